@@ -1,0 +1,1 @@
+sluice_library(model model PUBLIC tl::expected PRIVATE fmt::fmt)

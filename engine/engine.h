@@ -1,0 +1,92 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <limits>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/model/error.h"
+#include "engine/model/limits.h"
+#include "engine/model/transaction.h"
+
+namespace sluice {
+
+struct EngineOptions {
+  Uid store_id;  // Seeds the uids and generated names, which are thus a function of the state.
+  std::size_t objects_max = std::numeric_limits<std::size_t>::max();  // Refuses creations only.
+  std::size_t cascade_changes_max = limits::cascade_changes_max;
+};
+
+struct QueuePosition {
+  ObjectPtr unit;
+  std::size_t in_cluster_queue = 0;  // Both count from 0.
+  std::size_t in_local_queue = 0;
+};
+
+// The state machine. It does no I/O and reads no clock: the same objects, inputs and times give the
+// same changes. One thread at a time.
+//
+// To start, put() the stored state, call skip_to(), and advance() until next_deadline() is no
+// longer due; that resumes unfinished cascades and creates the namespace `default`.
+class Engine {
+ public:
+  explicit Engine(const EngineOptions& options);
+  Engine(const Engine&) = delete;
+  Engine& operator=(const Engine&) = delete;
+  ~Engine();
+
+  // Applies all operations and the admissions that follow, or refuses and leaves no trace. The
+  // caller must make the changes durable, in order. A dry run returns the changes and undoes them.
+  Result<Outcome> apply(const Transaction& transaction, Now now);
+
+  // One bounded transaction of the engine's own: due timers, and the rest of long cascades. It may
+  // change nothing and still have made progress.
+  std::vector<Change> advance(Now now);
+
+  // When advance() next has work. Instant{} if it has some already; empty if it has none.
+  std::optional<Instant> next_deadline() const;
+
+  // Records a change and decides nothing. Objects may arrive in any order; `change.previous` is
+  // not read.
+  void put(const Change& change);
+
+  // Raises the head to at least `revision`, which may be that of a deletion or of a jump.
+  void skip_to(Revision revision);
+  Revision head() const;
+
+  // Gives the claim of that epoch a full lease from `now`, with no change to store. Returns the
+  // unit. Conflict if the claim has ended.
+  Result<ObjectPtr> renew(const Key& unit, Revision epoch, Now now);
+  // No claim expires before `instant`. For the time in which renewals could not be read.
+  void extend_claims_to(Instant instant);
+  // Whether op::Claim on that local queue would find a unit.
+  bool has_claimable(const Key& local_queue) const;
+
+  ObjectPtr find(const Key& key) const;  // Null if there is none.
+  std::size_t count(Kind kind) const;
+  // Visits the objects of `from.kind` in key order, from the first at or after `from`, until
+  // `visit` returns false.
+  void scan(const Key& from, const std::function<bool(const ObjectPtr&)>& visit) const;
+
+  // A queue or cohort with its counters as the books stand, which the stored ones follow within a
+  // second. Any other object comes back as it is. Requires the current version.
+  ObjectPtr with_live_status(const ObjectPtr& object);
+
+  // The queued units of a cluster queue or a local queue, in admission order. NotFound if the
+  // queue is missing or is a stopped local queue.
+  Result<std::vector<QueuePosition>> positions(const Key& queue, std::size_t offset,
+                                               std::size_t limit);
+
+  // Recounts the books from the objects. One line for each disagreement.
+  std::vector<std::string> audit() const;
+
+ private:
+  struct Parts;
+  std::unique_ptr<Parts> parts_;
+};
+
+}  // namespace sluice

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string_view>
+
+// Metadata that the engine acts on.
+namespace sluice::annotation {
+
+// On a cluster queue. "external": a controller sends the reservations.
+inline constexpr std::string_view admission = "sluice/admission";
+inline constexpr std::string_view admission_external = "external";
+// On a cluster queue, a duration: sluice releases a unit that long after its eviction.
+inline constexpr std::string_view release_deadline = "sluice/release-deadline";
+// On a cluster queue, a duration: its units cannot be preempted for that long after admission.
+inline constexpr std::string_view minimum_run_time = "sluice/minimum-run-time";
+// On a unit: the kind of the job that it stands for, as the Queuing condition names it.
+inline constexpr std::string_view job_kind = "sluice/job-kind";
+// On a unit: it is not queued while this names anything.
+inline constexpr std::string_view gated_by = "kueue.x-k8s.io/admission-gated-by";
+
+}  // namespace sluice::annotation
+
+namespace sluice {
+
+inline constexpr std::string_view job_uid_label = "kueue.x-k8s.io/job-uid";
+inline constexpr std::string_view namespace_name_label = "kubernetes.io/metadata.name";
+inline constexpr std::string_view in_use_finalizer = "kueue.x-k8s.io/resource-in-use";
+
+}  // namespace sluice

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "engine/model/labels.h"
+#include "engine/model/quantity.h"
+#include "engine/model/time.h"
+
+namespace sluice {
+
+// Any is the empty effect of a toleration.
+enum class TaintEffect : std::uint8_t { Any, NoSchedule, PreferNoSchedule, NoExecute };
+
+struct Taint {
+  Text key;
+  Text value;
+  TaintEffect effect = TaintEffect::Any;
+  std::optional<Timestamp> time_added;
+
+  bool operator==(const Taint&) const = default;
+};
+
+enum class TolerationOperator : std::uint8_t { Equal, Exists, Lt, Gt };
+
+struct Toleration {
+  Text key;
+  TolerationOperator op = TolerationOperator::Equal;
+  Text value;
+  TaintEffect effect = TaintEffect::Any;
+  std::optional<std::int64_t> toleration_seconds;
+
+  bool operator==(const Toleration&) const = default;
+};
+
+struct AffinityTerm {
+  List<Requirement> match_expressions;
+
+  bool operator==(const AffinityTerm&) const = default;
+};
+
+// What a pod says about the nodes that it may run on.
+struct Placement {
+  Labels node_selector;
+  List<AffinityTerm> required_affinity;  // Alternatives.
+  List<Toleration> tolerations;
+
+  bool operator==(const Placement&) const = default;
+};
+
+// A pod template as it was sent, and what admission reads of it. The server derives the other
+// members from `json` when a request arrives. A native client may instead leave `json` empty and
+// give `requests`, from which the server writes a template.
+struct PodTemplate {
+  Text json;
+  Decimals requests;         // Of one pod.
+  Box<Placement> placement;  // Empty if the pod may run anywhere.
+  // Equal for templates that differ only in key order, zero values and the spelling of
+  // quantities, which is what a round trip through a Go client changes.
+  std::uint64_t fingerprint = 0;
+  bool request_above_limit = false;
+
+  bool operator==(const PodTemplate&) const = default;
+};
+
+}  // namespace sluice

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <array>
+#include <compare>
+#include <cstddef>
+#include <cstring>
+#include <iosfwd>
+#include <string>
+#include <string_view>
+#include <utility>
+
+namespace sluice {
+
+// Immutable bytes in half the space of a std::string. Up to 15 are held in place, which covers
+// most names and reasons; longer ones are shared between copies, on any thread. No NUL follows.
+class Text {
+ public:
+  Text() = default;
+  Text(std::string_view text);
+  Text(const std::string& text) : Text(std::string_view(text)) {}
+  Text(const char* text) : Text(std::string_view(text)) {}
+  Text(const Text& other) noexcept : bytes_(other.bytes_) {
+    if (is_long()) retain();
+  }
+  Text(Text&& other) noexcept : bytes_(std::exchange(other.bytes_, {})) {}
+  Text& operator=(Text other) noexcept {
+    std::swap(bytes_, other.bytes_);
+    return *this;
+  }
+  ~Text() {
+    if (is_long()) let_go();
+  }
+
+  std::string_view view() const {
+    if (!is_long()) return {bytes_.data(), static_cast<std::size_t>(bytes_.back())};
+    const Long held = as_long();
+    return {held.data, held.size};
+  }
+  operator std::string_view() const { return view(); }
+  std::string str() const { return std::string(view()); }
+  std::size_t size() const { return view().size(); }
+  bool empty() const { return bytes_.back() == 0; }
+
+  friend bool operator==(const Text& a, const Text& b) {
+    if (std::memcmp(a.bytes_.data(), b.bytes_.data(), sizeof a.bytes_) == 0) return true;
+    return a.is_long() && b.is_long() && a.view() == b.view();
+  }
+  friend bool operator==(const Text& a, std::string_view b) { return a.view() == b; }
+  friend bool operator==(const Text& a, const std::string& b) { return a.view() == b; }
+  friend bool operator==(const Text& a, const char* b) { return a.view() == b; }
+  friend std::strong_ordering operator<=>(const Text& a, const Text& b) {
+    return a.view() <=> b.view();
+  }
+  friend std::ostream& operator<<(std::ostream& out, const Text& text);
+
+ private:
+  struct [[gnu::packed]] Long {
+    char* data;  // Preceded by the count of its owners.
+    unsigned size;
+  };
+  static constexpr char long_tag = 16;
+
+  bool is_long() const { return bytes_.back() == long_tag; }
+  Long as_long() const {
+    Long held{};
+    std::memcpy(&held, bytes_.data(), sizeof held);
+    return held;
+  }
+  void retain() const noexcept;
+  void let_go() const noexcept;
+
+  // The last byte is the length of a short text, or long_tag. Unused bytes are zero.
+  alignas(8) std::array<char, 16> bytes_{};
+};
+
+}  // namespace sluice

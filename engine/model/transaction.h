@@ -1,0 +1,136 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <variant>
+#include <vector>
+
+#include "engine/model/change.h"
+
+namespace sluice {
+
+// What an operation does to the object that it names.
+namespace op {
+
+// The status starts empty. With an empty name, `metadata.generate_name` gets a random suffix.
+struct Create {
+  Box<Definition> definition;
+  bool create_namespace = false;  // If it is missing.
+  Box<sluice::Claim> claim;       // Submits a unit already claimed.
+};
+
+// Creates the object, or replaces its spec and adds the given labels, annotations and finalizers
+// to those that it has.
+struct Apply {
+  Box<Definition> definition;
+  bool create_namespace = false;
+};
+
+// Replaces the metadata and the spec.
+struct Update {
+  Box<Definition> definition;
+};
+
+// Replaces the status. The engine runs the transitions that the difference implies, or refuses.
+struct UpdateStatus {
+  Status status;
+  std::optional<List<FieldManager>> managers;  // Unchanged if absent.
+};
+
+// With finalizers, or while it is in use, the object only gets a deletion time.
+struct Delete {};
+
+// Changes nothing: the object must exist and meet the precondition.
+struct Require {};
+
+// A claimed unit is finished or released only with its epoch in the precondition, or by force.
+struct Finish {
+  Text reason = "Succeeded";
+  Text message;
+  bool force = false;
+};
+
+// Asks a reserved unit's owner to stop it. Its quota stays charged until the release.
+struct Evict {
+  Text message;
+};
+
+// Gives the reservation and any claim back. The unit waits again. One that was submitted claimed
+// keeps its claim.
+struct Release {
+  bool force = false;
+};
+
+// Deactivates a unit, or holds a queue.
+struct Suspend {
+  bool drain = false;  // Also evict a queue's admitted units.
+};
+struct Resume {};
+
+// On a unit, a queue or an admission check. The engine supplies the time and the generation.
+struct SetCondition {
+  Condition condition;
+};
+
+// Reserves quota for a pending unit if it fits. What `admission` leaves empty is filled in: the
+// unit's cluster queue, all of its pods, their requests, and the first flavors that fit.
+struct Reserve {
+  Admission admission;
+};
+
+// An admission check's verdict on a unit. The engine supplies the time and the retry count.
+struct SetCheck {
+  CheckState state;
+};
+
+struct SetReclaimable {
+  ReclaimablePods pods;
+};
+
+// Takes an admitted, unclaimed unit that has a claim policy. If the key names a local queue, it
+// takes the one that was reserved first there, and the result is NotFound if there is none.
+struct Claim {
+  Text holder;
+  Duration lease{};
+};
+
+}  // namespace op
+
+using Action =
+    std::variant<op::Create, op::Apply, op::Update, op::UpdateStatus, op::Delete, op::Require,
+                 op::Finish, op::Evict, op::Release, op::Suspend, op::Resume, op::SetCondition,
+                 op::Reserve, op::SetCheck, op::SetReclaimable, op::Claim>;
+
+// Each part that is set must hold, or the transaction is refused with Conflict.
+struct Precondition {
+  std::optional<Revision> revision;  // Still holds if only a queue's counters have changed.
+  std::optional<Uid> uid;
+  std::optional<Revision> epoch;
+};
+
+struct Operation {
+  Key key;  // An action's definition has the same key.
+  Action action;
+  Precondition precondition;
+};
+
+// All operations happen, in order, or none does. Admission runs after the last.
+struct Transaction {
+  std::vector<Operation> operations;
+  bool dry_run = false;
+};
+
+// The numbers are stored.
+enum class Effect : std::uint8_t { Unchanged, Created, Updated, Deleted };
+
+struct OperationResult {
+  Effect effect = Effect::Unchanged;
+  ObjectPtr object;  // As the operation left it, before any admission that followed.
+};
+
+struct Outcome {
+  std::vector<OperationResult> results;  // One for each operation.
+  std::vector<Change> changes;           // With consecutive revisions.
+};
+
+}  // namespace sluice
