@@ -76,6 +76,13 @@ struct Definition {
   Metadata metadata;
   Spec spec;
 
+  // Out of line, here and below: a variant's copies cost each file that has them a second to build.
+  Definition();
+  Definition(const Definition& other);
+  Definition(Definition&& other) noexcept;
+  Definition& operator=(const Definition& other);
+  Definition& operator=(Definition&& other) noexcept;
+  ~Definition();
   bool operator==(const Definition& other) const;
 };
 
@@ -110,6 +117,12 @@ struct Object {
     return std::get<T>(status);
   }
 
+  Object();
+  Object(const Object& other);
+  Object(Object&& other) noexcept;
+  Object& operator=(const Object& other);
+  Object& operator=(Object&& other) noexcept;
+  ~Object();
   bool operator==(const Object& other) const;
 };
 

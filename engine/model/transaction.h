@@ -112,6 +112,14 @@ struct Operation {
   Key key;  // An action's definition has the same key.
   Action action;
   Precondition precondition;
+
+  Operation(Key target, Action what, Precondition only_if = {});
+  Operation();
+  Operation(const Operation& other);
+  Operation(Operation&& other) noexcept;
+  Operation& operator=(const Operation& other);
+  Operation& operator=(Operation&& other) noexcept;
+  ~Operation();
 };
 
 // All operations happen, in order, or none does. Admission runs after the last.
