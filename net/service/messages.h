@@ -1,0 +1,105 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "engine/model/filter.h"
+#include "engine/model/limits.h"
+#include "engine/model/transaction.h"
+
+// What the doors ask of the service, and what it answers.
+namespace sluice::service {
+
+template <class T = void>
+using Reply = std::function<void(Result<T>)>;
+
+struct Receipt {
+  Revision revision{};  // The head after the transaction and the admissions that it included.
+  std::vector<OperationResult> results;
+  std::vector<Change> changes;  // Of a dry run only.
+};
+
+// The newest state, the one at a revision, or the one at a time.
+using AsOf = std::variant<std::monostate, Revision, Timestamp>;
+
+// How a read of the newest state shows the counters of queues and cohorts.
+enum class Counters : std::uint8_t { Stored, Live };
+
+struct GetRequest {
+  Key key;
+  AsOf as_of;
+  Counters counters = Counters::Stored;
+};
+
+// To go on after a page, repeat the request with that page's revision as `as_of` and its `next`
+// as `from`.
+struct ListRequest {
+  Filter filter;
+  AsOf as_of;
+  std::optional<Key> from;
+  std::size_t limit = limits::page_objects_max;  // Zero or a larger number means this one.
+  Counters counters = Counters::Stored;
+};
+
+// In key order. A page may be short, or even empty, and still have a next.
+struct Page {
+  Revision revision{};
+  std::vector<ObjectPtr> objects;
+  std::optional<Key> next;
+};
+
+struct HistoryRequest {
+  Key key;
+  Revision after{};
+  std::size_t limit = limits::page_objects_max;
+};
+
+struct HistoryEntry {
+  Change change;
+  Timestamp time;
+  Text principal;  // Empty for the engine's own transactions.
+};
+
+// The kept changes of every object that has had the key, oldest first.
+struct HistoryPage {
+  std::vector<HistoryEntry> entries;
+  bool more = false;  // Ask again, after the last entry's revision.
+};
+
+struct AppliedTransaction {
+  std::uint64_t sequence = 0;
+  Receipt receipt;
+};
+
+struct ConditionGoal {
+  Text type;
+  Truth status = Truth::True;
+};
+struct DeletionGoal {};
+
+// A unit that has passed through Reserved or Admitted and is admitted or finished meets that goal.
+using Goal = std::variant<Phase, ConditionGoal, DeletionGoal>;
+
+struct WaitRequest {
+  Key key;
+  Goal goal;
+  std::optional<Duration> timeout;
+};
+
+struct ClaimRequest {
+  Key key;  // A local queue or a unit.
+  op::Claim claim;
+  std::optional<Duration> timeout;  // Zero takes only what is there.
+};
+
+struct BackupReceipt {
+  Revision revision{};  // The backup's head.
+  std::uint64_t bytes = 0;
+};
+
+}  // namespace sluice::service

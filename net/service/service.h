@@ -1,0 +1,78 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <limits>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "net/service/executor.h"
+#include "net/service/session.h"
+
+namespace sluice {
+class Store;
+}
+
+namespace sluice::service {
+
+enum class State : std::uint8_t {
+  Starting,
+  Ready,
+  Recovering,  // From a failed write.
+  Draining,
+  Stopped,
+};
+
+struct Health {
+  State state = State::Starting;
+  std::string reason;  // Why it is not ready, in one line.
+  Uid store_id;        // These three are as last known, and empty before the first start.
+  Revision head{};     // The newest durable revision.
+  Revision floor{};    // The oldest that can be read or watched from.
+
+  bool ready() const { return state == State::Ready; }
+};
+
+enum class Severity : std::uint8_t { Info, Warning, Error };
+
+struct ServiceOptions {
+  // Called off the loop, at start and for each try at recovery, when no earlier store is left.
+  std::function<Result<std::unique_ptr<Store>>()> open_store;
+  std::function<void(Severity, std::string_view)> log;  // Called on the loop.
+  // The service has stopped: after drain(), or with the error that it cannot start or go on from.
+  // No work of its own is left on the executor.
+  std::function<void(Result<>)> on_stopped;
+  std::size_t objects_max = std::numeric_limits<std::size_t>::max();
+};
+
+// The engine and the store, joined so that nothing is shown before it is durable. The doors use it
+// through a Session for each connection. All calls are made on the loop.
+class Service {
+ public:
+  Service(Executor& executor, ServiceOptions options);
+  Service(const Service&) = delete;
+  Service& operator=(const Service&) = delete;
+  // Requires that the executor will run none of its tasks any more.
+  ~Service();
+
+  // Opens the store and loads it, off the loop. `on_ready` is called once, if that succeeds.
+  void start(Task on_ready);
+
+  // Refuses new work, commits and answers all that was accepted, ends the waits and watches with
+  // Unavailable, and closes the store.
+  void drain();
+
+  Health health() const;
+
+  // Too much is waiting for the disk. A door should stop reading requests until its session's
+  // on_relief; those that it still hands over are served. No claim expires meanwhile.
+  bool congested() const;
+
+ private:
+  friend class Session;
+  std::unique_ptr<Parts> parts_;
+};
+
+}  // namespace sluice::service

@@ -1,0 +1,98 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "engine/engine.h"
+#include "net/service/messages.h"
+#include "net/service/watch.h"
+
+namespace sluice::service {
+
+class Service;
+struct Caller;
+struct Parts;
+
+struct SessionOptions {
+  Text principal;  // Recorded with each transaction.
+  // Set by a client that wants safe retries. An older session of that client is closed.
+  Uid client;
+  // A newer session of the client has opened, so this one refuses work: close its connection.
+  std::function<void()> on_superseded;
+  // Service::congested() has stopped holding: read again.
+  std::function<void()> on_relief;
+};
+
+// Names a wait or a blocking claim within its session.
+enum class Ticket : std::uint64_t {};
+
+// One connection's use of the service, on the loop thread.
+//
+// Each reply is called once, on the loop, never within the call that asked, and only when all that
+// it shows is durable; that goes for refusals too. Replies to submit() keep their order. While the
+// service is not ready, the answer is Unavailable.
+//
+// Destroying the session, which any reply may do, drops its replies and cancels its waits and
+// blocking claims. Its submitted transactions still commit. It must not outlive the service.
+class Session {
+ public:
+  Session(Service& service, SessionOptions options);
+  Session(const Session&) = delete;
+  Session& operator=(const Session&) = delete;
+  ~Session();
+
+  // Applies the transaction within the call. `sequence` is recorded beside the client's id.
+  // OutcomeUnknown if the write fails.
+  void submit(const Transaction& transaction, std::uint64_t sequence, Reply<Receipt> reply);
+
+  // The client's transactions after `since` that changed something, oldest first, counting all
+  // that its earlier sessions submitted. Any other had no effect and may be sent again. Expired if
+  // `since` is not a kept revision.
+  void applied_since(Revision since, Reply<std::vector<AppliedTransaction>> reply);
+
+  // The newest version, or null, for a door that patches it and submits the result in the same
+  // turn. It may not be durable: show it, or anything that follows from it, only after settle().
+  Result<ObjectPtr> peek(const Key& key) const;
+  // Answers when everything applied so far is durable; Unavailable if that fails.
+  void settle(Reply<> reply);
+
+  // These answer Expired for a revision or time that is not kept, or lies in the future.
+  void get(const GetRequest& request, Reply<ObjectPtr> reply);  // NotFound rather than null.
+  void list(ListRequest request, Reply<Page> reply);
+
+  void positions(const Key& queue, std::size_t offset, std::size_t limit,
+                 Reply<std::vector<QueuePosition>> reply);
+  void history(HistoryRequest request, Reply<HistoryPage> reply);
+  // Into that directory of the server's machine, without pausing the service.
+  void backup(std::string directory, Reply<BackupReceipt> reply);
+
+  // The sink is not called within this call, and must outlive the watch, which must not outlive
+  // the service. Unavailable if the service is not ready or has too many watches.
+  Result<std::unique_ptr<Watch>> watch(WatchRequest request, WatchSink& sink);
+
+  // Answers with the first version that meets the goal; for a deletion, with the last one, or null
+  // if there was none. Otherwise: Timeout; NotFound if the object is missing or goes; Conflict if
+  // a unit finishes without meeting a goal that is a phase.
+  Ticket wait(WaitRequest request, Reply<ObjectPtr> reply);
+
+  // Submits op::Claim as soon as it would find a unit. Those who wait for one key are served in
+  // the order in which they came. Timeout if none turns up.
+  Ticket claim(ClaimRequest request, std::uint64_t sequence, Reply<Receipt> reply);
+
+  // A wait or claim that is still waiting answers Timeout now. Any other answers as it would have.
+  void cancel(Ticket ticket);
+
+  // Gives the claim a full lease, without a write, and answers with the unit. Conflict if the
+  // claim has ended.
+  void renew(const Key& unit, Revision epoch, Reply<ObjectPtr> reply);
+
+ private:
+  Parts& parts_;
+  std::shared_ptr<Caller> caller_;
+};
+
+}  // namespace sluice::service
