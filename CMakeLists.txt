@@ -1,6 +1,12 @@
 cmake_minimum_required(VERSION 3.25)
 project(sluice VERSION 0.1.0 DESCRIPTION "A durable queue state store" LANGUAGES C CXX)
 
+option(BUILD_TESTING "Build the tests" ON)
+set(SLUICE_SANITIZE "" CACHE STRING "A value for -fsanitize=")
+
+if(PROJECT_IS_TOP_LEVEL)
+  include(cmake/toolchain.cmake)
+endif()
 include(cmake/targets.cmake)
 include(cmake/dependencies.cmake)
 
@@ -11,7 +17,7 @@ foreach(folder engine storage/codec storage net/loop net/http net/protocol net/c
     add_subdirectory(${folder})
   endif()
 endforeach()
-if(PROJECT_IS_TOP_LEVEL)
+if(PROJECT_IS_TOP_LEVEL AND BUILD_TESTING)
   enable_testing()
   add_subdirectory(tests)
 endif()

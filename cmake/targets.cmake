@@ -6,8 +6,23 @@ add_library(sluice_options INTERFACE)
 target_include_directories(sluice_options INTERFACE ${PROJECT_SOURCE_DIR})
 # Designated initializers leave out the members that keep their defaults.
 target_compile_options(sluice_options INTERFACE
-  -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -Wno-missing-field-initializers
-  $<$<BOOL:${PROJECT_IS_TOP_LEVEL}>:-Werror>)
+  -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -Wno-missing-field-initializers)
+# g++ warns falsely about instrumented code.
+if(PROJECT_IS_TOP_LEVEL AND NOT SLUICE_SANITIZE)
+  target_compile_options(sluice_options INTERFACE -Werror)
+endif()
+
+# sluice_precompile(NAME headers...): a target whose precompiled headers others reuse. A target
+# whose flags do not suit them reads the headers as text.
+set(CMAKE_PCH_WARN_INVALID OFF)
+function(sluice_precompile name)
+  file(CONFIGURE OUTPUT ${name}.cc CONTENT "")
+  add_library(${name} OBJECT ${CMAKE_CURRENT_BINARY_DIR}/${name}.cc)
+  target_link_libraries(${name} PRIVATE sluice_options)
+  target_precompile_headers(${name} PRIVATE <algorithm> <atomic> <chrono> <functional> <map>
+    <memory> <optional> <span> <string> <unordered_map> <variant> <vector> ${ARGN})
+endfunction()
+sluice_precompile(sluice_precompiled)
 
 # sluice_library(NAME FOLDER [PUBLIC targets...] [PRIVATE targets...]): the folder's sources as
 # the static library sluice_NAME.
@@ -16,6 +31,7 @@ function(sluice_library name folder)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cc)
   add_library(sluice_${name} STATIC ${sources})
   target_link_libraries(sluice_${name} PUBLIC sluice_options ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE})
+  target_precompile_headers(sluice_${name} REUSE_FROM sluice_precompiled)
 endfunction()
 
 # sluice_test(NAME FOLDER targets...): the folder's sources as the test program NAME_test.
@@ -24,6 +40,7 @@ function(sluice_test name folder)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cc)
   add_executable(${name}_test ${sources})
   target_compile_options(${name}_test PRIVATE -O0)
+  target_precompile_headers(${name}_test REUSE_FROM sluice_test_precompiled)
   target_link_libraries(${name}_test PRIVATE sluice_options GTest::gmock GTest::gtest_main ${ARGN})
   add_test(NAME ${name} COMMAND ${name}_test --gtest_brief=1)
 endfunction()

@@ -1,4 +1,7 @@
 find_package(GTest REQUIRED)
+sluice_precompile(sluice_test_precompiled <gmock/gmock.h> <gtest/gtest.h>)
+target_compile_options(sluice_test_precompiled PRIVATE -O0)
+target_link_libraries(sluice_test_precompiled PRIVATE GTest::gmock)
 
 file(GLOB_RECURSE lists CONFIGURE_DEPENDS */CMakeLists.txt)
 list(REMOVE_ITEM lists ${CMAKE_CURRENT_LIST_FILE})
