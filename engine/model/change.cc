@@ -1,0 +1,24 @@
+#include "engine/model/change.h"
+
+#include <array>
+
+namespace sluice {
+
+std::string_view to_string(ChangeType type) {
+  static constexpr std::array names{"created", "updated", "deleted"};
+  return names.at(static_cast<std::size_t>(type));
+}
+
+std::string_view to_string(Cause cause) {
+  static constexpr std::array names{"created",     "updated",     "deletion-requested",
+                                    "deleted",     "waiting",     "reserved",
+                                    "admitted",    "evicted",     "preempted",
+                                    "released",    "requeued",    "finished",
+                                    "deactivated", "reactivated", "hold-taken",
+                                    "hold-ended",  "claimed",     "reprioritized",
+                                    "counters",    "bookkeeping", "imported"};
+  static_assert(names.size() == static_cast<std::size_t>(Cause::Imported) + 1);
+  return names.at(static_cast<std::size_t>(cause));
+}
+
+}  // namespace sluice
