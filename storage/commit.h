@@ -1,0 +1,68 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "engine/model/transaction.h"
+
+namespace sluice::storage {
+
+// Who asked for a transaction. All empty for the engine's own.
+struct Origin {
+  Text principal;
+  Uid client;  // Uid{} for a client that does not retry.
+  std::uint64_t sequence = 0;
+
+  bool operator==(const Origin&) const = default;
+};
+
+// A place in the journal: the end of a commit.
+struct JournalPosition {
+  Revision revision{};
+  std::uint64_t commits = 0;  // These two count from the start of the incarnation.
+  std::uint64_t bytes = 0;
+  Timestamp time;  // Of the commit's last transaction.
+
+  bool operator==(const JournalPosition&) const = default;
+};
+
+// The transactions that one sync makes durable. One thread fills it; then any number may read it.
+class Commit {
+ public:
+  // Encodes each change, once. Requires at least one change, and revisions that go on from the last
+  // one added. `results` are kept only if `origin` names a client.
+  void add(std::span<const Change> changes, Timestamp time, const Origin& origin = {},
+           std::span<const OperationResult> results = {});
+
+  // Empties it and keeps its memory.
+  void clear();
+
+  bool empty() const { return record_ends_.empty(); }
+  std::size_t change_count() const { return record_ends_.size(); }
+  std::size_t bytes() const { return transactions_.size() + records_.size(); }
+
+  // These require that it is not empty.
+  Revision first() const { return first_; }
+  Revision last() const { return Revision{number(first_) + change_count() - 1}; }
+
+  // The records of `count` changes from the one at `index`, back to back, as the codec framed them.
+  // Valid until the next add() or clear().
+  std::string_view records(std::size_t index, std::size_t count = 1) const;
+
+  // The journal's entry: compressed, and opaque to all but the store. Requires that the first
+  // change follows `head`.
+  std::string encode(const JournalPosition& head) const;
+
+ private:
+  Revision first_{};
+  Timestamp time_;
+  std::string transactions_;
+  std::string records_;
+  std::vector<std::size_t> record_ends_;
+};
+
+}  // namespace sluice::storage

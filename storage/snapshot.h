@@ -1,0 +1,98 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "engine/model/error.h"
+#include "engine/model/filter.h"
+#include "engine/model/limits.h"
+#include "storage/commit.h"
+
+namespace sluice::storage {
+
+// In key order. A page may be short, or even empty, and still have a next.
+struct ObjectPage {
+  std::vector<ObjectPtr> objects;
+  std::optional<Key> next;
+};
+
+struct PastTransaction {
+  Timestamp time;
+  Origin origin;
+  std::vector<Change> changes;  // With whole objects and their previous versions.
+};
+
+struct JournalPage {
+  std::vector<PastTransaction> transactions;  // None is empty, though the list may be.
+  Revision reached{};                         // Go on after this one.
+};
+
+struct PastChange {
+  Change change;
+  Timestamp time;
+  Text principal;
+};
+
+struct ObjectHistory {
+  std::vector<PastChange> changes;  // Oldest first.
+  bool more = false;                // Ask again, before the first one's revision.
+};
+
+struct ClientTransaction {
+  std::uint64_t sequence = 0;
+  Revision revision{};  // Of its last change.
+  std::vector<OperationResult> results;
+};
+
+// A store at one moment, which later commits and trimming do not disturb. It answers for every
+// revision from floor() to head(), and with Expired for any other. One thread at a time; every
+// call that returns a Result may block on the disk, and may find it Damaged.
+class Snapshot {
+ public:
+  Snapshot(Snapshot&& other) noexcept;
+  Snapshot& operator=(Snapshot&& other) noexcept;
+  ~Snapshot();
+
+  Revision floor() const;
+  Revision head() const;
+
+  // The end of the last transaction at or before `time`. Expired if that is below the floor.
+  Result<Revision> revision_at(Timestamp time);
+
+  // Streams the matching objects as of `at`, in key order, until `visit` fails.
+  Result<> scan(const Filter& filter, Revision at, const std::function<Result<>(ObjectPtr)>& visit);
+
+  // The same in pages, from the first key at or after `from`. The work of a call is bounded.
+  Result<ObjectPage> page(const Filter& filter, Revision at, const std::optional<Key>& from = {},
+                          std::size_t limit = limits::page_objects_max);
+
+  // Null if there was none.
+  Result<ObjectPtr> find(const Key& key, Revision at);
+
+  // The changes after `after` and up to `until` whose object or previous version matches. A page
+  // ends with a whole transaction, or at `until`. The work of a call is bounded.
+  Result<JournalPage> changes(const Filter& filter, Revision after, Revision until);
+
+  // The newest `limit` kept changes of the objects that have had the key, below `before` if given.
+  // Its cost follows the changes that it returns.
+  Result<ObjectHistory> history(const Key& key, std::optional<Revision> before = {},
+                                std::size_t limit = limits::page_objects_max);
+
+  // The client's transactions after that revision whose sequence is `sequence_min` or more, in
+  // order. Those that changed nothing are not in the journal.
+  Result<std::vector<ClientTransaction>> applied(Uid client, Revision after,
+                                                 std::uint64_t sequence_min = 0);
+
+  struct Parts;  // For storage/ alone.
+  explicit Snapshot(std::unique_ptr<Parts> parts);
+  Parts& parts() const { return *parts_; }
+
+ private:
+  std::unique_ptr<Parts> parts_;
+};
+
+}  // namespace sluice::storage

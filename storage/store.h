@@ -1,0 +1,103 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "engine/model/error.h"
+#include "engine/model/limits.h"
+#include "storage/commit.h"
+#include "storage/snapshot.h"
+
+namespace sluice::storage {
+
+class Disk;
+
+// History is trimmed when it passes either.
+struct Retention {
+  Duration age_max = std::chrono::hours(24);
+  std::uint64_t bytes_max = 2048 * limits::mib;
+};
+
+struct StoreOptions {
+  std::string directory;
+  Retention retention;
+  // Set aside, so that a full disk can still recover, trim and delete. At most an eighth of the
+  // disk is taken.
+  std::uint64_t reserve_bytes = 64 * limits::mib;
+  // Told, from any thread, what an operator should know: a healed log, a disk that is nearly full.
+  std::function<void(std::string_view)> warn;
+
+  // For tests and simulations.
+  std::shared_ptr<Disk> disk;  // The real one if null.
+  Uid new_id;                  // Of a store that has to be created. Random if empty.
+};
+
+// A data directory, open for writing. It reads no clock and has no thread but RocksDB's: its owner
+// schedules the calls. Any of them may come from any thread, beside any other but close(). Those
+// that return a Result block on the disk; the others do not.
+//
+// After a failed write the store refuses every other. Destroy it, and open the directory again.
+class Store {
+ public:
+  // Creates the store if the directory is missing or empty, and recovers it otherwise. Errors are
+  // one line that says what to do: Unavailable if another process has it open, Invalid if it is no
+  // store or of a newer format, Damaged, or Io. A refused store is left as it was.
+  static Result<std::unique_ptr<Store>> open(const StoreOptions& options);
+
+  Store(const Store&) = delete;
+  Store& operator=(const Store&) = delete;
+  // Writes nothing. Every snapshot must be gone.
+  ~Store();
+
+  Uid id() const;
+  JournalPosition head() const;  // Everything up to here is durable.
+  JournalPosition floor() const;
+
+  // Writes the whole commit or none of it, with one sync. Requires that it follows the head. An
+  // error is OutcomeUnknown.
+  Result<> append(const Commit& commit);
+  // The same for the result of Commit::encode, which may have been made by another node. Damaged,
+  // with nothing written, if it is no entry or does not follow the head.
+  Result<> append(std::string_view entry);
+
+  // The store as it is now. Keep it for one read, since it holds on to memory and files.
+  Result<Snapshot> snapshot() const;
+
+  // Brings the table of objects toward the head, by a bounded step. No read depends on it, but
+  // reads of objects and the next start have to replay what is not folded. Call it while
+  // unfolded_bytes() is above fold_bytes_due, and until it is zero within a second of a commit.
+  Result<> fold();
+  std::uint64_t unfolded_bytes() const;
+  static constexpr std::uint64_t fold_bytes_due = 1 * limits::mib;
+
+  // Records the head outside RocksDB's log, so that a log that loses its end is noticed. Call it
+  // within a second of a commit. It does nothing if the head has not moved.
+  Result<> write_mark();
+
+  // When trim() next has work: Timestamp{} if it has some already, and empty if there is no
+  // history. It changes with each append and each trim.
+  std::optional<Timestamp> trim_due() const;
+  // Raises the floor by a bounded step, if that is due.
+  Result<> trim(Timestamp now);
+
+  // False while the disk is so full that the reserve is in use; only writes that help to free
+  // space should then be accepted. If so, it first tries to set the reserve aside again.
+  bool has_room();
+
+  // Writes the mark and whatever shortens the next start. The last call.
+  Result<> close();
+
+  struct Parts;  // For storage/ alone.
+  explicit Store(std::unique_ptr<Parts> parts);
+  Parts& parts() const { return *parts_; }
+
+ private:
+  std::unique_ptr<Parts> parts_;
+};
+
+}  // namespace sluice::storage
