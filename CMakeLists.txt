@@ -11,7 +11,7 @@ include(cmake/targets.cmake)
 include(cmake/dependencies.cmake)
 
 # In the order of the layout: each uses only those before it.
-foreach(folder engine storage/codec storage net/loop net/http net/protocol net/client net/service
+foreach(folder engine storage/codec storage net/address net/loop net/http net/protocol net/client net/service
                net/native net/kube tools examples)
   if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)
     add_subdirectory(${folder})

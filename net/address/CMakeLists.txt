@@ -1,0 +1,1 @@
+sluice_library(address . PUBLIC sluice_model PRIVATE fmt::fmt)

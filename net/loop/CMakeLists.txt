@@ -1,0 +1,1 @@
+sluice_library(loop . PUBLIC sluice_address PRIVATE PkgConfig::libuv Threads::Threads fmt::fmt)

@@ -1,0 +1,94 @@
+#include <fmt/core.h>
+#include <netinet/in.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <utility>
+
+#include "net/loop/loop_state.h"
+#include "net/loop/stream.h"
+
+namespace sluice {
+namespace {
+
+const sockaddr* as_sockaddr(const std::string& way) {
+  return reinterpret_cast<const sockaddr*>(way.data());
+}
+
+// Whether the path is a socket that a killed server has left behind.
+bool is_stale_socket(const std::string& path, const std::string& way) {
+  struct stat found {};
+  if (lstat(path.c_str(), &found) != 0 || !S_ISSOCK(found.st_mode)) return false;
+  const int probe = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+  const bool refused = connect(probe, as_sockaddr(way), static_cast<socklen_t>(way.size())) != 0 &&
+                       errno == ECONNREFUSED;
+  close(probe);
+  return refused;
+}
+
+tl::unexpected<Error> cannot_listen(const Address& address, int error) {
+  const char* cause = uv_strerror(error);
+  if (error == UV_EADDRINUSE) {
+    cause = "it is in use; stop the server that has it, or choose another address";
+  } else if (error == UV_EACCES && address.is_unix()) {  // libuv says this for ENOENT too.
+    cause = "its directory is missing or not writable";
+  }
+  return fail(Code::Io, fmt::format("cannot listen on {}: {}", to_string(address), cause));
+}
+
+}  // namespace
+
+struct Listener::State {
+  // Until the socket listens nobody can connect, so the moment before chmod is harmless.
+  int bind_unix(const std::string& way) {
+    uv_pipe_init(&loop.loop, &handle.pipe, 0);
+    if (is_stale_socket(address.path, way)) unlink(address.path.c_str());
+    if (const int error = uv_pipe_bind(&handle.pipe, address.path.c_str())) return error;
+    return chmod(address.path.c_str(), S_IRUSR | S_IWUSR) == 0 ? 0 : uv_translate_sys_error(errno);
+  }
+
+  int bind_tcp(const std::string& way) {
+    uv_tcp_init(&loop.loop, &handle.tcp);
+    if (const int error = uv_tcp_bind(&handle.tcp, as_sockaddr(way), 0)) return error;
+    sockaddr_in6 bound{};  // An IPv4 address is shorter, and has its port in the same place.
+    int size = sizeof bound;
+    const int error = uv_tcp_getsockname(&handle.tcp, reinterpret_cast<sockaddr*>(&bound), &size);
+    address.port = ntohs(bound.sin6_port);
+    return error;
+  }
+
+  // After an error, such as having no descriptor left, libuv has turned the connection away.
+  static void on_connection(uv_stream_t* listener, int status) {
+    if (status < 0) return;
+    State& state = *static_cast<State*>(listener->data);
+    if (auto stream = accept_stream(state.loop, listener)) state.on_accept(std::move(stream));
+  }
+
+  Loop::State& loop;
+  Address address;
+  OnAccept on_accept;
+  Socket handle{};
+};
+
+Result<std::unique_ptr<Listener>> Listener::open(Loop& loop, const Address& address,
+                                                 OnAccept on_accept) {
+  SLUICE_TRY(check_default_directory(address, /*create=*/true));
+  const auto ways = resolve(address);
+  SLUICE_TRY(ways);
+
+  auto* state = new State{loop.state(), address, std::move(on_accept)};
+  int error = address.is_unix() ? state->bind_unix(ways->front()) : state->bind_tcp(ways->front());
+  state->handle.stream.data = state;
+  std::unique_ptr<Listener> listener(new Listener(state));
+  if (error == 0) error = uv_listen(&state->handle.stream, SOMAXCONN, State::on_connection);
+  if (error != 0) return cannot_listen(address, error);
+  return listener;
+}
+
+Listener::~Listener() { close_and_delete(state_); }
+
+const Address& Listener::address() const { return state_->address; }
+
+}  // namespace sluice

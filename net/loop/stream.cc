@@ -1,0 +1,245 @@
+#include "net/loop/stream.h"
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "engine/model/limits.h"
+#include "net/loop/loop_state.h"
+
+namespace sluice {
+namespace {
+
+// A buffer that has grown past this is freed when it runs empty, so idle connections stay small.
+constexpr std::size_t kept_buffer_bytes_max = 16 * limits::kib;
+
+template <class Buffer>
+void reset_buffer(Buffer& buffer) {
+  if (buffer.capacity() > kept_buffer_bytes_max) Buffer().swap(buffer);
+  buffer.clear();
+}
+
+// The part of a socket stream that outlives it, until libuv and the loop's tasks have let go.
+class Channel : public std::enable_shared_from_this<Channel> {
+ public:
+  explicit Channel(Loop::State& loop) : loop_(loop) {}
+
+  bool accept(uv_stream_t* listener) {
+    self_ = shared_from_this();
+    const bool tcp = listener->type == UV_TCP;
+    if (tcp) {
+      uv_tcp_init(&loop_.loop, &socket_.tcp);
+    } else {
+      uv_pipe_init(&loop_.loop, &socket_.pipe, 0);
+    }
+    socket_.stream.data = this;
+    if (uv_accept(listener, &socket_.stream) != 0) return false;
+    if (tcp) {
+      constexpr unsigned probe_after_seconds = 30;
+      uv_tcp_nodelay(&socket_.tcp, 1);
+      uv_tcp_keepalive(&socket_.tcp, 1, probe_after_seconds);
+    }
+    return true;
+  }
+
+  void start(Stream::Handler& handler) {
+    handler_ = &handler;
+    update_reading();
+  }
+
+  void pause() {
+    paused_ = true;
+    update_reading();
+  }
+
+  void resume() {
+    if (!std::exchange(paused_, false)) return;
+    update_reading();
+    if (!closed_ && !unused_.empty())
+      loop_.deferred.emplace_back([self = self_] { self->offer({}); });
+  }
+
+  void write(std::string_view bytes) {
+    if (closed_ || finishing_) return;
+    waiting_.append(bytes);
+    if (unsent() >= limits::connection_unsent_bytes_max) congested_ = true;
+    schedule_flush();
+  }
+
+  std::size_t unsent() const { return waiting_.size() + socket_.stream.write_queue_size; }
+  bool congested() const { return congested_; }
+
+  // Reading goes on, since closing a TCP socket with unread input resets it, and the peer may then
+  // lose what was sent last.
+  void finish() {
+    if (closed_ || std::exchange(finishing_, true)) return;
+    update_reading();
+    schedule_flush();
+  }
+
+  void close() {
+    if (std::exchange(closed_, true)) return;
+    uv_close(as_handle(socket_), [](uv_handle_t* handle) { of(handle).self_.reset(); });
+  }
+
+ private:
+  template <class Handle>
+  static Channel& of(Handle* handle) {
+    return *static_cast<Channel*>(handle->data);
+  }
+
+  void close_and_tell() {
+    if (closed_) return;
+    close();
+    handler_->on_closed();
+  }
+
+  void update_reading() {
+    const bool wanted = !ended_ && (!paused_ || finishing_);
+    if (closed_ || wanted == std::exchange(reading_, wanted)) return;
+    if (!wanted) {
+      uv_read_stop(&socket_.stream);
+      return;
+    }
+    const auto lend = [](uv_handle_t* handle, std::size_t, uv_buf_t* buffer) {
+      auto& input = of(handle).loop_.input;
+      *buffer = {input.data(), input.size()};
+    };
+    uv_read_start(&socket_.stream, lend, [](uv_stream_t* stream, ssize_t size, const uv_buf_t*) {
+      of(stream).received(size);
+    });
+  }
+
+  void received(ssize_t size) {
+    if (size > 0) {
+      offer({loop_.input.data(), static_cast<std::size_t>(size)});
+    } else if (size == UV_EOF) {
+      ended_ = true;
+      update_reading();
+      if (finishing_) {
+        flush();
+      } else {
+        handler_->on_end();
+      }
+    } else if (size < 0) {
+      close_and_tell();
+    }
+  }
+
+  void offer(std::string_view fresh) {
+    if (closed_ || finishing_ || paused_) return;
+    if (unused_.empty()) {
+      if (fresh.empty()) return;
+      fresh.remove_prefix(handler_->on_data(fresh));
+      unused_.assign(fresh.begin(), fresh.end());
+      return;
+    }
+    unused_.insert(unused_.end(), fresh.begin(), fresh.end());
+    const std::size_t used = handler_->on_data({unused_.data(), unused_.size()});
+    unused_.erase(unused_.begin(), unused_.begin() + static_cast<std::ptrdiff_t>(used));
+    if (unused_.empty()) reset_buffer(unused_);
+  }
+
+  void schedule_flush() {
+    if (std::exchange(flush_due_, true)) return;
+    loop_.flushes.emplace_back([self = self_] {
+      self->flush_due_ = false;
+      self->flush();
+    });
+  }
+
+  void flush() {
+    if (closed_ || !sending_.empty()) return;
+    if (!waiting_.empty() && !send_waiting()) {
+      close_and_tell();
+    } else if (finishing_) {
+      if (sending_.empty()) linger();
+    } else if (congested_ && unsent() <= limits::connection_unsent_bytes_max / 2) {
+      congested_ = false;
+      handler_->on_writable();
+    }
+  }
+
+  // A Unix socket keeps what was sent when it is closed. TCP waits for the peer's own end.
+  void linger() {
+    uv_os_fd_t descriptor = -1;
+    uv_fileno(as_handle(socket_), &descriptor);
+    if (ended_ || socket_.stream.type != UV_TCP || shutdown(descriptor, SHUT_WR) != 0) {
+      close_and_tell();
+    }
+  }
+
+  bool send_waiting() {
+    const uv_buf_t all{waiting_.data(), waiting_.size()};
+    const int sent = uv_try_write(&socket_.stream, &all, 1);
+    if (sent < 0 && sent != UV_EAGAIN) return false;
+    const std::size_t done = sent < 0 ? 0 : static_cast<std::size_t>(sent);
+    if (done == waiting_.size()) {
+      reset_buffer(waiting_);
+      return true;
+    }
+    sending_.swap(waiting_);
+    const uv_buf_t rest{sending_.data() + done, sending_.size() - done};
+    return uv_write(&write_, &socket_.stream, &rest, 1, [](uv_write_t* request, int status) {
+             of(request->handle).written(status);
+           }) == 0;
+  }
+
+  void written(int status) {
+    reset_buffer(sending_);
+    if (status < 0) {
+      close_and_tell();
+    } else {
+      flush();
+    }
+  }
+
+  Loop::State& loop_;
+  std::shared_ptr<Channel> self_;  // libuv's share.
+  Stream::Handler* handler_ = nullptr;
+  Socket socket_{};
+  uv_write_t write_{};
+
+  std::vector<char> unused_;  // Input that the handler has left.
+  std::string waiting_;       // Output that libuv has not seen.
+  std::string sending_;       // Output that libuv is working on.
+
+  bool paused_ = false;
+  bool reading_ = false;
+  bool ended_ = false;
+  bool flush_due_ = false;
+  bool congested_ = false;
+  bool finishing_ = false;
+  bool closed_ = false;
+};
+
+class SocketStream final : public Stream {
+ public:
+  explicit SocketStream(Loop::State& loop) : channel_(std::make_shared<Channel>(loop)) {}
+  SocketStream(const SocketStream&) = delete;
+  SocketStream& operator=(const SocketStream&) = delete;
+  ~SocketStream() override { channel_->close(); }
+
+  bool accept(uv_stream_t* listener) { return channel_->accept(listener); }
+
+  void start(Handler& handler) override { channel_->start(handler); }
+  void pause() override { channel_->pause(); }
+  void resume() override { channel_->resume(); }
+  void write(std::string_view bytes) override { channel_->write(bytes); }
+  std::size_t unsent() const override { return channel_->unsent(); }
+  bool congested() const override { return channel_->congested(); }
+  void finish() override { channel_->finish(); }
+
+ private:
+  std::shared_ptr<Channel> channel_;
+};
+
+}  // namespace
+
+std::unique_ptr<Stream> accept_stream(Loop::State& loop, uv_stream_t* listener) {
+  auto stream = std::make_unique<SocketStream>(loop);
+  if (!stream->accept(listener)) return nullptr;
+  return stream;
+}
+
+}  // namespace sluice
