@@ -34,10 +34,10 @@ function(sluice_library name folder)
   target_precompile_headers(sluice_${name} REUSE_FROM sluice_precompiled)
 endfunction()
 
-# sluice_test(NAME FOLDER targets...): the folder's sources as the test program NAME_test.
+# sluice_test(NAME FOLDER targets...): a folder's sources, or one file, as the program NAME_test.
 # Tests are compiled without optimisation, which takes a third of the time.
 function(sluice_test name folder)
-  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cc)
+  file(GLOB sources LIST_DIRECTORIES false CONFIGURE_DEPENDS ${folder}/*.cc ${folder})
   add_executable(${name}_test ${sources})
   target_compile_options(${name}_test PRIVATE -O0)
   target_precompile_headers(${name}_test REUSE_FROM sluice_test_precompiled)

@@ -1,2 +1,15 @@
 add_library(test_builders STATIC builders.cc)
 target_link_libraries(test_builders PUBLIC sluice_model)
+
+add_library(test_files STATIC temporary_directory.cc)
+target_link_libraries(test_files PUBLIC sluice_options)
+
+add_library(test_process STATIC process.cc)
+target_link_libraries(test_process PUBLIC test_files PRIVATE Threads::Threads)
+
+if(TARGET sluice)
+  add_library(test_server STATIC server.cc)
+  target_link_libraries(test_server PUBLIC test_process)
+  target_compile_definitions(test_server PRIVATE
+    SLUICE_PROGRAM="$<TARGET_FILE:sluice>" SLUICE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+endif()
