@@ -118,14 +118,14 @@ struct HistoryEntry {
 
 struct HistoryPage {
   std::vector<HistoryEntry> entries;
-  bool more = false;  // Ask again, after the last entry's revision.
+  bool more = false;  // There are older ones: ask again, before the first entry's revision.
 };
 
-// The kept changes of every object that has had the key, oldest first.
+// The newest kept changes of every object that has had the key. A page has the oldest first.
 struct History {
   using Reply = HistoryPage;
   Key key;
-  Revision after{};
+  std::optional<Revision> before;
   std::uint32_t limit = 0;  // Zero leaves it to the server.
 };
 
@@ -145,10 +145,11 @@ enum class ServerState : std::uint8_t { Starting, Ready, Recovering, Draining, S
 
 struct ServerStatus {
   ServerState state = ServerState::Starting;
-  std::string reason;  // Why it is not ready, in one line.
-  Uid store_id;        // These three are as last known, and empty before the first start.
-  Revision head{};     // The newest durable revision.
-  Revision floor{};    // The oldest that can be read or watched from.
+  std::string reason;        // Why it is not ready, in one line.
+  Uid store_id;              // These three are as last known, and empty before the first start.
+  Revision head{};           // The newest durable revision.
+  Revision floor{};          // The oldest that can be read or watched from.
+  std::string http_address;  // HOST:PORT of the Kubernetes API, if that is served.
 };
 
 struct GetStatus {
