@@ -1,0 +1,20 @@
+# sluice_schema(TARGET FILE): compiles a Cap'n Proto schema of this folder into TARGET. Schemas are
+# imported, and their headers included, by their path from the project's root.
+function(sluice_schema target schema)
+  set(stem ${CMAKE_CURRENT_BINARY_DIR}/${schema})
+  add_custom_command(
+    OUTPUT ${stem}.c++ ${stem}.h
+    COMMAND CapnProto::capnp_tool compile -o $<TARGET_FILE:CapnProto::capnpc_cpp>:${PROJECT_BINARY_DIR}
+            --src-prefix ${PROJECT_SOURCE_DIR} -I ${PROJECT_SOURCE_DIR}
+            ${CMAKE_CURRENT_SOURCE_DIR}/${schema}
+    DEPENDS ${schema} ${PROJECT_SOURCE_DIR}/storage/codec/model.capnp
+    VERBATIM)
+  target_sources(${target} PRIVATE ${stem}.c++ ${stem}.h)
+  target_include_directories(${target} SYSTEM PUBLIC ${PROJECT_BINARY_DIR})
+endfunction()
+
+sluice_library(codec . PUBLIC sluice_model CapnProto::capnp PRIVATE fmt::fmt)
+sluice_schema(sluice_codec model.capnp)
+
+# Apart, so that the client library needs neither simdjson nor yaml-cpp.
+sluice_library(json json PUBLIC sluice_codec PRIVATE fmt::fmt simdjson::simdjson yaml-cpp)
