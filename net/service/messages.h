@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
-#include <string>
 #include <variant>
 #include <vector>
 
@@ -53,27 +52,11 @@ struct Page {
   std::optional<Key> next;
 };
 
+// The newest kept changes of every object that has had the key.
 struct HistoryRequest {
   Key key;
-  Revision after{};
-  std::size_t limit = limits::page_objects_max;
-};
-
-struct HistoryEntry {
-  Change change;
-  Timestamp time;
-  Text principal;  // Empty for the engine's own transactions.
-};
-
-// The kept changes of every object that has had the key, oldest first.
-struct HistoryPage {
-  std::vector<HistoryEntry> entries;
-  bool more = false;  // Ask again, after the last entry's revision.
-};
-
-struct AppliedTransaction {
-  std::uint64_t sequence = 0;
-  Receipt receipt;
+  std::optional<Revision> before;
+  std::size_t limit = limits::page_objects_max;  // As in a ListRequest.
 };
 
 struct ConditionGoal {
@@ -95,11 +78,6 @@ struct ClaimRequest {
   Key key;  // A local queue or a unit.
   op::Claim claim;
   std::optional<Duration> timeout;  // Zero takes only what is there.
-};
-
-struct BackupReceipt {
-  Revision revision{};  // The backup's head.
-  std::uint64_t bytes = 0;
 };
 
 }  // namespace sluice::service

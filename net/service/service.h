@@ -11,7 +11,7 @@
 #include "net/service/executor.h"
 #include "net/service/session.h"
 
-namespace sluice {
+namespace sluice::storage {
 class Store;
 }
 
@@ -39,11 +39,13 @@ enum class Severity : std::uint8_t { Info, Warning, Error };
 
 struct ServiceOptions {
   // Called off the loop, at start and for each try at recovery, when no earlier store is left.
-  std::function<Result<std::unique_ptr<Store>>()> open_store;
+  std::function<Result<std::unique_ptr<storage::Store>>()> open_store;
   std::function<void(Severity, std::string_view)> log;  // Called on the loop.
   // The service has stopped: after drain(), or with the error that it cannot start or go on from.
   // No work of its own is left on the executor.
   std::function<void(Result<>)> on_stopped;
+  // Applied at start, before the engine does anything of its own. A refusal stops the service.
+  Transaction first;
   std::size_t objects_max = std::numeric_limits<std::size_t>::max();
 };
 

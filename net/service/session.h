@@ -10,6 +10,7 @@
 #include "engine/engine.h"
 #include "net/service/messages.h"
 #include "net/service/watch.h"
+#include "storage/backup.h"
 
 namespace sluice::service {
 
@@ -52,7 +53,7 @@ class Session {
   // The client's transactions after `since` that changed something, oldest first, counting all
   // that its earlier sessions submitted. Any other had no effect and may be sent again. Expired if
   // `since` is not a kept revision.
-  void applied_since(Revision since, Reply<std::vector<AppliedTransaction>> reply);
+  void applied_since(Revision since, Reply<std::vector<storage::ClientTransaction>> reply);
 
   // The newest version, or null, for a door that patches it and submits the result in the same
   // turn. It may not be durable: show it, or anything that follows from it, only after settle().
@@ -60,15 +61,15 @@ class Session {
   // Answers when everything applied so far is durable; Unavailable if that fails.
   void settle(Reply<> reply);
 
-  // These answer Expired for a revision or time that is not kept, or lies in the future.
+  // These answer Expired for a revision or time that is not kept, and for a future revision.
   void get(const GetRequest& request, Reply<ObjectPtr> reply);  // NotFound rather than null.
   void list(ListRequest request, Reply<Page> reply);
 
   void positions(const Key& queue, std::size_t offset, std::size_t limit,
                  Reply<std::vector<QueuePosition>> reply);
-  void history(HistoryRequest request, Reply<HistoryPage> reply);
+  void history(HistoryRequest request, Reply<storage::ObjectHistory> reply);
   // Into that directory of the server's machine, without pausing the service.
-  void backup(std::string directory, Reply<BackupReceipt> reply);
+  void backup(std::string directory, Reply<storage::BackupReport> reply);
 
   // The sink is not called within this call, and must outlive the watch, which must not outlive
   // the service. Unavailable if the service is not ready or has too many watches.
