@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "tools/command/command.h"
+
+namespace sluice {
+
+// `path` is how the command is called: "sluice store verify".
+std::string help_text(const Command& command, std::string_view path, const Option& server);
+
+// "--filename", or a positional argument's "NAME".
+std::string_view display_name(const Option& option);
+
+bool is_required(const Option& option);
+bool repeats(const Option& option);
+
+}  // namespace sluice

@@ -1,0 +1,19 @@
+#include <csignal>
+
+#include "tools/command/command.h"
+
+int main(int argc, char** argv) {
+  // A closed socket or pipe is an error to report, not a reason to die.
+  std::signal(SIGPIPE, SIG_IGN);
+
+  sluice::Command program{
+      .name = "sluice",
+      .summary = "A durable queue state store: it admits units of work against quota",
+      .example =
+          "sluice serve --data /tmp/sluice-data &\n"
+          "sluice create queue gpus --quota cpu=8,memory=32Gi\n"
+          "sluice submit train --queue gpus --request cpu=2\n"
+          "sluice get units",
+      .uses_server = true};
+  return sluice::run_program(program, SLUICE_VERSION, {argv + 1, argv + argc});
+}
