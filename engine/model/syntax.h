@@ -38,6 +38,8 @@ std::string printable(std::string_view text);
 // A user's text for a message: printable, in quotes, and cut short if it is long.
 std::string quote(std::string_view text);
 
+inline constexpr Duration duration_max = std::chrono::days(36'525);  // 100 years.
+
 // Whether RFC 3339 can spell it.
 bool fits_rfc3339(Timestamp time);
 

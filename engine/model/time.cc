@@ -14,7 +14,7 @@ namespace {
 namespace chrono = std::chrono;
 
 constexpr std::int64_t nanos_per_second = 1'000'000'000;
-constexpr std::int64_t duration_nanos_max = nanos_per_second * 86'400 * 36'525;
+constexpr std::int64_t duration_nanos_max = chrono::nanoseconds(duration_max).count();
 
 struct DurationUnit {
   std::string_view name;
@@ -89,7 +89,7 @@ std::string format_timestamp(Timestamp time, int fraction_digits) {
       "{:04}-{:02}-{:02}T{:02}:{:02}:{:02}.{:06}", static_cast<int>(date.year()),
       static_cast<unsigned>(date.month()), static_cast<unsigned>(date.day()), clock.hours().count(),
       clock.minutes().count(), clock.seconds().count(), clock.subseconds().count());
-  text.resize(text.size() - (fraction_digits > 0 ? 6 - std::min(fraction_digits, 6) : 7));
+  text.erase(text.size() - (fraction_digits > 0 ? 6 - std::min(fraction_digits, 6) : 7));
   text += 'Z';
   return text;
 }
@@ -146,7 +146,7 @@ std::string format_duration(Duration duration) {
   if (seconds == 0 && micros % 1000 == 0) return fmt::format("{}{}ms", text, micros / 1000);
   if (seconds == 0) return fmt::format("{}{}us", text, micros);
   text += fmt::format("{}.{:06}", seconds, micros);
-  text.resize(text.find_last_not_of('0') + 1);
+  text.erase(text.find_last_not_of('0') + 1);
   return text + 's';
 }
 
