@@ -4,15 +4,21 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
-#include <variant>
 #include <vector>
 
 #include "engine/model/filter.h"
 #include "engine/model/limits.h"
 #include "engine/model/transaction.h"
+#include "net/protocol/api.h"
 
 // What the doors ask of the service, and what it answers.
 namespace sluice::service {
+
+using api::AsOf;
+using api::ConditionGoal;
+using api::DeletionGoal;
+using api::Goal;
+using api::Page;
 
 template <class T = void>
 using Reply = std::function<void(Result<T>)>;
@@ -22,9 +28,6 @@ struct Receipt {
   std::vector<OperationResult> results;
   std::vector<Change> changes;  // Of a dry run only.
 };
-
-// The newest state, the one at a revision, or the one at a time.
-using AsOf = std::variant<std::monostate, Revision, Timestamp>;
 
 // How a read of the newest state shows the counters of queues and cohorts.
 enum class Counters : std::uint8_t { Stored, Live };
@@ -45,28 +48,12 @@ struct ListRequest {
   Counters counters = Counters::Stored;
 };
 
-// In key order. A page may be short, or even empty, and still have a next.
-struct Page {
-  Revision revision{};
-  std::vector<ObjectPtr> objects;
-  std::optional<Key> next;
-};
-
 // The newest kept changes of every object that has had the key.
 struct HistoryRequest {
   Key key;
   std::optional<Revision> before;
   std::size_t limit = limits::page_objects_max;  // As in a ListRequest.
 };
-
-struct ConditionGoal {
-  Text type;
-  Truth status = Truth::True;
-};
-struct DeletionGoal {};
-
-// A unit that has passed through Reserved or Admitted and is admitted or finished meets that goal.
-using Goal = std::variant<Phase, ConditionGoal, DeletionGoal>;
 
 struct WaitRequest {
   Key key;

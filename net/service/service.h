@@ -17,13 +17,7 @@ class Store;
 
 namespace sluice::service {
 
-enum class State : std::uint8_t {
-  Starting,
-  Ready,
-  Recovering,  // From a failed write.
-  Draining,
-  Stopped,
-};
+using State = api::ServerState;
 
 struct Health {
   State state = State::Starting;

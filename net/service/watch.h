@@ -10,6 +10,7 @@
 
 #include "engine/model/change.h"
 #include "engine/model/filter.h"
+#include "net/protocol/api.h"
 
 namespace sluice::service {
 
@@ -22,15 +23,7 @@ struct WatchRequest {
   bool bookmarks = false;
 };
 
-// What a change means to one watch.
-enum class Sight : std::uint8_t {
-  Existing,  // Part of the snapshot. Only `change->object` is set.
-  Created,
-  Entered,  // An update made the object match the filter.
-  Updated,
-  Left,  // An update or a deletion, and only `change->previous` matches.
-  Deleted,
-};
+using api::Sight;
 
 // Where the doors keep their encodings of a change, so that all subscribers share one.
 enum class Encoding : std::uint8_t { Native, NativeWhole, Json, JsonOtherGroup };
@@ -39,8 +32,8 @@ using Encodings = std::array<std::string, 4>;
 // Valid only during the call that delivers it.
 struct Event {
   Sight sight = Sight::Existing;
-  const Change* change = nullptr;
-  std::string_view record;  // The codec's record of the change if it is at hand, else empty.
+  const Change* change = nullptr;  // In a snapshot, only its `object` is set.
+  std::string_view record;         // The codec's record of the change if it is at hand, else empty.
   Encodings* encodings = nullptr;
 
   // Empty until some subscriber fills it.

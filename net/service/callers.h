@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <utility>
+
+#include "net/service/session.h"
+
+namespace sluice::service {
+
+// The part of a session that its unanswered requests keep alive.
+struct Caller {
+  SessionOptions options;
+  std::uint64_t id = 0;
+  bool open = true;
+  bool superseded = false;
+  std::uint64_t tickets = 0;
+
+  storage::Origin origin(std::uint64_t sequence) const {
+    return {options.principal, options.client, sequence};
+  }
+};
+
+// Where an answer goes, unless the session has ended by then.
+template <class T>
+struct Return {
+  std::shared_ptr<Caller> caller;
+  Reply<T> reply;
+
+  void operator()(Result<T> result) const {
+    if (caller->open) reply(std::move(result));
+  }
+};
+
+// The open sessions.
+class Callers {
+ public:
+  // Returns the older session of the same client, now marked as superseded, or null.
+  std::shared_ptr<Caller> add(const std::shared_ptr<Caller>& caller);
+  void remove(Caller& caller);
+  void announce_relief() const;
+
+ private:
+  std::uint64_t last_id_ = 0;
+  std::map<std::uint64_t, std::shared_ptr<Caller>> by_id_;
+  std::map<Uid, std::shared_ptr<Caller>> by_client_;
+};
+
+}  // namespace sluice::service

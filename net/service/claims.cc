@@ -1,0 +1,63 @@
+#include "net/service/claims.h"
+
+namespace sluice::service {
+namespace {
+
+bool is_free_to_claim(const Object& unit) {
+  return !unit.status_as<UnitStatus>().claim && phase_of(unit) == Phase::Admitted;
+}
+
+}  // namespace
+
+void Claims::claim(Request request, Return<Receipt> to, Ticket ticket) {
+  serve(request.key);  // Those who came earlier go first.
+  if (auto verdict = try_claim(request, *to.caller)) {
+    return pipeline_.answer(std::move(to), std::move(*verdict));
+  }
+  lobby_.enter(std::move(request), std::move(to), ticket);
+}
+
+void Claims::observe(std::span<const Change> changes) {
+  if (lobby_.empty()) return;
+  const auto stir = [&](const Key& key) {
+    if (lobby_.awaits(key)) stirred_.insert(key);
+  };
+  for (const Change& change : changes) {
+    stir(change.key());
+    if (change.key().kind == Kind::Unit && is_free_to_claim(*change.object)) {
+      stir({Kind::LocalQueue, change.key().ns, change.object->spec_as<UnitSpec>().queue_name});
+    }
+  }
+}
+
+void Claims::serve() {
+  while (!stirred_.empty()) serve(stirred_.extract(stirred_.begin()).value());
+}
+
+void Claims::look_again() {
+  for (const Key& key : lobby_.keys()) serve(key);
+}
+
+void Claims::serve(const Key& key) {
+  lobby_.serve(key, Waiting::Order::InTurn, [&](const Waiting::Guest& guest) {
+    return try_claim(guest.request, *guest.to.caller);
+  });
+}
+
+// Whether waiting can help. If it cannot, the engine has the answer, be it a refusal.
+bool Claims::must_wait(const Key& key) const {
+  const ObjectPtr object = pipeline_.engine().find(key);
+  if (!object) return false;
+  if (key.kind == Kind::LocalQueue) return !pipeline_.engine().has_claimable(key);
+  return key.kind == Kind::Unit && object->spec_as<UnitSpec>().claim_policy &&
+         phase_of(*object) != Phase::Finished && !is_free_to_claim(*object);
+}
+
+Claims::Waiting::Verdict Claims::try_claim(const Request& request, const Caller& caller) {
+  if (must_wait(request.key)) return std::nullopt;
+  Transaction transaction;
+  transaction.operations.emplace_back(request.key, request.claim);
+  return pipeline_.apply(transaction, caller.origin(request.sequence));
+}
+
+}  // namespace sluice::service

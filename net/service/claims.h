@@ -1,0 +1,39 @@
+#pragma once
+
+#include <set>
+#include <span>
+
+#include "net/service/lobby.h"
+
+namespace sluice::service {
+
+// Workers that wait for a unit to claim. The claim itself is an ordinary transaction, recorded
+// under the worker's client id and sequence, so a retry finds it like any other.
+class Claims {
+ public:
+  struct Request : ClaimRequest {
+    std::uint64_t sequence = 0;
+  };
+
+  Claims(Alarms& alarms, Pipeline& pipeline) : pipeline_(pipeline), lobby_(alarms, pipeline) {}
+
+  void claim(Request request, Return<Receipt> to, Ticket ticket);
+  // Notes whose chance may have come; serve() then applies their claims.
+  void observe(std::span<const Change> changes);
+  void serve();
+  void look_again();  // After a recovery.
+
+  using Waiting = Lobby<Request, Receipt>;
+  Waiting& lobby() { return lobby_; }
+
+ private:
+  bool must_wait(const Key& key) const;
+  Waiting::Verdict try_claim(const Request& request, const Caller& caller);
+  void serve(const Key& key);
+
+  Pipeline& pipeline_;
+  Waiting lobby_;
+  std::set<Key> stirred_;
+};
+
+}  // namespace sluice::service

@@ -1,0 +1,272 @@
+#include "net/service/hub.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+namespace sluice::service {
+namespace {
+
+using Stage = Subscriber::Stage;
+
+constexpr Duration bookmark_interval = std::chrono::seconds(5);
+// In records. The objects that they keep alive take a few times as much.
+constexpr std::size_t tail_bytes_max = 8 * limits::mib;
+// Catching up yields to requests after looking at this many changes or objects.
+constexpr std::size_t step_changes_max = 8192;
+
+}  // namespace
+
+class Hub::Handle final : public Watch {
+ public:
+  Handle(Hub& hub, SubscriberPtr subscriber) : hub_(hub), subscriber_(std::move(subscriber)) {}
+  ~Handle() override { hub_.move(*subscriber_, Stage::Ended); }
+
+  void resume() override {
+    if (subscriber_->stage != Stage::Live) return hub_.schedule(*subscriber_);
+    if (subscriber_->told < hub_.published_) hub_.plan_bookmarks();
+  }
+
+  std::optional<Revision> position() const override {
+    if (!subscriber_->started) return std::nullopt;
+    return hub_.position_of(*subscriber_);
+  }
+
+ private:
+  Hub& hub_;
+  SubscriberPtr subscriber_;
+};
+
+Hub::Hub(Executor& executor, Alarms& alarms, Workers& workers, Reads& reads)
+    : executor_(executor), workers_(workers), reads_(reads), bookmark_alarm_(alarms, [this] {
+        for (const SubscriberPtr& subscriber : everyone()) send_bookmark(*subscriber);
+      }) {}
+
+Result<std::unique_ptr<Watch>> Hub::watch(WatchRequest request, WatchSink& sink) {
+  if (subscribers_.size() >= limits::watches_max) {
+    return fail(Code::Unavailable, fmt::format("{} watches are open already", subscribers_.size()));
+  }
+  const auto subscriber = std::make_shared<Subscriber>();
+  subscriber->id = ++last_id_;
+  subscriber->sink = &sink;
+  subscriber->stage = request.snapshot ? Stage::Listing : Stage::Starting;
+  if (!request.snapshot) subscriber->position = request.after.value_or(published_);
+  subscriber->request = std::move(request);
+  subscribers_.emplace(subscriber->id, subscriber);
+  schedule(*subscriber);
+  return std::make_unique<Handle>(*this, subscriber);
+}
+
+void Hub::publish(const std::shared_ptr<const Batch>& batch) {
+  std::size_t start = 0;
+  for (const std::size_t end : batch->transaction_ends) {
+    if (!routes_.empty()) publish(*batch, start, end);
+    published_ = batch->changes[end - 1].revision();
+    start = end;
+  }
+  if (batch->commit.bytes() > limits::mib) encodings_ = std::vector<Encodings>();
+  remember(batch);
+  plan_bookmarks();
+}
+
+void Hub::publish(const Batch& batch, std::size_t start, std::size_t end) {
+  if (encodings_.size() < end - start) encodings_.resize(end - start);
+  for (std::size_t index = start; index < end; ++index) {
+    const Change& change = batch.changes[index];
+    candidates_.clear();
+    routes_.find(change, candidates_);
+    if (candidates_.empty()) continue;
+    Encodings& encodings = encodings_[index - start];
+    for (std::string& encoding : encodings) encoding.clear();
+    const std::string_view record = batch.commit.records(index);
+    for (Subscriber* const subscriber : candidates_) {
+      const bool was_addressed = !subscriber->gathered.empty();
+      subscriber->gather(change, record, encodings);
+      if (!was_addressed && !subscriber->gathered.empty()) {
+        addressed_.push_back(subscriber->shared_from_this());
+      }
+    }
+  }
+  // Only now are sinks called, since they may end watches and so change the routes.
+  for (const SubscriberPtr& subscriber : addressed_) {
+    if (!subscriber->flush()) move(*subscriber, Stage::Behind);
+  }
+  addressed_.clear();
+}
+
+void Hub::remember(const std::shared_ptr<const Batch>& batch) {
+  const bool needed = live_count_ < subscribers_.size();
+  if (needed) {
+    tail_.push_back(batch);
+    tail_bytes_ += batch->commit.bytes();
+  }
+  while (!tail_.empty() && (!needed || (tail_bytes_ > tail_bytes_max && tail_.size() > 1))) {
+    tail_bytes_ -= tail_.front()->commit.bytes();
+    tail_.pop_front();
+  }
+}
+
+void Hub::start() {
+  running_ = true;
+  tail_.clear();
+  tail_bytes_ = 0;
+  for (const SubscriberPtr& subscriber : everyone()) {
+    if (subscriber->stage == Stage::Live) move(*subscriber, Stage::Behind);
+    schedule(*subscriber);
+  }
+  published_ = workers_.store()->head().revision;
+}
+
+void Hub::stop() { running_ = false; }
+
+void Hub::end_all(const Error& why) {
+  for (const SubscriberPtr& subscriber : everyone()) {
+    send_bookmark(*subscriber);
+    end(*subscriber, why);
+  }
+  bookmark_alarm_.clear();
+}
+
+void Hub::schedule(Subscriber& subscriber) {
+  if (subscriber.stage == Stage::Ended || std::exchange(subscriber.scheduled, true)) return;
+  scheduled_.push_back(subscriber.shared_from_this());
+  if (!std::exchange(step_deferred_, true)) executor_.defer([this] { step_scheduled(); });
+}
+
+void Hub::step_scheduled() {
+  for (std::size_t work = 0; !scheduled_.empty() && work < step_changes_max; ++work) {
+    const SubscriberPtr subscriber = std::move(scheduled_.front());
+    scheduled_.pop_front();
+    subscriber->scheduled = false;
+    if (running_ && !subscriber->reading) work += step(*subscriber);
+  }
+  step_deferred_ = !scheduled_.empty();
+  if (step_deferred_) executor_.defer([this] { step_scheduled(); });
+}
+
+// Takes a watch toward being live. Returns how much it has looked at.
+std::size_t Hub::step(Subscriber& subscriber) {
+  if (subscriber.stage == Stage::Listing) {
+    if (subscriber.sink->full()) return 0;
+    read_snapshot(subscriber);
+    return limits::page_objects_max;
+  }
+  if (subscriber.stage == Stage::Starting) {
+    const Revision floor = workers_.store()->floor().revision;
+    const Revision head = workers_.store()->head().revision;
+    if (subscriber.position < floor || subscriber.position > head) {
+      end(subscriber,
+          {Code::Expired, fmt::format("revision {} is not among those kept, {} to {}; list again",
+                                      number(subscriber.position), number(floor), number(head))});
+      return 0;
+    }
+    subscriber.stage = Stage::Behind;
+    subscriber.started = true;
+    subscriber.told = subscriber.position;
+    subscriber.sink->on_start(subscriber.position);
+  }
+  if (subscriber.stage != Stage::Behind) return 0;
+
+  std::size_t work = 0;
+  if (subscriber.position < published_) {
+    if (subscriber.sink->full()) return 0;
+    if (tail_.empty() || next(subscriber.position) < tail_.front()->commit.first()) {
+      read_changes(subscriber);
+      return 0;
+    }
+    for (const std::shared_ptr<const Batch>& batch : tail_) {
+      if (batch->commit.last() <= subscriber.position) continue;
+      work += batch->changes.size();
+      if (!subscriber.replay(*batch)) return work;
+    }
+  }
+  move(subscriber, Stage::Live);
+  if (subscriber.told < published_) plan_bookmarks();
+  return work;
+}
+
+void Hub::read_snapshot(Subscriber& subscriber) {
+  ListRequest request{.filter = subscriber.request.filter, .from = subscriber.listing_from};
+  if (subscriber.listing_from) request.as_of = subscriber.position;
+  subscriber.reading = true;
+  const auto deliver = [this, self = subscriber.shared_from_this()](const Result<Page>& page) {
+    if (!accept(*self, page ? nullptr : &page.error())) return;
+    self->position = page->revision;
+    self->list(page->objects, page->next);
+  };
+  reads_.list(std::move(request), {caller_, deliver});
+}
+
+void Hub::read_changes(Subscriber& subscriber) {
+  subscriber.reading = true;
+  workers_.read<storage::JournalPage>(
+      [filter = subscriber.request.filter, after = subscriber.position, until = published_](
+          storage::Snapshot& snapshot) { return snapshot.changes(filter, after, until); },
+      [this, self = subscriber.shared_from_this()](const Result<storage::JournalPage>& page) {
+        if (!accept(*self, page ? nullptr : &page.error())) return;
+        for (const storage::PastTransaction& transaction : page->transactions) {
+          if (!self->replay(transaction.changes)) return;
+        }
+        self->position = page->reached;
+      });
+}
+
+// Whether the result of a watch's read is to be delivered. If the service has failed under the
+// read, it is made again after recovery.
+bool Hub::accept(Subscriber& subscriber, const Error* error) {
+  subscriber.reading = false;
+  if (error != nullptr && running_) end(subscriber, *error);
+  schedule(subscriber);
+  return error == nullptr && subscriber.stage != Stage::Ended;
+}
+
+void Hub::move(Subscriber& subscriber, Stage stage) {
+  if (subscriber.stage == Stage::Ended) return;
+  if (subscriber.stage == Stage::Live) {
+    subscriber.position = position_of(subscriber);
+    routes_.remove(subscriber.request.filter, &subscriber);
+    --live_count_;
+  }
+  subscriber.stage = stage;
+  if (stage == Stage::Live) {
+    routes_.add(subscriber.request.filter, &subscriber);
+    ++live_count_;
+  }
+  if (stage == Stage::Ended) subscribers_.erase(subscriber.id);
+}
+
+void Hub::end(Subscriber& subscriber, const Error& why) {
+  if (subscriber.stage == Stage::Ended) return;
+  move(subscriber, Stage::Ended);
+  subscriber.sink->on_end(why);
+}
+
+Revision Hub::position_of(const Subscriber& subscriber) const {
+  if (subscriber.stage != Stage::Live) return subscriber.position;
+  return std::max(subscriber.position, published_);
+}
+
+// A copy, for loops whose calls to sinks may end watches.
+std::vector<Hub::SubscriberPtr> Hub::everyone() const {
+  std::vector<SubscriberPtr> all;
+  all.reserve(subscribers_.size());
+  for (const auto& entry : subscribers_) all.push_back(entry.second);
+  return all;
+}
+
+void Hub::plan_bookmarks() {
+  if (!subscribers_.empty() && !bookmark_alarm_.is_set()) bookmark_alarm_.set_in(bookmark_interval);
+}
+
+void Hub::send_bookmark(Subscriber& subscriber) {
+  if (!subscriber.request.bookmarks || !subscriber.started || subscriber.stage == Stage::Ended) {
+    return;
+  }
+  const Revision position = position_of(subscriber);
+  if (position == subscriber.told || subscriber.sink->full()) return;
+  subscriber.told = position;
+  subscriber.sink->on_bookmark(position);
+}
+
+}  // namespace sluice::service

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "net/service/alarms.h"
+#include "net/service/callers.h"
+#include "net/service/claims.h"
+#include "net/service/hub.h"
+#include "net/service/pipeline.h"
+#include "net/service/reads.h"
+#include "net/service/supervisor.h"
+#include "net/service/upkeep.h"
+#include "net/service/waiters.h"
+#include "net/service/workers.h"
+
+namespace sluice::service {
+
+// What a service is made of. The constructor says who tells whom.
+struct Parts {
+  Parts(Executor& executor, ServiceOptions options);
+
+  Alarms alarms;
+  Callers callers;
+  Workers workers;
+  Pipeline pipeline;
+  Upkeep upkeep;
+  Reads reads;
+  Hub hub;
+  Waiters waiters;
+  Claims claims;
+  Supervisor supervisor;
+};
+
+}  // namespace sluice::service

@@ -1,0 +1,185 @@
+#include "net/service/pipeline.h"
+
+#include <algorithm>
+#include <iterator>
+#include <utility>
+
+namespace sluice::service {
+namespace {
+
+// The engine's own work yields to requests after this many transactions or changes.
+constexpr int slice_transactions_max = 16;
+constexpr std::size_t slice_changes_max = 2 * limits::cascade_changes_max;
+
+// A loop or a disk that is this late may have kept renewals from being read or sent.
+constexpr Duration stall = std::chrono::milliseconds(250);
+constexpr Duration grace_after_stall = std::chrono::seconds(1);
+
+// The buffers of a larger commit are freed rather than used again.
+constexpr std::size_t spare_batch_bytes_max = 2 * limits::mib;
+
+}  // namespace
+
+Pipeline::Pipeline(Executor& executor, Alarms& alarms, Workers& workers, Hooks hooks)
+    : executor_(executor),
+      workers_(workers),
+      hooks_(std::move(hooks)),
+      deadline_(alarms, [this] { schedule_turn(); }) {}
+
+void Pipeline::start(std::unique_ptr<Engine> engine) {
+  engine_ = std::move(engine);
+  applied_ = durable_ = engine_->head();
+  advancing_ = true;
+  advance_expected_ = executor_.now().steady;
+  schedule_turn();
+}
+
+std::unique_ptr<Engine> Pipeline::abandon(const Error& cause) {
+  advancing_ = held_back_ = false;
+  deadline_.clear();
+  open_ = std::make_shared<Batch>();
+  writing_.reset();
+  applied_ = durable_;
+  for (Pending& pending : pending_) {
+    pending = {durable_, [then = std::move(pending.then), cause](const Error*) { then(&cause); }};
+  }
+  schedule_turn();
+  return std::move(engine_);
+}
+
+tl::unexpected<Error> Pipeline::lost(const Error& cause, bool was_write) {
+  if (!was_write) return fail(Code::Unavailable, "the store has failed: " + cause.message);
+  return fail(Code::OutcomeUnknown, "the write may or may not have happened: " + cause.message);
+}
+
+Result<Receipt> Pipeline::apply(const Transaction& transaction, const storage::Origin& origin) {
+  const Now now = executor_.now();
+  Result<Outcome> outcome = engine_->apply(transaction, now);
+  schedule_turn();
+  SLUICE_TRY(outcome);
+  if (transaction.dry_run) {
+    return Receipt{applied_, std::move(outcome->results), std::move(outcome->changes)};
+  }
+  record(outcome->changes, now.wall, origin, outcome->results);
+  return Receipt{applied_, std::move(outcome->results)};
+}
+
+void Pipeline::after_durable(std::function<void(const Error*)> then) {
+  pending_.push_back({applied_, std::move(then)});
+  if (applied_ == durable_) schedule_turn();
+}
+
+void Pipeline::hold_back(bool held) {
+  if (std::exchange(held_back_, held) != held) schedule_turn();
+}
+
+void Pipeline::schedule_turn() {
+  if (std::exchange(turn_scheduled_, true)) return;
+  executor_.defer([this] { turn(); });
+}
+
+void Pipeline::turn() {
+  if (advancing_ && !congested_) advance();
+  if (advancing_) hooks_.on_turn();
+  hand_over();
+  // What the calls below bring in gets a turn of its own.
+  turn_scheduled_ = false;
+  send_answers();
+  weigh_backlog();
+
+  std::optional<Instant> next;
+  if (advancing_ && !congested_) next = engine_->next_deadline();
+  if (next) {
+    const Instant now = executor_.now().steady;
+    advance_expected_ = std::max(*next, now);
+    if (*next <= now) {
+      next.reset();
+      schedule_turn();
+    }
+  }
+  deadline_.set(next);
+}
+
+void Pipeline::advance() {
+  const Now now = executor_.now();
+  const auto is_due = [&] {
+    return engine_->next_deadline().value_or(Instant::max()) <= now.steady;
+  };
+  if (!is_due()) return;
+  if (now.steady - advance_expected_ > stall || (writing_ && now.steady - writing_since_ > stall)) {
+    spare_claims();
+  }
+  const std::size_t changes_max = open_->changes.size() + slice_changes_max;
+  for (int count = 0; count < slice_transactions_max && open_->changes.size() < changes_max &&
+                      !congested_ && is_due();
+       ++count) {
+    std::vector<Change> changes = engine_->advance(now);
+    record(changes, now.wall, {}, {});
+  }
+}
+
+void Pipeline::record(std::vector<Change>& changes, Timestamp time, const storage::Origin& origin,
+                      std::span<const OperationResult> results) {
+  if (changes.empty()) return;
+  open_->commit.add(changes, time, origin, results);
+  applied_ = changes.back().revision();
+  hooks_.on_applied(changes);
+  std::ranges::move(changes, std::back_inserter(open_->changes));
+  open_->transaction_ends.push_back(open_->changes.size());
+  if (!congested_) weigh_backlog();
+}
+
+void Pipeline::hand_over() {
+  if (writing_ || open_->commit.empty()) return;
+  writing_ = std::exchange(open_, spare_ ? std::move(spare_) : std::make_shared<Batch>());
+  writing_since_ = executor_.now().steady;
+  workers_.run<void>(
+      Lane::Commit,
+      [store = workers_.store(), commit = &writing_->commit] { return store->append(*commit); },
+      [this, batch = writing_](const Result<>& result) { written(batch, result); });
+}
+
+void Pipeline::written(const std::shared_ptr<Batch>& batch, const Result<>& result) {
+  if (batch != writing_) return;  // Abandoned meanwhile.
+  if (!result) return hooks_.on_failure(result.error());
+
+  writing_.reset();
+  durable_ = batch->commit.last();
+  if (executor_.now().steady - writing_since_ > stall) spare_claims();
+  hand_over();  // First, so that the disk works while the loop tells everyone.
+  hooks_.on_durable(batch);
+  send_answers();
+  if (congested_) schedule_turn();
+
+  if (batch.use_count() == 1 && batch->commit.bytes() <= spare_batch_bytes_max) {
+    batch->commit.clear();
+    batch->changes.clear();
+    batch->transaction_ends.clear();
+    spare_ = batch;
+  }
+}
+
+void Pipeline::send_answers() {
+  // Counted first, so that a caller who asks again from each answer cannot keep the loop here.
+  for (std::size_t left = pending_.size(); left > 0 && pending_.front().revision <= durable_;
+       --left) {
+    const std::function<void(const Error*)> then = std::move(pending_.front().then);
+    pending_.pop_front();
+    then(nullptr);
+  }
+}
+
+void Pipeline::weigh_backlog() {
+  const std::size_t backlog = open_->commit.bytes() + (writing_ ? writing_->commit.bytes() : 0);
+  const bool was_congested =
+      std::exchange(congested_, held_back_ || backlog >= limits::commit_backlog_bytes_max);
+  if (!was_congested || congested_) return;
+  if (engine_) spare_claims();
+  hooks_.on_relief();
+}
+
+void Pipeline::spare_claims() {
+  engine_->extend_claims_to(executor_.now().steady + grace_after_stall);
+}
+
+}  // namespace sluice::service

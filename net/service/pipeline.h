@@ -1,0 +1,98 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <type_traits>
+
+#include "engine/engine.h"
+#include "net/service/alarms.h"
+#include "net/service/batch.h"
+#include "net/service/callers.h"
+#include "net/service/workers.h"
+
+namespace sluice::service {
+
+// Runs the engine, gathers its changes into commits, and holds every answer back until what it
+// shows is durable. The loop fills one commit while the one before is being written.
+class Pipeline {
+ public:
+  struct Hooks {
+    std::function<void(std::span<const Change>)> on_applied;  // It may answer, and not apply.
+    Task on_turn;  // The last chance to apply something that joins this turn's commit.
+    std::function<void(const std::shared_ptr<const Batch>&)> on_durable;
+    std::function<void(const Error&)> on_failure;  // It must call abandon().
+    Task on_relief;
+  };
+
+  Pipeline(Executor& executor, Alarms& alarms, Workers& workers, Hooks hooks);
+
+  // Requires that the engine holds what the store does.
+  void start(std::unique_ptr<Engine> engine);
+  // The engine does no more work of its own.
+  void stop_advancing() { advancing_ = false; }
+  // Gives up on all that is not durable, fails the answers that depend on it, and hands back the
+  // engine, which is of no more use.
+  std::unique_ptr<Engine> abandon(const Error& cause);
+
+  // These three require that it has started.
+  Engine& engine() const { return *engine_; }
+  Result<Receipt> apply(const Transaction& transaction, const storage::Origin& origin);
+  void advance();  // A slice of the engine's own work, if any is due. Each turn has one.
+
+  // Calls `then` later, in order: with null once all that is applied now is durable, or with the
+  // reason why it will not be.
+  void after_durable(std::function<void(const Error*)> then);
+
+  template <class T>
+  void answer(Return<T> to, std::type_identity_t<Result<T>> result) {
+    after_durable([to = std::move(to), result = std::move(result)](const Error* failure) mutable {
+      to(failure == nullptr ? std::move(result) : lost(*failure, std::is_same_v<T, Receipt>));
+    });
+  }
+  static tl::unexpected<Error> lost(const Error& cause, bool was_write);
+
+  bool congested() const { return congested_; }
+  // Counts as congestion, for work behind the commits that must catch up.
+  void hold_back(bool held);
+
+ private:
+  struct Pending {
+    Revision revision{};
+    std::function<void(const Error*)> then;
+  };
+
+  void schedule_turn();
+  void turn();
+  void record(std::vector<Change>& changes, Timestamp time, const storage::Origin& origin,
+              std::span<const OperationResult> results);
+  void hand_over();
+  void written(const std::shared_ptr<Batch>& batch, const Result<>& result);
+  void send_answers();
+  void weigh_backlog();
+  void spare_claims();
+
+  Executor& executor_;
+  Workers& workers_;
+  Hooks hooks_;
+  Alarm deadline_;
+  std::unique_ptr<Engine> engine_;
+
+  std::shared_ptr<Batch> open_ = std::make_shared<Batch>();
+  std::shared_ptr<Batch> writing_;
+  std::shared_ptr<Batch> spare_;
+  Revision applied_{};
+  Revision durable_{};
+  std::deque<Pending> pending_;
+
+  Instant writing_since_;
+  Instant advance_expected_;
+  bool turn_scheduled_ = false;
+  bool advancing_ = false;
+  bool held_back_ = false;
+  bool congested_ = false;
+};
+
+}  // namespace sluice::service

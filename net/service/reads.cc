@@ -1,0 +1,143 @@
+#include "net/service/reads.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "engine/model/validation.h"
+
+namespace sluice::service {
+namespace {
+
+// A page from memory ends after looking at this many objects, so that the loop goes on.
+constexpr std::size_t page_visits_max = 4096;
+
+std::size_t page_limit(std::size_t asked) {
+  return asked == 0 ? limits::page_objects_max : std::min(asked, limits::page_objects_max);
+}
+
+Result<Revision> revision_of(const AsOf& as_of, storage::Snapshot& snapshot) {
+  if (const auto* time = std::get_if<Timestamp>(&as_of)) return snapshot.revision_at(*time);
+  return std::get<Revision>(as_of);
+}
+
+}  // namespace
+
+const Text* required_value(const Filter& filter, Field field) {
+  if (field == Field::Namespace && !filter.ns.empty()) return &filter.ns;
+  if (field == Field::QueueName && !filter.queue.empty()) return &filter.queue;
+  for (const FieldRequirement& requirement : filter.fields) {
+    if (requirement.field == field && !requirement.negated) return &requirement.value;
+  }
+  return nullptr;
+}
+
+template <class T>
+void Reads::from_store(Return<T> to, std::function<Result<T>(storage::Snapshot&)> work) {
+  pipeline_.after_durable([this, to = std::move(to), work = std::move(work)](const Error* failure) {
+    if (failure != nullptr) return to(Pipeline::lost(*failure, false));
+    if (to.caller->open) workers_.read<T>(work, to);
+  });
+}
+
+bool Reads::is_newest(const AsOf& as_of) const {
+  return as_of == AsOf{} || as_of == AsOf{pipeline_.engine().head()};
+}
+
+void Reads::get(const GetRequest& request, Return<ObjectPtr> to) {
+  if (!is_newest(request.as_of)) {
+    return from_store<ObjectPtr>(
+        std::move(to), [request](storage::Snapshot& snapshot) -> Result<ObjectPtr> {
+          const Result<Revision> revision = revision_of(request.as_of, snapshot);
+          SLUICE_TRY(revision);
+          Result<ObjectPtr> object = snapshot.find(request.key, *revision);
+          if (object && !*object) return not_found(request.key);
+          return object;
+        });
+  }
+  ObjectPtr object = pipeline_.engine().find(request.key);
+  if (!object) return pipeline_.answer(std::move(to), not_found(request.key));
+  if (request.counters == Counters::Live && request.as_of == AsOf{}) {
+    object = pipeline_.engine().with_live_status(object);
+  }
+  pipeline_.answer(std::move(to), std::move(object));
+}
+
+void Reads::list(ListRequest request, Return<Page> to) {
+  request.limit = page_limit(request.limit);
+  if (is_newest(request.as_of)) return pipeline_.answer(std::move(to), page_from_memory(request));
+  from_store<Page>(std::move(to), [request](storage::Snapshot& snapshot) -> Result<Page> {
+    const Result<Revision> revision = revision_of(request.as_of, snapshot);
+    SLUICE_TRY(revision);
+    auto page = snapshot.page(request.filter, *revision, request.from, request.limit);
+    SLUICE_TRY(page);
+    return Page{*revision, std::move(page->objects), std::move(page->next)};
+  });
+}
+
+Page Reads::page_from_memory(const ListRequest& request) {
+  Engine& engine = pipeline_.engine();
+  const Filter& filter = request.filter;
+  const Text* const ns = required_value(filter, Field::Namespace);
+  const Text* const name = required_value(filter, Field::Name);
+
+  Page page{engine.head()};
+  std::size_t visits = 0;
+  std::size_t bytes = 0;
+  for (const KindInfo& kind : all_kinds()) {
+    if (page.next) break;
+    if (filter.kind.value_or(kind.kind) != kind.kind) continue;
+    if (request.from && kind.kind < request.from->kind) continue;
+
+    const bool one_name = name != nullptr && (ns != nullptr || !kind.namespaced);
+    const Key first{kind.kind, ns != nullptr ? *ns : Text(), one_name ? *name : Text()};
+    engine.scan(std::max(first, request.from.value_or(first)), [&](const ObjectPtr& object) {
+      const Key& key = object->key();
+      if ((ns != nullptr && key.ns != *ns) || (one_name && key.name != *name)) return false;
+      bool fits = ++visits <= page_visits_max;
+      if (fits && matches(filter, *object)) {
+        bytes += size_in_bytes(*object);
+        fits = page.objects.empty() ||
+               (page.objects.size() < request.limit && bytes <= limits::page_bytes_max);
+        if (fits) page.objects.push_back(object);
+      }
+      if (!fits) page.next = key;
+      return fits;
+    });
+  }
+  if (request.counters == Counters::Live && request.as_of == AsOf{}) {
+    for (ObjectPtr& object : page.objects) object = engine.with_live_status(object);
+  }
+  return page;
+}
+
+void Reads::history(HistoryRequest request, Return<storage::ObjectHistory> to) {
+  from_store<storage::ObjectHistory>(
+      std::move(to), [request = std::move(request)](storage::Snapshot& snapshot) {
+        return snapshot.history(request.key, request.before, page_limit(request.limit));
+      });
+}
+
+void Reads::applied_since(Revision since, Return<std::vector<storage::ClientTransaction>> to) {
+  const Uid client = to.caller->options.client;
+  if (client == Uid{}) {
+    return pipeline_.answer(std::move(to), fail(Code::Invalid, "the session names no client"));
+  }
+  from_store<std::vector<storage::ClientTransaction>>(
+      std::move(to), [=](storage::Snapshot& snapshot) { return snapshot.applied(client, since); });
+}
+
+void Reads::backup(std::string directory, Return<storage::BackupReport> to) {
+  const auto work = [this, directory = std::move(directory)](storage::Snapshot& snapshot) {
+    return storage::back_up(snapshot, directory, [this](std::string_view, std::uint64_t) {
+      return !workers_.winding_down();
+    });
+  };
+  pipeline_.after_durable([this, work, to = std::move(to)](const Error* failure) {
+    if (failure != nullptr) return to(Pipeline::lost(*failure, false));
+    // Not through read(): damage that a backup meets may be the target's.
+    workers_.run<storage::BackupReport>(Lane::Backup,
+                                        workers_.on_snapshot<storage::BackupReport>(work), to);
+  });
+}
+
+}  // namespace sluice::service

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "net/service/pipeline.h"
+#include "net/service/workers.h"
+
+namespace sluice::service {
+
+// Reads the newest state from memory, in bounded steps, and the past from the store, off the loop.
+// Session describes the calls; each requires a ready service.
+class Reads {
+ public:
+  Reads(Pipeline& pipeline, Workers& workers) : pipeline_(pipeline), workers_(workers) {}
+
+  void get(const GetRequest& request, Return<ObjectPtr> to);
+  void list(ListRequest request, Return<Page> to);
+  void history(HistoryRequest request, Return<storage::ObjectHistory> to);
+  void applied_since(Revision since, Return<std::vector<storage::ClientTransaction>> to);
+  void backup(std::string directory, Return<storage::BackupReport> to);
+
+ private:
+  bool is_newest(const AsOf& as_of) const;
+  Page page_from_memory(const ListRequest& request);
+
+  // Once the store has all that is applied now.
+  template <class T>
+  void from_store(Return<T> to, std::function<Result<T>(storage::Snapshot&)> work);
+
+  Pipeline& pipeline_;
+  Workers& workers_;
+};
+
+// The value that the filter demands of that field, or null.
+const Text* required_value(const Filter& filter, Field field);
+
+}  // namespace sluice::service

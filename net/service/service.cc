@@ -1,0 +1,53 @@
+#include "net/service/service.h"
+
+#include <utility>
+
+#include "net/service/parts.h"
+
+namespace sluice::service {
+namespace {
+
+std::function<void(const Error&)> tell_supervisor(Parts& parts) {
+  return [&parts](const Error& cause) { parts.supervisor.fail(cause); };
+}
+
+Pipeline::Hooks pipeline_hooks(Parts& parts) {
+  Pipeline::Hooks hooks;
+  hooks.on_applied = [&parts](std::span<const Change> changes) {
+    parts.waiters.observe(changes);
+    parts.claims.observe(changes);
+  };
+  hooks.on_turn = [&parts] { parts.claims.serve(); };
+  hooks.on_durable = [&parts](const std::shared_ptr<const Batch>& batch) {
+    parts.hub.publish(batch);
+    parts.upkeep.note_commit();
+  };
+  hooks.on_failure = tell_supervisor(parts);
+  hooks.on_relief = [&parts] { parts.callers.announce_relief(); };
+  return hooks;
+}
+
+}  // namespace
+
+Parts::Parts(Executor& executor, ServiceOptions options)
+    : alarms(executor),
+      workers(executor, tell_supervisor(*this)),
+      pipeline(executor, alarms, workers, pipeline_hooks(*this)),
+      upkeep(alarms, workers, pipeline, tell_supervisor(*this)),
+      reads(pipeline, workers),
+      hub(executor, alarms, workers, reads),
+      waiters(alarms, pipeline),
+      claims(alarms, pipeline),
+      supervisor(*this, alarms, std::move(options)) {}
+
+Service::Service(Executor& executor, ServiceOptions options)
+    : parts_(std::make_unique<Parts>(executor, std::move(options))) {}
+
+Service::~Service() = default;
+
+void Service::start(Task on_ready) { parts_->supervisor.start(std::move(on_ready)); }
+void Service::drain() { parts_->supervisor.drain(); }
+Health Service::health() const { return parts_->supervisor.health(); }
+bool Service::congested() const { return parts_->pipeline.congested(); }
+
+}  // namespace sluice::service

@@ -1,0 +1,147 @@
+#include "net/service/session.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "net/service/parts.h"
+
+namespace sluice::service {
+namespace {
+
+Error superseded_error() {
+  return {Code::Unavailable, "this client has opened a newer connection"};
+}
+
+Result<> check_serving(const Parts& parts, const Caller& caller) {
+  if (caller.superseded) return tl::unexpected(superseded_error());
+  if (!parts.supervisor.ready()) return tl::unexpected(parts.supervisor.unavailable());
+  return {};
+}
+
+// Calls `serve` with the way back, unless the request has to be refused.
+template <class T, class Serve>
+void if_serving(Parts& parts, const std::shared_ptr<Caller>& caller, Reply<T>& reply, Serve serve) {
+  Return<T> to{caller, std::move(reply)};
+  const Result<> serving = check_serving(parts, *caller);
+  if (!serving) return parts.pipeline.answer(std::move(to), tl::unexpected(serving.error()));
+  serve(std::move(to));
+}
+
+void turn_away(Parts& parts, const Caller& caller) {
+  parts.waiters.lobby().refuse(caller, superseded_error());
+  parts.claims.lobby().refuse(caller, superseded_error());
+}
+
+// The reserve is for the writes that let work end and space be freed.
+Result<> check_room(Parts& parts, const Transaction& transaction) {
+  const auto creates = [&](const Operation& operation) {
+    return std::holds_alternative<op::Create>(operation.action) ||
+           (std::holds_alternative<op::Apply>(operation.action) &&
+            !parts.pipeline.engine().find(operation.key));
+  };
+  if (transaction.dry_run || std::ranges::none_of(transaction.operations, creates) ||
+      parts.workers.store()->has_room()) {
+    return {};
+  }
+  return fail(Code::Unavailable,
+              "the server's disk is full, so nothing can be created; free some space on it");
+}
+
+}  // namespace
+
+Session::Session(Service& service, SessionOptions options)
+    : parts_(*service.parts_), caller_(std::make_shared<Caller>(Caller{std::move(options)})) {
+  const std::shared_ptr<Caller> older = parts_.callers.add(caller_);
+  if (!older) return;
+  turn_away(parts_, *older);
+  parts_.pipeline.after_durable([older](const Error*) {
+    if (older->open && older->options.on_superseded) older->options.on_superseded();
+  });
+}
+
+Session::~Session() {
+  parts_.callers.remove(*caller_);
+  turn_away(parts_, *caller_);
+}
+
+void Session::submit(const Transaction& transaction, std::uint64_t sequence, Reply<Receipt> reply) {
+  if_serving(parts_, caller_, reply, [&](Return<Receipt> to) {
+    parts_.pipeline.answer(std::move(to), check_room(parts_, transaction).and_then([&] {
+      return parts_.pipeline.apply(transaction, caller_->origin(sequence));
+    }));
+  });
+}
+
+void Session::applied_since(Revision since, Reply<std::vector<storage::ClientTransaction>> reply) {
+  if_serving(parts_, caller_, reply,
+             [&](auto to) { parts_.reads.applied_since(since, std::move(to)); });
+}
+
+Result<ObjectPtr> Session::peek(const Key& key) const {
+  SLUICE_TRY(check_serving(parts_, *caller_));
+  return parts_.pipeline.engine().find(key);
+}
+
+void Session::settle(Reply<> reply) {
+  if_serving(parts_, caller_, reply, [&](auto to) { parts_.pipeline.answer(std::move(to), {}); });
+}
+
+void Session::get(const GetRequest& request, Reply<ObjectPtr> reply) {
+  if_serving(parts_, caller_, reply, [&](auto to) { parts_.reads.get(request, std::move(to)); });
+}
+
+void Session::list(ListRequest request, Reply<Page> reply) {
+  if_serving(parts_, caller_, reply,
+             [&](auto to) { parts_.reads.list(std::move(request), std::move(to)); });
+}
+
+void Session::positions(const Key& queue, std::size_t offset, std::size_t limit,
+                        Reply<std::vector<QueuePosition>> reply) {
+  if_serving(parts_, caller_, reply, [&](auto to) {
+    parts_.pipeline.answer(std::move(to), parts_.pipeline.engine().positions(queue, offset, limit));
+  });
+}
+
+void Session::history(HistoryRequest request, Reply<storage::ObjectHistory> reply) {
+  if_serving(parts_, caller_, reply,
+             [&](auto to) { parts_.reads.history(std::move(request), std::move(to)); });
+}
+
+void Session::backup(std::string directory, Reply<storage::BackupReport> reply) {
+  if_serving(parts_, caller_, reply,
+             [&](auto to) { parts_.reads.backup(std::move(directory), std::move(to)); });
+}
+
+Result<std::unique_ptr<Watch>> Session::watch(WatchRequest request, WatchSink& sink) {
+  SLUICE_TRY(check_serving(parts_, *caller_));
+  return parts_.hub.watch(std::move(request), sink);
+}
+
+Ticket Session::wait(WaitRequest request, Reply<ObjectPtr> reply) {
+  const Ticket ticket{++caller_->tickets};
+  if_serving(parts_, caller_, reply,
+             [&](auto to) { parts_.waiters.wait(std::move(request), std::move(to), ticket); });
+  return ticket;
+}
+
+Ticket Session::claim(ClaimRequest request, std::uint64_t sequence, Reply<Receipt> reply) {
+  const Ticket ticket{++caller_->tickets};
+  if_serving(parts_, caller_, reply, [&](auto to) {
+    parts_.claims.claim({std::move(request), sequence}, std::move(to), ticket);
+  });
+  return ticket;
+}
+
+void Session::cancel(Ticket ticket) {
+  parts_.waiters.lobby().time_out(*caller_, ticket);
+  parts_.claims.lobby().time_out(*caller_, ticket);
+}
+
+void Session::renew(const Key& unit, Revision epoch, Reply<ObjectPtr> reply) {
+  if_serving(parts_, caller_, reply, [&](auto to) {
+    parts_.pipeline.answer(std::move(to),
+                           parts_.pipeline.engine().renew(unit, epoch, parts_.alarms.now()));
+  });
+}
+
+}  // namespace sluice::service

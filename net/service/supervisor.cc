@@ -1,0 +1,205 @@
+#include "net/service/supervisor.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "net/service/parts.h"
+
+namespace sluice::service {
+namespace {
+
+constexpr Duration backoff_min = std::chrono::milliseconds(50);
+constexpr Duration backoff_max = std::chrono::seconds(2);
+// A store that fails again sooner than this has not really recovered, and the backoff goes on.
+constexpr Duration recovery_holds = std::chrono::seconds(10);
+
+// Whether trying again is useless.
+bool is_final(const Error& error) {
+  return error.code == Code::Damaged || error.code == Code::Invalid;
+}
+
+}  // namespace
+
+struct Supervisor::Loaded {
+  std::unique_ptr<storage::Store> store;
+  std::unique_ptr<Engine> engine;
+};
+
+Supervisor::Supervisor(Parts& parts, Alarms& alarms, ServiceOptions options)
+    : parts_(parts), options_(std::move(options)), retry_alarm_(alarms, [this] { load(); }) {}
+
+void Supervisor::start(Task on_ready) {
+  on_ready_ = std::move(on_ready);
+  load();
+}
+
+void Supervisor::load() {
+  parts_.workers.run<Loaded>(
+      Lane::Commit, [this] { return open_and_load(); },
+      [this](Result<Loaded> result) { loaded(std::move(result)); });
+}
+
+// Off the loop.
+Result<Supervisor::Loaded> Supervisor::open_and_load() const {
+  auto store = options_.open_store();
+  SLUICE_TRY(store);
+  auto snapshot = (*store)->snapshot();
+  SLUICE_TRY(snapshot);
+  auto engine = std::make_unique<Engine>(
+      EngineOptions{.store_id = (*store)->id(), .objects_max = options_.objects_max});
+  SLUICE_TRY(snapshot->scan({}, snapshot->head(), [&](ObjectPtr object) -> Result<> {
+    if (parts_.workers.winding_down()) return sluice::fail(Code::Unavailable, "interrupted");
+    engine->put({.object = std::move(object)});
+    return {};
+  }));
+  engine->skip_to(snapshot->head());
+  return Loaded{std::move(*store), std::move(engine)};
+}
+
+void Supervisor::loaded(Result<Loaded> result) {
+  if (state_ == State::Draining) return;
+  if (result) {
+    const Result<> continuous = check_continuity(*result->store);
+    if (!continuous) result = tl::unexpected(continuous.error());
+  }
+  if (!result) {
+    if (state_ == State::Starting || is_final(result.error())) {
+      return stop(tl::unexpected(result.error()));
+    }
+    if (std::exchange(failure_, result.error().message) != result.error().message) {
+      log(Severity::Error, "cannot recover yet: " + failure_);
+    }
+    return retry_later(nullptr);
+  }
+
+  parts_.workers.give_store(std::move(result->store));
+  parts_.pipeline.start(std::move(result->engine));
+  parts_.upkeep.start();
+  parts_.hub.start();
+  serving_ = true;
+  loaded_at_ = parts_.alarms.now().steady;
+  if (state_ == State::Starting && !options_.first.operations.empty()) {
+    const Result<Receipt> applied = parts_.pipeline.apply(options_.first, {});
+    if (!applied) return fail(applied.error());
+  }
+  parts_.pipeline.advance();
+  parts_.pipeline.after_durable([this](const Error* failure) {
+    if (failure == nullptr && state_ != State::Draining) become_ready();
+  });
+}
+
+// Open watches and retrying clients rely on the store being the one that they know.
+Result<> Supervisor::check_continuity(const storage::Store& store) const {
+  if (state_ == State::Starting ||
+      (store.id() == last_known_.store_id && store.head().revision >= last_known_.head)) {
+    return {};
+  }
+  return sluice::fail(
+      Code::Damaged,
+      fmt::format("the data directory no longer holds store {} up to revision {}; check it with "
+                  "`sluice store verify` before starting again",
+                  to_string(last_known_.store_id), number(last_known_.head)));
+}
+
+void Supervisor::become_ready() {
+  if (std::exchange(state_, State::Ready) == State::Starting) return on_ready_();
+  log(Severity::Info, fmt::format("recovered at revision {}", number(health().head)));
+  parts_.waiters.look_again();
+  parts_.claims.look_again();
+}
+
+void Supervisor::fail(const Error& cause) {
+  if (!std::exchange(serving_, false)) return;
+  last_known_ = health();
+  failure_ = cause.message;
+  parts_.upkeep.stop();
+  parts_.hub.stop();
+  std::shared_ptr<Engine> engine = parts_.pipeline.abandon(cause);
+  const bool was_stopping = state_ == State::Draining;
+  if (was_stopping || state_ == State::Starting || cause.code == Code::Damaged) {
+    return stop(tl::unexpected(cause));
+  }
+  state_ = State::Recovering;
+  log(Severity::Error, "not ready until the store has recovered from: " + cause.message);
+  if (parts_.alarms.now().steady - loaded_at_ >= recovery_holds) backoff_ = {};
+  retry_later(std::move(engine));
+}
+
+void Supervisor::retry_later(std::shared_ptr<Engine> engine) {
+  backoff_ = std::clamp(2 * backoff_, backoff_min, backoff_max);
+  parts_.workers.wind_down([this, engine = std::move(engine)]() mutable {
+    // Freeing either can take long, so a worker does it.
+    parts_.workers.run<void>(
+        Lane::Commit,
+        [engine = std::move(engine),
+         store = std::shared_ptr(parts_.workers.take_store())]() -> Result<> { return {}; },
+        [this](const Result<>&) {
+          if (state_ == State::Recovering) retry_alarm_.set_in(backoff_);
+        });
+  });
+}
+
+void Supervisor::drain() {
+  if (state_ == State::Recovering && !serving_) {
+    stop(sluice::fail(Code::Io, "stopped before the store had recovered from: " + failure_));
+  } else {
+    stop({});
+  }
+}
+
+// The first error is the verdict. It may be called again while it drains.
+void Supervisor::stop(const Result<>& result) {
+  if (verdict_) verdict_ = result;
+  if (state_ == State::Draining || state_ == State::Stopped) return;
+  state_ = State::Draining;
+  retry_alarm_.clear();
+  parts_.pipeline.stop_advancing();
+  parts_.upkeep.stop();
+  parts_.hub.stop();
+  parts_.waiters.lobby().refuse_all(unavailable());
+  parts_.claims.lobby().refuse_all(unavailable());
+  // Every accepted request is answered, or has started its read, before this is called.
+  parts_.pipeline.after_durable(
+      [this](const Error*) { parts_.workers.wind_down([this] { halt(); }); });
+}
+
+void Supervisor::halt() {
+  parts_.hub.end_all(unavailable());
+  last_known_ = health();
+  parts_.workers.run<void>(
+      Lane::Commit,
+      [store = std::shared_ptr(parts_.workers.take_store()),
+       intact = std::exchange(serving_, false)] { return intact ? store->close() : Result<>(); },
+      [this](const Result<>& closed) {
+        state_ = State::Stopped;
+        options_.on_stopped(verdict_ ? closed : verdict_);
+      });
+}
+
+Health Supervisor::health() const {
+  Health health = last_known_;
+  if (const storage::Store* const store = parts_.workers.store()) {
+    health.store_id = store->id();
+    health.head = store->head().revision;
+    health.floor = store->floor().revision;
+  }
+  health.state = state_;
+  health.reason = ready() ? "" : unavailable().message;
+  return health;
+}
+
+Error Supervisor::unavailable() const {
+  if (state_ == State::Starting) return {Code::Unavailable, "the server is starting"};
+  if (state_ == State::Recovering) {
+    return {Code::Unavailable, "the server is recovering from a failed write: " + failure_};
+  }
+  return {Code::Unavailable, "the server is shutting down"};
+}
+
+void Supervisor::log(Severity severity, const std::string& line) const {
+  if (options_.log) options_.log(severity, line);
+}
+
+}  // namespace sluice::service

@@ -1,0 +1,83 @@
+#include "net/service/upkeep.h"
+
+#include <utility>
+
+namespace sluice::service {
+namespace {
+
+// From a commit to its mark and its fold. The rest of the promised second is for the work.
+constexpr Duration tidy_delay = std::chrono::milliseconds(500);
+
+// Past this, requests wait for the fold, which bounds what a start has to replay.
+constexpr std::uint64_t unfolded_bytes_max = 64 * limits::mib;
+
+}  // namespace
+
+Upkeep::Upkeep(Alarms& alarms, Workers& workers, Pipeline& pipeline,
+               std::function<void(const Error&)> on_failure)
+    : alarms_(alarms),
+      workers_(workers),
+      pipeline_(pipeline),
+      on_failure_(std::move(on_failure)),
+      tidy_alarm_(alarms,
+                  [this] {
+                    tidy_due_ = true;
+                    work();
+                  }),
+      trim_alarm_(alarms, [this] { work(); }) {}
+
+void Upkeep::start() {
+  running_ = true;
+  note_commit();  // The last run may have ended before its own were tidied.
+}
+
+void Upkeep::stop() {
+  running_ = false;
+  tidy_alarm_.clear();
+  trim_alarm_.clear();
+  pipeline_.hold_back(false);
+}
+
+void Upkeep::note_commit() {
+  if (running_ && !tidy_alarm_.is_set()) tidy_alarm_.set_in(tidy_delay);
+  work();
+}
+
+void Upkeep::work() {
+  if (!running_) return;
+  storage::Store* const store = workers_.store();
+  const std::uint64_t unfolded = store->unfolded_bytes();
+  pipeline_.hold_back(unfolded > unfolded_bytes_max);
+  if (working_) return;
+
+  const Now now = alarms_.now();
+  const std::optional<Timestamp> trim_due = store->trim_due();
+  const bool mark = std::exchange(tidy_due_, false);
+  const bool fold = unfolded > (mark ? 0 : storage::Store::fold_bytes_due);
+  const bool trim = trim_due && *trim_due <= now.wall;
+  if (!mark && !fold && !trim) {
+    if (unfolded > 0 && !tidy_alarm_.is_set()) tidy_alarm_.set_in(tidy_delay);
+    // While commits flow, the tidy alarm looks often enough.
+    if (trim_due && !tidy_alarm_.is_set()) trim_alarm_.set_in(*trim_due - now.wall);
+    return;
+  }
+
+  working_ = true;
+  workers_.run<void>(
+      Lane::Upkeep,
+      [=]() -> Result<> {
+        if (mark) SLUICE_TRY(store->write_mark());
+        if (fold) SLUICE_TRY(store->fold());
+        if (trim) SLUICE_TRY(store->trim(now.wall));
+        return {};
+      },
+      [this](const Result<>& result) { finished(result); });
+}
+
+void Upkeep::finished(const Result<>& result) {
+  working_ = false;
+  if (!result) return on_failure_(result.error());
+  work();
+}
+
+}  // namespace sluice::service

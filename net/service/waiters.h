@@ -1,0 +1,29 @@
+#pragma once
+
+#include <span>
+
+#include "net/service/lobby.h"
+
+namespace sluice::service {
+
+// Those who wait for an object to meet a goal. They see every version, however short its life.
+class Waiters {
+ public:
+  Waiters(Alarms& alarms, Pipeline& pipeline) : pipeline_(pipeline), lobby_(alarms, pipeline) {}
+
+  void wait(WaitRequest request, Return<ObjectPtr> to, Ticket ticket);
+  void observe(std::span<const Change> changes);
+  // After a recovery, which may have found changes that were never observed.
+  void look_again();
+
+  using Waiting = Lobby<WaitRequest, ObjectPtr>;
+  Waiting& lobby() { return lobby_; }
+
+ private:
+  void offer(const Key& key, const ObjectPtr& object, bool gone);
+
+  Pipeline& pipeline_;
+  Waiting lobby_;
+};
+
+}  // namespace sluice::service

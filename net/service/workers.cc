@@ -1,0 +1,29 @@
+#include "net/service/workers.h"
+
+#include "engine/model/check.h"
+
+namespace sluice::service {
+
+std::unique_ptr<storage::Store> Workers::take_store() {
+  SLUICE_CHECK(under_way_ == 0);
+  return std::move(store_);
+}
+
+void Workers::wind_down(Task task) {
+  winding_down_ = true;
+  when_idle_ = std::move(task);
+  run_task_if_idle();
+}
+
+void Workers::finished() {
+  --under_way_;
+  run_task_if_idle();
+}
+
+void Workers::run_task_if_idle() {
+  if (under_way_ > 0 || !when_idle_) return;
+  winding_down_ = false;
+  std::exchange(when_idle_, nullptr)();
+}
+
+}  // namespace sluice::service
