@@ -54,6 +54,8 @@ enum class Link : std::uint8_t {
   NoServer,  // The last try found nobody listening on the Unix socket.
 };
 
+class Core;
+
 enum class CallId : std::uint64_t {};
 
 template <class Request>
@@ -61,7 +63,7 @@ using Callback = std::function<void(Result<typename Request::Reply>)>;
 
 // One connection to a server. It has no thread of its own and serves one thread at a time: all its
 // work and all callbacks happen inside poll() and the blocking calls. A callback may use send(),
-// watch() and cancel(), but must not block on, move or destroy its client.
+// watch() and cancel(), but must not throw, or block on, move or destroy its client.
 //
 // When the connection breaks, the client reconnects, resumes its watches without a gap or a repeat,
 // learns which transactions were applied, and sends only the rest again. A transaction that fails
@@ -116,7 +118,6 @@ class Client {
   const Options& options() const;  // With `server` filled in.
 
  private:
-  class Core;
   explicit Client(std::unique_ptr<Core> core);
 
   std::unique_ptr<Core> core_;

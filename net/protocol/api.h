@@ -102,7 +102,8 @@ struct Position {
   std::size_t in_local_queue = 0;
 };
 
-// The queued units of a cluster queue or a local queue, in admission order.
+// The queued units of a cluster queue or a local queue, in admission order. A reply may be short:
+// only an empty one marks the end.
 struct Positions {
   using Reply = std::vector<Position>;
   Key queue;

@@ -13,3 +13,6 @@ if(TARGET sluice)
   target_compile_definitions(test_server PRIVATE
     SLUICE_PROGRAM="$<TARGET_FILE:sluice>" SLUICE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 endif()
+
+add_library(test_sockets STATIC sockets.cc)
+target_link_libraries(test_sockets PUBLIC test_files sluice_address Threads::Threads)

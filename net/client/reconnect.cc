@@ -1,0 +1,138 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <system_error>
+#include <utility>
+
+#include "net/client/core.h"
+
+namespace sluice::client {
+namespace {
+
+constexpr Duration backoff_min = std::chrono::milliseconds(5);
+// Short, since a claim has only one lease after a restart in which to be renewed.
+constexpr Duration backoff_max = std::chrono::milliseconds(250);
+
+}  // namespace
+
+Result<api::ServerStatus> Core::greet() {
+  if (wake_descriptor_ < 0) return fail(Code::Io, "cannot connect: too many files are open");
+  open();
+  while (state_ == State::Greeting) poll({}, -1);
+  if (!greeted_by_) return tl::unexpected(trouble_);
+  return *greeted_by_;
+}
+
+void Core::open() {
+  state_ = State::Greeting;
+  next_try_ = after(steady_now(), options_.timeout);
+  greeted_by_.reset();
+
+  auto ways = check_default_directory(address_, false).and_then([&] { return resolve(address_); });
+  if (!ways) return drop(ways.error());
+  if (const int error = socket_.open(*std::move(ways))) return drop_for_errno(error);
+
+  protocol::Resume resume{store_id_, seen_};
+  for (const auto& [id, call] : calls_) {
+    if (!call.sent || !call.is_write()) continue;
+    const auto* transact = std::get_if<api::Transact>(&call.request);
+    resume.unanswered.push_back({id, transact == nullptr || transact->return_objects});
+    resume.since = std::min(resume.since, call.since);
+  }
+  protocol::Hello hello{.client = client_id_};
+  if (!resume.unanswered.empty()) hello.resume = std::move(resume);
+  hello_id_ = next_id_++;
+  if (const auto added = protocol::append_request(socket_.output(), hello_id_, hello); !added) {
+    drop(added.error());
+  }
+}
+
+Error Core::not_ready(const api::ServerStatus& status) const {
+  return {Code::Unavailable,
+          fmt::format("the server at {} is not ready: {}", options_.server, status.reason)};
+}
+
+void Core::on_welcome(const protocol::Welcome& welcome) {
+  greeted_by_ = welcome.status;
+  if (welcome.status.state != api::ServerState::Ready) return drop(not_ready(welcome.status));
+
+  state_ = State::Ready;
+  link_ = Link::Connected;
+  news_ = true;
+  backoff_ = {};
+  seen_ = welcome.status.head;
+  last_applied_ = std::max(last_applied_, welcome.last_applied);
+  for (auto& [id, call] : calls_) {
+    if (!call.doom) carry_over(id, call, welcome);
+  }
+  store_id_ = welcome.status.store_id;
+}
+
+// Sends a call on the new connection, if that is safe. Those that were applied have been answered.
+void Core::carry_over(std::uint64_t id, Call& call, const protocol::Welcome& welcome) {
+  const bool same_store = welcome.status.store_id == store_id_;
+  const bool in_doubt = std::exchange(call.sent, false) && call.is_write() && !welcome.resumed;
+  if (in_doubt) {
+    doom(call, {Code::OutcomeUnknown,
+                fmt::format("the request may or may not have been applied: the connection broke, "
+                            "and the server at {} {}",
+                            options_.server,
+                            same_store ? "no longer has that history" : "now has another store")});
+  } else if (call.cancelled) {
+    doom(call, late(call));
+  } else if (call.is_ordered_write() && id < last_applied_) {
+    doom(call, {Code::Unavailable,
+                "the transaction changed nothing, and cannot be sent again in its order: the "
+                "connection broke, and a later one has been applied"});
+  } else if (call.in_snapshot) {
+    doom(call, {Code::Expired, "the connection broke during the watch's snapshot"});
+  } else if (call.started && !same_store) {
+    doom(call,
+         {Code::Expired, fmt::format("the server at {} now has another store", options_.server)});
+  } else {
+    transmit(id, call);
+  }
+}
+
+void Core::leave_if_answered() {
+  const auto owed = [](const auto& entry) {
+    return entry.second.sent && entry.second.is_ordered_write();
+  };
+  if (state_ == State::Leaving && std::ranges::none_of(calls_, owed)) drop(trouble_);
+}
+
+void Core::drop(Error cause, Link link) {
+  const bool carried_calls = state_ != State::Greeting;
+  trouble_ = std::move(cause);
+  state_ = options_.reconnect ? State::Down : State::Closed;
+  // The end of a try is news too until a first one has succeeded: greet() waits for it.
+  if (std::exchange(link_, link) != link || store_id_ == Uid{}) news_ = true;
+  backoff_ = std::clamp(2 * backoff_, backoff_min, backoff_max);
+  next_try_ = steady_now() + backoff_;
+
+  for (auto& [id, call] : calls_) {
+    const bool left_whole = !carried_calls || call.last_byte <= socket_.bytes_sent();
+    if (!left_whole || !call.is_write()) call.sent = false;
+    if (state_ == State::Closed || (call.cancelled && !call.sent)) doom(call, late(call));
+  }
+  socket_.close();
+}
+
+void Core::drop_for_errno(int error) {
+  const std::string& server = options_.server;
+  if (error == ENOENT || error == ECONNREFUSED) {
+    drop({Code::Unavailable,
+          fmt::format("no server is listening on {}: start one with `sluice serve --data DIR`, or "
+                      "name another with --server or SLUICE_SERVER",
+                      server)},
+         address_.is_unix() ? Link::NoServer : Link::Lost);
+  } else if (error == ECONNRESET) {
+    drop({Code::Unavailable, fmt::format("the server at {} closed the connection", server)});
+  } else {
+    drop({Code::Unavailable, fmt::format("cannot reach the server at {}: {}", server,
+                                         std::generic_category().message(error))});
+  }
+}
+
+}  // namespace sluice::client

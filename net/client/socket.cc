@@ -1,0 +1,110 @@
+#include "net/client/socket.h"
+
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <utility>
+
+namespace sluice::client {
+namespace {
+
+constexpr std::size_t read_bytes_min = std::size_t{64} * 1024;
+
+// Probes find a peer that has vanished, within about half a minute.
+void tune_tcp(int descriptor) {
+  const auto set = [descriptor](int level, int option, int value) {
+    setsockopt(descriptor, level, option, &value, sizeof value);
+  };
+  set(IPPROTO_TCP, TCP_NODELAY, 1);
+  set(SOL_SOCKET, SO_KEEPALIVE, 1);
+  set(IPPROTO_TCP, TCP_KEEPIDLE, 15);
+  set(IPPROTO_TCP, TCP_KEEPINTVL, 5);
+  set(IPPROTO_TCP, TCP_KEEPCNT, 3);
+}
+
+}  // namespace
+
+int Socket::open(std::vector<std::string> ways) {
+  close();
+  ways_ = std::move(ways);
+  return try_next_way(EDESTADDRREQ);
+}
+
+int Socket::try_next_way(int error) {
+  while (!ways_.empty()) {
+    if (descriptor_ >= 0) ::close(descriptor_);
+    const std::string way = std::move(ways_.front());
+    ways_.erase(ways_.begin());
+    const auto* address = reinterpret_cast<const sockaddr*>(way.data());
+    descriptor_ = ::socket(address->sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    if (descriptor_ < 0) {
+      error = errno;
+      continue;
+    }
+    if (address->sa_family != AF_UNIX) tune_tcp(descriptor_);
+    connecting_ = connect(descriptor_, address, static_cast<socklen_t>(way.size())) != 0;
+    if (!connecting_ || errno == EINPROGRESS) return 0;
+    error = errno;
+  }
+  return error;
+}
+
+void Socket::close() {
+  if (descriptor_ >= 0) ::close(std::exchange(descriptor_, -1));
+  writable_ = true;
+  output_.clear();
+  output_sent_ = 0;
+  bytes_sent_ = 0;
+  input_begin_ = 0;
+  input_end_ = 0;
+}
+
+void Socket::flush() {
+  if (descriptor_ < 0 || connecting_ || !writable_ || output_.empty()) return;
+  const ssize_t sent =
+      send(descriptor_, output_.data() + output_sent_, output_.size() - output_sent_, MSG_NOSIGNAL);
+  if (sent < 0) {
+    writable_ = errno == EAGAIN || errno == EINTR;
+    if (!writable_) shutdown(descriptor_, SHUT_RDWR);
+    return;
+  }
+  bytes_sent_ += static_cast<std::size_t>(sent);
+  output_sent_ += static_cast<std::size_t>(sent);
+  if (output_sent_ > output_.size() / 2) output_.erase(0, std::exchange(output_sent_, 0));
+}
+
+pollfd Socket::interest() const {
+  const bool to_write = writable_ && !output_.empty();
+  return {descriptor_, static_cast<short>(to_write ? POLLIN | POLLOUT : POLLIN), 0};
+}
+
+int Socket::receive(short events) {
+  if (std::exchange(connecting_, false)) {
+    int error = 0;
+    socklen_t size = sizeof error;
+    getsockopt(descriptor_, SOL_SOCKET, SO_ERROR, &error, &size);
+    return error == 0 ? 0 : try_next_way(error);
+  }
+  if (events == POLLOUT) return 0;
+  make_room();
+  const ssize_t got = recv(descriptor_, input_.data() + input_end_, input_.size() - input_end_, 0);
+  if (got < 0) return errno == EAGAIN || errno == EINTR ? 0 : errno;
+  input_end_ += static_cast<std::size_t>(got);
+  return got == 0 ? ECONNRESET : 0;
+}
+
+void Socket::make_room() {
+  if (input_begin_ > 0) {
+    std::ranges::copy(input(), input_.begin());
+    input_end_ -= std::exchange(input_begin_, 0);
+  }
+  if (input_.size() - input_end_ < read_bytes_min) {
+    input_.resize(2 * std::max(input_.size(), read_bytes_min));
+  }
+}
+
+}  // namespace sluice::client

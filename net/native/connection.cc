@@ -1,0 +1,155 @@
+#include "net/native/connection.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "engine/model/limits.h"
+#include "net/protocol/framing.h"
+
+namespace sluice::native {
+namespace {
+
+constexpr Duration hello_patience = std::chrono::seconds(30);
+constexpr Duration close_patience = std::chrono::seconds(2);
+constexpr std::string_view principal = "native";
+
+}  // namespace
+
+Connection::Connection(Door& door, std::unique_ptr<Stream> stream)
+    : door_(door),
+      stream_(std::move(stream)),
+      outbox_(*stream_),
+      patience_(door.loop_, [this] { on_closed(); }) {
+  stream_->start(*this);
+  patience_.start(hello_patience);
+}
+
+void Connection::finish() {
+  if (std::exchange(finished_, true)) return;
+  watches_.clear();
+  session_.reset();
+  outbox_.finish();
+  patience_.start(close_patience);
+}
+
+void Connection::refuse(Error why) {
+  send_error(0, std::move(why));
+  finish();
+}
+
+std::size_t Connection::on_data(std::string_view bytes) {
+  std::size_t used = 0;
+  while (takes_requests()) {
+    const auto size = protocol::frame_size(bytes.substr(used), limits::request_bytes_max);
+    if (!size) {
+      refuse(size.error());
+    } else if (*size == 0) {
+      return used;
+    } else {
+      handle(bytes.substr(used, *size));
+      used += *size;
+    }
+  }
+  stream_->pause();
+  return used;
+}
+
+// A client that has gone must not go on claiming, and one that only half closed looks the same.
+void Connection::on_end() { on_closed(); }
+
+void Connection::on_closed() { door_.forget(*this); }
+
+void Connection::on_writable() {
+  outbox_.drain();
+  for (auto& [id, watch] : watches_) watch.resume();
+  resume_reading();
+}
+
+// Without a session nothing would tell of the service's relief, and a hello adds no load.
+bool Connection::takes_requests() const {
+  if (finished_ || resuming_ || outbox_.full()) return false;
+  return !session_ || (load_ < limits::connection_requests_max && !door_.service_.congested());
+}
+
+void Connection::resume_reading() {
+  if (takes_requests()) stream_->resume();
+}
+
+void Connection::handle(std::string_view frame) {
+  auto [id, request] = protocol::read_request(frame);
+  if (!session_) {
+    if (auto* hello = request ? std::get_if<protocol::Hello>(&*request) : nullptr) {
+      greet(id, std::move(*hello));
+    } else {
+      refuse(request ? Error{Code::Malformed, "a connection must start with a hello"}
+                     : request.error());
+    }
+  } else if (id == 0) {
+    refuse(request.error());
+  } else if (!request) {
+    send_error(id, request.error());
+  } else {
+    serve(id, *request);
+  }
+}
+
+void Connection::greet(std::uint64_t id, protocol::Hello hello) {
+  if (hello.version < protocol::version) {
+    return refuse({Code::Malformed,
+                   fmt::format("the client speaks version {} of the protocol, and the server {}",
+                               hello.version, protocol::version)});
+  }
+  patience_.stop();
+  session_.emplace(door_.service_,
+                   service::SessionOptions{.principal = principal,
+                                           .client = hello.client,
+                                           .on_superseded = [this] { on_closed(); },
+                                           .on_relief = [this] { resume_reading(); }});
+  const service::Health health = door_.service_.health();
+  if (hello.resume && hello.client != Uid{} && health.ready() &&
+      hello.resume->store_id == health.store_id) {
+    resume_client(id, *std::move(hello.resume));
+  } else {
+    welcome(id, false, 0);
+  }
+}
+
+void Connection::resume_client(std::uint64_t id, protocol::Resume resume) {
+  using Applied = std::vector<storage::ClientTransaction>;
+  using protocol::Unanswered;
+  resuming_ = true;
+  std::ranges::sort(resume.unanswered, {}, &Unanswered::id);
+  session_->applied_since(
+      resume.since, [this, id, unanswered = std::move(resume.unanswered)](Result<Applied> applied) {
+        if (!applied && applied.error().code != Code::Expired) return refuse(applied.error());
+        std::uint64_t last_applied = 0;
+        for (auto& [sequence, revision, results] : applied.value_or(Applied())) {
+          last_applied = std::max(last_applied, sequence);
+          const auto asked = std::ranges::lower_bound(unanswered, sequence, {}, &Unanswered::id);
+          if (asked == unanswered.end() || asked->id != sequence) continue;
+          outbox_.send(sequence, to_receipt({revision, std::move(results)}, asked->return_objects));
+        }
+        welcome(id, applied.has_value(), last_applied);
+        resuming_ = false;
+        resume_reading();
+      });
+}
+
+void Connection::welcome(std::uint64_t id, bool resumed, std::uint64_t last_applied) {
+  outbox_.send(id, protocol::Welcome{protocol::version, status(), resumed, last_applied});
+}
+
+void Connection::send_error(std::uint64_t id, Error error) {
+  const bool not_ready = error.code == Code::Unavailable && !door_.service_.health().ready();
+  outbox_.send(id, protocol::Failure{std::move(error), not_ready});
+}
+
+api::ServerStatus Connection::status() const {
+  service::Health health = door_.service_.health();
+  return {health.state, std::move(health.reason), health.store_id, health.head,
+          health.floor, door_.http_address_};
+}
+
+}  // namespace sluice::native

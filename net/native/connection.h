@@ -1,0 +1,76 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <unordered_map>
+
+#include "net/native/door.h"
+#include "net/native/outbox.h"
+#include "net/native/subscription.h"
+#include "net/protocol/requests.h"
+
+namespace sluice::native {
+
+// One client's connection. When it is over, it has the door forget it.
+class Connection final : private Stream::Handler {
+ public:
+  Connection(Door& door, std::unique_ptr<Stream> stream);
+
+  // Both stop its work, send what is unsent, and close it. Neither destroys it within the call.
+  void finish();
+  void refuse(Error why);
+
+ private:
+  // The flow of bytes, in connection.cc.
+  std::size_t on_data(std::string_view bytes) override;
+  void on_end() override;
+  void on_writable() override;
+  void on_closed() override;
+  bool takes_requests() const;
+  void resume_reading();
+  void handle(std::string_view frame);
+  void greet(std::uint64_t id, protocol::Hello hello);
+  void resume_client(std::uint64_t id, protocol::Resume resume);
+  void welcome(std::uint64_t id, bool resumed, std::uint64_t last_applied);
+  void send_error(std::uint64_t id, Error error);
+  api::ServerStatus status() const;
+
+  // The requests, in requests.cc.
+  void serve(std::uint64_t id, protocol::Request& request);
+  void serve(std::uint64_t id, api::GetStatus& request);
+  void serve(std::uint64_t id, protocol::Hello& request);
+  void serve(std::uint64_t id, api::Transact& request);
+  void serve(std::uint64_t id, api::Get& request);
+  void serve(std::uint64_t id, api::ListPage& request);
+  void serve(std::uint64_t id, api::Watch& request);
+  void serve(std::uint64_t id, api::Wait& request);
+  void serve(std::uint64_t id, api::ClaimNext& request);
+  void serve(std::uint64_t id, api::Renew& request);
+  void serve(std::uint64_t id, api::Positions& request);
+  void serve(std::uint64_t id, api::History& request);
+  void serve(std::uint64_t id, api::Backup& request);
+  void serve(std::uint64_t id, protocol::Cancel& request);
+  void end_watch(std::uint64_t id, Error why);
+  // A reply that sends `convert`'s response. Until then the request adds `Load` to `load_`.
+  template <class T, std::size_t Load, class Convert>
+  service::Reply<T> reply(std::uint64_t id, Convert convert);
+
+  Door& door_;
+  std::unique_ptr<Stream> stream_;
+  Outbox outbox_;
+  Timer patience_;  // For the hello, and for the close.
+
+  std::optional<service::Session> session_;  // From the hello until finish().
+  std::map<std::uint64_t, Subscription> watches_;
+  std::unordered_map<std::uint64_t, service::Ticket> tickets_;
+  std::size_t load_ = 0;
+  bool resuming_ = false;
+  bool finished_ = false;
+};
+
+api::Receipt to_receipt(service::Receipt receipt, bool with_objects);
+
+}  // namespace sluice::native

@@ -1,0 +1,48 @@
+#include "net/native/door.h"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "engine/model/limits.h"
+#include "net/native/connection.h"
+
+namespace sluice::native {
+
+Door::Door(Loop& loop, service::Service& service) : loop_(loop), service_(service) {}
+Door::~Door() = default;
+
+Result<Address> Door::listen(const Address& address) {
+  auto listener = Listener::open(
+      loop_, address, [this](std::unique_ptr<Stream> stream) { accept(std::move(stream)); });
+  SLUICE_TRY(listener);
+  return listeners_.emplace_back(*std::move(listener))->address();
+}
+
+void Door::accept(std::unique_ptr<Stream> stream) {
+  auto connection = std::make_unique<Connection>(*this, std::move(stream));
+  if (connections_.size() >= limits::connections_max) {
+    connection->refuse({Code::Unavailable, fmt::format("it has {} connections; try again later",
+                                                       limits::connections_max)});
+  }
+  const Connection* const key = connection.get();
+  connections_.emplace(key, std::move(connection));
+}
+
+void Door::close(std::function<void()> done) {
+  on_closed_ = std::move(done);
+  listeners_.clear();
+  for (const auto& [key, connection] : connections_) connection->finish();
+  report_if_closed();
+}
+
+void Door::forget(const Connection& connection) {
+  connections_.erase(&connection);
+  report_if_closed();
+}
+
+void Door::report_if_closed() {
+  if (on_closed_ && connections_.empty()) loop_.defer(std::exchange(on_closed_, nullptr));
+}
+
+}  // namespace sluice::native

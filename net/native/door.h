@@ -1,0 +1,49 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "net/loop/stream.h"
+#include "net/service/service.h"
+
+namespace sluice::native {
+
+class Connection;
+
+// Serves the native protocol. It must not outlive the loop or the service.
+class Door {
+ public:
+  Door(Loop& loop, service::Service& service);
+  Door(const Door&) = delete;
+  Door& operator=(const Door&) = delete;
+  ~Door();
+
+  // Adds a listener, and returns its address with the real port.
+  Result<Address> listen(const Address& address);
+
+  // Where the Kubernetes API is served, for clients that ask for the status.
+  void set_http_address(std::string address) { http_address_ = std::move(address); }
+
+  // For when the service has drained: stops accepting, gives each connection a moment to take what
+  // is unsent, closes it, and calls `done` from the loop.
+  void close(std::function<void()> done);
+
+ private:
+  friend class Connection;
+
+  void accept(std::unique_ptr<Stream> stream);
+  void forget(const Connection& connection);
+  void report_if_closed();
+
+  Loop& loop_;
+  service::Service& service_;
+  std::string http_address_;
+  std::vector<std::unique_ptr<Listener>> listeners_;
+  std::unordered_map<const Connection*, std::unique_ptr<Connection>> connections_;
+  std::function<void()> on_closed_;
+};
+
+}  // namespace sluice::native

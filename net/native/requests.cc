@@ -1,0 +1,216 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "engine/model/limits.h"
+#include "engine/model/validation.h"
+#include "net/native/connection.h"
+#include "storage/codec/json/pod_template.h"
+
+namespace sluice::limits {
+
+// A receipt leaves out the objects past this, and a dry run whose changes pass it is refused.
+inline constexpr std::size_t receipt_bytes_max = 4 * request_bytes_max;
+
+}  // namespace sluice::limits
+
+namespace sluice::native {
+namespace {
+
+// What a request counts towards limits::connection_requests_max. One that reads from the store
+// counts as many, since its reply is memory of its own. A wait counts nothing: it is bounded
+// elsewhere, and must not keep its own cancellation from being read.
+constexpr std::size_t load_of_wait = 0;
+constexpr std::size_t load_of_request = 1;
+constexpr std::size_t load_of_stored_read = limits::connection_requests_max / 8;
+
+constexpr auto as_it_is = [](auto value) { return value; };
+
+std::size_t page_limit(std::uint32_t asked) {
+  return asked == 0 ? limits::page_objects_max
+                    : std::min<std::size_t>(asked, limits::page_objects_max);
+}
+
+Box<Definition>* definition_in(Action& action) {
+  if (auto* create = std::get_if<op::Create>(&action)) return &create->definition;
+  if (auto* apply = std::get_if<op::Apply>(&action)) return &apply->definition;
+  if (auto* update = std::get_if<op::Update>(&action)) return &update->definition;
+  return nullptr;
+}
+
+// What a client says about a template is not trusted: admission reads what the server derives.
+Result<> derive_templates(Transaction& transaction) {
+  for (Operation& operation : transaction.operations) {
+    Box<Definition>* definition = definition_in(operation.action);
+    if (definition == nullptr) continue;
+    if (auto derived = codec::complete_templates(definition->edit()); !derived) {
+      derived.error().subject = operation.key;
+      derived.error().operation = &operation - transaction.operations.data();
+      return derived;
+    }
+  }
+  return {};
+}
+
+protocol::Response receipt_response(service::Receipt receipt, bool with_objects) {
+  std::size_t bytes = 0;
+  for (const Change& change : receipt.changes) bytes += size_in_bytes(*change.object);
+  if (bytes <= limits::receipt_bytes_max) return to_receipt(std::move(receipt), with_objects);
+  return protocol::Failure{
+      {Code::TooLarge, fmt::format("the dry run's changes have {} bytes, and {} can be shown",
+                                   bytes, limits::receipt_bytes_max)}};
+}
+
+std::vector<api::Position> to_positions(std::vector<QueuePosition> found) {
+  std::vector<api::Position> page;
+  std::size_t bytes = 0;
+  for (QueuePosition& position : found) {
+    if (bytes >= limits::page_bytes_max) break;
+    bytes += size_in_bytes(*position.unit);
+    page.push_back({std::move(position.unit), position.in_cluster_queue, position.in_local_queue});
+  }
+  return page;
+}
+
+}  // namespace
+
+api::Receipt to_receipt(service::Receipt receipt, bool with_objects) {
+  api::Receipt shown{.revision = receipt.revision, .changes = std::move(receipt.changes)};
+  shown.results.reserve(receipt.results.size());
+  std::size_t bytes = 0;
+  for (const auto& [effect, object] : receipt.results) {
+    api::OperationReceipt& result = shown.results.emplace_back();
+    result.effect = effect;
+    if (!object) continue;
+    result.key = object->key();
+    result.uid = object->metadata().uid;
+    result.revision = object->revision;
+    if (const auto* unit = std::get_if<UnitStatus>(&object->status)) result.epoch = unit->epoch;
+    if (!with_objects) continue;
+    bytes += size_in_bytes(*object);
+    if (bytes <= limits::receipt_bytes_max) result.object = object;
+  }
+  return shown;
+}
+
+// Two words, which a std::function holds without allocating.
+template <class T, std::size_t Load, class Convert>
+service::Reply<T> Connection::reply(std::uint64_t id, Convert) {
+  load_ += Load;
+  return [this, id](Result<T> result) {
+    if (Load == load_of_wait) tickets_.erase(id);
+    if (result) {
+      outbox_.send(id, Convert()(*std::move(result)));
+    } else {
+      send_error(id, std::move(result).error());
+    }
+    load_ -= Load;
+    resume_reading();
+  };
+}
+
+void Connection::serve(std::uint64_t id, protocol::Request& request) {
+  const bool open = tickets_.contains(id) || watches_.contains(id);
+  if (open && !std::holds_alternative<protocol::Cancel>(request)) {
+    return refuse({Code::Malformed, fmt::format("the id {} belongs to an open request", id)});
+  }
+  std::visit([this, id](auto& body) { this->serve(id, body); }, request);
+}
+
+void Connection::serve(std::uint64_t id, api::GetStatus&) { outbox_.send(id, status()); }
+
+void Connection::serve(std::uint64_t id, protocol::Hello&) {
+  send_error(id, {Code::Malformed, "the connection has had its hello"});
+}
+
+void Connection::serve(std::uint64_t id, api::Transact& request) {
+  using service::Receipt;
+  if (const auto derived = derive_templates(request.transaction); !derived) {
+    return send_error(id, derived.error());
+  }
+  const auto whole = [](Receipt receipt) { return receipt_response(std::move(receipt), true); };
+  const auto brief = [](Receipt receipt) { return receipt_response(std::move(receipt), false); };
+  session_->submit(request.transaction, id,
+                   request.return_objects ? reply<Receipt, load_of_request>(id, whole)
+                                          : reply<Receipt, load_of_request>(id, brief));
+}
+
+void Connection::serve(std::uint64_t id, api::Get& request) {
+  const bool newest = std::holds_alternative<std::monostate>(request.as_of);
+  session_->get({std::move(request.key), request.as_of, service::Counters::Live},
+                newest ? reply<ObjectPtr, load_of_request>(id, as_it_is)
+                       : reply<ObjectPtr, load_of_stored_read>(id, as_it_is));
+}
+
+void Connection::serve(std::uint64_t id, api::ListPage& request) {
+  session_->list({std::move(request.filter), request.as_of, std::move(request.from),
+                  page_limit(request.limit), service::Counters::Live},
+                 reply<api::Page, load_of_stored_read>(id, as_it_is));
+}
+
+void Connection::serve(std::uint64_t id, api::Watch& request) {
+  const auto on_end = [this, id](const Error& why) { end_watch(id, why); };
+  Subscription& watch = watches_.try_emplace(id, id, outbox_, on_end).first->second;
+  if (const auto started = watch.start(*session_, std::move(request)); !started) {
+    end_watch(id, started.error());
+  }
+}
+
+void Connection::end_watch(std::uint64_t id, Error why) {
+  watches_.erase(id);
+  send_error(id, std::move(why));
+}
+
+void Connection::serve(std::uint64_t id, api::Wait& request) {
+  tickets_[id] = session_->wait({std::move(request.key), std::move(request.goal), request.timeout},
+                                reply<ObjectPtr, load_of_wait>(id, as_it_is));
+}
+
+void Connection::serve(std::uint64_t id, api::ClaimNext& request) {
+  const auto whole = [](service::Receipt receipt) { return to_receipt(std::move(receipt), true); };
+  tickets_[id] =
+      session_->claim({std::move(request.key), std::move(request.claim), request.timeout}, id,
+                      reply<service::Receipt, load_of_wait>(id, whole));
+}
+
+void Connection::serve(std::uint64_t id, api::Renew& request) {
+  const auto phase = [](const ObjectPtr& unit) { return phase_of(*unit); };
+  session_->renew(request.unit, request.epoch, reply<ObjectPtr, load_of_request>(id, phase));
+}
+
+void Connection::serve(std::uint64_t id, api::Positions& request) {
+  const auto page = [](std::vector<QueuePosition> found) { return to_positions(std::move(found)); };
+  session_->positions(request.queue, request.offset, page_limit(request.limit),
+                      reply<std::vector<QueuePosition>, load_of_stored_read>(id, page));
+}
+
+void Connection::serve(std::uint64_t id, api::History& request) {
+  const auto page = [](storage::ObjectHistory found) {
+    api::HistoryPage shown{.more = found.more};
+    for (storage::PastChange& past : found.changes) {
+      shown.entries.push_back({std::move(past.change), past.time, std::move(past.principal)});
+    }
+    return shown;
+  };
+  session_->history({std::move(request.key), request.before, page_limit(request.limit)},
+                    reply<storage::ObjectHistory, load_of_stored_read>(id, page));
+}
+
+void Connection::serve(std::uint64_t id, api::Backup& request) {
+  const auto receipt = [](const storage::BackupReport& report) {
+    return api::BackupReceipt{report.revision, report.bytes};
+  };
+  session_->backup(std::move(request.directory),
+                   reply<storage::BackupReport, load_of_request>(id, receipt));
+}
+
+void Connection::serve(std::uint64_t id, protocol::Cancel&) {
+  if (const auto ticket = tickets_.find(id); ticket != tickets_.end()) {
+    session_->cancel(ticket->second);
+  } else if (watches_.contains(id)) {
+    end_watch(id, {Code::Timeout, "the watch was cancelled"});
+  }
+}
+
+}  // namespace sluice::native

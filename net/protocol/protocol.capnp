@@ -1,0 +1,292 @@
+@0x8348d525e75c3f62;
+
+# sluice's native protocol; docs/protocol.md explains it. A client writes Requests and reads
+# Responses, each a message in the standard stream framing. Fields, enumerants and union members are
+# only ever added.
+
+using Cxx = import "/capnp/c++.capnp";
+$Cxx.namespace("sluice::schema");
+
+using Model = import "/storage/codec/model.capnp";
+using Key = Model.Key;
+using Revision = Model.Revision;
+
+const protocolVersion :UInt32 = 1;
+
+# ---- Requests
+
+struct Request {
+  id @0 :UInt64;
+  # Comes back in each response. Ids start at 1 and rise, across a client's connections too: a
+  # transaction's id is its sequence number in the journal.
+
+  union {
+    status @1 :Void;        # -> status
+    hello @2 :Hello;        # -> welcome. First on every connection, and only then.
+    transact @3 :Transact;  # -> receipt
+    get @4 :Get;            # -> object
+    list @5 :ListPage;      # -> page
+    watch @6 :Watch;        # -> any events, started, then events and bookmarks, at last an error
+    wait @7 :Wait;          # -> object
+    claim @8 :ClaimNext;    # -> receipt, with the unit
+    renew @9 :Renew;        # -> renewed
+    positions @10 :Positions;  # -> positions
+    history @11 :History;      # -> history
+    backup @12 :Backup;        # -> backup
+    cancel @13 :Void;
+    # Its id is that of a watch, wait or claim. If that is still open, it ends with a timeout.
+  }
+}
+
+struct Hello {
+  version @0 :UInt32;     # The newest that the client speaks.
+  client @1 :Model.Uid;   # Random, for safe retries; or null. Its older connection is closed.
+  resume @2 :Resume;      # Null unless transactions or claims were left unanswered.
+}
+
+struct Resume {
+  # Before the welcome, each of `unanswered` that changed something gets its receipt.
+  storeId @0 :Model.Uid;  # From the last welcome.
+  since @1 :Revision;     # Any revision that the client had seen before it sent the first of them.
+  unanswered @2 :List(Unanswered);
+
+  struct Unanswered {
+    id @0 :UInt64;
+    returnObjects @1 :Bool;
+  }
+}
+
+struct Transact {
+  # All operations happen, in order, or none does. Admission runs after the last.
+  operations @0 :List(Operation);
+  dryRun @1 :Bool;
+  returnObjects @2 :Bool;
+}
+
+struct Operation {
+  key @0 :Key;  # May be null if the action has a definition.
+
+  # Preconditions. Each that is set must hold, or the transaction is refused as a conflict.
+  ifRevision :union { unset @1 :Void; value @2 :Revision; }
+  ifEpoch :union { unset @3 :Void; value @4 :Revision; }
+  ifUid @5 :Model.Uid;
+
+  union {
+    require @6 :Void;  # Changes nothing: the object must exist and meet the preconditions.
+    create :group {
+      definition @7 :Model.Definition;
+      createNamespace @8 :Bool;
+      claim @9 :Model.Claim;  # Submits a unit already claimed.
+    }
+    apply :group {
+      # Creates the object, or replaces its spec and adds the given labels, annotations and
+      # finalizers to those that it has.
+      definition @10 :Model.Definition;
+      createNamespace @11 :Bool;
+    }
+    update @12 :Model.Definition;  # Replaces the metadata and the spec.
+    updateStatus :group {
+      status @13 :Model.Status;
+      managers @14 :List(Model.FieldManager);  # Unchanged if null.
+    }
+    delete @15 :Void;
+    finish :group {
+      # A claimed unit is finished or released only with ifEpoch, or by force.
+      reason @16 :Text = "Succeeded";
+      message @17 :Text;
+      force @18 :Bool;
+    }
+    evict :group { message @19 :Text; }
+    release :group { force @20 :Bool; }
+    suspend :group { drain @21 :Bool; }  # Deactivates a unit, or holds a queue.
+    resume @22 :Void;
+    setCondition @23 :Model.Condition;
+    reserve @24 :Model.Admission;  # What it leaves empty is filled in.
+    setCheck @25 :Model.CheckState;
+    setReclaimable @26 :Model.ReclaimablePods;
+    claim @27 :Model.Claim;  # Of that unit, or of the next one of that local queue.
+  }
+}
+
+struct AsOf {
+  union {
+    newest @0 :Void;
+    revision @1 :Revision;
+    time @2 :Model.Time;
+  }
+}
+
+struct Get {
+  key @0 :Key;
+  asOf @1 :AsOf;
+}
+
+struct ListPage {
+  # To go on after a page, repeat the request as of its revision, with its `next` as `start`.
+  filter @0 :Model.Filter;
+  asOf @1 :AsOf;
+  start @2 :Key;
+  limit @3 :UInt32;  # Here and below, 0 leaves it to the server.
+}
+
+struct Watch {
+  filter @0 :Model.Filter;
+  union {
+    fromNow @1 :Void;
+    after @2 :Revision;
+    snapshot @3 :Void;  # First the matching objects as they are now.
+  }
+  wholeObjects @4 :Bool;  # Otherwise a record leaves out a definition that did not change.
+}
+
+enum Phase { pending @0; reserved @1; admitted @2; evicting @3; finished @4; inactive @5; }
+
+struct Wait {
+  key @0 :Key;
+  timeout @1 :Model.Duration = -1;  # Negative means for ever.
+  union {
+    phase @2 :Phase;
+    condition @3 :Model.Condition;  # Only its type and status are read.
+    deletion @4 :Void;
+  }
+}
+
+struct ClaimNext {
+  key @0 :Key;  # A local queue or a unit.
+  claim @1 :Model.Claim;
+  timeout @2 :Model.Duration = -1;  # Negative means for ever; 0 takes only what is there.
+}
+
+struct Renew {
+  unit @0 :Key;
+  epoch @1 :Revision;
+}
+
+struct Positions {
+  queue @0 :Key;  # A cluster queue or a local queue.
+  offset @1 :UInt64;
+  limit @2 :UInt32;
+}
+
+struct History {
+  key @0 :Key;
+  before @1 :Revision;  # 0 means up to the newest.
+  limit @2 :UInt32;
+}
+
+struct Backup {
+  directory @0 :Text;  # On the server's machine.
+}
+
+# ---- Responses
+
+struct Response {
+  id @0 :UInt64;  # 0 for an error that ends the connection.
+
+  # That many messages of the type Model.Record follow this one, with that many bytes in all. Those
+  # that are no events or history have whole objects, and their type and cause mean nothing.
+  records @1 :UInt32;
+  recordBytes @2 :UInt64;
+
+  union {
+    error @3 :Error;
+    status @4 :ServerStatus;
+    welcome @5 :Welcome;
+    receipt @6 :Receipt;
+    object @7 :Void;    # One record. None after a wait for a deletion if there was no object.
+    page @8 :Page;      # A record for each object, in key order.
+    events @9 :List(Sight);   # A record for each: one transaction's, or a part of the snapshot.
+    started @10 :Revision;    # The snapshot is over; the changes after this revision follow.
+    bookmark @11 :Revision;   # Every matching change up to this revision has been sent.
+    renewed @12 :Phase;       # `evicting` tells the holder to stop.
+    positions @13 :List(Position);  # A record for each.
+    history @14 :HistoryPage;
+    backup @15 :BackupReceipt;
+  }
+}
+
+enum Code {
+  malformed @0; invalid @1; notFound @2; alreadyExists @3; conflict @4; forbidden @5; tooLarge @6;
+  expired @7; unavailable @8; outcomeUnknown @9; timeout @10; damaged @11; io @12;
+}
+
+struct Error {
+  # After any code but outcomeUnknown, the request has changed nothing.
+  code @0 :Code;
+  message @1 :Text;
+  field @2 :Text;   # The offending field's path, if any.
+  subject @3 :Key;  # The object that is missing, taken or invalid, if any.
+  operation @4 :Int32 = -1;  # Which operation was refused, if any.
+  notReady @5 :Bool;         # The server is starting, recovering or shutting down.
+}
+
+enum ServerState { starting @0; ready @1; recovering @2; draining @3; stopped @4; }
+
+struct ServerStatus {
+  state @0 :ServerState;
+  reason @1 :Text;  # Why it is not ready.
+  storeId @2 :Model.Uid;
+  head @3 :Revision;
+  floor @4 :Revision;    # The oldest that can be read or watched from.
+  httpAddress @5 :Text;  # Of the Kubernetes API, if that is served.
+}
+
+struct Welcome {
+  version @0 :UInt32;       # The one that this connection speaks.
+  status @1 :ServerStatus;  # Unless it is ready, `resume` was not looked at: connect again later.
+  resumed @2 :Bool;         # If so, the unanswered requests that got no receipt changed nothing.
+  lastApplied @3 :UInt64;   # If resumed: the highest id that changed something after `since`.
+}
+
+enum Effect { unchanged @0; created @1; updated @2; deleted @3; }
+
+struct Receipt {
+  # First a record for each result that has an object; any others are a dry run's changes.
+  revision @0 :Revision;  # The head after the transaction and the admissions that it included.
+  results @1 :List(OperationReceipt);
+}
+
+struct OperationReceipt {
+  # The object as the operation left it, before any admission that followed.
+  effect @0 :Effect;
+  key @1 :Key;
+  uid @2 :Model.Uid;
+  revision @3 :Revision;
+  epoch @4 :Revision;
+  hasObject @5 :Bool;
+}
+
+struct Page {
+  # It may be short, or even empty, and still have a next.
+  revision @0 :Revision;
+  next @1 :Key;
+}
+
+enum Sight {
+  existing @0;  # Part of the snapshot.
+  created @1;
+  entered @2;  # An update made the object match the filter.
+  updated @3;
+  left @4;  # An update or a deletion, and only the earlier version matches.
+  deleted @5;
+}
+
+struct Position {
+  inClusterQueue @0 :UInt64;  # Both count from 0.
+  inLocalQueue @1 :UInt64;
+}
+
+struct HistoryPage {
+  entries @0 :List(Entry);  # A whole record for each, oldest first.
+  more @1 :Bool;            # There are older ones.
+
+  struct Entry {
+    time @0 :Model.Time;
+    principal @1 :Text;
+  }
+}
+
+struct BackupReceipt {
+  revision @0 :Revision;
+  bytes @1 :UInt64;
+}

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "net/protocol/api.h"
+
+// From the server to a client. protocol.capnp says what the fields mean.
+namespace sluice::protocol {
+
+struct Failure {
+  Error error;
+  bool not_ready = false;
+};
+
+struct Welcome {
+  std::uint32_t version = 0;
+  api::ServerStatus status;
+  bool resumed = false;
+  std::uint64_t last_applied = 0;
+};
+
+struct EncodedEvent {
+  api::Sight sight = api::Sight::Existing;
+  std::string_view record;
+};
+using Events = std::vector<EncodedEvent>;
+
+struct Started {
+  Revision revision{};
+};
+struct Bookmark {
+  Revision revision{};
+};
+
+using Response = std::variant<Failure, api::ServerStatus, Welcome, api::Receipt, ObjectPtr,
+                              api::Page, Events, Started, Bookmark, Phase,
+                              std::vector<api::Position>, api::HistoryPage, api::BackupReceipt>;
+
+// Appends the response's frame and its records.
+void append_response(std::string& out, std::uint64_t id, const Response& response);
+
+// Appends the frame alone, for a caller that sends the records after it without another copy.
+void append_events_frame(std::string& out, std::uint64_t id, std::span<const EncodedEvent> events);
+
+struct ReceivedResponse {
+  std::size_t size = 0;  // With its records. Zero if it is not all there yet.
+  std::uint64_t id = 0;
+  Response response;  // Events point into the bytes.
+};
+
+// Reads the first response. Requires that `bytes` starts on a multiple of eight.
+Result<ReceivedResponse> read_response(std::string_view bytes);
+
+}  // namespace sluice::protocol

@@ -1,0 +1,1 @@
+sluice_test(address . sluice_address)

@@ -1,0 +1,1 @@
+sluice_test(loop . sluice_loop test_sockets)

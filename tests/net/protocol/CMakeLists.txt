@@ -1,0 +1,1 @@
+sluice_test(protocol . sluice_protocol test_builders)
