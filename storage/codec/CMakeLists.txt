@@ -1,10 +1,11 @@
+find_program(SLUICE_CAPNP capnp REQUIRED)
 # sluice_schema(TARGET FILE): compiles a Cap'n Proto schema of this folder into TARGET. Schemas are
 # imported, and their headers included, by their path from the project's root.
 function(sluice_schema target schema)
   set(stem ${CMAKE_CURRENT_BINARY_DIR}/${schema})
   add_custom_command(
     OUTPUT ${stem}.c++ ${stem}.h
-    COMMAND CapnProto::capnp_tool compile -o $<TARGET_FILE:CapnProto::capnpc_cpp>:${PROJECT_BINARY_DIR}
+    COMMAND ${SLUICE_CAPNP} compile -o c++:${PROJECT_BINARY_DIR}
             --src-prefix ${PROJECT_SOURCE_DIR} -I ${PROJECT_SOURCE_DIR}
             ${CMAKE_CURRENT_SOURCE_DIR}/${schema}
     DEPENDS ${schema} ${PROJECT_SOURCE_DIR}/storage/codec/model.capnp
