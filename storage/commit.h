@@ -23,12 +23,17 @@ struct Origin {
 // A place in the journal: the end of a commit.
 struct JournalPosition {
   Revision revision{};
-  std::uint64_t commits = 0;  // These two count from the start of the incarnation.
+  std::uint64_t commits = 0;  // These three count from the start of the incarnation.
   std::uint64_t bytes = 0;
-  Timestamp time;  // Of the commit's last transaction.
+  std::uint64_t record_bytes = 0;  // Before compression.
+  std::uint64_t digest = 0;        // The sum of digest_of() over the objects that exist here.
+  Timestamp time;                  // Of the commit's last transaction.
 
   bool operator==(const JournalPosition&) const = default;
 };
+
+// One version's share of a state's digest, which shows any object that is missing or out of date.
+std::uint64_t digest_of(Revision version);
 
 // The transactions that one sync makes durable. One thread fills it; then any number may read it.
 class Commit {
@@ -60,6 +65,7 @@ class Commit {
  private:
   Revision first_{};
   Timestamp time_;
+  std::uint64_t digest_change_ = 0;
   std::string transactions_;
   std::string records_;
   std::vector<std::size_t> record_ends_;

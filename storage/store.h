@@ -5,6 +5,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -31,6 +32,7 @@ struct StoreOptions {
   std::uint64_t reserve_bytes = 64 * limits::mib;
   // Told, from any thread, what an operator should know: a healed log, a disk that is nearly full.
   std::function<void(std::string_view)> warn;
+  bool backup = false;  // Also accept a generation of a backup, which must never be served.
 
   // For tests and simulations.
   std::shared_ptr<Disk> disk;  // The real one if null.
@@ -61,9 +63,9 @@ class Store {
   // Writes the whole commit or none of it, with one sync. Requires that it follows the head. An
   // error is OutcomeUnknown.
   Result<> append(const Commit& commit);
-  // The same for the result of Commit::encode, which may have been made by another node. Damaged,
-  // with nothing written, if it is no entry or does not follow the head.
-  Result<> append(std::string_view entry);
+  // The same for results of Commit::encode, which another node may have made. Damaged, with nothing
+  // written, if one is no entry or does not follow the one before.
+  Result<> append(std::span<const std::string> entries);
 
   // The store as it is now. Keep it for one read, since it holds on to memory and files.
   Result<Snapshot> snapshot() const;
@@ -73,7 +75,7 @@ class Store {
   // unfolded_bytes() is above fold_bytes_due, and until it is zero within a second of a commit.
   Result<> fold();
   std::uint64_t unfolded_bytes() const;
-  static constexpr std::uint64_t fold_bytes_due = 1 * limits::mib;
+  static constexpr std::uint64_t fold_bytes_due = 4 * limits::mib;
 
   // Records the head outside RocksDB's log, so that a log that loses its end is noticed. Call it
   // within a second of a commit. It does nothing if the head has not moved.
@@ -82,8 +84,10 @@ class Store {
   // When trim() next has work: Timestamp{} if it has some already, and empty if there is no
   // history. It changes with each append and each trim.
   std::optional<Timestamp> trim_due() const;
-  // Raises the floor by a bounded step, if that is due.
+  // Raises the floor by a bounded step, if any history is past the retention.
   Result<> trim(Timestamp now);
+  // Rewrites the files without what has been trimmed or replaced. It may take long.
+  Result<> compact();
 
   // False while the disk is so full that the reserve is in use; only writes that help to free
   // space should then be accepted. If so, it first tries to set the reserve aside again.
@@ -94,7 +98,6 @@ class Store {
 
   struct Parts;  // For storage/ alone.
   explicit Store(std::unique_ptr<Parts> parts);
-  Parts& parts() const { return *parts_; }
 
  private:
   std::unique_ptr<Parts> parts_;

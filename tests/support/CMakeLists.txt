@@ -16,3 +16,6 @@ endif()
 
 add_library(test_sockets STATIC sockets.cc)
 target_link_libraries(test_sockets PUBLIC test_files sluice_address Threads::Threads)
+
+add_library(test_faulty_disk STATIC faulty_disk.cc)
+target_link_libraries(test_faulty_disk PUBLIC sluice_storage PRIVATE RocksDB::rocksdb-shared)

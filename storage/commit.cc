@@ -1,0 +1,56 @@
+#include "storage/commit.h"
+
+#include "engine/model/check.h"
+#include "storage/codec/record.h"
+#include "storage/entry.h"
+
+namespace sluice::storage {
+
+std::uint64_t digest_of(Revision version) {
+  // SplitMix64's finalizer. It keeps zero, so that "no version" adds nothing.
+  std::uint64_t mixed = number(version);
+  mixed = (mixed ^ (mixed >> 30)) * 0xbf58476d1ce4e5b9;
+  mixed = (mixed ^ (mixed >> 27)) * 0x94d049bb133111eb;
+  return mixed ^ (mixed >> 31);
+}
+
+void Commit::add(std::span<const Change> changes, Timestamp time, const Origin& origin,
+                 std::span<const OperationResult> results) {
+  SLUICE_CHECK(!changes.empty());
+  if (empty()) first_ = changes.front().revision();
+  time_ = time;
+  if (origin.client == Uid{}) results = {};
+  append_transaction_note(transactions_, changes.size(), time, origin, results);
+  for (const Change& change : changes) {
+    codec::append_record(records_, change);
+    record_ends_.push_back(records_.size());
+    SLUICE_CHECK(change.revision() == last());
+    if (change.previous) digest_change_ -= digest_of(change.previous->revision);
+    if (change.type != ChangeType::Deleted) digest_change_ += digest_of(change.revision());
+  }
+}
+
+void Commit::clear() {
+  digest_change_ = 0;
+  transactions_.clear();
+  records_.clear();
+  record_ends_.clear();
+}
+
+std::string_view Commit::records(std::size_t index, std::size_t count) const {
+  SLUICE_CHECK(index + count <= change_count());
+  const auto start_of = [&](std::size_t at) { return at == 0 ? 0 : record_ends_[at - 1]; };
+  return {records_.data() + start_of(index), start_of(index + count) - start_of(index)};
+}
+
+std::string Commit::encode(const JournalPosition& head) const {
+  SLUICE_CHECK(!empty() && first_ == next(head.revision));
+  EntryHeader header{.first = first_, .end = head};
+  header.end.revision = last();
+  header.end.commits += 1;
+  header.end.digest += digest_change_;
+  header.end.time = time_;
+  return pack_entry(header, transactions_, records_);
+}
+
+}  // namespace sluice::storage

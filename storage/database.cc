@@ -1,0 +1,221 @@
+#include "storage/database.h"
+
+#include <rocksdb/convenience.h>
+
+#include <mutex>
+
+#include "engine/model/check.h"
+#include "storage/rocksdb_settings.h"
+
+namespace sluice::storage {
+
+Cursor::Cursor(rocksdb::Iterator* iterator) : iterator_(iterator) {}
+Cursor::Cursor(Cursor&& other) noexcept = default;
+Cursor& Cursor::operator=(Cursor&& other) noexcept = default;
+Cursor::~Cursor() = default;
+
+Result<> Cursor::seek(std::string_view key) {
+  iterator_->Seek(key);
+  return to_result(iterator_->status());
+}
+
+Result<> Cursor::seek_last() {
+  iterator_->SeekToLast();
+  return to_result(iterator_->status());
+}
+
+Result<> Cursor::next() {
+  iterator_->Next();
+  return iterator_->Valid() ? Result<>() : to_result(iterator_->status());
+}
+
+bool Cursor::valid() const { return iterator_->Valid(); }
+std::string_view Cursor::key() const { return iterator_->key().ToStringView(); }
+std::string_view Cursor::value() const { return iterator_->value().ToStringView(); }
+
+struct Database::Parts {
+  Directory directory;  // Keeps the disk alive.
+  bool writable;
+  std::unique_ptr<rocksdb::DB> db;
+  std::vector<rocksdb::ColumnFamilyHandle*> tables;
+
+  // RocksDB asserts if a log is written again after an error, which a second writer could do before
+  // the first has reported it.
+  std::mutex logging;
+  // Deleting files ignores snapshots, so it must not come between a snapshot and its cursors.
+  std::mutex dropping;
+  std::mutex failing;
+  Result<> health;
+
+  rocksdb::ColumnFamilyHandle* handle(Table table) const {
+    return tables[static_cast<std::size_t>(table)];
+  }
+
+  Result<> change(const std::function<rocksdb::Status()>& work) {
+    {
+      const std::scoped_lock lock(failing);
+      SLUICE_TRY(health);
+    }
+    const rocksdb::Status status = work();
+    if (status.ok()) return {};
+    const std::scoped_lock lock(failing);
+    if (health) health = failure(status);
+    return health;
+  }
+
+  Result<> write(const rocksdb::WriteOptions& options, rocksdb::WriteBatch& batch) {
+    Result<> written = change([&] { return db->Write(options, &batch); });
+    batch.Clear();
+    return written;
+  }
+
+  Result<> flush(Table table, bool wait) {
+    rocksdb::FlushOptions options;
+    options.wait = wait;
+    return change([&] { return db->Flush(options, handle(table)); });
+  }
+
+  std::vector<rocksdb::SstFileMetaData> files(Table table) const {
+    rocksdb::ColumnFamilyMetaData family;
+    db->GetColumnFamilyMetaData(handle(table), &family);
+    std::vector<rocksdb::SstFileMetaData> all;
+    for (const auto& level : family.levels) {
+      all.insert(all.end(), level.files.begin(), level.files.end());
+    }
+    return all;
+  }
+};
+
+Database::Batch::Batch(Database& database)
+    : database_(database), batch_(std::make_unique<rocksdb::WriteBatch>()) {}
+Database::Batch::~Batch() = default;
+
+void Database::Batch::put(Table table, std::string_view key, std::string_view value) {
+  SLUICE_CHECK(batch_->Put(database_.parts_->handle(table), key, value).ok());
+}
+
+void Database::Batch::erase(Table table, std::string_view key) {
+  SLUICE_CHECK(batch_->Delete(database_.parts_->handle(table), key).ok());
+}
+
+std::size_t Database::Batch::count() const { return batch_->Count(); }
+std::size_t Database::Batch::bytes() const { return batch_->GetDataSize(); }
+
+Result<> Database::Batch::write_synced() {
+  rocksdb::WriteOptions options;
+  options.sync = true;
+  const std::scoped_lock lock(database_.parts_->logging);
+  return database_.parts_->write(options, *batch_);
+}
+
+Result<> Database::Batch::write_unlogged() {
+  rocksdb::WriteOptions options;
+  options.disableWAL = true;
+  return database_.parts_->write(options, *batch_);
+}
+
+Result<std::unique_ptr<Database>> Database::open(const Directory& directory, Access access) {
+  const bool writable = access == Access::Create || access == Access::Write;
+  std::unique_ptr<Parts> parts(new Parts{directory, writable});
+  const rocksdb::DBOptions options = database_settings(directory.disk(), access);
+  const std::string path = directory.database();
+  rocksdb::DB* db = nullptr;
+  rocksdb::Status status;
+  if (writable) {
+    status = rocksdb::DB::Open(options, path, table_settings(), &parts->tables, &db);
+  } else if (access == Access::ReadBeside) {
+    // The second path is only for a log file, which we do not have.
+    status =
+        rocksdb::DB::OpenAsSecondary(options, path, path, table_settings(), &parts->tables, &db);
+  } else {
+    status = rocksdb::DB::OpenForReadOnly(options, path, table_settings(), &parts->tables, &db);
+  }
+  SLUICE_TRY(to_result(status));
+  parts->db.reset(db);
+  return std::make_unique<Database>(std::move(parts));
+}
+
+Database::Database(std::unique_ptr<Parts> parts) : parts_(std::move(parts)) {}
+
+Database::~Database() {
+  for (rocksdb::ColumnFamilyHandle* table : parts_->tables) {
+    parts_->db->DestroyColumnFamilyHandle(table).PermitUncheckedError();
+  }
+}
+
+Result<Cursors> Database::cursors() {
+  const std::scoped_lock lock(parts_->dropping);
+  rocksdb::ReadOptions options;
+  if (parts_->writable) options.snapshot = parts_->db->GetSnapshot();
+  std::vector<rocksdb::ColumnFamilyHandle*> tables = parts_->tables;
+  tables.push_back(parts_->handle(Table::Base));
+  std::vector<rocksdb::Iterator*> made;
+  const rocksdb::Status status = parts_->db->NewIterators(options, tables, &made);
+  // From here on, the iterators hold their own files and memory.
+  if (options.snapshot != nullptr) parts_->db->ReleaseSnapshot(options.snapshot);
+  SLUICE_TRY(to_result(status));
+  return Cursors{Cursor(made[0]), Cursor(made[1]), Cursor(made[2]), Cursor(made[3])};
+}
+
+Result<> Database::flush(Table table) { return parts_->flush(table, /*wait=*/true); }
+Result<> Database::start_flush(Table table) { return parts_->flush(table, /*wait=*/false); }
+
+std::string Database::last_flushed_entry() const {
+  std::string last;
+  for (const auto& file : parts_->files(Table::Journal)) last = std::max(last, file.largestkey);
+  return last;
+}
+
+Result<> Database::drop_entries_through(std::string_view key) {
+  if (std::ranges::none_of(parts_->files(Table::Journal),
+                           [&](const auto& file) { return file.largestkey <= key; })) {
+    return {};
+  }
+  // Repair reads `base` from its files alone, and needs the journal from there on.
+  SLUICE_TRY(flush(Table::Base));
+  const rocksdb::Slice end(key);
+  const std::scoped_lock lock(parts_->dropping);
+  return parts_->change([&] {
+    return rocksdb::DeleteFilesInRange(parts_->db.get(), parts_->handle(Table::Journal), nullptr,
+                                       &end);
+  });
+}
+
+Result<> Database::compact(std::string_view key) {
+  SLUICE_TRY(drop_entries_through(key));
+  SLUICE_TRY(flush(Table::Base));
+  Batch batch(*this);
+  {
+    auto all = cursors();
+    SLUICE_TRY(all);
+    Cursor& journal = all->journal;
+    SLUICE_TRY(journal.seek({}));
+    while (journal.valid() && journal.key() <= key) {
+      batch.erase(Table::Journal, journal.key());
+      SLUICE_TRY(journal.next());
+    }
+  }
+  SLUICE_TRY(batch.write_synced());
+
+  rocksdb::CompactRangeOptions options;
+  options.bottommost_level_compaction = rocksdb::BottommostLevelCompaction::kForceOptimized;
+  const rocksdb::Slice end(key);
+  for (const Table table : {Table::Journal, Table::Current, Table::Base}) {
+    SLUICE_TRY(flush(table));
+    SLUICE_TRY(parts_->change([&] {
+      return parts_->db->CompactRange(options, parts_->handle(table), nullptr,
+                                      table == Table::Journal ? &end : nullptr);
+    }));
+  }
+  return {};
+}
+
+std::uint64_t Database::file_bytes(Table table) const {
+  std::uint64_t total = 0;
+  for (const auto& file : parts_->files(table)) total += file.size;
+  return total;
+}
+
+Result<> Database::verify_checksums() { return to_result(parts_->db->VerifyChecksum()); }
+
+}  // namespace sluice::storage

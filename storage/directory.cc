@@ -1,0 +1,249 @@
+#include "storage/directory.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <system_error>
+
+#include "storage/bytes.h"
+
+namespace sluice::storage {
+namespace {
+
+constexpr std::string_view identity_file = "identity";
+constexpr std::string_view creating_file = "creating";
+constexpr std::string_view unfinished_file = "unfinished";
+constexpr std::string_view lock_file = "lock";
+constexpr std::string_view mark_file = "mark";
+constexpr std::string_view generation_prefix = "generation-";
+constexpr std::string_view identity_prefix = "sluice store\nformat ";
+
+// The mark is kept twice, a page apart. A write goes to the older copy, so that a torn write and a
+// reader beside the writer both find the other whole.
+constexpr std::size_t mark_slot_bytes = 4096;
+using MarkSlots = std::array<std::optional<Revision>, 2>;
+
+std::string encode_mark(Revision head) {
+  std::string slot;
+  append_value(slot, number(head));
+  append_value(slot, ~number(head));
+  return slot;
+}
+
+Result<MarkSlots> read_mark_slots(const Directory& directory) {
+  const auto bytes = directory.disk().read(directory.file(mark_file));
+  SLUICE_TRY(bytes);
+  MarkSlots slots;
+  ByteReader reader(*bytes);
+  for (auto& slot : slots) {
+    const std::string_view page = reader.bytes(mark_slot_bytes);
+    const auto head = ByteReader(page).value<Revision>();
+    if (page.starts_with(encode_mark(head))) slot = head;
+  }
+  return slots;
+}
+
+std::string encode_identity(const Identity& identity) {
+  return fmt::format("{}{}\nid {}\n{}", identity_prefix, format_version, to_string(identity.id),
+                     identity.backup ? "backup\n" : "");
+}
+
+Result<Identity> decode_identity(const Directory& directory, std::string_view text) {
+  std::uint32_t format = 0;
+  if (text.starts_with(identity_prefix)) {
+    std::from_chars(text.data() + identity_prefix.size(), text.data() + text.size(), format);
+  }
+  if (format > format_version) {
+    return fail(Code::Invalid,
+                fmt::format("{} has storage format {}, and this sluice knows only format {}; use "
+                            "the newer sluice that wrote it",
+                            directory.path(), format, format_version));
+  }
+  constexpr std::string_view id_label = "\nid ";
+  if (const std::size_t label = text.find(id_label); label != std::string_view::npos) {
+    const std::string_view rest = text.substr(label + id_label.size());
+    const Identity identity{parse_uid(rest.substr(0, rest.find('\n'))).value_or(Uid{}),
+                            rest.ends_with("\nbackup\n")};
+    if (text == encode_identity(identity)) return identity;
+  }
+  return fail(Code::Damaged, directory.file(identity_file) + " cannot be understood");
+}
+
+// A fresh volume has lost+found, and a server may have bound its socket here already.
+bool is_incidental(const Directory& directory, const std::string& name) {
+  struct stat info {};
+  return name == lock_file || name == "lost+found" ||
+         (::stat(directory.file(name).c_str(), &info) == 0 && S_ISSOCK(info.st_mode));
+}
+
+// A lock of the open file description: unlike flock() it can be tested without being taken, and
+// unlike a process's lock it also keeps out a second store in the same process.
+struct flock whole_file_lock() {
+  struct flock lock {};
+  lock.l_type = F_WRLCK;
+  lock.l_whence = SEEK_SET;
+  return lock;
+}
+
+}  // namespace
+
+DirectoryLock::~DirectoryLock() {
+  if (descriptor_ < 0) return;
+  // Closing would not do: a child between fork and exec shares the description.
+  struct flock unlock = whole_file_lock();
+  unlock.l_type = F_UNLCK;
+  ::fcntl(descriptor_, F_OFD_SETLK, &unlock);
+  ::close(descriptor_);
+}
+
+Directory::Directory(std::string path, std::shared_ptr<Disk> disk)
+    : path_(std::move(path)), disk_(disk ? std::move(disk) : Disk::real()) {
+  while (path_.size() > 1 && path_.ends_with('/')) path_.pop_back();
+}
+
+Result<Directory::Contents> Directory::contents() const {
+  if (path_.empty()) return fail(Code::Invalid, "the directory's name is empty");
+  const auto present = disk_->exists(path_);
+  SLUICE_TRY(present);
+  if (!*present) return Contents::Nothing;
+  auto names = disk_->list(path_);
+  SLUICE_TRY(names);
+  std::erase_if(*names, [&](const std::string& name) { return is_incidental(*this, name); });
+  const auto has = [&](std::string_view name) { return std::ranges::count(*names, name) > 0; };
+
+  if (names->empty()) return Contents::Nothing;
+  if (has(identity_file)) return Contents::Store;
+  if (has(creating_file) || has(unfinished_file)) {
+    // These may be wiped, so nothing in them may be anyone else's.
+    const auto ours = has("db") + has(mark_file) + has("scratch") + std::size_t{1};
+    if (names->size() > ours) return Contents::Foreign;
+    return has(creating_file) ? Contents::Nothing : Contents::Unfinished;
+  }
+  if (has("db") && has(mark_file)) return Contents::Store;
+  const bool backup = std::ranges::any_of(
+      *names, [](const std::string& name) { return name.starts_with(generation_prefix); });
+  return backup ? Contents::Backup : Contents::Foreign;
+}
+
+Result<Identity> Directory::identity() const {
+  const auto found = contents();
+  SLUICE_TRY(found);
+  const auto refusal = [&](std::string_view why) {
+    return fail(Code::Invalid, fmt::format("{} {}", path_, why));
+  };
+  switch (*found) {
+    case Contents::Nothing:
+      return refusal("holds no sluice store; name the directory that `sluice serve --data` uses");
+    case Contents::Unfinished:
+      return refusal("was left unfinished by a backup, restore, repair or import; run it again");
+    case Contents::Backup:
+      return refusal(fmt::format(
+          "is a backup; make a store from it with `sluice store restore --from {} --data NEW`",
+          path_));
+    case Contents::Foreign:
+      return refusal("is not a sluice store and is not empty; name another directory");
+    case Contents::Store:
+      break;
+  }
+  const auto text = disk_->read(file(identity_file));
+  SLUICE_TRY(text);
+  return decode_identity(*this, *text);
+}
+
+Result<std::vector<Directory>> Directory::generations() const {
+  const auto names = disk_->list(path_);
+  SLUICE_TRY(names);
+  std::vector<Directory> finished;
+  for (const std::string& name : *names) {
+    if (!name.starts_with(generation_prefix)) continue;
+    Directory candidate = at(file(name));
+    const auto found = candidate.contents();
+    SLUICE_TRY(found);
+    if (*found == Contents::Store) finished.push_back(std::move(candidate));
+  }
+  return finished;
+}
+
+Directory Directory::generation(std::size_t number) const {
+  return at(file(fmt::format("{}{:06}", generation_prefix, number)));
+}
+
+Result<DirectoryLock> Directory::lock() const {
+  if (!disk_->exists(path_).value_or(true)) SLUICE_TRY(disk_->make_directory(path_));
+  const std::string name = file(lock_file);
+  const auto refused = [&] {
+    return fail(Code::Io,
+                fmt::format("cannot lock {}: {}", name, std::generic_category().message(errno)));
+  };
+  const int descriptor = ::open(name.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR);
+  if (descriptor < 0) return refused();
+  DirectoryLock held(descriptor);
+  struct flock request = whole_file_lock();
+  if (::fcntl(descriptor, F_OFD_SETLK, &request) == 0) return held;
+  if (errno != EAGAIN && errno != EACCES) return refused();
+  return fail(Code::Unavailable,
+              path_ + " is in use by another sluice process; stop it, or name another directory");
+}
+
+bool Directory::in_use() const {
+  const int descriptor = ::open(file(lock_file).c_str(), O_RDONLY | O_CLOEXEC);
+  if (descriptor < 0) return false;
+  struct flock query = whole_file_lock();
+  const bool held = ::fcntl(descriptor, F_OFD_GETLK, &query) == 0 && query.l_type != F_UNLCK;
+  ::close(descriptor);
+  return held;
+}
+
+Result<> Directory::begin(bool empty_store) const {
+  SLUICE_TRY(disk_->make_directory(path_));
+  for (const std::string_view name : {{"db"}, {"scratch"}, mark_file, creating_file}) {
+    SLUICE_TRY(disk_->remove(file(name)));
+  }
+  SLUICE_TRY(disk_->write(file(empty_store ? creating_file : unfinished_file), ""));
+  return disk_->make_directory(database());
+}
+
+Result<> Directory::finish(const Identity& identity, Revision head) const {
+  std::string slot = encode_mark(head);
+  slot.resize(mark_slot_bytes);
+  SLUICE_TRY(disk_->write(file(mark_file), slot + slot));
+  // One rename ends the unfinished state and gives the identity.
+  const bool creating = disk_->exists(file(creating_file)).value_or(false);
+  const std::string marker = file(creating ? creating_file : unfinished_file);
+  SLUICE_TRY(disk_->overwrite(marker, 0, encode_identity(identity)));
+  return disk_->rename(marker, file(identity_file));
+}
+
+Result<Revision> Directory::read_mark() const {
+  const auto slots = read_mark_slots(*this);
+  SLUICE_TRY(slots);
+  const std::optional<Revision> newer = std::max(slots->front(), slots->back());
+  if (!newer) return fail(Code::Damaged, file(mark_file) + " cannot be understood");
+  return *newer;
+}
+
+Result<> Directory::write_mark(Revision head) const {
+  const auto slots = read_mark_slots(*this);
+  SLUICE_TRY(slots);
+  const std::size_t older = slots->front() <= slots->back() ? 0 : 1;
+  return disk_->overwrite(file(mark_file), older * mark_slot_bytes, encode_mark(head));
+}
+
+Error Directory::explained(Error error) const {
+  if (error.code == Code::Damaged) {
+    error.message = fmt::format(
+        "{0} is damaged: {1}; salvage it with `sluice store repair --data {0} --to NEW`", path_,
+        error.message);
+  } else if (error.message.find(std::generic_category().message(ENOSPC)) != std::string::npos) {
+    error.message =
+        fmt::format("the disk of {} is full ({}); free some space", path_, error.message);
+  }
+  return error;
+}
+
+}  // namespace sluice::storage

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "engine/model/error.h"
+#include "storage/disk.h"
+
+namespace sluice::storage {
+
+inline constexpr std::uint32_t format_version = 1;
+
+struct Identity {
+  Uid id;
+  bool backup = false;  // It shares its source's id, so it must never be served.
+};
+
+// Held by the one process that may write a directory, until it is destroyed or the process ends.
+class DirectoryLock {
+ public:
+  explicit DirectoryLock(int descriptor) : descriptor_(descriptor) {}
+  DirectoryLock(DirectoryLock&& other) noexcept
+      : descriptor_(std::exchange(other.descriptor_, -1)) {}
+  DirectoryLock& operator=(DirectoryLock&&) = delete;
+  ~DirectoryLock();
+
+ private:
+  int descriptor_;
+};
+
+// The files of a data directory that are not RocksDB's; docs/storage.md describes them.
+class Directory {
+ public:
+  enum class Contents : std::uint8_t {
+    Nothing,     // It is missing or empty, or a server was stopped while creating an empty store.
+    Unfinished,  // A command was stopped while filling it.
+    Store,       // Perhaps a damaged one.
+    Backup,      // Generations, each a store.
+    Foreign,
+  };
+
+  // With no disk, the real one.
+  explicit Directory(std::string path, std::shared_ptr<Disk> disk = {});
+
+  const std::string& path() const { return path_; }
+  std::string file(std::string_view name) const { return path_ + "/" + std::string(name); }
+  std::string database() const { return file("db"); }
+  Disk& disk() const { return *disk_; }
+  Directory at(std::string path) const { return Directory(std::move(path), disk_); }
+
+  Result<Contents> contents() const;
+  // Fails, with what to do instead, unless this is a store of a format that we know.
+  Result<Identity> identity() const;
+
+  // A backup's finished generations, oldest first, and the place for the next.
+  Result<std::vector<Directory>> generations() const;
+  Directory generation(std::size_t number) const;
+
+  Result<DirectoryLock> lock() const;  // Makes the directory if it is missing.
+  bool in_use() const;                 // Takes no lock, so it never gets in a server's way.
+
+  // Wipes what an earlier try left. Until finish(), the directory counts as Unfinished, or as
+  // Nothing if it is to be an empty store. Requires the lock.
+  Result<> begin(bool empty_store) const;
+  Result<> finish(const Identity& identity, Revision head) const;
+
+  Result<Revision> read_mark() const;
+  Result<> write_mark(Revision head) const;
+
+  // Adds to a Damaged or Io error which store it is about and what helps.
+  Error explained(Error error) const;
+
+ private:
+  std::string path_;
+  std::shared_ptr<Disk> disk_;
+};
+
+}  // namespace sluice::storage

@@ -1,0 +1,101 @@
+#include "storage/rocksdb_settings.h"
+
+#include <rocksdb/table.h>
+
+#include "engine/model/limits.h"
+
+namespace sluice::storage {
+namespace {
+
+// RocksDB's own logger writes files, even for a reader, and aborts the process on a full disk.
+class SilentLogger : public rocksdb::Logger {
+ public:
+  SilentLogger() : Logger(rocksdb::InfoLogLevel::HEADER_LEVEL) {}
+  using Logger::Logv;
+  void Logv(const char* /*format*/, va_list /*arguments*/) override {}
+};
+
+// RocksDB's recovery from a full disk drops the failed write and goes on, or aborts.
+class NoAutomaticRecovery : public rocksdb::EventListener {
+ public:
+  void OnErrorRecoveryBegin(rocksdb::BackgroundErrorReason /*reason*/, rocksdb::Status /*error*/,
+                            bool* auto_recovery) override {
+    *auto_recovery = false;
+  }
+};
+
+rocksdb::ColumnFamilyOptions common_table_settings(std::size_t write_buffer_bytes) {
+  rocksdb::BlockBasedTableOptions format;
+  format.checksum = rocksdb::kXXH3;  // Debian's build computes CRC-32C in software.
+  format.block_size = 32 * limits::kib;
+  format.no_block_cache = true;  // Reads are scans, or have a cache of their own.
+
+  rocksdb::ColumnFamilyOptions options;
+  options.table_factory.reset(rocksdb::NewBlockBasedTableFactory(format));
+  options.write_buffer_size = write_buffer_bytes;
+  // A stall of any table holds up commits, so it is the last resort.
+  options.max_write_buffer_number = 3;
+  options.level0_slowdown_writes_trigger = 64;
+  options.level0_stop_writes_trigger = 96;
+  options.ttl = 0;
+  options.periodic_compaction_seconds = 0;
+  return options;
+}
+
+// Its keys only rise, so each file moves to the last level as it is and is never rewritten.
+rocksdb::ColumnFamilyOptions journal_settings() {
+  rocksdb::ColumnFamilyOptions options = common_table_settings(16 * limits::mib);
+  options.compression = rocksdb::kNoCompression;
+  options.num_levels = 2;
+  options.level0_file_num_compaction_trigger = 1;
+  options.target_file_size_base = 16 * limits::mib;
+  return options;
+}
+
+// Written all the time and seldom read, which suits the style that rewrites least.
+rocksdb::ColumnFamilyOptions object_table_settings(std::size_t write_buffer_bytes) {
+  rocksdb::ColumnFamilyOptions options = common_table_settings(write_buffer_bytes);
+  options.compression = rocksdb::kLZ4Compression;
+  options.compaction_style = rocksdb::kCompactionStyleUniversal;
+  options.level0_file_num_compaction_trigger = 8;
+  return options;
+}
+
+}  // namespace
+
+rocksdb::DBOptions database_settings(const Disk& disk, Database::Access access) {
+  using Access = Database::Access;
+  rocksdb::DBOptions options;
+  options.env = disk.env();
+  options.create_if_missing = access == Access::Create;
+  options.create_missing_column_families = access == Access::Create;
+  options.info_log = std::make_shared<SilentLogger>();
+  options.listeners.push_back(std::make_shared<NoAutomaticRecovery>());
+  options.max_bgerror_resume_count = 0;
+  options.stats_dump_period_sec = 0;
+  options.stats_persist_period_sec = 0;
+
+  // Beside a writer, the log may end in the middle of a record too.
+  options.wal_recovery_mode = access == Access::ReadTorn || access == Access::ReadBeside
+                                  ? rocksdb::WALRecoveryMode::kPointInTimeRecovery
+                                  : rocksdb::WALRecoveryMode::kTolerateCorruptedTailRecords;
+  options.max_total_wal_size = 24 * limits::mib;
+  options.max_manifest_file_size = 4 * limits::mib;
+  options.avoid_flush_during_shutdown = true;
+  options.enable_write_thread_adaptive_yield = false;  // Spinning takes a core from the loop.
+
+  // A reader holds every file open, since a writer may delete any.
+  options.max_open_files = access == Access::Create || access == Access::Write ? 256 : -1;
+  options.max_file_opening_threads = 1;
+  options.table_cache_numshardbits = 0;
+  return options;
+}
+
+std::vector<rocksdb::ColumnFamilyDescriptor> table_settings() {
+  // The journal is the default family, so that repair knows its entries without the manifest.
+  return {{rocksdb::kDefaultColumnFamilyName, journal_settings()},
+          {"current", object_table_settings(32 * limits::mib)},
+          {"base", object_table_settings(16 * limits::mib)}};
+}
+
+}  // namespace sluice::storage

@@ -1,0 +1,90 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+
+#include "storage/codec/record.h"
+#include "storage/database.h"
+#include "storage/journal.h"
+
+// The two tables of objects, and the fold that makes them from the journal. Records are copied as
+// they are, never decoded.
+namespace sluice::storage {
+
+// Names one object among all that have had its key. These sort by key, then by creation.
+std::string object_id(Kind kind, std::string_view ns, std::string_view name, Revision created_at);
+inline std::string object_id(const Key& key, Revision created_at = {}) {
+  return object_id(key.kind, key.ns, key.name, created_at);
+}
+// These two require a well-formed id, as ObjectCursor gives.
+Key key_of_id(std::string_view id);
+Revision creation_of_id(std::string_view id);
+
+// The last that is known of one object.
+struct ObjectRecords {
+  Revision revision{};
+  std::string whole;   // The last record that has the definition.
+  std::string status;  // The last record, if that has none.
+
+  bool deleted() const { return whole.empty() && status.empty(); }
+};
+
+// Requires that it is not deleted.
+Result<ObjectPtr> decode_object(const ObjectRecords& records, codec::RecordDecoder& decoder);
+
+// The sum of some consecutive commits: for each object, what a table lacks to catch up with them.
+class Fold {
+ public:
+  struct Folded : ObjectRecords {
+    bool created = false;  // So the table has no row of it.
+  };
+  using Objects = std::map<std::string, Folded, std::less<>>;
+
+  explicit Fold(const JournalPosition& start) : end_(start) {}
+
+  const JournalPosition& end() const { return end_; }
+  const Objects& objects() const { return objects_; }
+
+  // Requires the commit after end().
+  Result<> add(const Entry& entry);
+  // Adds whole commits until end() is at or after `revision`.
+  Result<> extend(Journal& journal, Revision revision);
+
+ private:
+  JournalPosition end_;
+  Objects objects_;
+};
+
+// A deleted object leaves a tombstone in `current`, through which reads of the past find it.
+// Deleting it from `base` removes that too.
+void write_rows(Database::Batch& batch, Table table, std::string_view id,
+                const Fold::Folded& object);
+
+// How far a table has been folded. `current` may have some rows that are ahead of it.
+void write_position(Database::Batch& batch, Table table, const JournalPosition& position);
+Result<JournalPosition> read_position(Cursor& table);
+
+// The objects of a table with a fold laid over it, in the order of their ids.
+class ObjectCursor {
+ public:
+  explicit ObjectCursor(Cursor& table, const Fold* overlay = nullptr);
+
+  Result<> seek(std::string_view id);  // The first at or after it.
+  Result<> next();
+
+  bool valid() const { return !id_.empty(); }
+  std::string_view id() const { return id_; }
+  const ObjectRecords& records() const { return records_; }
+
+ private:
+  Result<> read_rows();
+
+  Cursor& table_;
+  Fold::Objects::const_iterator folded_;
+  const Fold::Objects& overlay_;
+  std::string id_;
+  ObjectRecords records_;
+};
+
+}  // namespace sluice::storage

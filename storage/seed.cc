@@ -1,0 +1,83 @@
+#include "storage/seed.h"
+
+#include <random>
+
+#include "engine/model/limits.h"
+#include "storage/rows.h"
+
+namespace sluice::storage {
+namespace {
+
+constexpr std::size_t seed_batch_bytes = limits::mib;
+
+Result<> require_vacant(const Directory& directory, Seed::Purpose purpose) {
+  const auto contents = directory.contents();
+  SLUICE_TRY(contents);
+  if (*contents == Directory::Contents::Nothing ||
+      (*contents == Directory::Contents::Unfinished && purpose == Seed::Purpose::Copy)) {
+    return {};
+  }
+  return fail(Code::AlreadyExists,
+              directory.path() + " is not empty; name a new or empty directory");
+}
+
+}  // namespace
+
+Uid random_store_id() {
+  std::random_device device;
+  std::uniform_int_distribution<std::uint64_t> any;
+  // The bits that mark a random UUID.
+  return {(any(device) & ~0xf000ULL) | 0x4000, (any(device) >> 2) | (1ULL << 63)};
+}
+
+Result<std::unique_ptr<Seed>> Seed::begin(const Directory& directory, Purpose purpose) {
+  // Before the lock too, which would leave a file in a directory that is not ours.
+  SLUICE_TRY(require_vacant(directory, purpose));
+  auto lock = directory.lock();
+  SLUICE_TRY(lock);
+  SLUICE_TRY(require_vacant(directory, purpose));
+  SLUICE_TRY(directory.begin(purpose == Purpose::EmptyStore));
+  auto database = Database::open(directory, Database::Access::Create);
+  SLUICE_TRY(database);
+  return std::make_unique<Seed>(directory, std::move(*lock), std::move(*database));
+}
+
+Seed::Seed(Directory directory, DirectoryLock lock, std::unique_ptr<Database> database)
+    : directory_(std::move(directory)),
+      lock_(std::move(lock)),
+      database_(std::move(database)),
+      batch_(*database_) {}
+
+Result<> Seed::add(const Object& object) {
+  Fold::Folded rows;
+  rows.revision = object.revision;
+  codec::append_record(rows.whole, ChangeType::Created, Cause::Imported, {}, object,
+                       codec::Extent::Whole);
+  const std::string id = object_id(object.key(), object.metadata().created_at);
+  write_rows(batch_, Table::Current, id, rows);
+  write_rows(batch_, Table::Base, id, rows);
+  digest_ += digest_of(object.revision);
+  return batch_.bytes() < seed_batch_bytes ? Result<>() : batch_.write_unlogged();
+}
+
+Result<> Seed::finish(const Identity& identity, JournalPosition start) {
+  start.digest = digest_;
+  write_position(batch_, Table::Current, start);
+  write_position(batch_, Table::Base, start);
+  SLUICE_TRY(batch_.write_unlogged());
+  SLUICE_TRY(database_->flush(Table::Current));
+  SLUICE_TRY(database_->flush(Table::Base));
+  database_.reset();
+  return directory_.finish(identity, start.revision);
+}
+
+Result<std::pair<Uid, Revision>> Seed::finish_as_new_incarnation(Revision head, Timestamp now) {
+  // No store makes a change every microsecond, so its revisions never catch up with the clock.
+  const auto microseconds = std::max<std::int64_t>(now.time_since_epoch().count(), 1);
+  const Revision start = std::max(head, Revision{static_cast<std::uint64_t>(microseconds - 1)});
+  const Uid id = random_store_id();
+  SLUICE_TRY(finish({id}, {.revision = start, .time = now}));
+  return std::pair(id, start);
+}
+
+}  // namespace sluice::storage

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <memory>
+
+#include "engine/model/object.h"
+#include "storage/commit.h"
+#include "storage/database.h"
+
+namespace sluice::storage {
+
+Uid random_store_id();
+
+// Fills a new store with the state that its history starts from. Until finish() has returned, the
+// directory does not count as a store.
+class Seed {
+ public:
+  enum class Purpose : std::uint8_t { EmptyStore, Copy };
+
+  // Refuses a directory that holds anything but the remains of an earlier try.
+  static Result<std::unique_ptr<Seed>> begin(const Directory& directory, Purpose purpose);
+
+  // In any order. Requires a key and a `created_at` that no other object has.
+  Result<> add(const Object& object);
+
+  // `start` gets the digest of the objects. Requires that none of them is newer.
+  Result<> finish(const Identity& identity, JournalPosition start);
+  // With a new id, and revisions that go on above `head` and above any that an earlier incarnation
+  // can have reached by `now`.
+  Result<std::pair<Uid, Revision>> finish_as_new_incarnation(Revision head, Timestamp now);
+
+  Seed(Directory directory, DirectoryLock lock, std::unique_ptr<Database> database);
+
+ private:
+  Directory directory_;
+  DirectoryLock lock_;
+  std::unique_ptr<Database> database_;
+  Database::Batch batch_;
+  std::uint64_t digest_ = 0;
+};
+
+}  // namespace sluice::storage

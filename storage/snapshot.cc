@@ -1,0 +1,309 @@
+#include "storage/snapshot.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "storage/snapshot_parts.h"
+
+namespace sluice::storage {
+namespace {
+
+// A page also ends after this much work, however little of it matched.
+constexpr std::size_t page_examined_max = 20'000;
+constexpr std::uint64_t page_unpacked_bytes_max = 64 * limits::mib;
+
+// What a page has cost so far.
+class PageBudget {
+ public:
+  PageBudget(const Journal& journal, std::size_t limit)
+      : journal_(journal),
+        unpacked_before_(journal.bytes_unpacked()),
+        limit_(limit == 0 ? limits::page_objects_max : limit) {}
+
+  void examine() { ++examined_; }
+  void take(std::size_t bytes) {
+    ++taken_;
+    bytes_ += bytes;
+  }
+  bool spent() const {
+    return taken_ >= limit_ || bytes_ >= limits::page_bytes_max || examined_ >= page_examined_max ||
+           journal_.bytes_unpacked() - unpacked_before_ >= page_unpacked_bytes_max;
+  }
+
+ private:
+  const Journal& journal_;
+  std::uint64_t unpacked_before_;
+  std::size_t limit_;
+  std::size_t examined_ = 0;
+  std::size_t taken_ = 0;
+  std::size_t bytes_ = 0;
+};
+
+// Whether a key leaves it possible that the object matches, which saves decoding the others.
+bool key_may_match(const Filter& filter, Kind kind, std::string_view ns, std::string_view name) {
+  return (!filter.kind || *filter.kind == kind) && (filter.ns.empty() || filter.ns == ns) &&
+         std::ranges::none_of(filter.fields, [&](const FieldRequirement& requirement) {
+           return requirement.field == Field::Name &&
+                  (requirement.value == name) == requirement.negated;
+         });
+}
+
+// What the ids of all matching objects start with.
+std::string id_prefix(const Filter& filter) {
+  if (!filter.kind) return {};
+  std::string prefix = object_id({*filter.kind, filter.ns, {}});
+  prefix.resize(filter.ns.empty() ? 1 : filter.ns.size() + 2);
+  return prefix;
+}
+
+std::string_view without_creation(std::string_view id) {
+  return id.substr(0, id.size() - sizeof(Revision));
+}
+
+// Null unless the cursor's object existed at `at` and matched.
+Result<ObjectPtr> matching_object(Snapshot::Parts& parts, const ObjectCursor& cursor,
+                                  const Filter& filter, Revision at) {
+  if (!filter.ns.empty() || !filter.fields.empty()) {
+    const Key key = key_of_id(cursor.id());
+    if (!key_may_match(filter, key.kind, key.ns, key.name)) return nullptr;
+  }
+  auto object = parts.object_at(cursor, at);
+  if (object && *object && !matches(filter, **object)) return nullptr;
+  return object;
+}
+
+// The last revision of each object that has had the key, oldest first.
+Result<std::vector<Revision>> last_revisions(Snapshot::Parts& parts, const Key& key) {
+  auto cursor = parts.objects(parts.head.revision);
+  SLUICE_TRY(cursor);
+  const std::string first = object_id(key);
+  SLUICE_TRY(cursor->seek(first));
+  std::vector<Revision> revisions;
+  while (cursor->id().starts_with(without_creation(first))) {
+    revisions.push_back(cursor->records().revision);
+    SLUICE_TRY(cursor->next());
+  }
+  return revisions;
+}
+
+Result<std::vector<TransactionNote>> transactions_around(Journal& journal, Revision revision) {
+  const auto entry = journal.entry(revision);
+  SLUICE_TRY(entry);
+  return unpack_transactions(entry->bytes);
+}
+
+Result<PastChange> past_change(Snapshot::Parts& parts, Revision revision) {
+  auto change = parts.change(revision);
+  SLUICE_TRY(change);
+  const auto notes = transactions_around(parts.journal, revision);
+  SLUICE_TRY(notes);
+  const auto note = std::ranges::lower_bound(*notes, revision, {}, &TransactionNote::last);
+  return PastChange{std::move(*change), note->time, note->origin.principal};
+}
+
+Result<> add_if_matching(Snapshot::Parts& parts, const Filter& filter, Revision revision,
+                         PageBudget& budget, std::vector<Change>& changes) {
+  budget.examine();
+  const auto record = parts.journal.record(revision).and_then(codec::peek_record);
+  SLUICE_TRY(record);
+  if (!key_may_match(filter, record->kind, record->ns, record->name)) return {};
+  auto change = parts.change(revision);
+  SLUICE_TRY(change);
+  if (matches(filter, *change->object) ||
+      (change->previous && matches(filter, *change->previous))) {
+    budget.take(record->size);
+    changes.push_back(std::move(*change));
+  }
+  return {};
+}
+
+}  // namespace
+
+Snapshot::Snapshot(std::unique_ptr<Parts> parts) : parts_(std::move(parts)) {}
+Snapshot::Snapshot(Snapshot&& other) noexcept = default;
+Snapshot& Snapshot::operator=(Snapshot&& other) noexcept = default;
+Snapshot::~Snapshot() = default;
+
+Revision Snapshot::floor() const { return parts_->floor.revision; }
+Revision Snapshot::head() const { return parts_->head.revision; }
+
+Result<Revision> Snapshot::revision_at(Timestamp time) {
+  if (time < parts_->floor.time) {
+    return fail(Code::Expired,
+                fmt::format("{} is not kept; the store's history starts at {}",
+                            format_timestamp(time, 3), format_timestamp(parts_->floor.time, 6)));
+  }
+  // Commits up to `early` end at or before the time; those after `late` end after it.
+  std::uint64_t early = number(floor());
+  std::uint64_t late = number(head());
+  while (early < late) {
+    const auto entry = parts_->journal.entry(Revision{late - (late - early) / 2});
+    SLUICE_TRY(entry);
+    if (entry->header.end.time <= time) {
+      early = number(entry->header.end.revision);
+    } else {
+      late = number(entry->header.first) - 1;
+    }
+  }
+  Revision found{early};
+  if (found == head()) return found;
+  const auto notes = transactions_around(parts_->journal, next(found));
+  SLUICE_TRY(notes);
+  for (auto note = notes->begin(); note != notes->end() && note->time <= time; ++note) {
+    found = note->last;
+  }
+  return found;
+}
+
+Result<> Snapshot::scan(const Filter& filter, Revision at,
+                        const std::function<Result<>(ObjectPtr)>& visit) {
+  const auto explained = [&](const Error& error) {
+    return tl::unexpected(parts_->directory.explained(error));
+  };
+  auto cursor = parts_->objects(at);
+  if (!cursor) return explained(cursor.error());
+  const std::string prefix = id_prefix(filter);
+  std::uint64_t digest = 0;
+  for (Result<> moved = cursor->seek(prefix);; moved = cursor->next()) {
+    if (!moved) return explained(moved.error());
+    if (!cursor->valid() || !cursor->id().starts_with(prefix)) break;
+    auto object = matching_object(*parts_, *cursor, filter, at);
+    if (!object) return explained(object.error());
+    if (!*object) continue;
+    digest += digest_of((*object)->revision);
+    SLUICE_TRY(visit(std::move(*object)));
+  }
+  if (at == head() && filter == Filter{} && digest != parts_->head.digest) {
+    return explained({Code::Damaged, "the table of objects does not agree with the journal"});
+  }
+  return {};
+}
+
+Result<ObjectPage> Snapshot::page(const Filter& filter, Revision at, const std::optional<Key>& from,
+                                  std::size_t limit) {
+  auto cursor = parts_->objects(at);
+  SLUICE_TRY(cursor);
+  const std::string prefix = id_prefix(filter);
+  SLUICE_TRY(cursor->seek(from ? std::max(prefix, object_id(*from)) : prefix));
+
+  ObjectPage page;
+  PageBudget budget(parts_->journal, limit);
+  std::string last_key;
+  while (cursor->valid() && cursor->id().starts_with(prefix)) {
+    // A page's token is a key, so a page cannot end between two objects that have had one.
+    if (budget.spent() && without_creation(cursor->id()) != last_key) {
+      page.next = key_of_id(cursor->id());
+      break;
+    }
+    last_key = without_creation(cursor->id());
+    budget.examine();
+    auto object = matching_object(*parts_, *cursor, filter, at);
+    SLUICE_TRY(object);
+    if (*object) {
+      budget.take(cursor->records().whole.size() + cursor->records().status.size());
+      page.objects.push_back(std::move(*object));
+    }
+    SLUICE_TRY(cursor->next());
+  }
+  return page;
+}
+
+Result<ObjectPtr> Snapshot::find(const Key& key, Revision at) {
+  auto cursor = parts_->objects(at);
+  SLUICE_TRY(cursor);
+  const std::string first = object_id(key);
+  SLUICE_TRY(cursor->seek(first));
+  while (cursor->id().starts_with(without_creation(first))) {
+    auto object = parts_->object_at(*cursor, at);
+    if (!object || *object) return object;
+    SLUICE_TRY(cursor->next());
+  }
+  return nullptr;
+}
+
+Result<JournalPage> Snapshot::changes(const Filter& filter, Revision after, Revision until) {
+  SLUICE_TRY(parts_->require_kept(after));
+  until = std::min(until, head());
+  JournalPage page{.reached = after};
+  PageBudget budget(parts_->journal, limits::page_objects_max);
+  while (page.reached < until && !budget.spent()) {
+    auto notes = transactions_around(parts_->journal, next(page.reached));
+    SLUICE_TRY(notes);
+    for (TransactionNote& note : *notes) {
+      PastTransaction transaction{note.time, std::move(note.origin)};
+      while (page.reached < std::min(note.last, until)) {
+        page.reached = next(page.reached);
+        SLUICE_TRY(add_if_matching(*parts_, filter, page.reached, budget, transaction.changes));
+      }
+      if (!transaction.changes.empty()) page.transactions.push_back(std::move(transaction));
+      if (budget.spent()) break;
+    }
+  }
+  return page;
+}
+
+Result<ObjectHistory> Snapshot::history(const Key& key, std::optional<Revision> before,
+                                        std::size_t limit) {
+  const Revision end = std::min(before.value_or(next(head())), next(head()));
+  auto starts = last_revisions(*parts_, key);
+  SLUICE_TRY(starts);
+  if (end > floor() && end <= head()) {
+    // Going on from an earlier page skips the way back from the newest change.
+    const auto record = parts_->journal.record(end).and_then(codec::peek_record);
+    SLUICE_TRY(record);
+    if (record->key() == key) {
+      std::erase_if(*starts, [&](Revision last) { return last >= end; });
+      starts->push_back(record->previous);
+    }
+  }
+
+  ObjectHistory history;
+  PageBudget budget(parts_->journal, limit);
+  for (auto start = starts->rbegin(); start != starts->rend() && !history.more; ++start) {
+    for (Revision revision = *start; revision > floor();) {
+      history.more = !history.changes.empty() && budget.spent();
+      if (history.more) break;
+      auto past = past_change(*parts_, revision);
+      SLUICE_TRY(past);
+      const bool wanted = revision < end;
+      revision = past->change.previous ? past->change.previous->revision : Revision{};
+      if (!wanted) continue;
+      budget.take(0);
+      history.changes.push_back(std::move(*past));
+    }
+  }
+  std::ranges::reverse(history.changes);
+  return history;
+}
+
+Result<std::vector<ClientTransaction>> Snapshot::applied(Uid client, Revision after,
+                                                         std::uint64_t sequence_min) {
+  SLUICE_TRY(parts_->require_kept(after));
+  std::vector<ClientTransaction> found;
+  for (Revision reached = after; reached < head();) {
+    const auto notes = transactions_around(parts_->journal, next(reached));
+    SLUICE_TRY(notes);
+    reached = notes->back().last;
+    for (const TransactionNote& note : *notes) {
+      if (note.last <= after || note.origin.client != client ||
+          note.origin.sequence < sequence_min) {
+        continue;
+      }
+      found.push_back({note.origin.sequence, note.last});
+      for (const ResultNote& result : note.results) {
+        const Result<ObjectPtr> object =
+            result.revision <= floor()
+                ? find(result.key, floor())
+                : parts_->change(result.revision).map([](const Change& made) {
+                    return made.object;
+                  });
+        SLUICE_TRY(object);
+        found.back().results.push_back({result.effect, *object});
+      }
+    }
+  }
+  return found;
+}
+
+}  // namespace sluice::storage
