@@ -1,0 +1,103 @@
+#include "tools/bench/scenario.h"
+
+#include <fmt/core.h>
+#include <linux/magic.h>
+#include <sys/vfs.h>
+
+#include <cerrno>
+#include <cmath>
+#include <cstdlib>
+#include <filesystem>
+#include <memory>
+#include <utility>
+
+#include "storage/codec/json/value.h"
+#include "tools/command/output.h"
+
+namespace sluice::bench {
+namespace {
+
+struct SharedOptions {
+  std::string parent = "/var/tmp";
+  Format format = Format::Table;
+};
+
+std::string figure_text(double value) {
+  const int decimals = value >= 100 || value == std::round(value) ? 0 : value >= 10 ? 1 : 2;
+  return fmt::format("{:.{}f}", std::isfinite(value) ? value : 0, decimals);
+}
+
+void print_report(const Report& measured, Format format) {
+  if (format == Format::Json) {
+    codec::Json all = codec::Json::object();
+    for (const auto& figure : measured.figures()) {
+      all.set(figure.name, codec::Json::number(figure_text(figure.value)));
+    }
+    return print(codec::to_pretty_string(all));
+  }
+  Table table({"MEASURE", "RESULT"});
+  for (const auto& figure : measured.figures()) {
+    table.add({figure.label, figure_text(figure.value) + figure.unit});
+  }
+  table.print_rows();
+}
+
+Result<> run_scenario(const Scenario& scenario, const SharedOptions& options) {
+  std::string directory = options.parent + "/sluice-bench-XXXXXX";
+  if (mkdtemp(directory.data()) == nullptr) {
+    return fail(Code::Io,
+                fmt::format("cannot create a directory in {}: {}; choose another with --dir",
+                            options.parent, std::generic_category().message(errno)));
+  }
+  if (struct statfs disk{}; statfs(directory.c_str(), &disk) == 0 && disk.f_type == TMPFS_MAGIC) {
+    report(fmt::format("warning: {} is in memory, so a sync costs nothing; name a disk with --dir",
+                       options.parent));
+  }
+  Report measured;
+  Result<> result = scenario(directory, measured);
+  std::error_code ignored;
+  std::filesystem::remove_all(directory, ignored);
+  if (result) print_report(measured, options.format);
+  return result;
+}
+
+}  // namespace
+
+void Report::count(std::string name, std::string label, double value) {
+  figures_.push_back({std::move(name), std::move(label), value, ""});
+}
+void Report::rate(std::string name, std::string label, double count, double seconds) {
+  figures_.push_back({std::move(name) + "PerSecond", std::move(label), count / seconds, "/s"});
+}
+void Report::micros(std::string name, std::string label, double value) {
+  figures_.push_back({std::move(name) + "Micros", std::move(label), value, " us"});
+}
+void Report::seconds(std::string name, std::string label, double value) {
+  figures_.push_back({std::move(name) + "Seconds", std::move(label), value, " s"});
+}
+void Report::mebibytes(std::string name, std::string label, double bytes) {
+  figures_.push_back({std::move(name) + "MiB", std::move(label), bytes / (1 << 20), " MiB"});
+}
+void Report::ratio(std::string name, std::string label, double value) {
+  figures_.push_back({std::move(name) + "Ratio", std::move(label), value, "x"});
+}
+
+Command scenario_command(Command command, Scenario scenario) {
+  auto options = std::make_shared<SharedOptions>();
+  command.options.push_back(
+      {"--dir", "DIR", "Where to make the temporary store: the disk to measure (default /var/tmp)",
+       into(options->parent)});
+  command.options.push_back(output_option(options->format, {Format::Table, Format::Json}));
+  command.run = [options, scenario = std::move(scenario)](Invocation&) {
+    return run_scenario(scenario, *options);
+  };
+  return command;
+}
+
+Result<> expect_count(std::string_view what, std::size_t found, std::size_t expected) {
+  if (found == expected) return {};
+  return fail(Code::Invalid,
+              fmt::format("the run is wrong: {} {}, where {} were due", found, what, expected));
+}
+
+}  // namespace sluice::bench

@@ -1,0 +1,140 @@
+#include "tools/bench/workers.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <atomic>
+#include <memory>
+#include <thread>
+#include <vector>
+
+#include "tools/bench/lifecycle.h"
+#include "tools/bench/server.h"
+#include "tools/bench/workload.h"
+
+namespace sluice::bench {
+namespace {
+
+using namespace std::chrono_literals;
+
+struct WorkersOptions {
+  LifecycleLoad load{.units = 100'000};
+  std::size_t workers = 64;
+};
+
+// What the producer and the workers share.
+struct Floor {
+  const LifecycleLoad& load;
+  client::Client& producer;  // Workers only wake it.
+  std::vector<std::atomic<std::uint32_t>> times_claimed;
+  std::atomic<std::size_t> claims_begun = 0;
+  std::atomic<std::size_t> claims_done = 0;
+  std::atomic<bool> failed = false;
+};
+
+// A unit's finish travels with the claim of the next, so each unit costs one round trip.
+Result<> work_through(client::Client& client, const Text& name, Floor& floor) {
+  const api::ClaimNext claim{{Kind::LocalQueue, default_namespace, queue_name}, {name, 60s}, 60s};
+  const std::size_t refill_after = std::max<std::size_t>(floor.load.window / 16, 1);
+  FirstError finishes;
+  std::size_t taken = 0;
+  for (; !floor.failed && floor.claims_begun++ < floor.load.units; ++taken) {
+    const auto claimed = client.call(claim);
+    SLUICE_TRY(claimed);
+    SLUICE_TRY(finishes.result);
+    const api::OperationReceipt& unit = claimed->results.at(0);
+    ++floor.times_claimed.at(unit_index(unit.key));
+    client.send(transaction_of({unit.key, op::Finish{}, {.epoch = unit.epoch}}),
+                finishes.on_reply());
+    if (++floor.claims_done % refill_after == 0) floor.producer.wake();
+  }
+  while (finishes.replies < taken) client.poll();
+  return finishes.result;
+}
+
+Result<> produce_units(Floor& floor) {
+  FirstError submissions;
+  for (std::size_t sent = 0; submissions.replies < floor.load.units;) {
+    const bool give_up = floor.failed || !submissions.result;
+    if (give_up && submissions.replies == sent) break;
+    for (; !give_up && sent < std::min(floor.load.units, floor.claims_done + floor.load.window);
+         ++sent) {
+      Box<Definition> unit = typical_unit(sent);
+      std::get<UnitSpec>(unit.edit().spec).claim_policy = ClaimPolicy{};
+      floor.producer.send(transaction_of(creation(std::move(unit))), submissions.on_reply());
+    }
+    floor.producer.poll();
+  }
+  return submissions.result;
+}
+
+Result<double> time_workers(const std::string& directory, const WorkersOptions& options) {
+  const auto server = Server::start(directory);
+  SLUICE_TRY(server);
+  std::vector<client::Client> clients;  // The producer's is the last.
+  while (clients.size() <= options.workers) {
+    auto client = (*server)->connect();
+    SLUICE_TRY(client);
+    clients.push_back(*std::move(client));
+  }
+  const LifecycleLoad& load = options.load;
+  SLUICE_TRY(create_queue(clients.back(), {whole("cpu", load.window + options.workers)}));
+
+  Floor floor{load, clients.back(), std::vector<std::atomic<std::uint32_t>>(load.units)};
+  std::vector<Result<>> results(clients.size());
+  const Stopwatch stopwatch;
+  {
+    std::vector<std::jthread> threads;
+    for (std::size_t i = 0; i < options.workers; ++i) {
+      threads.emplace_back([&, i] {
+        results[i] = work_through(clients[i], fmt::format("worker-{}", i), floor);
+        if (!results[i]) floor.failed = true;
+        floor.producer.wake();
+      });
+    }
+    results.back() = produce_units(floor);
+  }
+  const double seconds = stopwatch.seconds();
+
+  for (const Result<>& result : results) SLUICE_TRY(result);
+  SLUICE_TRY(expect_count("units were claimed exactly once",
+                          std::count(floor.times_claimed.begin(), floor.times_claimed.end(), 1U),
+                          load.units));
+  SLUICE_TRY(expect_queue(floor.producer, 0, 0));
+  return seconds;
+}
+
+Result<> measure_workers(const WorkersOptions& options, const std::string& directory,
+                         Report& report) {
+  const auto seconds = time_workers(directory + "/workers", options);
+  SLUICE_TRY(seconds);
+  const auto lifecycles = run_lifecycles(directory + "/lifecycle", options.load);
+  SLUICE_TRY(lifecycles);
+  const auto units = static_cast<double>(options.load.units);
+  report.count("units", "units, each claimed once", units);
+  report.rate("claimed", fmt::format("claimed and finished by {} workers", options.workers), units,
+              *seconds);
+  report.rate("lifecycles", "pipelined lifecycles", units, lifecycles->seconds);
+  report.ratio("claimedToLifecycles", "workers / lifecycles", lifecycles->seconds / *seconds);
+  return {};
+}
+
+}  // namespace
+
+Command workers_command() {
+  auto options = std::make_shared<WorkersOptions>();
+  return scenario_command(
+      {.name = "workers",
+       .summary = "Have many workers claim and finish units, beside the lifecycle rate",
+       .details = "Each worker is a thread with a connection of its own, and holds one unit at a "
+                  "time. A producer submits the units meanwhile.",
+       .example = "sluice bench workers --workers 16",
+       .options = {{"--workers", "N", "Workers (default 64)", into(options->workers, 1, 4096)},
+                   {"--units", "N", "Units in all (default 100000)",
+                    into(options->load.units, 1)}}},
+      [options](const std::string& directory, Report& report) {
+        return measure_workers(*options, directory, report);
+      });
+}
+
+}  // namespace sluice::bench
