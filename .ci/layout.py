@@ -7,9 +7,9 @@ from typing import Iterator, NamedTuple
 
 # Each may include itself and those before it.
 LAYERS = [
-    "engine/model/", "engine/", "storage/codec/", "storage/", "net/loop/", "net/http/",
-    "net/protocol/", "net/client/", "net/service/", "net/native/", "net/kube/", "tools/",
-    "examples/", "tests/",
+    "engine/model/", "engine/", "storage/codec/", "storage/", "net/address/",
+    "net/loop/", "net/http/", "net/protocol/", "net/client/", "net/service/", "net/native/",
+    "net/kube/", "tools/", "examples/", "tests/",
 ]
 
 
@@ -33,7 +33,7 @@ BANS = [
     Ban(r"storage/codec/|(?!storage/|tests/)", r"rocksdb/", "only the store sees RocksDB"),
     Ban(r"engine/|storage/|net/service/", r"uv\.h|uv/|net/(loop|http|client)/",
         "libuv is used only by the doors, the client and the tools"),
-    Ban(r"net/(loop|http|protocol|client)/", r"storage/(?!codec/)|engine/(?!model/)",
+    Ban(r"net/(address|loop|http|protocol|client)/", r"storage/(?!codec/)|engine/(?!model/)",
         "a client links neither the store nor the engine"),
 ]
 

@@ -14,3 +14,4 @@ find_package(yaml-cpp REQUIRED)
 pkg_check_modules(libuv REQUIRED IMPORTED_TARGET libuv)
 # RocksDB's own search uses the prefix lz4.
 pkg_check_modules(liblz4 REQUIRED IMPORTED_TARGET liblz4)
+include(${CMAKE_CURRENT_LIST_DIR}/llhttp.cmake)

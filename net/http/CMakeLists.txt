@@ -1,0 +1,1 @@
+sluice_library(http . PUBLIC sluice_loop PRIVATE sluice_llhttp fmt::fmt)

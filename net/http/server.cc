@@ -1,0 +1,220 @@
+#include "net/http/server.h"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "net/http/syntax.h"
+
+namespace sluice::http {
+
+class Server::Connection final : public Stream::Handler, public Responder {
+ public:
+  Connection(Server& server, std::unique_ptr<Stream> stream)
+      : server_(server), stream_(std::move(stream)), timer_(server.loop_, [this] { on_due(); }) {
+    stream_->start(*this);
+    timer_.start(options().idle_time_max);
+  }
+  Connection(const Connection&) = delete;
+  Connection& operator=(const Connection&) = delete;
+  ~Connection() { account_for(0); }
+
+  void refuse(const Refusal& refusal) {
+    keep_alive_ = false;
+    head_only_ = false;
+    respond(options().describe(refusal));
+    parser_.reset();
+    account_for(0);
+  }
+
+  void finish() {
+    if (std::exchange(state_, State::Closing) == State::Closing) return;
+    stream_->finish();
+    timer_.start(options().request_time_max);
+  }
+
+  void respond(const Response& response) override {
+    if (state_ == State::Closing) return;
+    write_head(response, fmt::format("Content-Length: {}\r\n", response.body.size()));
+    if (!head_only_) stream_->write(response.body);
+    complete();
+  }
+
+  void begin(std::string_view content_type, Length length) override {
+    if (state_ == State::Closing) return;
+    endless_ = length == Length::Endless;
+    keep_alive_ &= chunks_understood_;
+    write_head({.content_type = content_type},
+               chunks_understood_ ? "Transfer-Encoding: chunked\r\n" : "");
+    if (head_only_ || (endless_ && peer_ended_)) finish();
+  }
+
+  void send(std::string_view bytes) override {
+    if (state_ == State::Closing || bytes.empty()) return;
+    if (chunks_understood_) stream_->write(fmt::format("{:x}\r\n", bytes.size()));
+    stream_->write(bytes);
+    if (chunks_understood_) stream_->write("\r\n");
+    if (stream_->congested() && !timer_.running()) timer_.start(options().idle_time_max);
+  }
+
+  bool congested() const override { return state_ == State::Closing || stream_->congested(); }
+
+  void end() override {
+    if (state_ == State::Closing) return;
+    if (chunks_understood_) stream_->write("0\r\n\r\n");
+    complete();
+  }
+
+  void abort() override { finish(); }
+
+ private:
+  enum class State : std::uint8_t { Reading, Answering, Closing };
+
+  const ServerOptions& options() const { return server_.options_; }
+  bool may_read() const { return state_ == State::Reading && !stream_->congested(); }
+
+  // While it answers, it goes on reading until more arrives, so as to see the client leave.
+  std::size_t on_data(std::string_view bytes) override {
+    std::size_t used = 0;
+    while (used < bytes.size() && may_read()) used += read(bytes.substr(used));
+    if (used < bytes.size()) stream_->pause();
+    return used;
+  }
+
+  std::size_t read(std::string_view bytes) {
+    using Stage = Parser::Stage;
+    const Stage before = parser_.stage();
+    const std::size_t used = parser_.feed(bytes);
+    const Message& request = parser_.message();
+    if (parser_.stage() == Stage::Complete) {
+      serve(request);
+    } else if (parser_.stage() == Stage::Refused) {
+      refuse(parser_.refusal());
+    } else if (!account_for(request.body.size())) {
+      refuse({429, "the server is receiving too many large requests"});
+    } else {
+      if (before == Stage::Idle) timer_.start(options().request_time_max);
+      if (before != Stage::Body && parser_.stage() == Stage::Body && !request.is_http_1_0 &&
+          lower_case(request.header("expect")) == "100-continue") {
+        stream_->write("HTTP/1.1 100 Continue\r\n\r\n");
+      }
+    }
+    return used;
+  }
+
+  // Whether the server has room for this connection's unfinished body.
+  bool account_for(std::size_t bytes) {
+    server_.receiving_bytes_ += bytes - std::exchange(receiving_bytes_, bytes);
+    return bytes == 0 || server_.receiving_bytes_ <= options().receiving_bytes_max;
+  }
+
+  void serve(const Message& request) {
+    state_ = State::Answering;
+    timer_.stop();
+    keep_alive_ = request.keep_alive && !request.is_http_1_0;
+    chunks_understood_ = !request.is_http_1_0;
+    head_only_ = request.method == "HEAD";
+    if (!handler_) handler_ = options().make_handler(*this);
+    handler_->on_request(request);
+    parser_.reset();
+    account_for(0);
+  }
+
+  void write_head(const Response& response, std::string_view framing) {
+    stream_->write(fmt::format("HTTP/1.1 {} {}\r\nContent-Type: {}\r\n{}{}{}\r\n", response.status,
+                               reason_phrase(response.status), response.content_type, framing,
+                               keep_alive_ ? "" : "Connection: close\r\n", response.headers));
+  }
+
+  void complete() {
+    endless_ = false;
+    if (!keep_alive_ || peer_ended_) {
+      finish();
+      return;
+    }
+    state_ = State::Reading;
+    timer_.start(options().idle_time_max);
+    if (may_read()) stream_->resume();
+  }
+
+  void on_writable() override {
+    if (state_ == State::Reading) {
+      stream_->resume();
+    } else if (state_ == State::Answering) {
+      timer_.stop();
+      handler_->on_writable();
+    }
+  }
+
+  void on_end() override {
+    peer_ended_ = true;
+    if (state_ != State::Answering || endless_) finish();
+  }
+
+  void on_closed() override { server_.remove(*this); }
+
+  void on_due() {
+    if (state_ == State::Reading && parser_.stage() != Parser::Stage::Idle) {
+      refuse({408, fmt::format("the request did not arrive within {}",
+                               format_duration(options().request_time_max))});
+    } else {
+      server_.remove(*this);
+    }
+  }
+
+  Server& server_;
+  std::unique_ptr<Stream> stream_;
+  Timer timer_;
+  Parser parser_{Parser::Reads::Requests};
+  std::unique_ptr<http::Handler> handler_;
+  std::size_t receiving_bytes_ = 0;
+  State state_ = State::Reading;
+  bool peer_ended_ = false;
+
+  // Of the request that is being answered.
+  bool keep_alive_ = false;
+  bool chunks_understood_ = false;
+  bool head_only_ = false;
+  bool endless_ = false;
+};
+
+Server::Server(Loop& loop, ServerOptions options)
+    : loop_(loop), options_(std::move(options)), closing_(loop, [this] {
+        connections_.clear();
+        std::exchange(on_closed_, {})();
+      }) {}
+
+Server::~Server() = default;
+
+Result<Address> Server::listen(const Address& address) {
+  auto listener = Listener::open(
+      loop_, address, [this](std::unique_ptr<Stream> stream) { accept(std::move(stream)); });
+  SLUICE_TRY(listener);
+  listener_ = std::move(*listener);
+  return listener_->address();
+}
+
+void Server::accept(std::unique_ptr<Stream> stream) {
+  // A refusal holds a connection for a moment too. Past twice the limit there is not even that.
+  if (connections_.size() >= 2 * options_.connections_max) return;
+  auto owned = std::make_unique<Connection>(*this, std::move(stream));
+  Connection* connection = owned.get();
+  connections_.emplace(connection, std::move(owned));
+  if (connections_.size() > options_.connections_max) {
+    connection->refuse({429, "the server has too many connections"});
+  }
+}
+
+void Server::remove(Connection& connection) {
+  connections_.erase(&connection);
+  if (on_closed_ && connections_.empty()) closing_.start({});
+}
+
+void Server::close(std::function<void()> done) {
+  listener_.reset();
+  on_closed_ = std::move(done);
+  for (const auto& [connection, owned] : connections_) connection->finish();
+  closing_.start(connections_.empty() ? Duration{} : options_.closing_time_max);
+}
+
+}  // namespace sluice::http

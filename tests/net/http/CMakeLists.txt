@@ -1,0 +1,1 @@
+sluice_test(http . sluice_http Threads::Threads)
