@@ -7,7 +7,8 @@ from typing import Iterator, NamedTuple
 
 # Each may include itself and those before it.
 LAYERS = [
-    "engine/model/", "engine/", "storage/codec/", "storage/", "net/address/",
+    "engine/model/", "engine/quota/", "engine/books/", "engine/admission/", "engine/lifecycle/",
+    "engine/", "storage/codec/", "storage/", "net/address/",
     "net/loop/", "net/http/", "net/protocol/", "net/client/", "net/service/", "net/native/",
     "net/kube/", "tools/", "examples/", "tests/",
 ]

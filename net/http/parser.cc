@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "engine/model/limits.h"
+#include "engine/model/syntax.h"
 #include "net/http/syntax.h"
 
 namespace sluice::http {
@@ -24,7 +25,7 @@ Refusal body_too_large() {
 std::string_view Message::header(std::string_view name) const {
   for (std::string_view rest = headers; !rest.empty();) {
     std::string_view line = take_until(rest, '\n');
-    if (take_until(line, ':') == name) return trim_blanks(line);
+    if (take_until(line, ':') == name) return trim(line);
   }
   return {};
 }

@@ -1,7 +1,8 @@
 #include "net/http/syntax.h"
 
-#include <algorithm>
 #include <charconv>
+
+#include "engine/model/syntax.h"
 
 namespace sluice::http {
 namespace {
@@ -24,17 +25,6 @@ bool unescape(std::string_view text, char plus, std::string& out) {
 }
 
 }  // namespace
-
-std::string_view take_until(std::string_view& rest, char separator) {
-  const std::string_view taken = rest.substr(0, rest.find(separator));
-  rest.remove_prefix(std::min(rest.size(), taken.size() + 1));
-  return taken;
-}
-
-std::string_view trim_blanks(std::string_view text) {
-  text.remove_prefix(std::min(text.size(), text.find_first_not_of(" \t")));
-  return text.substr(0, text.find_last_not_of(" \t") + 1);
-}
 
 std::string lower_case(std::string_view text) {
   std::string lower(text);
@@ -72,13 +62,13 @@ Result<Target> parse_target(std::string_view text) {
 std::string_view MediaType::parameter(std::string_view wanted) const {
   for (std::string_view rest = parameters; !rest.empty();) {
     std::string_view pair = take_until(rest, ';');
-    if (trim_blanks(take_until(pair, '=')) == wanted) return trim_blanks(pair);
+    if (trim(take_until(pair, '=')) == wanted) return trim(pair);
   }
   return {};
 }
 
 MediaType parse_media_type(std::string_view text) {
-  std::string name = lower_case(trim_blanks(take_until(text, ';')));
+  std::string name = lower_case(trim(take_until(text, ';')));
   return {std::move(name), text};
 }
 

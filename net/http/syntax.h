@@ -10,9 +10,6 @@
 // The small grammars inside a request.
 namespace sluice::http {
 
-// Returns the text before the first `separator`, or all of it, and leaves what follows in `rest`.
-std::string_view take_until(std::string_view& rest, char separator);
-std::string_view trim_blanks(std::string_view text);
 std::string lower_case(std::string_view text);  // Of ASCII letters.
 
 // A request's path and query, decoded. The bytes need not be UTF-8.
