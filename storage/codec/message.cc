@@ -1,0 +1,157 @@
+#include "storage/codec/message.h"
+
+#include <fmt/core.h>
+
+#include <array>
+
+#include "engine/model/syntax.h"
+#include "storage/codec/object_layout.h"
+
+namespace sluice::codec {
+namespace {
+
+struct Alternatives {
+  std::size_t spec = 0;
+  std::size_t status = 0;
+};
+
+Alternatives alternatives_of(Kind kind) {
+  static const auto table = [] {
+    std::array<Alternatives, kind_count> indexes;
+    for (const KindInfo& each : all_kinds()) {
+      indexes[static_cast<std::size_t>(each.kind)] = {default_spec(each.kind).index(),
+                                                      default_status(each.kind).index()};
+    }
+    return indexes;
+  }();
+  return table[static_cast<std::size_t>(kind)];
+}
+
+void read_status(Decoding& decoding, schema::Status::Reader in, std::optional<Kind> kind,
+                 Status& status) {
+  decoding.read_struct(layout_of<Status, schema::Status>(), in, &status);
+  if (!kind || status.index() == alternatives_of(*kind).status) return;
+  if (!std::holds_alternative<std::monostate>(status)) {
+    Decoding::refuse(fmt::format("has a status that no {} has", noun(*kind)));
+  }
+  status = default_status(*kind);
+}
+
+template <class Model, class Read>
+Result<Model> decode_with(Decoding::Source source, Read read) {
+  Result<Model> result;
+  Decoding decoding(source);
+  SLUICE_TRY(decoding.guard(Code::Malformed, [&] { read(decoding, *result); }));
+  return result;
+}
+
+template <class Model, class Reader>
+Result<Model> decode_plain(Reader in) {
+  return decode_with<Model>(Decoding::Source::Client, [&](Decoding& decoding, Model& value) {
+    decoding.read_struct(layout_of<Model, typename Reader::Reads>(), in, &value);
+  });
+}
+
+template <class Model, class Builder>
+void encode_plain(const Model& value, Builder out) {
+  write_struct(layout_of<Model, typename Builder::Builds>(), &value, capnp::toAny(out));
+}
+
+}  // namespace
+
+void write_object(const Object& object, bool with_definition, schema::Object::Builder out) {
+  out.setRevision(number(object.revision));
+  out.setDefinedAt(number(object.defined_at));
+  out.setEditedAt(number(object.edited_at));
+  encode(object.status, out.initStatus());
+  if (const auto count = static_cast<unsigned>(object.status_managers.size()); count > 0) {
+    auto managers = out.initStatusManagers(count);
+    for (unsigned i = 0; i < count; ++i) encode(object.status_managers[i], managers[i]);
+  }
+  if (with_definition) encode(*object.definition, out.initDefinition());
+}
+
+void read_definition(Decoding& decoding, schema::Definition::Reader in, Definition& definition) {
+  decoding.read_struct(layout_of<Definition, schema::Definition>(), in, &definition);
+  const Kind kind = definition.key.kind;
+  if (!in.hasSpec()) definition.spec = default_spec(kind);
+  if (definition.spec.index() != alternatives_of(kind).spec) {
+    Decoding::refuse(fmt::format("has a spec that no {} has", noun(kind)));
+  }
+}
+
+void read_object(Decoding& decoding, schema::Object::Reader in, std::optional<Kind> kind,
+                 Object& object) {
+  object.revision = Revision{in.getRevision()};
+  object.defined_at = Revision{in.getDefinedAt()};
+  object.edited_at = Revision{in.getEditedAt()};
+  if (in.hasDefinition()) {
+    read_definition(decoding, in.getDefinition(), object.definition.edit());
+    kind = object.kind();
+  }
+  read_status(decoding, in.getStatus(), kind, object.status);
+  for (const auto manager : in.getStatusManagers()) {
+    decoding.read_struct(layout_of<FieldManager, schema::FieldManager>(), manager,
+                         &object.status_managers.push_back({}));
+  }
+}
+
+void encode(const Object& object, schema::Object::Builder out) {
+  write_object(object, static_cast<bool>(object.definition), out);
+}
+
+void encode(const Key& key, schema::Key::Builder out) { encode_plain(key, out); }
+void encode(const Uid& uid, schema::Uid::Builder out) { encode_plain(uid, out); }
+void encode(const Definition& definition, schema::Definition::Builder out) {
+  encode_plain(definition, out);
+}
+void encode(const Status& status, schema::Status::Builder out) { encode_plain(status, out); }
+void encode(const FieldManager& manager, schema::FieldManager::Builder out) {
+  encode_plain(manager, out);
+}
+void encode(const Condition& condition, schema::Condition::Builder out) {
+  encode_plain(condition, out);
+}
+void encode(const Admission& admission, schema::Admission::Builder out) {
+  encode_plain(admission, out);
+}
+void encode(const CheckState& state, schema::CheckState::Builder out) { encode_plain(state, out); }
+void encode(const ReclaimablePods& pods, schema::ReclaimablePods::Builder out) {
+  encode_plain(pods, out);
+}
+void encode(const Claim& claim, schema::Claim::Builder out) { encode_plain(claim, out); }
+void encode(const Filter& filter, schema::Filter::Builder out) { encode_plain(filter, out); }
+
+Result<Key> decode(schema::Key::Reader in) { return decode_plain<Key>(in); }
+Result<Uid> decode(schema::Uid::Reader in) { return decode_plain<Uid>(in); }
+Result<FieldManager> decode(schema::FieldManager::Reader in) {
+  return decode_plain<FieldManager>(in);
+}
+Result<Condition> decode(schema::Condition::Reader in) { return decode_plain<Condition>(in); }
+Result<Admission> decode(schema::Admission::Reader in) { return decode_plain<Admission>(in); }
+Result<CheckState> decode(schema::CheckState::Reader in) { return decode_plain<CheckState>(in); }
+Result<ReclaimablePods> decode(schema::ReclaimablePods::Reader in) {
+  return decode_plain<ReclaimablePods>(in);
+}
+Result<Claim> decode(schema::Claim::Reader in) { return decode_plain<Claim>(in); }
+Result<Filter> decode(schema::Filter::Reader in) { return decode_plain<Filter>(in); }
+
+Result<Definition> decode(schema::Definition::Reader in) {
+  return decode_with<Definition>(Decoding::Source::Client, [&](Decoding& decoding, auto& value) {
+    read_definition(decoding, in, value);
+  });
+}
+
+Result<Status> decode(schema::Status::Reader in, Kind kind) {
+  return decode_with<Status>(Decoding::Source::Client, [&](Decoding& decoding, auto& value) {
+    read_status(decoding, in, kind, value);
+  });
+}
+
+Result<Object> decode(schema::Object::Reader in) {
+  return decode_with<Object>(Decoding::Source::Server, [&](Decoding& decoding, auto& value) {
+    read_object(decoding, in, std::nullopt, value);
+  });
+}
+
+}  // namespace sluice::codec

@@ -1,0 +1,232 @@
+#include "storage/codec/record.h"
+
+#include <capnp/message.h>
+#include <capnp/serialize.h>
+#include <fmt/core.h>
+
+#include <array>
+#include <cstring>
+#include <vector>
+
+#include "engine/model/limits.h"
+#include "storage/codec/message.h"
+#include "storage/codec/object_layout.h"
+
+namespace sluice::codec {
+namespace {
+
+constexpr std::size_t word_bytes = sizeof(capnp::word);
+// A segment is at least as large as all before it, so no record that we write comes near this.
+constexpr std::uint32_t segments_max = 64;
+
+std::uint32_t table_entry(std::string_view bytes, std::size_t index) {
+  std::uint32_t entry = 0;
+  std::memcpy(&entry, bytes.data() + index * sizeof entry, sizeof entry);
+  return entry;
+}
+
+void append_framed(std::string& out, kj::ArrayPtr<const kj::ArrayPtr<const capnp::word>> segments) {
+  const auto append_entry = [&](std::size_t value) {
+    const auto entry = static_cast<std::uint32_t>(value);
+    out.append(reinterpret_cast<const char*>(&entry), sizeof entry);
+  };
+  append_entry(segments.size() - 1);
+  for (const auto& segment : segments) append_entry(segment.size());
+  if (segments.size() % 2 == 0) append_entry(0);
+  for (const auto& segment : segments) {
+    out.append(segment.asChars().begin(), segment.size() * word_bytes);
+  }
+}
+
+template <class Enum, class SchemaEnum>
+Enum known_enumerant(SchemaEnum value, std::string_view name) {
+  static const auto count = capnp::Schema::from<SchemaEnum>().getEnumerants().size();
+  if (static_cast<unsigned>(value) >= count) {
+    Decoding::refuse(fmt::format("has the unknown {} {}", name, static_cast<unsigned>(value)));
+  }
+  return static_cast<Enum>(value);
+}
+
+// A record that has been opened.
+struct OpenRecord {
+  RecordPeek header;
+  schema::Object::Reader object;
+};
+
+// Calls `read(OpenRecord&)` and turns what it throws into an error.
+template <class Read>
+Result<> open_record(std::string_view bytes, Decoding& decoding, Read read) {
+  const Result<std::size_t> size = record_size(bytes);
+  SLUICE_TRY(size);
+  std::vector<std::uint64_t> copy;
+  const char* start = bytes.data();
+  if (reinterpret_cast<std::uintptr_t>(start) % word_bytes != 0) {
+    copy.resize(*size / word_bytes);
+    start = static_cast<const char*>(std::memcpy(copy.data(), start, *size));
+  }
+  const auto in_bytes = [&](capnp::Text::Reader text) {
+    return text.size() == 0 ? std::string_view() : bytes.substr(text.begin() - start, text.size());
+  };
+  return decoding.guard(Code::Damaged, [&] {
+    const std::size_t words = *size / word_bytes;
+    capnp::FlatArrayMessageReader message({reinterpret_cast<const capnp::word*>(start), words},
+                                          {.traversalLimitInWords = 2 * words});
+    const auto in = message.getRoot<schema::Record>();
+    if (!in.hasKey() || !in.hasObject()) Decoding::refuse("is not a record");
+    const auto key = in.getKey();
+    const auto uid = in.getUid();
+    const auto object = in.getObject();
+    const RecordHeader header{.type = known_enumerant<ChangeType>(in.getType(), "type"),
+                              .cause = known_enumerant<Cause>(in.getCause(), "cause"),
+                              .uid = {uid.getHigh(), uid.getLow()},
+                              .created_at = Revision{in.getCreatedAt()},
+                              .revision = Revision{object.getRevision()},
+                              .defined_at = Revision{object.getDefinedAt()},
+                              .edited_at = Revision{object.getEditedAt()},
+                              .previous = Revision{in.getPrevious()},
+                              .has_definition = object.hasDefinition()};
+    read(OpenRecord{{header, *size, known_enumerant<Kind>(key.getKind(), "kind"),
+                     in_bytes(key.getNamespace()), in_bytes(key.getName())},
+                    object});
+  });
+}
+
+Result<Record> decode_sharing(std::string_view bytes, TextCache* texts) {
+  Result<Record> record;
+  Decoding decoding(Decoding::Source::Server, texts);
+  SLUICE_TRY(open_record(bytes, decoding, [&](const OpenRecord& in) {
+    static_cast<RecordHeader&>(*record) = in.header;
+    read_object(decoding, in.object, in.header.kind, record->object);
+    if (!record->object.definition) {
+      record->key = in.header.key();
+      return;
+    }
+    const Key& key = record->key = record->object.key();
+    if (key.kind != in.header.kind || key.ns != in.header.ns || key.name != in.header.name) {
+      Decoding::refuse("has the definition of another object");
+    }
+  }));
+  return record;
+}
+
+// The last few distinct values of one field.
+template <class Shared>
+class RecentValues {
+ public:
+  void share(Shared& value) {
+    if (value == Shared()) return;
+    for (const Shared& recent : values_) {
+      if (recent == value) {
+        value = recent;
+        return;
+      }
+    }
+    values_[next_++ % values_.size()] = value;
+  }
+
+ private:
+  std::array<Shared, 8> values_;
+  std::size_t next_ = 0;
+};
+
+}  // namespace
+
+void append_record(std::string& out, const Change& change, Extent extent) {
+  append_record(out, change.type, change.cause,
+                change.previous ? change.previous->revision : Revision{}, *change.object, extent);
+}
+
+void append_record(std::string& out, ChangeType type, Cause cause, Revision previous,
+                   const Object& object, Extent extent) {
+  // The builder zeroes what it has used of this when it is destroyed.
+  thread_local std::array<std::uint64_t, 16 * limits::kib / word_bytes> scratch{};
+  capnp::MallocMessageBuilder message(
+      kj::arrayPtr(reinterpret_cast<capnp::word*>(scratch.data()), scratch.size()));
+  auto record = message.initRoot<schema::Record>();
+  record.setType(static_cast<schema::ChangeType>(type));
+  record.setCause(static_cast<schema::Cause>(cause));
+  record.setCreatedAt(number(object.metadata().created_at));
+  record.setPrevious(number(previous));
+  encode(object.key(), record.initKey());
+  encode(object.metadata().uid, record.initUid());
+  write_object(object, extent == Extent::Whole || object.defined_at == object.revision,
+               record.initObject());
+  append_framed(out, message.getSegmentsForOutput());
+}
+
+Result<std::size_t> record_size(std::string_view bytes) {
+  const auto cut_short = [] { return fail(Code::Damaged, "the record is cut short"); };
+  if (bytes.size() < word_bytes) return cut_short();
+  const std::uint32_t last_segment = table_entry(bytes, 0);
+  if (last_segment >= segments_max) return fail(Code::Damaged, "the record has too many segments");
+  std::size_t size = ((last_segment + 1) / 2 + 1) * word_bytes;
+  if (bytes.size() < size) return cut_short();
+  for (std::size_t i = 0; i <= last_segment; ++i) size += table_entry(bytes, i + 1) * word_bytes;
+  if (bytes.size() < size) return cut_short();
+  return size;
+}
+
+Result<RecordPeek> peek_record(std::string_view bytes) {
+  RecordPeek peek;
+  Decoding decoding(Decoding::Source::Server);
+  SLUICE_TRY(open_record(bytes, decoding, [&](const OpenRecord& in) { peek = in.header; }));
+  return peek;
+}
+
+Result<Record> decode_record(std::string_view bytes) { return decode_sharing(bytes, nullptr); }
+
+Result<Box<Definition>> decode_definition(std::string_view bytes) {
+  Box<Definition> definition;
+  Decoding decoding(Decoding::Source::Server);
+  SLUICE_TRY(open_record(bytes, decoding, [&](const OpenRecord& in) {
+    if (!in.header.has_definition) Decoding::refuse("has no definition");
+    read_definition(decoding, in.object.getDefinition(), definition.edit());
+  }));
+  return definition;
+}
+
+Result<Change> to_change(Record record, const Object* earlier) {
+  if (!record.object.definition) {
+    if (earlier == nullptr || earlier->defined_at != record.defined_at ||
+        earlier->key() != record.key) {
+      return fail(Code::Damaged, fmt::format("the definition of {} from revision {} is missing",
+                                             to_string(record.key), number(record.defined_at)));
+    }
+    record.object.definition = earlier->definition;
+  }
+  return Change{record.type, record.cause,
+                std::make_shared<const Object>(std::move(record.object))};
+}
+
+struct RecordDecoder::Recent {
+  TextCache texts;
+  RecentValues<Labels> labels;
+  RecentValues<Labels> annotations;
+  RecentValues<List<FieldManager>> managers;
+  RecentValues<List<PodSet>> pod_sets;
+  RecentValues<Box<Admission>> admissions;
+  RecentValues<List<PodSetRequest>> requests;
+};
+
+RecordDecoder::RecordDecoder() : recent_(std::make_unique<Recent>()) {}
+RecordDecoder::RecordDecoder(RecordDecoder&& other) noexcept = default;
+RecordDecoder& RecordDecoder::operator=(RecordDecoder&& other) noexcept = default;
+RecordDecoder::~RecordDecoder() = default;
+
+Result<Record> RecordDecoder::decode(std::string_view bytes) {
+  Result<Record> record = decode_sharing(bytes, &recent_->texts);
+  if (!record || record->key.kind != Kind::Unit) return record;
+  auto& status = record->object.edit_status<UnitStatus>();
+  recent_->admissions.share(status.admission);
+  recent_->requests.share(status.resource_requests);
+  if (record->has_definition) {
+    Definition& definition = record->object.definition.edit();
+    recent_->labels.share(definition.metadata.labels);
+    recent_->annotations.share(definition.metadata.annotations);
+    recent_->managers.share(definition.metadata.managers);
+    recent_->pod_sets.share(std::get<UnitSpec>(definition.spec).pod_sets);
+  }
+  return record;
+}
+
+}  // namespace sluice::codec
