@@ -72,6 +72,11 @@ const Property* Description::find(std::string_view name) const {
   return nullptr;
 }
 
+std::string_view Description::name_in(const void* value) const {
+  if (properties.empty() || properties.front().type->shape != Shape::Text) return {};
+  return value_as<Text>(properties.front().in(value));
+}
+
 bool is_empty(const Description& type, const void* value) {
   switch (type.shape) {
     case Shape::Nothing:

@@ -110,6 +110,8 @@ struct Description {
   const void* (*sort)(void* value) = nullptr;
 
   const Property* find(std::string_view name) const;
+  // A struct's first property if that is a text: a map entry's key, an amount's resource.
+  std::string_view name_in(const void* value) const;
   const Description& unwrapped() const { return shape == Shape::Optional ? *element : *this; }
   const void* at(const void* first, std::size_t index) const {
     return static_cast<const char*>(first) + index * element->size;

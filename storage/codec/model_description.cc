@@ -125,6 +125,13 @@ SLUICE_STRUCT(Definition) {
   d("spec", &T::spec);
 }
 
+// Only what the complete JSON form adds at the top of a document.
+SLUICE_STRUCT(Object) {
+  d("definedAt", &T::defined_at).internal();
+  d("editedAt", &T::edited_at).internal();
+  d("statusManagers", &T::status_managers).internal();
+}
+
 SLUICE_ENUM(Truth, "False", "True", "Unknown")
 
 SLUICE_STRUCT(Condition) {
@@ -610,12 +617,13 @@ template const Description& description_of<Admission>();
 template const Description& description_of<CheckState>();
 template const Description& description_of<Claim>();
 template const Description& description_of<Condition>();
+template const Description& description_of<Decimals>();
 template const Description& description_of<Definition>();
 template const Description& description_of<FieldManager>();
 template const Description& description_of<Filter>();
 template const Description& description_of<Key>();
 template const Description& description_of<Labels>();
-template const Description& description_of<List<FieldManager>>();
+template const Description& description_of<Object>();
 template const Description& description_of<List<Requirement>>();
 template const Description& description_of<List<Toleration>>();
 template const Description& description_of<Metadata>();

@@ -51,6 +51,8 @@ struct ReadOptions {
   UnknownFields unknown_fields = UnknownFields::Refuse;
   std::vector<std::string>* warnings = nullptr;  // Gets `unknown field "spec.x"` under Warn.
   bool skip_status = false;                      // The status is left empty, unread.
+  // For files that people write: 1.10 may stand for "1.10", "3" for 3, and "yes" for true.
+  bool lenient_scalars = false;
 };
 
 // The object as the document has it, with defaults for what is absent or null and with its pod

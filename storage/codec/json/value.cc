@@ -1,10 +1,13 @@
 #include "storage/codec/json/value.h"
 
 #include <algorithm>
+#include <bit>
 #include <charconv>
 #include <cmath>
 #include <utility>
 #include <vector>
+
+#include "engine/model/syntax.h"
 
 namespace sluice::codec {
 namespace {
@@ -23,6 +26,23 @@ std::vector<const Json::Member*> sorted_members(const Json& object) {
   for (const Json::Member& member : object.members()) sorted.push_back(&member);
   std::sort(sorted.begin(), sorted.end(), [](auto* a, auto* b) { return a->name < b->name; });
   return sorted;
+}
+
+// SplitMix64's finalizer.
+std::uint64_t mix(std::uint64_t bits) {
+  bits = (bits ^ (bits >> 30U)) * 0xbf58'476d'1ce4'e5b9U;
+  bits = (bits ^ (bits >> 27U)) * 0x94d0'49bb'1331'11ebU;
+  return bits ^ (bits >> 31U);
+}
+
+std::uint64_t hash_text(std::uint64_t seed, std::string_view text) {
+  std::uint64_t hash = mix(seed ^ (text.size() << 8U));
+  for (std::size_t at = 0; at < text.size(); at += sizeof hash) {
+    std::uint64_t word = 0;
+    text.copy(reinterpret_cast<char*>(&word), sizeof word, at);
+    hash = mix(hash ^ word);
+  }
+  return hash;
 }
 
 }  // namespace
@@ -50,9 +70,14 @@ Json& Json::operator=(Json&& other) noexcept {
 
 Json Json::boolean(bool value) { return {Type::Bool, value ? "true" : "false"}; }
 Json Json::integer(std::int64_t value) { return number(std::to_string(value)); }
-Json Json::number(Text literal) { return {Type::Number, std::move(literal)}; }
 Json Json::string(Text text) { return {Type::String, std::move(text)}; }
 Json Json::object() { return {Type::Object, {}}; }
+
+Json Json::number(Text literal, Text spelling) {
+  Json result(Type::Number, std::move(literal));
+  if (!spelling.empty()) result.items_.push_back(string(std::move(spelling)));
+  return result;
+}
 
 Json Json::array(List<Json> items) {
   Json result(Type::Array, {});
@@ -73,6 +98,16 @@ std::optional<std::int64_t> Json::to_integer() const {
   const auto real = number_from<double>(text_);
   if (!real || std::abs(*real) > exact_max || std::trunc(*real) != *real) return std::nullopt;
   return static_cast<std::int64_t>(*real);
+}
+
+Json Json::quoted() const {
+  if (!is_number() && !is_bool()) return *this;
+  return items_.empty() ? string(text_) : items_.front();
+}
+
+const List<Json>& Json::items() const {
+  static const List<Json> none;
+  return is_array() ? items_ : none;
 }
 
 const Json* Json::find(std::string_view name) const {
@@ -128,6 +163,30 @@ bool Json::operator==(const Json& other) const {
   if (!is_number()) return false;
   if (to_integer() || other.to_integer()) return to_integer() == other.to_integer();
   return number_from<double>(text_) == number_from<double>(other.text_);
+}
+
+std::uint64_t hash_of(const Json& value) {
+  const std::uint64_t seed = static_cast<std::uint64_t>(value.type()) + 1;
+  if (const auto whole = value.to_integer()) return mix(mix(seed) + *whole);
+  if (value.is_number()) {
+    return mix(seed + std::bit_cast<std::uint64_t>(number_from<double>(value.text()).value_or(0)));
+  }
+  std::uint64_t hash = hash_text(seed, value.text());
+  for (const Json& item : value.items()) hash = mix(hash) ^ hash_of(item);
+  for (const auto& member : value.members()) hash += hash_text(hash_of(member.value), member.name);
+  return hash;
+}
+
+bool is_json_number(std::string_view text) {
+  take_prefix(text, "-");
+  const std::string_view whole = take_digits(text);
+  if (whole.empty() || (whole.size() > 1 && whole.front() == '0')) return false;
+  if (take_prefix(text, ".") && take_digits(text).empty()) return false;
+  if (take_prefix(text, "e") || take_prefix(text, "E")) {
+    if (!take_prefix(text, "+")) take_prefix(text, "-");
+    if (take_digits(text).empty()) return false;
+  }
+  return text.empty();
 }
 
 }  // namespace sluice::codec

@@ -30,7 +30,8 @@ class Json {
 
   static Json boolean(bool value);
   static Json integer(std::int64_t value);
-  static Json number(Text literal);  // Requires JSON's notation.
+  // `literal` is in JSON's notation. `spelling` is how a YAML text had it, if otherwise: "0644".
+  static Json number(Text literal, Text spelling = {});
   static Json string(Text text);
   static Json array(List<Json> items = {});
   static Json object();
@@ -48,7 +49,9 @@ class Json {
   // A string's content, or how a number or a boolean is written. Empty for the rest.
   const Text& text() const { return text_; }
   std::optional<std::int64_t> to_integer() const;  // Of a whole number that fits.
-  const List<Json>& items() const { return items_; }
+  // A number or a boolean as the string that its writer would have got with quotes; else itself.
+  Json quoted() const;
+  const List<Json>& items() const;
   const List<Member>& members() const { return members_; }
 
   // These take time in proportion to the number of members.
@@ -70,7 +73,7 @@ class Json {
   Json(Type type, Text text);
 
   Text text_;
-  List<Json> items_;
+  List<Json> items_;  // Or a number's spelling.
   List<Member> members_;
   Type type_ = Type::Null;
 };
@@ -84,13 +87,18 @@ struct Json::Member {
 // limits::json_depth_max. Any thread may call it.
 Result<Json> parse_json(std::string_view text);
 
+// Equal for equal values. It is stored, so it never changes.
+std::uint64_t hash_of(const Json& value);
+
+bool is_json_number(std::string_view text);
+
 // Without white space.
 void write_json(std::string& out, const Json& value);
 std::string to_string(const Json& value);
 // Indented by two spaces, with a final newline.
 std::string to_pretty_string(const Json& value);
 
-// Quoted and escaped. Bytes that are not UTF-8 become U+FFFD.
+// Quoted, with all control characters escaped. Bytes that are not UTF-8 become U+FFFD.
 void write_json_string(std::string& out, std::string_view text);
 void write_json_integer(std::string& out, std::int64_t value);
 

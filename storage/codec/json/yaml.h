@@ -22,6 +22,7 @@ class SourceLines {
   // The line, from 1, of the field with that path, as "spec.podSets[0].count" or
   // "metadata.labels[a.b/c]"; if the text lacks it, that of the nearest field around it.
   int line_of(std::string_view path = {}) const;
+  SourceLines at(std::string_view path) const;  // For the part of the document at that path.
 
   struct Node {
     Text name;
@@ -40,7 +41,7 @@ struct Document {
 
 // The documents of a YAML text that are not empty. JSON is YAML too, also several values in a row.
 // The text may be UTF-8, UTF-16 or UTF-32, with any line ends. Anchors and merge keys are resolved.
-// Plain scalars get the types of YAML 1.2, so `no` is a string.
+// Plain numbers are read as kubectl reads them; of words, only true, false and null are no strings.
 //
 // Refuses as Malformed, with a message that starts "line N: ": bad syntax or encoding, a key twice,
 // nesting past limits::json_depth_max, and aliases that expand past a request's size.

@@ -1,0 +1,147 @@
+#include "storage/codec/json/source_text.h"
+
+#include <fmt/core.h>
+#include <kj/encoding.h>
+
+#include <algorithm>
+
+#include "engine/model/syntax.h"
+
+namespace sluice::codec {
+namespace {
+
+template <class Unit>
+std::vector<Unit> code_units(std::string_view bytes, bool big_endian) {
+  std::vector<Unit> units(bytes.size() / sizeof(Unit));
+  for (std::size_t i = 0; i < units.size() * sizeof(Unit); ++i) {
+    const std::size_t place = big_endian ? sizeof(Unit) - 1 - i % sizeof(Unit) : i % sizeof(Unit);
+    Unit& unit = units[i / sizeof(Unit)];
+    unit =
+        static_cast<Unit>(unit | std::uint32_t{static_cast<unsigned char>(bytes[i])} << 8 * place);
+  }
+  return units;
+}
+
+// A byte-order mark tells the encoding, or else the zeros of a first character that is ASCII.
+Result<std::string> to_utf8(std::string_view bytes) {
+  const auto is_zero = [&](std::size_t at) { return at < bytes.size() && bytes[at] == 0; };
+  const bool big_endian = is_zero(0) || bytes.starts_with("\xfe\xff");
+  if (!big_endian && !is_zero(1) && !bytes.starts_with("\xff\xfe")) return std::string(bytes);
+  const bool is_wide = big_endian ? is_zero(0) && is_zero(1) : is_zero(2) && is_zero(3);
+  const auto text = [&] {
+    if (is_wide) {
+      const auto units = code_units<char32_t>(bytes, big_endian);
+      return kj::decodeUtf32({units.data(), units.size()});
+    }
+    const auto units = code_units<char16_t>(bytes, big_endian);
+    return kj::decodeUtf16({units.data(), units.size()});
+  }();
+  if (text.hadErrors || bytes.size() % (is_wide ? 4 : 2) != 0) {
+    return fault_at_line(1, "this is not text in UTF-8, UTF-16 or UTF-32");
+  }
+  return std::string(text.cStr(), text.size());
+}
+
+// A place in JSON text.
+struct Scanner {
+  std::string_view rest;
+  int line = 1;
+
+  void skip(std::string_view characters) {
+    const std::string_view skipped = rest.substr(0, rest.find_first_not_of(characters));
+    line += static_cast<int>(std::ranges::count(skipped, '\n'));
+    rest.remove_prefix(skipped.size());
+  }
+
+  void skip_string() {
+    std::size_t end = 1;
+    while (end < rest.size() && rest[end] != '"') end += rest[end] == '\\' ? 2 : 1;
+    rest.remove_prefix(std::min(end + 1, rest.size()));
+  }
+
+  // The text up to the bracket that closes the first.
+  std::string_view bracketed() const {
+    Scanner ahead = *this;
+    for (int depth = 0; !ahead.rest.empty();) {
+      const char c = ahead.rest.front();
+      if (c == '"') {
+        ahead.skip_string();
+        continue;
+      }
+      ahead.rest.remove_prefix(1);
+      if (c == '{' || c == '[') ++depth;
+      if ((c == '}' || c == ']') && --depth == 0) break;
+    }
+    return rest.substr(0, rest.size() - ahead.rest.size());
+  }
+
+  // Passes over the text of `value`.
+  SourceLines::Node locate(const Json& value) {
+    constexpr std::string_view between = " \t\n,:";
+    skip(between);
+    SourceLines::Node node{.line = line};
+    if (value.is_string()) {
+      skip_string();
+    } else if (!value.is_array() && !value.is_object()) {
+      skip("0123456789+-.Etruefalsn");
+    } else {
+      rest.remove_prefix(1);
+      for (const Json& item : value.items()) node.children.push_back(locate(item));
+      for (const Json::Member& member : value.members()) {
+        skip(between);
+        const int key_line = line;
+        skip_string();
+        node.children.push_back({member.name, key_line, locate(member.value).children});
+      }
+      skip(between);
+      rest.remove_prefix(1);
+    }
+    return node;
+  }
+};
+
+}  // namespace
+
+tl::unexpected<Error> fault_at_line(int line, std::string_view message) {
+  return fail(Code::Malformed, fmt::format("line {}: {}", line, message));
+}
+
+Result<std::string> to_clean_utf8(std::string_view bytes) {
+  const Result<std::string> decoded = to_utf8(bytes);
+  SLUICE_TRY(decoded);
+  std::string clean;
+  clean.reserve(decoded->size());
+  std::string_view rest = *decoded;
+  for (int line = 1; !rest.empty(); ++line) {
+    while (take_prefix(rest, "\xef\xbb\xbf")) continue;  // Files get concatenated.
+    const auto is_control = [](unsigned char c) { return c < ' ' && c != '\t'; };
+    const std::string_view text(rest.begin(), std::ranges::find_if(rest, is_control));
+    if (!is_utf8(text)) return fault_at_line(line, "this is not UTF-8; save the file as UTF-8");
+    clean += text;
+    rest.remove_prefix(text.size());
+    if (rest.empty()) break;
+    const bool had_return = take_prefix(rest, "\r");
+    if (!take_prefix(rest, "\n") && !had_return) {
+      return fault_at_line(line, fmt::format("the control character {} is not allowed",
+                                             printable(rest.substr(0, 1))));
+    }
+    clean += '\n';
+  }
+  return clean;
+}
+
+std::optional<Result<std::vector<Document>>> parse_json_documents(std::string_view text) {
+  std::vector<Document> documents;
+  Scanner scanner{text};
+  for (scanner.skip(" \t\n"); !scanner.rest.empty(); scanner.skip(" \t\n")) {
+    if (!scanner.rest.starts_with('{') && !scanner.rest.starts_with('[')) return std::nullopt;
+    Result<Json> value = parse_json(scanner.bracketed());
+    if (!value && documents.empty()) return std::nullopt;
+    if (!value) return fault_at_line(scanner.line, value.error().message);
+    SourceLines lines(scanner.locate(*value));
+    documents.push_back({std::move(*value), std::move(lines)});
+  }
+  return documents;
+}
+
+}  // namespace sluice::codec
