@@ -1,0 +1,10 @@
+#pragma once
+
+#include "storage/codec/json/objects.h"
+
+namespace sluice::kube {
+
+// The OpenAPI v3 schema of a kind, with its x-kubernetes-group-version-kind. It refers to no other.
+codec::Json openapi_schema(Kind kind, codec::JsonForm form = {});
+
+}  // namespace sluice::kube
