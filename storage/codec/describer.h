@@ -23,8 +23,8 @@ template <class T>
 struct Describer {
   Description& type;
 
-  template <class Member>
-  Property& operator()(std::string_view name, Member T::*member, std::string_view doc = {}) {
+  template <class Member, std::same_as<T> Owner>
+  Property& operator()(std::string_view name, Member Owner::*member, std::string_view doc = {}) {
     static const T defaults{};
     const auto* value = reinterpret_cast<const char*>(&(defaults.*member));
     return add_property(type, name, doc, description_of<Member>(),

@@ -17,9 +17,14 @@ Property& Property::required() {
   return always();
 }
 
+Property& Property::read_only() {
+  is_read_only = true;
+  return *this;
+}
+
 Property& Property::internal() {
   is_internal = true;
-  return *this;
+  return read_only();
 }
 
 Property& Property::own() {
@@ -61,6 +66,7 @@ Property& add_property(Description& owner, std::string_view name, std::string_vi
                               .doc = doc,
                               .type = &type,
                               .offset = offset,
+                              .default_value = default_value,
                               .is_always_written = has_default});
   return owner.properties.back();
 }

@@ -58,13 +58,15 @@ struct Property {
   std::string_view doc;
   const Description* type = nullptr;
   std::size_t offset = 0;
+  const void* default_value = nullptr;
   std::string_view absent_as;            // The JSON string that stands for an empty optional.
   std::array<std::string_view, 2> keys;  // Of a keyed list. The second may be empty.
   Merge merge = Merge::Default;
   bool is_always_written = false;  // Other properties are left out of JSON while they are empty.
   bool is_required = false;
-  bool is_internal = false;  // Only the complete JSON form has it.
-  bool is_own = false;       // Kueue's types lack it.
+  bool is_read_only = false;  // The server sets it.
+  bool is_internal = false;   // Only the complete JSON form has it.
+  bool is_own = false;        // Kueue's types lack it.
 
   const void* in(const void* owner) const { return static_cast<const char*>(owner) + offset; }
   void* in(void* owner) const { return static_cast<char*>(owner) + offset; }
@@ -72,6 +74,7 @@ struct Property {
   // For writing the tables.
   Property& always();
   Property& required();
+  Property& read_only();
   Property& internal();
   Property& own();
   Property& atomic();

@@ -1,6 +1,7 @@
 #include "storage/codec/layout.h"
 
 #include <fmt/core.h>
+#include <kj/exception.h>
 
 #include <bit>
 #include <cstring>

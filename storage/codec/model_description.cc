@@ -93,10 +93,10 @@ SLUICE_STRUCT(FieldManager) {
 
 SLUICE_STRUCT(Metadata) {
   d("generateName", &T::generate_name, "With no name, this gets a random suffix to make one.");
-  d("uid", &T::uid, "Tells apart the objects that have had one name. Set by the server.");
-  d("generation", &T::generation, "Rises when the spec changes. Set by the server.");
-  d("creationTimestamp", &T::creation_time, "Set by the server.");
-  d("deletionTimestamp", &T::deletion_time, "When deletion was asked for. Set by the server.");
+  d("uid", &T::uid, "Tells apart the objects that have had one name.").read_only();
+  d("generation", &T::generation, "Rises when the spec changes.").read_only();
+  d("creationTimestamp", &T::creation_time, "When it was created.").read_only();
+  d("deletionTimestamp", &T::deletion_time, "When deletion was asked for.").read_only();
   d("labels", &T::labels, "Names and values to select objects by.");
   d("annotations", &T::annotations, "Names and values for tools.");
   d("finalizers", &T::finalizers, "A deleted object stays until this is empty.").set();
@@ -347,9 +347,9 @@ SLUICE_STRUCT(UnitStatus) {
        "schedulingStats");
   d("accumulatedPastExecutionTimeSeconds", &T::accumulated_past_execution_time_seconds,
     "The time spent admitted before the present admission.");
-  d("epoch", &T::epoch, "The revision of the last reservation or claim. Read-only.").own();
-  d("claim", &T::claim, "A worker's lease. Read-only.").own();
-  d("hold", &T::hold, "Quota kept for this unit while its victims stop. Read-only.").own();
+  d("epoch", &T::epoch, "The revision of the last reservation or claim.").read_only();
+  d("claim", &T::claim, "A worker's lease.").read_only();
+  d("hold", &T::hold, "Quota kept for this unit while its victims stop.").read_only();
   d("reservedAt", &T::reserved_at).internal();
   d("requeuedAt", &T::requeued_at).internal();
   d("hasPreempted", &T::has_preempted).internal();

@@ -253,7 +253,9 @@ SourceLines SourceLines::at(std::string_view path) const {
   return SourceLines(*node);
 }
 
-int SourceLines::line_of(std::string_view path) const { return root_ ? at(path).root_->line : 1; }
+int SourceLines::line_of(std::string_view path) const { return at(path).root().line; }
+
+Node SourceLines::root() const { return root_ ? *root_ : Node(); }
 
 Result<std::vector<Document>> parse_yaml(std::string_view text) {
   Result<std::string> clean = to_clean_utf8(text);

@@ -24,6 +24,8 @@ class SourceLines {
   int line_of(std::string_view path = {}) const;
   SourceLines at(std::string_view path) const;  // For the part of the document at that path.
 
+  Node root() const;
+
   struct Node {
     Text name;
     int line = 1;
