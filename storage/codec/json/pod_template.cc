@@ -203,10 +203,10 @@ Result<PodTemplate> derive_afresh(const Json& document, Text text) {
   PodResources resources;
   Placement placement;
   SLUICE_TRY(in_object(document, "metadata", check_pod_metadata));
-  SLUICE_TRY(in_object(document, "spec", [&](const Json& spec) -> Result<> {
-    SLUICE_TRY(read_pod_resources(spec, resources));
-    return read_placement(spec, placement);
-  }));
+  SLUICE_TRY(in_object(document, "spec",
+                       [&](const Json& spec) { return read_pod_resources(spec, resources); }));
+  SLUICE_TRY(in_object(document, "spec",
+                       [&](const Json& spec) { return read_placement(spec, placement); }));
   return PodTemplate{
       .json = std::move(text),
       .requests = pod_requests(resources),
