@@ -3,23 +3,16 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
-#include <limits>
 #include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "engine/lifecycle/options.h"
 #include "engine/model/error.h"
-#include "engine/model/limits.h"
 #include "engine/model/transaction.h"
 
 namespace sluice {
-
-struct EngineOptions {
-  Uid store_id;  // Seeds the uids and generated names, which are thus a function of the state.
-  std::size_t objects_max = std::numeric_limits<std::size_t>::max();  // Refuses creations only.
-  std::size_t cascade_changes_max = limits::cascade_changes_max;
-};
 
 struct QueuePosition {
   ObjectPtr unit;

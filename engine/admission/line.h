@@ -1,0 +1,34 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "engine/admission/judge.h"
+
+// The order in which the units of one cluster queue wait, over all of its local queues.
+namespace sluice {
+
+// What a cluster queue puts forward in a round.
+struct Entry {
+  const TreeQueue* queue = nullptr;
+  const Object* unit = nullptr;
+  Judgement judgement;
+};
+
+struct Offer {
+  std::optional<Entry> entry;
+  bool unfinished = false;  // The budget ran out first; asking again goes on from there.
+};
+
+// Under BestEffortFIFO, the first ready unit without a hold that can act. Under StrictFIFO, the
+// first ready unit, unless it has a hold or cannot fit. Requires an active queue.
+Offer offer_of(const Books& books, const TreeQueue& queue, Budget& budget);
+
+// The first ready unit, or null.
+const Object* head_of(const Books& books, const TreeQueue& queue);
+
+// Visits the queued units in order, ready or not, until `visit` returns false.
+void visit_line(const Books& books, const TreeQueue& queue,
+                const std::function<bool(const Object&)>& visit);
+
+}  // namespace sluice

@@ -1,0 +1,159 @@
+#include "engine/books/books.h"
+
+#include "engine/model/check.h"
+
+namespace sluice {
+namespace {
+
+template <class Map>
+void enter(Map& map, const typename Map::key_type& key, const Object& unit, int sign) {
+  const bool changed = sign > 0 ? map.insert({key, &unit}).second : map.erase(key) == 1;
+  SLUICE_CHECK(changed);
+}
+
+void add_to_tree(const PairBook& pair, Load committed, Load planned) {
+  if (pair.cell == nullptr) return;
+  add_usage(*pair.cell, Picture::Committed, committed);
+  add_usage(*pair.cell, Picture::Planned, planned);
+}
+
+}  // namespace
+
+ObjectPtr Books::put(const Key& key, const ObjectPtr& object) {
+  if (key.kind == Kind::Unit) {
+    ObjectPtr before = objects_.exchange(key, object);
+    put_unit(before.get(), object.get());
+    return before;
+  }
+  const ResourceSettings resources_before = settings().resources;
+  ObjectPtr before = objects_.exchange(key, object);
+  if (!before && !object) return before;
+  forest_.update(before, object);
+  if (key.kind == Kind::Namespace) {
+    terminating_.erase(key.name);
+    if (object && object->metadata().deletion_time) terminating_.insert(key.name);
+  }
+  if (settings().resources != resources_before) {
+    for (const auto& [local, book] : forest_.local_queues()) {
+      forest_.local_queue(local).ready.refile(settings().resources);
+    }
+  }
+  return before;
+}
+
+void Books::put_unit(const Object* before, const Object* after) {
+  // A finished unit is in no book.
+  if (before != nullptr && is_finished(*before)) before = nullptr;
+  if (after != nullptr && is_finished(*after)) after = nullptr;
+
+  LocalQueueBook* left =
+      before != nullptr ? &forest_.local_queue(local_queue_of(*before)) : nullptr;
+  // Giving a waiting unit its reason is common, and need not disturb what searches have learnt.
+  const auto only_waits = [](const Object* unit) {
+    return unit != nullptr && is_ready(*unit) && !status_of(*unit).hold &&
+           !status_of(*unit).has_preempted;
+  };
+  if (only_waits(before) && only_waits(after) && left->ready.replace(*before, *after)) return;
+
+  if (before != nullptr) file(*before, *left, -1);
+  if (after != nullptr) file(*after, forest_.local_queue(local_queue_of(*after)), 1);
+  if (left != nullptr) forest_.tidy(*left);
+}
+
+void Books::file(const Object& unit, LocalQueueBook& local, int sign) {
+  const UnitStatus& status = status_of(unit);
+  const Revision created_at = unit.metadata().created_at;
+  if (!is_ready(unit)) {
+    enter(local.others, order_of(unit), unit, sign);
+  } else if (sign > 0) {
+    local.ready.add(unit, settings().resources);
+  } else {
+    local.ready.remove(unit);
+  }
+  if (is_queued(unit)) local.queued += sign;
+  if (is_claimable(unit)) enter(local.claimable, {status.reserved_at, created_at}, unit, sign);
+  if (status.has_preempted) enter(marked_, created_at, unit, sign);
+  if (status.hold) hold(unit, sign);
+  if (status.admission) {
+    ClusterQueueBook& queue = forest_.cluster_queue(status.admission->cluster_queue);
+    enter(queue.reserved, order_of(unit), unit, sign);
+    if (is_charged(unit)) charge(unit, local, queue, sign);
+    forest_.tidy(queue);
+  }
+}
+
+PairBook& Books::use_pair(ClusterQueueBook& queue, const Pair& pair, int sign) {
+  PairBook& book = queue.pairs[pair];
+  book.users += sign;
+  if (book.cell == nullptr) forest_.drop_tree_of(queue);
+  return book;
+}
+
+void Books::charge(const Object& unit, LocalQueueBook& local, ClusterQueueBook& queue, int sign) {
+  const bool admitted = is_admitted(unit);
+  const bool evicted = is_evicted(unit);
+  for (UnitCounts* counts : {&local.counts, &queue.counts}) {
+    counts->reserving += sign;
+    if (admitted) counts->admitted += sign;
+  }
+  if (!shows(unit, condition::pods_ready)) charged_without_ready_pods_ += sign;
+
+  for (const PairAmount& part : charge_of(unit, *status_of(unit).admission)) {
+    const Load change = Load{part.amount} * sign;
+    PairBook& pair = use_pair(queue, part.pair, sign);
+    for (Usage* usage : {&local.usage[part.pair], &pair.usage}) {
+      usage->reserved += change;
+      if (admitted) usage->admitted += change;
+    }
+    SLUICE_CHECK(pair.usage.reserved >= 0);
+    if (evicted) pair.evicted += change;
+    add_to_tree(pair, change, evicted ? 0 : change);
+    if (sign < 0) {
+      pair.victims.remove(unit, part.amount);
+    } else if (!evicted && !(admitted && queue.minimum_run_time)) {
+      pair.victims.add(unit, part.amount);
+    }
+  }
+  forest_.start_epoch(queue);
+}
+
+void Books::hold(const Object& unit, int sign) {
+  const Hold& held = *status_of(unit).hold;
+  ClusterQueueBook& queue = forest_.cluster_queue(held.admission.cluster_queue);
+  enter(queue.holds, held.taken_at, unit, sign);
+  for (const PairAmount& part : charge_of(unit, held.admission)) {
+    const Load change = Load{part.amount} * sign;
+    PairBook& pair = use_pair(queue, part.pair, sign);
+    pair.held += change;
+    add_to_tree(pair, change, change);
+  }
+  forest_.start_epoch(queue);
+  forest_.tidy(queue);
+}
+
+void Books::set_preemptible(const Object& unit, bool preemptible) {
+  if (!is_charged(unit) || is_evicted(unit)) return;
+  ClusterQueueBook& queue = *cluster_queue_of(unit);
+  for (const PairAmount& part : charge_of(unit, *status_of(unit).admission)) {
+    VictimIndex& victims = queue.pairs.at(part.pair).victims;
+    const bool changed =
+        preemptible ? victims.add(unit, part.amount) : victims.remove(unit, part.amount);
+    if (!changed) return;
+    forest_.start_epoch(queue);
+  }
+}
+
+ClusterQueueBook* Books::cluster_queue_of(const Object& unit) {
+  const UnitStatus& status = status_of(unit);
+  if (status.admission) return forest_.find_cluster_queue(status.admission->cluster_queue);
+  if (status.hold) return forest_.find_cluster_queue(status.hold->admission.cluster_queue);
+  const LocalQueueBook* local = forest_.find_local_queue(local_queue_of(unit));
+  return local != nullptr ? local->cluster_queue : nullptr;
+}
+
+bool Books::is_admission_blocked() const {
+  const Box<PodsReadySettings>& wait = settings().wait_for_pods_ready;
+  return wait && wait->block_admission && charged_without_ready_pods_ > 0;
+}
+
+}  // namespace sluice

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "engine/books/forest.h"
+
+namespace sluice {
+
+// The objects and everything that is counted or indexed from them. It decides nothing, and holds
+// nothing that the objects alone could not rebuild.
+class Books {
+ public:
+  Books() = default;
+  Books(const Books&) = delete;
+  Books& operator=(const Books&) = delete;
+
+  // The one way to change state. Stores `object` under `key`, or removes the key if it is null, and
+  // returns what was there.
+  ObjectPtr put(const Key& key, const ObjectPtr& object);
+
+  // A unit within its queue's minimum run time is no victim. Time is not the books' business, so
+  // put() assumes the worst of an admitted unit, and the lifecycle says how things stand.
+  void set_preemptible(const Object& unit, bool preemptible);
+
+  const Objects& objects() const { return objects_; }
+  const Settings& settings() const { return objects_.settings(); }
+  Forest& forest() { return forest_; }
+  const Forest& forest() const { return forest_; }
+
+  // Where the unit is reserved or holds quota, or else where its local queue leads. May be null.
+  ClusterQueueBook* cluster_queue_of(const Object& unit);
+  // The units that have preempted since their tree's last input, by creation.
+  const UnitsByRevision& marked() const { return marked_; }
+  // Whether blockAdmission is set and a charged unit's pods are not ready.
+  bool is_admission_blocked() const;
+  bool is_terminating(const Text& ns) const { return terminating_.contains(ns); }
+
+  std::vector<std::string> audit() const;
+
+ private:
+  void put_unit(const Object* before, const Object* after);
+  // `sign` is 1 to enter the unit and -1 to take it out.
+  void file(const Object& unit, LocalQueueBook& local, int sign);
+  void charge(const Object& unit, LocalQueueBook& local, ClusterQueueBook& queue, int sign);
+  void hold(const Object& unit, int sign);
+  PairBook& use_pair(ClusterQueueBook& queue, const Pair& pair, int sign);
+
+  Objects objects_;
+  Forest forest_{objects_};
+  UnitsByRevision marked_;
+  std::int64_t charged_without_ready_pods_ = 0;
+  std::set<Text> terminating_;
+};
+
+}  // namespace sluice

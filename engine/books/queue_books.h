@@ -1,0 +1,82 @@
+#pragma once
+
+#include <absl/container/btree_map.h>
+
+#include <map>
+#include <optional>
+
+#include "engine/books/backlog.h"
+#include "engine/books/victim_index.h"
+
+// What the engine knows of each queue. A book exists while the queue does or anything refers to
+// it, since objects come and go in any order.
+namespace sluice {
+
+using UnitsInOrder = absl::btree_map<QueueOrder, const Object*>;
+using UnitsByRevision = absl::btree_map<Revision, const Object*>;
+
+struct Usage {
+  Load reserved = 0;  // By charged units, admitted or not.
+  Load admitted = 0;
+
+  bool operator==(const Usage&) const = default;
+};
+
+struct UnitCounts {
+  std::int64_t reserving = 0;
+  std::int64_t admitted = 0;
+
+  bool operator==(const UnitCounts&) const = default;
+};
+
+struct ClusterQueueBook;
+
+struct LocalQueueBook {
+  Key key;
+  ObjectPtr object;
+  ClusterQueueBook* cluster_queue = nullptr;  // Set while the object exists.
+
+  Backlog ready;
+  UnitsInOrder others;  // Every other unit that is not finished.
+  absl::btree_map<std::pair<Revision, Revision>, const Object*> claimable;  // By reservation.
+  std::int64_t queued = 0;
+  UnitCounts counts;
+  std::map<Pair, Usage> usage;
+
+  const LocalQueueSpec& spec() const { return object->spec_as<LocalQueueSpec>(); }
+  bool exists() const { return object && !object->metadata().deletion_time; }
+  bool is_running() const { return exists() && spec().stop_policy == StopPolicy::None; }
+};
+
+struct PairBook {
+  Usage usage;
+  Load evicted = 0;  // The part of the reserved usage that is on its way back.
+  Load held = 0;
+  std::size_t users = 0;  // Units and holds, which may be charged nothing.
+  VictimIndex victims;
+  Cell* cell = nullptr;  // Set while the queue's tree is built.
+};
+
+struct TreeQueue;
+
+struct ClusterQueueBook {
+  Text name;
+  ObjectPtr object;
+  // From its annotations.
+  bool external = false;
+  std::optional<Duration> release_deadline;
+  std::optional<Duration> minimum_run_time;
+
+  std::map<Key, LocalQueueBook*> local_queues;
+  UnitsInOrder reserved;  // Charged or not.
+  UnitsByRevision holds;
+  UnitCounts counts;
+  std::map<Pair, PairBook> pairs;
+  TreeQueue* in_tree = nullptr;  // Set while its tree is built.
+
+  Key key() const { return {Kind::ClusterQueue, {}, name}; }
+  const ClusterQueueSpec& spec() const { return object->spec_as<ClusterQueueSpec>(); }
+  bool exists() const { return object && !object->metadata().deletion_time; }
+};
+
+}  // namespace sluice

@@ -1,0 +1,165 @@
+#include "engine/books/size_tree.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "engine/books/mix.h"
+#include "engine/model/check.h"
+
+namespace sluice {
+
+struct SizeTree::Node {
+  using Ptr = std::unique_ptr<Node>;
+
+  Ptr left;
+  Ptr right;
+  QueueOrder order;
+  QueueOrder first_below;
+  bool exact = false;
+  bool uniform = false;  // Every entry below is this one's twin.
+  std::uint64_t ruled_out_at = 0;
+  std::uint64_t subtree_ruled_out_at = 0;
+  absl::InlinedVector<Amount, 6> amounts;  // Its own sizes, then the least of its subtree.
+
+  std::span<const Amount> sizes() const { return {amounts.data(), amounts.size() / 2}; }
+  std::span<Amount> least() { return {amounts.data() + amounts.size() / 2, amounts.size() / 2}; }
+  std::uint64_t rank() const { return mix(number(order.position)); }
+
+  bool is_twin_of(const Node& other) const {
+    return exact && other.exact && order.priority == other.order.priority &&
+           std::ranges::equal(sizes(), other.sizes());
+  }
+
+  void summarize() {
+    std::ranges::copy(sizes(), least().begin());
+    first_below = left ? left->first_below : order;
+    uniform = exact;
+    subtree_ruled_out_at = 0;
+    for (Node* child : {left.get(), right.get()}) {
+      if (child == nullptr) continue;
+      std::ranges::transform(least(), child->least(), least().begin(),
+                             [](Amount a, Amount b) { return std::min(a, b); });
+      uniform = uniform && child->uniform && is_twin_of(*child);
+    }
+  }
+
+  // Lifts the child on side `up` above `top`.
+  static void rotate(Ptr& top, Ptr Node::*up, Ptr Node::*down) {
+    Ptr lifted = std::move((*top).*up);
+    (*top).*up = std::move((*lifted).*down);
+    top->summarize();
+    (*lifted).*down = std::move(top);
+    top = std::move(lifted);
+  }
+
+  static void insert(Ptr& top, Ptr node) {
+    if (!top) {
+      top = std::move(node);
+    } else if (node->order < top->order) {
+      insert(top->left, std::move(node));
+      if (top->left->rank() > top->rank()) rotate(top, &Node::left, &Node::right);
+    } else {
+      insert(top->right, std::move(node));
+      if (top->right->rank() > top->rank()) rotate(top, &Node::right, &Node::left);
+    }
+    top->summarize();
+  }
+
+  static Ptr join(Ptr before, Ptr after) {
+    if (!before) return after;
+    if (!after) return before;
+    if (before->rank() > after->rank()) {
+      before->right = join(std::move(before->right), std::move(after));
+      before->summarize();
+      return before;
+    }
+    after->left = join(std::move(before), std::move(after->left));
+    after->summarize();
+    return after;
+  }
+
+  static void erase(Ptr& top, QueueOrder doomed) {
+    SLUICE_CHECK(top != nullptr);
+    if (top->order == doomed) {
+      top = join(std::move(top->left), std::move(top->right));
+      return;
+    }
+    erase(doomed < top->order ? top->left : top->right, doomed);
+    top->summarize();
+  }
+};
+
+class SizeTree::Search {
+ public:
+  Search(Probe& probe, std::uint64_t epoch, Budget& budget)
+      : probe_(probe), epoch_(epoch), budget_(budget) {}
+
+  // True if the search is over, with a finding or for want of budget.
+  bool ends_in(Node* node) {
+    if (node == nullptr || node->subtree_ruled_out_at == epoch_) return false;
+    const bool hopeless = (node->uniform && has_failed_twin(*node)) ||
+                          !probe_.might_act(node->least(), node->first_below);
+    if (!hopeless && (ends_in(node->left.get()) || ends_at(*node) || ends_in(node->right.get()))) {
+      return true;
+    }
+    node->subtree_ruled_out_at = epoch_;
+    budget_.spend(Budget::Work::Node);
+    return false;
+  }
+
+  const Finding& finding() const { return finding_; }
+
+ private:
+  static constexpr std::size_t failures_remembered = 8;
+
+  bool ends_at(Node& node) {
+    if (node.ruled_out_at == epoch_) return false;
+    if (!has_failed_twin(node) && probe_.might_act(node.sizes(), node.order)) {
+      if (probe_.acts(node.order)) {
+        finding_.order = node.order;
+        return true;
+      }
+      budget_.spend(Budget::Work::Judgement);
+      if (probe_.ignores_arrival()) {
+        if (failures_.size() == failures_remembered) failures_.erase(failures_.begin());
+        failures_.push_back(&node);
+      }
+    }
+    node.ruled_out_at = epoch_;
+    finding_.unfinished = budget_.is_spent();
+    return finding_.unfinished;
+  }
+
+  bool has_failed_twin(const Node& node) const {
+    return std::ranges::any_of(failures_,
+                               [&](const Node* failed) { return node.is_twin_of(*failed); });
+  }
+
+  Probe& probe_;
+  std::uint64_t epoch_;
+  Budget& budget_;
+  absl::InlinedVector<const Node*, failures_remembered> failures_;
+  Finding finding_;
+};
+
+SizeTree::SizeTree() = default;
+SizeTree::~SizeTree() = default;
+
+void SizeTree::insert(const Entry& entry) {
+  auto node = std::make_unique<Node>();
+  node->order = entry.order;
+  node->exact = entry.exact;
+  node->amounts.resize(2 * entry.sizes.size());
+  std::ranges::copy(entry.sizes, node->amounts.begin());
+  Node::insert(root_, std::move(node));
+}
+
+void SizeTree::erase(QueueOrder order) { Node::erase(root_, order); }
+
+SizeTree::Finding SizeTree::first(Probe& probe, std::uint64_t epoch, Budget& budget) {
+  Search search(probe, epoch, budget);
+  search.ends_in(root_.get());
+  return search.finding();
+}
+
+}  // namespace sluice

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <absl/container/inlined_vector.h>
+
+#include <compare>
+#include <cstdint>
+#include <limits>
+
+#include "engine/model/object.h"
+#include "engine/quota/tree.h"
+
+// What follows from one unit alone. Every function here requires a unit.
+namespace sluice {
+
+inline const UnitSpec& spec_of(const Object& unit) { return unit.spec_as<UnitSpec>(); }
+inline const UnitStatus& status_of(const Object& unit) { return unit.status_as<UnitStatus>(); }
+inline std::int32_t priority_of(const Object& unit) { return spec_of(unit).priority.value_or(0); }
+inline Key local_queue_of(const Object& unit) {
+  return {Kind::LocalQueue, unit.key().ns, spec_of(unit).queue_name};
+}
+
+inline bool shows(const Object& unit, std::string_view type) {
+  return is_true(status_of(unit).conditions, type);
+}
+inline bool is_finished(const Object& unit) { return shows(unit, condition::finished); }
+inline bool is_evicted(const Object& unit) { return shows(unit, condition::evicted); }
+inline bool is_admitted(const Object& unit) { return shows(unit, condition::admitted); }
+inline bool is_reserved(const Object& unit) {
+  return status_of(unit).admission && !is_finished(unit);
+}
+inline bool is_pending(const Object& unit) {
+  return !status_of(unit).admission && !is_finished(unit);
+}
+// A claim keeps a deactivated unit charged, since its holder may still be running it.
+inline bool is_charged(const Object& unit) {
+  return is_reserved(unit) && (spec_of(unit).active || status_of(unit).claim);
+}
+
+bool is_gated(const Object& unit);
+bool is_on_hold(const Object& unit);
+bool is_queued(const Object& unit);  // It counts as waiting in its queue.
+bool is_ready(const Object& unit);   // It is queued and not backing off.
+bool is_claimable(const Object& unit);
+bool has_check_in(const Object& unit, CheckVerdict state);
+bool has_failed_check(const Object& unit);
+bool has_request_above_limit(const Object& unit);
+// False if it cannot fit whatever the quota.
+inline bool is_judgeable(const Object& unit) {
+  return !has_failed_check(unit) && !has_request_above_limit(unit);
+}
+
+// Higher priority first, then earlier arrival. No two units have the same.
+struct QueueOrder {
+  std::int32_t priority = std::numeric_limits<std::int32_t>::max();
+  Revision position{};
+
+  bool operator==(const QueueOrder&) const = default;
+  std::strong_ordering operator<=>(const QueueOrder& other) const {
+    return priority != other.priority ? other.priority <=> priority : position <=> other.position;
+  }
+};
+QueueOrder order_of(const Object& unit);
+
+// The pods of a pod set that have not been reported reclaimable.
+std::int32_t pods_left(const Object& unit, const PodSet& pod_set);
+
+struct PairAmount {
+  Pair pair;
+  Amount amount = 0;
+};
+using Charge = absl::InlinedVector<PairAmount, 4>;  // One entry for each pair.
+
+// What the unit uses under that admission, less its reclaimable pods.
+Charge charge_of(const Object& unit, const Admission& admission);
+
+}  // namespace sluice

@@ -1,0 +1,189 @@
+#include "engine/engine.h"
+
+#include <fmt/core.h>
+
+#include "engine/admission/line.h"
+#include "engine/lifecycle/cascade.h"
+#include "engine/lifecycle/deadlines.h"
+#include "engine/lifecycle/operations.h"
+#include "engine/lifecycle/queue_status.h"
+#include "engine/model/check.h"
+
+namespace sluice {
+namespace {
+
+// While a long cascade is under way, a request does little more than its own part of the work.
+constexpr std::size_t busy_cascade_changes_max = 8;
+
+}  // namespace
+
+struct Engine::Parts {
+  EngineOptions options;
+  Books books;
+  Revision head{};
+  Agenda agenda;
+  Timers timers;
+  bool is_abreast = false;  // The agenda covers everything that put() has brought.
+  Timestamp last_time;
+
+  Draft begin(Now now) {
+    last_time = now.wall;
+    if (!std::exchange(is_abreast, true)) agenda.note_everything(books);
+    return {books, head, now};
+  }
+
+  bool lacks_default_namespace() const {
+    return !books.objects().find(Kind::Namespace, default_namespace);
+  }
+
+  void take_back(Draft& draft) {
+    draft.undo();
+    // Putting an object back resets what upkeep had told the books about it.
+    for (const Change& change : draft.changes()) {
+      if (!change.previous) continue;
+      agenda.note({ChangeType::Updated, change.cause, change.previous, change.object}, books);
+    }
+  }
+
+  void follow_request(Draft& draft, bool dry_run) {
+    const bool is_busy = !dry_run && !(agenda.to_admit.empty() && agenda.sweeps_to_tend.empty());
+    const Budget budget(draft.changes().size() +
+                        std::min(options.cascade_changes_max,
+                                 is_busy ? busy_cascade_changes_max : options.cascade_changes_max));
+    if (!dry_run) return Cascade(draft, agenda, timers, budget).follow_request();
+
+    Agenda scratch = agenda;
+    timers.freeze(true);
+    Cascade(draft, scratch, timers, budget).follow_request();
+    timers.freeze(false);
+    take_back(draft);
+  }
+};
+
+Engine::Engine(const EngineOptions& options) : parts_(std::make_unique<Parts>()) {
+  parts_->options = options;
+}
+
+Engine::~Engine() = default;
+
+Result<Outcome> Engine::apply(const Transaction& transaction, Now now) {
+  const std::vector<Operation>& operations = transaction.operations;
+  if (operations.size() > limits::transaction_operations_max) {
+    return fail(Code::TooLarge, fmt::format("the transaction has {} operations; the limit is {}",
+                                            operations.size(), limits::transaction_operations_max));
+  }
+  Draft draft = parts_->begin(now);
+  Outcome outcome;
+  outcome.results.reserve(operations.size());
+  for (const Operation& operation : operations) {
+    Written result = perform(draft, parts_->options, operation);
+    if (!result) {
+      parts_->take_back(draft);
+      Error& error = result.error();
+      error.operation = static_cast<std::uint32_t>(outcome.results.size());
+      if (!error.subject) error.subject = operation.key;
+      return tl::unexpected<Error>(std::move(error));
+    }
+    outcome.results.push_back(std::move(*result));
+  }
+  if (!draft.changes().empty()) parts_->follow_request(draft, transaction.dry_run);
+  outcome.changes = std::move(draft.changes());
+  return outcome;
+}
+
+std::vector<Change> Engine::advance(Now now) {
+  Draft draft = parts_->begin(now);
+  if (parts_->lacks_default_namespace()) {
+    const Object fresh = make_object({Kind::Namespace, {}, default_namespace});
+    SLUICE_CHECK(create_object(draft, parts_->options, {fresh.definition}).has_value());
+  }
+  Cascade(draft, parts_->agenda, parts_->timers, Budget(parts_->options.cascade_changes_max))
+      .catch_up();
+  return std::move(draft.changes());
+}
+
+std::optional<Instant> Engine::next_deadline() const {
+  if (!parts_->is_abreast || parts_->agenda.has_work() || parts_->lacks_default_namespace()) {
+    return Instant{};
+  }
+  const std::optional<Instant> timer = parts_->timers.next();
+  const std::optional<Instant> counters = parts_->agenda.counters.next();
+  if (timer && counters) return std::min(*timer, *counters);
+  return timer ? timer : counters;
+}
+
+void Engine::put(const Change& change) {
+  const bool removed = change.type == ChangeType::Deleted;
+  parts_->books.put(change.key(), removed ? nullptr : change.object);
+  if (removed) parts_->timers.set(*change.object, {}, {});
+  parts_->is_abreast = false;
+  skip_to(change.revision());
+}
+
+void Engine::skip_to(Revision revision) { parts_->head = std::max(parts_->head, revision); }
+
+Revision Engine::head() const { return parts_->head; }
+
+Result<ObjectPtr> Engine::renew(const Key& unit, Revision epoch, Now now) {
+  ObjectPtr object = unit.kind == Kind::Unit ? find(unit) : nullptr;
+  if (!object) return not_found(unit);
+  // A unit that was submitted claimed gets new epochs, which its holder may not have seen yet.
+  const UnitStatus& status = status_of(*object);
+  if (!status.claim || epoch < claimed_at(*object) || epoch > status.epoch) {
+    return fail(Code::Conflict, fmt::format("the claim of epoch {} on {} has ended", number(epoch),
+                                            to_string(unit)));
+  }
+  parts_->timers.renew_lease(*object, full_lease(*object), now);
+  return object;
+}
+
+void Engine::extend_claims_to(Instant instant) { parts_->timers.extend_leases_to(instant); }
+
+bool Engine::has_claimable(const Key& local_queue) const {
+  return next_to_claim(parts_->books, local_queue) != nullptr;
+}
+
+ObjectPtr Engine::find(const Key& key) const { return parts_->books.objects().find(key); }
+
+std::size_t Engine::count(Kind kind) const { return parts_->books.objects().count(kind); }
+
+void Engine::scan(const Key& from, const std::function<bool(const ObjectPtr&)>& visit) const {
+  parts_->books.objects().scan(from, visit);
+}
+
+ObjectPtr Engine::with_live_status(const ObjectPtr& object) {
+  if (!has_counters(object->kind())) return object;
+  Object live = *object;
+  live.status = live_status(*object, parts_->books, parts_->last_time);
+  return std::make_shared<const Object>(std::move(live));
+}
+
+Result<std::vector<QueuePosition>> Engine::positions(const Key& queue, std::size_t offset,
+                                                     std::size_t limit) {
+  Forest& forest = parts_->books.forest();
+  const LocalQueueBook* local = forest.find_local_queue(queue);
+  const bool is_known = queue.kind == Kind::ClusterQueue ? find(queue) != nullptr
+                                                         : local != nullptr && local->is_running();
+  if (!is_known) return not_found(queue);
+  ClusterQueueBook& book =
+      local != nullptr ? *local->cluster_queue : *forest.find_cluster_queue(queue.name);
+
+  std::vector<QueuePosition> page;
+  std::size_t ahead = 0;
+  std::map<Key, std::size_t> ahead_locally;
+  visit_line(parts_->books, forest.in_tree(book), [&](const Object& unit) {
+    if (page.size() == limit) return false;
+    const Key own = local_queue_of(unit);
+    const QueuePosition position{nullptr, ahead++, ahead_locally[own]++};
+    if (local == nullptr ? position.in_cluster_queue >= offset
+                         : own == queue && position.in_local_queue >= offset) {
+      page.emplace_back(position).unit = find(unit.key());
+    }
+    return true;
+  });
+  return page;
+}
+
+std::vector<std::string> Engine::audit() const { return parts_->books.audit(); }
+
+}  // namespace sluice

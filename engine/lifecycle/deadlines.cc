@@ -1,0 +1,115 @@
+#include "engine/lifecycle/deadlines.h"
+
+#include <algorithm>
+
+#include "engine/admission/consumption.h"
+#include "engine/books/reasons.h"
+
+namespace sluice {
+namespace {
+
+constexpr Duration event_lifetime = std::chrono::hours(1);
+
+std::optional<Timestamp> pods_ready_deadline(const Object& unit, const Condition& admitted,
+                                             const PodsReadySettings& settings) {
+  if (shows(unit, condition::pods_ready)) return std::nullopt;
+  if (!awaits_recovery(unit)) return admitted.last_transition_time + settings.timeout;
+  const Duration timeout = settings.recovery_timeout.value_or(settings.timeout);
+  if (timeout == Duration::zero()) return std::nullopt;
+  // A failure that is left over from an earlier admission must not end this one at once.
+  const Condition& ready = *find_condition(status_of(unit).conditions, condition::pods_ready);
+  return std::max(ready.last_transition_time, admitted.last_transition_time) + timeout;
+}
+
+void add_reserved_deadlines(const Object& unit, Books& books, Now now, Deadlines& deadlines) {
+  const UnitStatus& status = status_of(unit);
+  const ClusterQueueBook& queue = *books.cluster_queue_of(unit);
+  const auto add = [&](Alarm alarm, Timestamp time) {
+    deadlines.push_back(Deadline::at(alarm, time, now));
+  };
+  const Condition* evicted = find_true(status.conditions, condition::evicted);
+  // A claim's own lease bounds the wait for its holder.
+  if (evicted != nullptr && queue.release_deadline && !status.claim) {
+    add(Alarm::ReleaseDeadline, evicted->last_transition_time + *queue.release_deadline);
+  }
+  const Condition* admitted = find_true(status.conditions, condition::admitted);
+  if (admitted == nullptr || evicted != nullptr) return;
+
+  if (queue.minimum_run_time) {
+    add(Alarm::MinimumRunTime, admitted->last_transition_time + *queue.minimum_run_time);
+  }
+  if (const auto& limit = spec_of(unit).maximum_execution_time_seconds) {
+    const std::int32_t used = status.accumulated_past_execution_time_seconds.value_or(0);
+    add(Alarm::ExecutionTime, admitted->last_transition_time + std::chrono::seconds(*limit - used));
+  }
+  if (const Box<PodsReadySettings>& settings = books.settings().wait_for_pods_ready) {
+    if (const auto time = pods_ready_deadline(unit, *admitted, *settings)) {
+      add(Alarm::PodsReady, *time);
+    }
+  }
+}
+
+Deadlines unit_deadlines(const Object& unit, Books& books, Now now) {
+  const UnitStatus& status = status_of(unit);
+  if (const Condition* finished = find_true(status.conditions, condition::finished)) {
+    const std::optional<Duration>& keep = books.settings().keep_finished;
+    if (!keep) return {};
+    return {Deadline::at(Alarm::Retention, finished->last_transition_time + *keep, now)};
+  }
+  Deadlines deadlines;
+  if (status.claim) deadlines.push_back(full_lease(unit));
+  if (status.admission) {
+    add_reserved_deadlines(unit, books, now, deadlines);
+  } else if (status.requeue_state && status.requeue_state->requeue_at) {
+    deadlines.push_back(Deadline::at(Alarm::Requeue, *status.requeue_state->requeue_at, now));
+  }
+  return deadlines;
+}
+
+// Sampling stops once nothing runs and the consumption has decayed to nothing.
+Deadlines local_queue_deadlines(const Object& queue, Books& books, Now now) {
+  const Box<AdmissionFairSharingSettings>& settings = books.settings().admission_fair_sharing;
+  const LocalQueueBook& book = *books.forest().find_local_queue(queue.key());
+  if (!settings) return {};
+  const Consumption* stored = consumption_of(book);
+  const bool runs = book.counts.admitted > 0 && book.cluster_queue->object &&
+                    books.forest().in_tree(*book.cluster_queue).orders_by_usage;
+  if (!runs && (stored == nullptr || stored->consumed_resources.empty())) return {};
+  if (stored == nullptr) return {Deadline::at(Alarm::Sampling, now.wall, now)};
+  return {
+      Deadline::at(Alarm::Sampling, stored->last_update + settings->usage_sampling_interval, now)};
+}
+
+}  // namespace
+
+Deadlines deadlines_of(const Object& object, Books& books, Now now) {
+  switch (object.kind()) {
+    case Kind::Unit:
+      return unit_deadlines(object, books, now);
+    case Kind::LocalQueue:
+      return local_queue_deadlines(object, books, now);
+    case Kind::Event:
+      return {
+          Deadline::at(Alarm::Retention, object.metadata().creation_time + event_lifetime, now)};
+    default:
+      return {};
+  }
+}
+
+Revision claimed_at(const Object& unit) {
+  const UnitStatus& status = status_of(unit);
+  return status.claim->from_submission ? unit.metadata().created_at : status.epoch;
+}
+
+// No stored time bounds a lease, so a claim that is first seen at a start gets all of it.
+Deadline full_lease(const Object& unit) {
+  return {Alarm::Lease, static_cast<std::int64_t>(number(claimed_at(unit))),
+          status_of(unit).claim->lease};
+}
+
+bool awaits_recovery(const Object& unit) {
+  const Condition* ready = find_condition(status_of(unit).conditions, condition::pods_ready);
+  return ready != nullptr && ready->reason == reason::wait_for_recovery;
+}
+
+}  // namespace sluice

@@ -1,0 +1,298 @@
+#include "engine/lifecycle/operations.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "engine/books/reasons.h"
+#include "engine/lifecycle/deletion.h"
+#include "engine/lifecycle/queue_status.h"
+#include "engine/lifecycle/transitions.h"
+#include "engine/model/syntax.h"
+
+namespace sluice {
+namespace {
+
+Result<> check(const Precondition& expected, const Object& object) {
+  const auto conflict = [&](std::string_view what) {
+    return fail(Code::Conflict, fmt::format("{} {}", to_string(object.key()), what));
+  };
+  if (expected.uid && *expected.uid != object.metadata().uid) {
+    return conflict(fmt::format("has uid {}, not {}", to_string(object.metadata().uid),
+                                to_string(*expected.uid)));
+  }
+  const Revision oldest = has_counters(object.kind()) ? object.edited_at : object.revision;
+  if (expected.revision && (*expected.revision < oldest || *expected.revision > object.revision)) {
+    return conflict(fmt::format("has been modified: it is at revision {}, not {}",
+                                number(object.revision), number(*expected.revision)));
+  }
+  if (!expected.epoch) return {};
+  if (object.kind() != Kind::Unit) return conflict("has no epoch");
+  const UnitStatus& status = status_of(object);
+  if (*expected.epoch != status.epoch) {
+    return conflict(
+        fmt::format("is at epoch {}, not {}", number(status.epoch), number(*expected.epoch)));
+  }
+  // A late write is refused from the moment of the release, not only once the epoch has moved on.
+  if (!status.admission && !status.claim && !is_finished(object)) {
+    return conflict(fmt::format("has been released since epoch {}", number(status.epoch)));
+  }
+  return {};
+}
+
+// The stored metadata, with what `applied` names added or replaced.
+Box<Definition> overlaid(const Definition& stored, Box<Definition> applied) {
+  Metadata& metadata = applied.edit().metadata;
+  for (Labels Metadata::*map : {&Metadata::labels, &Metadata::annotations}) {
+    for (const Label& label : std::exchange(metadata.*map, stored.metadata.*map)) {
+      set_label(metadata.*map, label.name, label.value);
+    }
+  }
+  for (const Text& name : std::exchange(metadata.finalizers, stored.metadata.finalizers)) {
+    if (std::ranges::count(metadata.finalizers, name) == 0) metadata.finalizers.push_back(name);
+  }
+  if (metadata.owner_references.empty())
+    metadata.owner_references = stored.metadata.owner_references;
+  metadata.managers = stored.metadata.managers;
+  return applied;
+}
+
+// One call for each action. The object exists, unless the action is to create it.
+class Performer {
+ public:
+  Performer(Draft& draft, const EngineOptions& options, const Operation& operation,
+            ObjectPtr object)
+      : draft_(draft),
+        options_(options),
+        names_epoch_(operation.precondition.epoch.has_value()),
+        before_(std::move(object)),
+        now_(draft.now().wall) {}
+
+  Written operator()(const op::Create& create) { return create_object(draft_, options_, create); }
+  Written operator()(const op::Apply& apply) {
+    return write_definition(draft_, before_, overlaid(*before_->definition, apply.definition));
+  }
+  Written operator()(const op::Update& update) {
+    return write_definition(draft_, before_, update.definition);
+  }
+  Written operator()(const op::Require& /*require*/) { return unchanged(); }
+
+  Written operator()(const op::UpdateStatus& update) {
+    Object after = *before_;
+    after.status = update.status;
+    if (update.managers) after.status_managers = *update.managers;
+    return write_status(draft_, before_, std::move(after), names_epoch_);
+  }
+
+  Written operator()(const op::Delete& /*removal*/) {
+    if (before_->key() == Key{Kind::Namespace, {}, default_namespace}) {
+      return fail(Code::Forbidden, "the namespace default cannot be deleted");
+    }
+    ObjectPtr after = request_deletion(draft_, before_, *before_);
+    if (after == before_) return unchanged();
+    const bool is_gone = draft_.changes().back().type == ChangeType::Deleted;
+    return OperationResult{is_gone ? Effect::Deleted : Effect::Updated, std::move(after)};
+  }
+
+  Written operator()(const op::Finish& done) {
+    SLUICE_TRY(require_unit("finished"));
+    if (const Condition* finished = find_true(status().conditions, condition::finished)) {
+      if (finished->reason == done.reason) return unchanged();
+      return fail(Code::Conflict,
+                  fmt::format("{} has already finished as {}", name(), finished->reason));
+    }
+    SLUICE_TRY(require_holder(*before_, names_epoch_ || done.force));
+    return transition(Cause::Finished, [&](Object& unit) {
+      finish(unit, {done.reason, done.message}, now_);
+    });
+  }
+
+  Written operator()(const op::Evict& eviction) {
+    SLUICE_TRY(require_reserved("evicted"));
+    if (is_evicted(*before_)) return unchanged();
+    const Text message = eviction.message.empty() ? "Evicted on request" : eviction.message;
+    return transition(Cause::Evicted, [&](Object& unit) {
+      evict(unit, {{reason::eviction_requested, message}}, draft_.moment());
+    });
+  }
+
+  Written operator()(const op::Release& giving_back) {
+    SLUICE_TRY(require_reserved("released"));
+    SLUICE_TRY(require_holder(*before_, names_epoch_ || giving_back.force));
+    return transition(Cause::Released, [&](Object& unit) { release(unit, now_); });
+  }
+
+  Written operator()(const op::Suspend& suspend) {
+    return set_stop_policy(suspend.drain ? StopPolicy::HoldAndDrain : StopPolicy::Hold);
+  }
+  Written operator()(const op::Resume& /*resume*/) { return set_stop_policy(StopPolicy::None); }
+
+  Written operator()(const op::SetCondition& set) {
+    Condition condition = set.condition;
+    condition.last_transition_time = now_;
+    condition.observed_generation = before_->metadata().generation;
+    Object after = *before_;
+    Conditions* conditions = editable_conditions(after);
+    if (conditions == nullptr) return fail(Code::Invalid, name() + " has no conditions");
+    if (is_derived(condition)) {
+      return invalid(
+          "status.conditions",
+          fmt::format("{} follows from the state of {} and cannot be set", condition.type, name()));
+    }
+    set_condition(*conditions, std::move(condition));
+    return write_status(draft_, before_, std::move(after), names_epoch_);
+  }
+
+  Written operator()(const op::Reserve& reservation) {
+    SLUICE_TRY(require_unit("reserved"));
+    if (!is_pending(*before_)) return wrong_phase("reserved");
+    return edit_status([&](UnitStatus& next) { next.admission = reservation.admission; });
+  }
+
+  Written operator()(const op::SetCheck& set) {
+    SLUICE_TRY(require_unit("checked"));
+    const CheckState* known = find_named(status().admission_checks, set.state.name);
+    if (known == nullptr) {
+      return invalid("status.admissionChecks", fmt::format("the check {} does not apply to {}",
+                                                           quote(set.state.name), name()));
+    }
+    CheckState state = set.state;
+    state.retry_count = known->retry_count;
+    state.last_transition_time = state.state == known->state ? known->last_transition_time : now_;
+    return edit_status([&](UnitStatus& next) { put_named(next.admission_checks, state); });
+  }
+
+  Written operator()(const op::SetReclaimable& set) {
+    SLUICE_TRY(require_unit("given reclaimable pods"));
+    return edit_status([&](UnitStatus& next) { put_named(next.reclaimable_pods, set.pods); });
+  }
+
+  Written operator()(const op::Claim& claim) {
+    if (before_->kind() == Kind::LocalQueue) {
+      const Object* first = next_to_claim(draft_.books(), before_->key());
+      if (first == nullptr) return fail(Code::NotFound, name() + " has no unit to claim");
+      before_ = draft_.books().objects().find(first->key());
+    }
+    SLUICE_TRY(require_unit("claimed"));
+    if (status().claim) {
+      return fail(Code::Conflict,
+                  fmt::format("{} is claimed by {}", name(), status().claim->holder));
+    }
+    if (!spec_of(*before_).claim_policy) {
+      return invalid("spec.claimPolicy", "must be set on a unit that workers are to claim");
+    }
+    if (!is_claimable(*before_)) return wrong_phase("claimed");
+    return transition(Cause::Claimed, [&](Object& unit) {
+      edit_status_of(unit).claim = Claim{claim.holder, claim.lease};
+      edit_status_of(unit).epoch = draft_.moment().revision;
+    });
+  }
+
+ private:
+  std::string name() const { return to_string(before_->key()); }
+  const UnitStatus& status() const { return status_of(*before_); }
+  Written unchanged() const { return OperationResult{Effect::Unchanged, before_}; }
+
+  Result<> require_unit(std::string_view done) const {
+    if (before_->kind() == Kind::Unit) return {};
+    return fail(Code::Invalid, fmt::format("{} cannot be {}; only a unit can", name(), done));
+  }
+  Result<> require_reserved(std::string_view done) const {
+    SLUICE_TRY(require_unit(done));
+    if (!is_reserved(*before_)) return wrong_phase(done);
+    return {};
+  }
+  tl::unexpected<Error> wrong_phase(std::string_view done) const {
+    return fail(Code::Conflict, fmt::format("{} is {}, so it cannot be {}", name(),
+                                            to_string(phase_of(*before_)), done));
+  }
+
+  template <class Edit>
+  Written transition(Cause cause, Edit edit) {
+    Object after = *before_;
+    edit(after);
+    return write_checked(draft_, before_, std::move(after), cause);
+  }
+
+  template <class Edit>
+  Written edit_status(Edit edit) {
+    Object after = *before_;
+    edit(edit_status_of(after));
+    return write_status(draft_, before_, std::move(after), names_epoch_);
+  }
+
+  Written set_stop_policy(StopPolicy policy) {
+    Box<Definition> definition = before_->definition;
+    Spec& spec = definition.edit().spec;
+    if (auto* unit = std::get_if<UnitSpec>(&spec)) {
+      unit->active = policy == StopPolicy::None;
+    } else if (auto* cluster = std::get_if<ClusterQueueSpec>(&spec)) {
+      cluster->stop_policy = policy;
+    } else if (auto* local = std::get_if<LocalQueueSpec>(&spec)) {
+      local->stop_policy = policy;
+    } else {
+      return fail(Code::Invalid, name() + " cannot be suspended or resumed; units and queues can");
+    }
+    return write_definition(draft_, before_, std::move(definition));
+  }
+
+  static Conditions* editable_conditions(Object& object) {
+    if (auto* unit = std::get_if<UnitStatus>(&object.status)) return &unit->conditions;
+    if (auto* queue = std::get_if<QueueStatus>(&object.status)) return &queue->conditions;
+    auto* check = std::get_if<CheckStatus>(&object.status);
+    return check != nullptr ? &check->conditions : nullptr;
+  }
+
+  // A write of the whole status keeps these silently, since it has to carry them along.
+  bool is_derived(const Condition& written) const {
+    const Text& type = written.type;
+    if (has_counters(before_->kind())) return type == condition::active;
+    if (before_->kind() != Kind::Unit) return false;
+    if (type == condition::quota_reserved)
+      return status().admission || written.status != Truth::False;
+    if (type == condition::queuing) return spec_of(*before_).queuing_condition;
+    return is_engine_condition(type) && type != condition::finished;
+  }
+
+  Draft& draft_;
+  const EngineOptions& options_;
+  bool names_epoch_;
+  ObjectPtr before_;
+  Timestamp now_;
+};
+
+const Box<Definition>* definition_in(const Action& action) {
+  if (const auto* create = std::get_if<op::Create>(&action)) return &create->definition;
+  if (const auto* apply = std::get_if<op::Apply>(&action)) return &apply->definition;
+  const auto* update = std::get_if<op::Update>(&action);
+  return update != nullptr ? &update->definition : nullptr;
+}
+
+}  // namespace
+
+Written perform(Draft& draft, const EngineOptions& options, const Operation& operation) {
+  const Box<Definition>* definition = definition_in(operation.action);
+  if (definition != nullptr && (!*definition || (*definition)->key != operation.key)) {
+    return fail(Code::Malformed, "an operation's definition must have the operation's key");
+  }
+  const bool creates = std::holds_alternative<op::Create>(operation.action);
+  ObjectPtr object = creates ? nullptr : draft.books().objects().find(operation.key);
+  if (creates || object) {
+    if (object) SLUICE_TRY(check(operation.precondition, *object));
+    return std::visit(Performer(draft, options, operation, std::move(object)), operation.action);
+  }
+  const Precondition& expected = operation.precondition;
+  const auto* apply = std::get_if<op::Apply>(&operation.action);
+  if (apply == nullptr || expected.revision || expected.uid || expected.epoch) {
+    return not_found(operation.key);
+  }
+  return create_object(draft, options, {apply->definition, apply->create_namespace});
+}
+
+const Object* next_to_claim(const Books& books, const Key& local_queue) {
+  const LocalQueueBook* queue = books.forest().find_local_queue(local_queue);
+  if (queue == nullptr || !queue->object || queue->claimable.empty()) return nullptr;
+  return queue->claimable.begin()->second;
+}
+
+}  // namespace sluice

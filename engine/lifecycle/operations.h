@@ -1,0 +1,13 @@
+#pragma once
+
+#include "engine/lifecycle/writes.h"
+
+namespace sluice {
+
+// Checks the precondition and carries out the action. After a refusal the draft must be undone.
+Written perform(Draft& draft, const EngineOptions& options, const Operation& operation);
+
+// The unit that op::Claim on that local queue would take, or null.
+const Object* next_to_claim(const Books& books, const Key& local_queue);
+
+}  // namespace sluice

@@ -1,0 +1,58 @@
+#include "engine/lifecycle/sweeps.h"
+
+namespace sluice {
+
+void Sweeps::add_kind(Kind kind) { sweeps_[{Set::Kind, {kind}}] = {.from = {kind}}; }
+
+void Sweeps::add_namespace(const Text& ns) {
+  for (const KindInfo& kind : all_kinds()) {
+    if (kind.namespaced) sweeps_[{Set::Namespace, {kind.kind, ns}}] = {.from = {kind.kind, ns}};
+  }
+}
+
+void Sweeps::add_ready(const LocalQueueBook& queue) {
+  if (!queue.ready.entries().empty()) sweeps_[{Set::Ready, queue.key}] = {};
+}
+
+void Sweeps::add_others(const LocalQueueBook& queue) {
+  if (!queue.others.empty()) sweeps_[{Set::Others, queue.key}] = {};
+}
+
+void Sweeps::add_reserved(const ClusterQueueBook& queue) {
+  if (!queue.reserved.empty()) sweeps_[{Set::Reserved, queue.key()}] = {};
+}
+
+const Object* Sweeps::next(Books& books) {
+  while (!sweeps_.empty()) {
+    auto& [which, place] = *sweeps_.begin();
+    if (const Object* object = next_in(books, which.first, which.second, place)) return object;
+    sweeps_.erase(sweeps_.begin());
+  }
+  return nullptr;
+}
+
+const Object* Sweeps::next_in(Books& books, Set set, const Key& of, Place& place) {
+  if (set == Set::Kind || set == Set::Namespace) {
+    const Object* object = books.objects().first_from(place.from);
+    if (object == nullptr || (set == Set::Namespace && object->key().ns != of.ns)) return nullptr;
+    place.from = {of.kind, object->key().ns, object->key().name.str() + '\0'};
+    return object;
+  }
+  const auto step = [&](const auto& units) {
+    const auto at = units.upper_bound(place.after);
+    if (at != units.end()) place.after = at->first;
+    return at != units.end() ? &at->second : nullptr;
+  };
+  const auto unit_at = [](const Object* const* entry) { return entry ? *entry : nullptr; };
+  if (set == Set::Reserved) {
+    const ClusterQueueBook* queue = books.forest().find_cluster_queue(of.name);
+    return queue != nullptr ? unit_at(step(queue->reserved)) : nullptr;
+  }
+  const LocalQueueBook* queue = books.forest().find_local_queue(of);
+  if (queue == nullptr) return nullptr;
+  if (set == Set::Others) return unit_at(step(queue->others));
+  const Backlog::Entry* entry = step(queue->ready.entries());
+  return entry != nullptr ? entry->unit : nullptr;
+}
+
+}  // namespace sluice

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <absl/container/btree_map.h>
+#include <absl/container/inlined_vector.h>
+
+#include <cstdint>
+#include <optional>
+#include <span>
+
+#include "engine/model/object.h"
+
+namespace sluice {
+
+enum class Alarm : std::uint8_t {
+  Retention,
+  Lease,
+  ReleaseDeadline,
+  Requeue,
+  PodsReady,
+  ExecutionTime,
+  MinimumRunTime,
+  Sampling,
+};
+
+struct Deadline {
+  Alarm alarm = Alarm::Retention;
+  std::int64_t identity = 0;  // A deadline is the same one while this stays the same.
+  Duration left{};            // From now; read only when the deadline is new.
+
+  static Deadline at(Alarm alarm, Timestamp time, Now now) {
+    return {alarm, time.time_since_epoch().count(), time - now.wall};
+  }
+};
+using Deadlines = absl::InlinedVector<Deadline, 4>;
+
+class DueAlarms {
+ public:
+  void add(Alarm alarm) { bits_ |= bit(alarm); }
+  bool has(Alarm alarm) const { return (bits_ & bit(alarm)) != 0; }
+
+ private:
+  static unsigned bit(Alarm alarm) { return 1U << static_cast<unsigned>(alarm); }
+
+  unsigned bits_ = 0;
+};
+
+// The objects' deadlines. Each follows from stored wall times, and moves to the monotonic clock
+// when it is first seen, so that a jump of the wall clock neither fires nor delays it.
+class Timers {
+ public:
+  // Makes these the object's deadlines, and returns the ones that have passed.
+  DueAlarms set(const Object& object, std::span<const Deadline> deadlines, Now now);
+  void renew_lease(const Object& unit, const Deadline& lease, Now now);
+  void extend_leases_to(Instant instant) { leases_floor_ = std::max(leases_floor_, instant); }
+
+  std::optional<Instant> next() const;
+  // The object of the earliest deadline that has passed and has not been returned before.
+  std::optional<Key> pop_due(Instant now);
+
+  // While frozen, for a dry run, set() answers but remembers nothing.
+  void freeze(bool frozen) { frozen_ = frozen; }
+
+ private:
+  struct Id {
+    Revision created_at{};
+    Alarm alarm = Alarm::Retention;
+
+    auto operator<=>(const Id&) const = default;
+  };
+  struct Armed {
+    std::int64_t identity = 0;
+    Instant due;
+  };
+
+  void arm(const Object& object, Alarm alarm, Armed armed, Instant now);
+
+  absl::btree_map<Id, Armed> armed_;
+  absl::btree_map<std::pair<Instant, Id>, Key> waiting_;
+  Instant leases_floor_;
+  bool frozen_ = false;
+};
+
+}  // namespace sluice

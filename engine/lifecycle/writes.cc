@@ -1,0 +1,202 @@
+#include "engine/lifecycle/writes.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "engine/books/mix.h"
+#include "engine/lifecycle/deletion.h"
+#include "engine/lifecycle/priority.h"
+#include "engine/lifecycle/status_update.h"
+#include "engine/lifecycle/transitions.h"
+#include "engine/model/annotations.h"
+#include "engine/model/validation.h"
+
+namespace sluice {
+namespace {
+
+// A version 4 UUID that differs for each store and revision.
+Uid uid_for(Uid store, Revision revision) {
+  const std::uint64_t high = mix(store.high ^ mix(number(revision)));
+  const std::uint64_t low = mix(store.low + high);
+  return {(high & ~0xF000ULL) | 0x4000ULL, (low >> 2U) | (1ULL << 63U)};
+}
+
+// Five characters of Kubernetes' alphabet, which spells no words, within the length of a label.
+Key generated_key(Key key, std::string_view prefix, Uid seed, const Objects& objects) {
+  constexpr std::string_view alphabet = "bcdfghjklmnpqrstvwxz2456789";
+  constexpr std::size_t prefix_bytes_max = 58;
+  for (std::uint64_t attempt = seed.low;; ++attempt) {
+    std::string name(prefix.substr(0, prefix_bytes_max));
+    std::uint64_t bits = mix(attempt);
+    for (int i = 0; i < 5; ++i, bits /= alphabet.size()) name += alphabet[bits % alphabet.size()];
+    key.name = name;
+    // When nearly all short names are taken, the refusal is better than a long search.
+    if (!objects.find(key) || attempt - seed.low == 64) return key;
+  }
+}
+
+// What the engine adds to any definition that a client writes. Requires a valid one.
+void add_defaults(Definition& definition, const Objects& objects) {
+  Metadata& metadata = definition.metadata;
+  if (definition.key.kind == Kind::Namespace) {
+    set_label(metadata.labels, namespace_name_label, definition.key.name);
+  }
+  if (shows_in_use_finalizer(definition.key.kind) &&
+      std::ranges::count(metadata.finalizers, Text(in_use_finalizer)) == 0) {
+    metadata.finalizers.push_back(in_use_finalizer);
+  }
+  if (auto* unit = std::get_if<UnitSpec>(&definition.spec); unit != nullptr && !unit->priority) {
+    unit->priority = class_value(*unit, objects);
+  }
+}
+
+tl::unexpected<Error> refusal(Code code, const Key& subject, std::string message) {
+  return tl::unexpected<Error>(
+      Error{.code = code, .message = std::move(message), .subject = subject});
+}
+
+Result<> ensure_namespace(Draft& draft, const EngineOptions& options, const Key& key, bool create) {
+  if (!info(key.kind).namespaced) return {};
+  const Key ns{Kind::Namespace, {}, key.ns};
+  if (draft.books().is_terminating(key.ns)) {
+    return refusal(Code::Forbidden, key,
+                   fmt::format("cannot create {}: its namespace is being deleted", to_string(key)));
+  }
+  if (draft.books().objects().find(ns)) return {};
+  if (!create && key.ns != default_namespace) return not_found(ns);
+  SLUICE_TRY(create_object(draft, options, {.definition = make_object(ns).definition}));
+  return {};
+}
+
+// The store's own two objects never count as too many.
+Result<> check_room(const Key& key, const EngineOptions& options, const Objects& objects) {
+  if (objects.count() < options.objects_max || key.kind == Kind::Settings ||
+      key == Key{Kind::Namespace, {}, default_namespace}) {
+    return {};
+  }
+  return refusal(
+      Code::TooLarge, key,
+      fmt::format("cannot create {}: the store has its limit of {} objects; delete some, "
+                  "or raise --max-objects",
+                  to_string(key), options.objects_max));
+}
+
+void follow_unit_spec(const Object& before, Object& after, const Objects& objects) {
+  const UnitSpec& was = spec_of(before);
+  UnitSpec& spec = after.edit_spec<UnitSpec>();
+  if (spec.priority == was.priority) {
+    const std::optional<std::int32_t> value = spec.priority_class_ref != was.priority_class_ref
+                                                  ? class_value(spec, objects)
+                                                  : priority_owed(before, objects);
+    if (value) spec.priority = value;
+  }
+  if (spec.pod_sets == was.pod_sets && spec.queue_name == was.queue_name) return;
+  UnitStatus& status = edit_status_of(after);
+  status.hold = {};
+  status.resource_requests = {};
+  // What was said of pods that no longer exist goes with them.
+  const auto count_of = [&](const Text& name) {
+    const PodSet* pod_set = find_named(spec.pod_sets, name);
+    return pod_set != nullptr ? pod_set->count : -1;
+  };
+  if (status.admission) return;
+  status.reclaimable_pods.erase_if(
+      [&](const ReclaimablePods& pods) { return pods.count > count_of(pods.name); });
+}
+
+Cause cause_of_redefinition(const Object& before, const Object& after) {
+  if (after.kind() != Kind::Unit || spec_of(before).active == spec_of(after).active) {
+    return Cause::Updated;
+  }
+  return spec_of(after).active ? Cause::Reactivated : Cause::Deactivated;
+}
+
+}  // namespace
+
+Written create_object(Draft& draft, const EngineOptions& options, const op::Create& create) {
+  const Objects& objects = draft.books().objects();
+  Object object;
+  object.definition = create.definition;
+  object.status = default_status(object.kind());
+  Definition& definition = object.definition.edit();
+  Key& key = definition.key;
+  if (key.name.empty() && !definition.metadata.generate_name.empty()) {
+    key = generated_key(key, definition.metadata.generate_name,
+                        uid_for(options.store_id, draft.moment().revision), objects);
+  }
+  definition.metadata.deletion_time.reset();
+  SLUICE_TRY(validate_definition(definition));
+  SLUICE_TRY(validate_size(nullptr, object));
+  if (objects.find(key)) {
+    return refusal(Code::AlreadyExists, key, fmt::format("{} already exists", to_string(key)));
+  }
+  SLUICE_TRY(ensure_namespace(draft, options, key, create.create_namespace));
+  SLUICE_TRY(check_room(key, options, objects));
+
+  add_defaults(definition, objects);
+  definition.metadata.uid = uid_for(options.store_id, draft.moment().revision);
+  if (create.claim) {
+    if (key.kind != Kind::Unit) return invalid("status.claim", "only a unit can be claimed");
+    edit_status_of(object).claim = Claim{create.claim->holder, create.claim->lease, true};
+    edit_status_of(object).epoch = draft.moment().revision;
+    SLUICE_TRY(validate_status(object));
+  }
+  return OperationResult{Effect::Created, draft.create(std::move(object))};
+}
+
+Written write_definition(Draft& draft, const ObjectPtr& before, Box<Definition> definition) {
+  Object after = *before;
+  after.definition = std::move(definition);
+  Metadata& metadata = after.definition.edit().metadata;
+  const Metadata& stored = before->metadata();
+  metadata.uid = stored.uid;
+  metadata.generation = stored.generation;
+  metadata.created_at = stored.created_at;
+  metadata.creation_time = stored.creation_time;
+  metadata.deletion_time = stored.deletion_time;
+  SLUICE_TRY(validate_definition(*after.definition));
+
+  const Objects& objects = draft.books().objects();
+  add_defaults(after.definition.edit(), objects);
+  if (after.kind() == Kind::Unit) follow_unit_spec(*before, after, objects);
+  const Cause cause = cause_of_redefinition(*before, after);
+  return write_checked(draft, before, std::move(after), cause);
+}
+
+Written write_status(Draft& draft, const ObjectPtr& before, Object after, bool speaks_for_holder) {
+  if (after.status.index() != before->status.index()) {
+    return invalid("status", "must be of the object's kind");
+  }
+  if (before->kind() != Kind::Unit) {
+    complete_other_status(*before, after, draft.now().wall);
+    return write_checked(draft, before, std::move(after), Cause::Updated);
+  }
+  const Result<Cause> cause = complete_unit_status(draft, *before, after);
+  SLUICE_TRY(cause);
+  if (*cause == Cause::Finished || *cause == Cause::Released) {
+    SLUICE_TRY(require_holder(*before, speaks_for_holder));
+  }
+  return write_checked(draft, before, std::move(after), *cause);
+}
+
+Written write_checked(Draft& draft, const ObjectPtr& before, Object after, Cause cause) {
+  if (after == *before) return OperationResult{Effect::Unchanged, before};
+  SLUICE_TRY(validate_update(*before, after));
+  SLUICE_TRY(validate_status(after));
+  SLUICE_TRY(validate_size(before.get(), after));
+  if (after.metadata().deletion_time && cause == Cause::Updated && can_go(after, draft.books())) {
+    return OperationResult{Effect::Deleted, draft.remove(*before, std::move(after))};
+  }
+  return OperationResult{Effect::Updated, draft.update(*before, std::move(after), cause)};
+}
+
+Result<> require_holder(const Object& unit, bool speaks_for_holder) {
+  const Box<Claim>& claim = status_of(unit).claim;
+  if (!claim || speaks_for_holder) return {};
+  return refusal(Code::Conflict, unit.key(),
+                 fmt::format("{} is claimed by {}; give its epoch, {}, or force the write",
+                             to_string(unit.key()), claim->holder, number(status_of(unit).epoch)));
+}
+
+}  // namespace sluice

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "engine/lifecycle/draft.h"
+#include "engine/lifecycle/options.h"
+#include "engine/model/error.h"
+#include "engine/model/transaction.h"
+
+// The three writes that clients can make. Every operation comes down to one of them.
+namespace sluice {
+
+using Written = Result<OperationResult>;
+
+Written create_object(Draft& draft, const EngineOptions& options, const op::Create& create);
+
+// Replaces the client's part of the definition.
+Written write_definition(Draft& draft, const ObjectPtr& before, Box<Definition> definition);
+
+// `after` is `before` with another status. `speaks_for_holder` says that the client has named a
+// claimed unit's epoch or has insisted; without it such a unit is neither finished nor released.
+Written write_status(Draft& draft, const ObjectPtr& before, Object after, bool speaks_for_holder);
+
+// Validates a transition that an operation has worked out itself, and stores it if it changes
+// anything.
+Written write_checked(Draft& draft, const ObjectPtr& before, Object after, Cause cause);
+
+Result<> require_holder(const Object& unit, bool speaks_for_holder);
+
+}  // namespace sluice

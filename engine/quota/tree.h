@@ -1,0 +1,156 @@
+#pragma once
+
+#include <absl/container/inlined_vector.h>
+
+#include <array>
+#include <cstddef>
+#include <deque>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "engine/model/queue.h"
+
+namespace sluice {
+
+// A sum of amounts. It is wide enough to be exact, so that taking a charge out undoes putting it
+// in.
+using Load = Int128;
+
+// Quota is kept for each pair of a flavor and a resource.
+struct Pair {
+  Text flavor;
+  Text resource;
+
+  bool operator==(const Pair&) const = default;
+  std::strong_ordering operator<=>(const Pair&) const = default;
+};
+
+// Committed usage is every charged unit and every hold: a reservation must fit in it. Planned usage
+// leaves out the evicted units, so that nobody evicts for quota that is already on its way back.
+enum class Picture : std::uint8_t { Planned, Committed };
+
+struct QuotaNode;
+
+// One node's quota and usage of one pair.
+struct Cell {
+  Pair pair;
+  const QuotaNode* node = nullptr;
+  Cell* parent = nullptr;    // The same pair's cell in the node's parent.
+  std::size_t resource = 0;  // Numbers the tree's resource names.
+  bool listed = false;       // In the node's own spec.
+
+  Amount nominal = 0;
+  Amount borrowing_limit = unlimited;
+  std::optional<Amount> lending_limit;
+  Amount subtree = 0;     // The nominal quota plus what the children lend.
+  Amount guaranteed = 0;  // The part of that which is never lent upward.
+  Amount potential = 0;   // What could be used here if the tree were empty.
+  std::array<Load, 2> usages{};
+
+  Load usage(Picture picture = Picture::Planned) const {
+    return usages[static_cast<std::size_t>(picture)];
+  }
+  bool is_over() const { return usage() > subtree; }
+  Load unused_guarantee(Picture picture = Picture::Planned) const {
+    return std::max<Load>(0, guaranteed - usage(picture));
+  }
+};
+
+// A cluster queue or a cohort.
+struct QuotaNode {
+  Text name;
+  std::size_t index = 0;  // In its tree; a parent's is lower than its children's.
+  QuotaNode* parent = nullptr;
+  std::vector<QuotaNode*> children;
+  bool is_queue = false;
+  int height = 0;
+  double weight = 1;
+  std::vector<Cell> cells;    // Sorted by pair. A node has every pair that its children have.
+  std::vector<double> pools;  // By resource: all that this cohort could give its children.
+
+  const Cell* find(const Pair& pair) const;
+  Cell* find(const Pair& pair);
+  bool is_over_on_any_pair() const;
+};
+
+// The arithmetic of one tree of cohorts and cluster queues. Add the nodes from the root down, call
+// seal(), and from then on change only usage.
+class QuotaTree {
+ public:
+  QuotaNode& add_cohort(const Text& name, const CohortSpec& spec, QuotaNode* parent);
+  // `used` has the pairs that its units are charged for, which it may have stopped listing.
+  QuotaNode& add_queue(const Text& name, const ClusterQueueSpec& spec, QuotaNode* parent,
+                       std::span<const Pair> used);
+  void seal();
+
+  const QuotaNode& root() const { return nodes_.front(); }
+  const std::deque<QuotaNode>& nodes() const { return nodes_; }
+
+ private:
+  QuotaNode& add(const Text& name, const List<ResourceGroup>& groups,
+                 const Box<FairSharing>& sharing, QuotaNode* parent);
+  void sum_pools();
+
+  std::deque<QuotaNode> nodes_;
+};
+
+// Changes a cluster queue's usage, and its ancestors' by what is not covered by guarantees.
+void add_usage(Cell& cell, Picture picture, Load change);
+
+// How much more could be used here. Negative when limits were lowered under running units.
+Load available(const Cell& cell, Picture picture);
+inline bool fits(const Cell& cell, Amount amount, Picture picture) {
+  return amount == 0 || amount <= available(cell, picture);
+}
+
+struct Borrowing {
+  int level = 0;  // The height of the lowest node whose own quota has room; 0 is no borrowing.
+  bool contained = false;  // That node exists and is not the root.
+};
+Borrowing borrowing_for(const Cell& cell, Amount amount);
+
+// What the subtree of `node`, at or above the cell's own, could give the cell without borrowing.
+// Negative if the node is over its quota.
+Load room_within(const Cell& cell, const QuotaNode& node);
+
+// The child of the lowest common ancestor that is or leads to `node`. Requires two different
+// leaves.
+const QuotaNode& branch_towards(const QuotaNode& node, const QuotaNode& other);
+
+struct Need {
+  Cell* cell = nullptr;
+  Amount amount = 0;
+};
+using Needs = absl::InlinedVector<Need, 4>;  // One entry for each cell.
+
+Amount amount_of(const Needs& needs, const Cell* cell);
+void add_need(Needs& needs, Cell* cell, Amount amount);
+bool fits(const Needs& needs, Picture picture);
+
+// Changes to usage that are taken back when it goes out of scope.
+class Supposition {
+ public:
+  Supposition() = default;
+  Supposition(const Supposition&) = delete;
+  Supposition& operator=(const Supposition&) = delete;
+  ~Supposition();
+
+  void add(const Needs& needs, Picture picture = Picture::Planned) { change(needs, picture, 1); }
+  void remove(const Needs& needs, Picture picture = Picture::Planned) {
+    change(needs, picture, -1);
+  }
+
+ private:
+  struct Step {
+    Cell* cell;
+    Amount change;
+    Picture picture;
+  };
+
+  void change(const Needs& needs, Picture picture, int sign);
+
+  absl::InlinedVector<Step, 8> steps_;
+};
+
+}  // namespace sluice
