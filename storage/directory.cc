@@ -18,6 +18,8 @@ namespace {
 constexpr std::string_view identity_file = "identity";
 constexpr std::string_view creating_file = "creating";
 constexpr std::string_view unfinished_file = "unfinished";
+constexpr std::string_view database_folder = "db";
+constexpr std::string_view scratch_folder = "scratch";
 constexpr std::string_view lock_file = "lock";
 constexpr std::string_view mark_file = "mark";
 constexpr std::string_view generation_prefix = "generation-";
@@ -81,6 +83,19 @@ bool is_incidental(const Directory& directory, const std::string& name) {
          (::stat(directory.file(name).c_str(), &info) == 0 && S_ISSOCK(info.st_mode));
 }
 
+// Zero if the name is not that of a finished generation.
+std::uint32_t generation_number(std::string_view name) {
+  std::uint32_t found = 0;
+  if (!name.starts_with(generation_prefix)) return found;
+  const char* end = name.data() + name.size();
+  return std::from_chars(name.data() + generation_prefix.size(), end, found).ptr == end ? found : 0;
+}
+
+tl::unexpected<Error> busy(const std::string& path) {
+  return fail(Code::Unavailable,
+              path + " is in use by another sluice process; stop it, or name another directory");
+}
+
 // A lock of the open file description: unlike flock() it can be tested without being taken, and
 // unlike a process's lock it also keeps out a second store in the same process.
 struct flock whole_file_lock() {
@@ -106,6 +121,8 @@ Directory::Directory(std::string path, std::shared_ptr<Disk> disk)
   while (path_.size() > 1 && path_.ends_with('/')) path_.pop_back();
 }
 
+std::string Directory::database() const { return file(database_folder); }
+
 Result<Directory::Contents> Directory::contents() const {
   if (path_.empty()) return fail(Code::Invalid, "the directory's name is empty");
   const auto present = disk_->exists(path_);
@@ -120,11 +137,11 @@ Result<Directory::Contents> Directory::contents() const {
   if (has(identity_file)) return Contents::Store;
   if (has(creating_file) || has(unfinished_file)) {
     // These may be wiped, so nothing in them may be anyone else's.
-    const auto ours = has("db") + has(mark_file) + has("scratch") + std::size_t{1};
+    const auto ours = has(database_folder) + has(mark_file) + has(scratch_folder) + std::size_t{1};
     if (names->size() > ours) return Contents::Foreign;
     return has(creating_file) ? Contents::Nothing : Contents::Unfinished;
   }
-  if (has("db") && has(mark_file)) return Contents::Store;
+  if (has(database_folder) && has(mark_file)) return Contents::Store;
   const bool backup = std::ranges::any_of(
       *names, [](const std::string& name) { return name.starts_with(generation_prefix); });
   return backup ? Contents::Backup : Contents::Foreign;
@@ -160,17 +177,40 @@ Result<std::vector<Directory>> Directory::generations() const {
   SLUICE_TRY(names);
   std::vector<Directory> finished;
   for (const std::string& name : *names) {
-    if (!name.starts_with(generation_prefix)) continue;
-    Directory candidate = at(file(name));
-    const auto found = candidate.contents();
-    SLUICE_TRY(found);
-    if (*found == Contents::Store) finished.push_back(std::move(candidate));
+    if (generation_number(name) > 0) finished.push_back(below(name));
   }
   return finished;
 }
 
-Directory Directory::generation(std::size_t number) const {
-  return at(file(fmt::format("{}{:06}", generation_prefix, number)));
+Result<std::vector<Directory>> Directory::stores() const {
+  if (contents() != Contents::Backup) return std::vector{*this};
+  auto finished = generations();
+  if (finished && finished->empty()) {
+    return fail(Code::Invalid, path_ + " is a backup that was never finished; run it again");
+  }
+  return finished;
+}
+
+Directory Directory::partial_generation() const {
+  return below(fmt::format("{}partial", generation_prefix));
+}
+
+Result<> Directory::finish_generation() const {
+  const auto names = disk_->list(path_);
+  SLUICE_TRY(names);
+  std::uint32_t last = 0;
+  for (const std::string& name : *names) last = std::max(last, generation_number(name));
+  return disk_->rename(partial_generation().path(),
+                       file(fmt::format("{}{:06}", generation_prefix, last + 1)));
+}
+
+Directory Directory::scratch() const { return below(scratch_folder); }
+
+Result<> Directory::require_outside(const Directory& target) const {
+  if (!Disk::contains(path_, target.path())) return {};
+  return fail(Code::Invalid,
+              fmt::format("{} is inside {}, which is only to be read; name another directory",
+                          target.path(), path_));
 }
 
 Result<DirectoryLock> Directory::lock() const {
@@ -186,8 +226,7 @@ Result<DirectoryLock> Directory::lock() const {
   struct flock request = whole_file_lock();
   if (::fcntl(descriptor, F_OFD_SETLK, &request) == 0) return held;
   if (errno != EAGAIN && errno != EACCES) return refused();
-  return fail(Code::Unavailable,
-              path_ + " is in use by another sluice process; stop it, or name another directory");
+  return busy(path_);
 }
 
 bool Directory::in_use() const {
@@ -199,9 +238,14 @@ bool Directory::in_use() const {
   return held;
 }
 
+Result<> Directory::require_not_in_use() const {
+  if (in_use()) return busy(path_);
+  return {};
+}
+
 Result<> Directory::begin(bool empty_store) const {
   SLUICE_TRY(disk_->make_directory(path_));
-  for (const std::string_view name : {{"db"}, {"scratch"}, mark_file, creating_file}) {
+  for (const std::string_view name : {database_folder, scratch_folder, mark_file, creating_file}) {
     SLUICE_TRY(disk_->remove(file(name)));
   }
   SLUICE_TRY(disk_->write(file(empty_store ? creating_file : unfinished_file), ""));

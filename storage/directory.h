@@ -48,20 +48,28 @@ class Directory {
 
   const std::string& path() const { return path_; }
   std::string file(std::string_view name) const { return path_ + "/" + std::string(name); }
-  std::string database() const { return file("db"); }
+  std::string database() const;
   Disk& disk() const { return *disk_; }
-  Directory at(std::string path) const { return Directory(std::move(path), disk_); }
 
   Result<Contents> contents() const;
   // Fails, with what to do instead, unless this is a store of a format that we know.
   Result<Identity> identity() const;
 
-  // A backup's finished generations, oldest first, and the place for the next.
+  // A backup's finished generations, oldest first.
   Result<std::vector<Directory>> generations() const;
-  Directory generation(std::size_t number) const;
+  // Those of a backup, or else this directory alone. Never none.
+  Result<std::vector<Directory>> stores() const;
+  // Where the next generation is built, until finish_generation() gives it its number.
+  Directory partial_generation() const;
+  Result<> finish_generation() const;
+
+  Directory scratch() const;  // For the work of filling this one.
+  // Refuses a target in or below this directory.
+  Result<> require_outside(const Directory& target) const;
 
   Result<DirectoryLock> lock() const;  // Makes the directory if it is missing.
   bool in_use() const;                 // Takes no lock, so it never gets in a server's way.
+  Result<> require_not_in_use() const;
 
   // Wipes what an earlier try left. Until finish(), the directory counts as Unfinished, or as
   // Nothing if it is to be an empty store. Requires the lock.
@@ -75,6 +83,8 @@ class Directory {
   Error explained(Error error) const;
 
  private:
+  Directory below(std::string_view name) const { return Directory(file(name), disk_); }
+
   std::string path_;
   std::shared_ptr<Disk> disk_;
 };

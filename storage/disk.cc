@@ -43,6 +43,14 @@ Disk::Disk(std::shared_ptr<rocksdb::FileSystem> files)
 
 Disk::~Disk() = default;
 
+bool Disk::contains(const std::string& directory, const std::string& path) {
+  const auto resolved = [](const std::string& name) {
+    std::error_code error;
+    return std::filesystem::weakly_canonical(std::filesystem::absolute(name, error), error) / "";
+  };
+  return resolved(path).native().starts_with(resolved(directory).native());
+}
+
 Result<bool> Disk::exists(const std::string& path) const {
   // Not FileExists(), which takes a refused permission for a missing file.
   struct stat info {};

@@ -30,6 +30,9 @@ class Disk {
 
   rocksdb::Env* env() const { return env_.get(); }
 
+  // Whether `path` is the directory or lies below it, whatever links lead there.
+  static bool contains(const std::string& directory, const std::string& path);
+
   Result<bool> exists(const std::string& path) const;
   Result<std::vector<std::string>> list(const std::string& directory) const;  // Sorted.
   Result<std::string> read(const std::string& file) const;

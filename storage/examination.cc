@@ -48,8 +48,7 @@ Result<Examination> examine_stopped(const Directory& directory, Uid id) {
   SLUICE_TRY(fault);
   if (!*fault) return examine(directory, id, Database::Access::Read);
 
-  const std::string where =
-      fmt::format("{} cannot be read from byte {}", (*fault)->file, (*fault)->offset);
+  const std::string where = describe(**fault);
   if (!(*fault)->torn) return fail(Code::Damaged, where + ", and later commits follow");
   auto examination = examine(directory, id, Database::Access::ReadTorn);
   if (examination) {

@@ -71,6 +71,12 @@ Result<Entry> Journal::entry_after(const JournalPosition& position) {
   return found;
 }
 
+Result<std::vector<TransactionNote>> Journal::transactions(Revision revision) {
+  const auto found = entry(revision);
+  SLUICE_TRY(found);
+  return unpack_transactions(found->bytes);
+}
+
 Result<std::string_view> Journal::record(Revision revision) {
   const auto cached = unpacked_by_last_.lower_bound(revision);
   if (cached != unpacked_by_last_.end() && cached->second->header().first <= revision) {

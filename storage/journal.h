@@ -36,6 +36,8 @@ class Journal {
   // The first revision at or after `revision` that any commit holds, or none.
   Result<Revision> first_held(Revision revision);
 
+  // Those of the commit that holds a revision.
+  Result<std::vector<TransactionNote>> transactions(Revision revision);
   // One change. Valid until the next call. The commits of recent calls are kept unpacked.
   Result<std::string_view> record(Revision revision);
 

@@ -105,6 +105,10 @@ Result<std::vector<std::string>> logs_in(const Disk& disk, const std::string& fo
 
 }  // namespace
 
+std::string describe(const LogFault& fault) {
+  return fault.file + " cannot be read from byte " + std::to_string(fault.offset);
+}
+
 Result<std::optional<LogFault>> scan_logs(const Directory& directory,
                                           const std::function<void(std::string_view)>& visit) {
   const auto files = logs_in(directory.disk(), directory.database());

@@ -19,6 +19,8 @@ struct LogFault {
   bool torn = true;        // No record starts after it, here or in a later log.
 };
 
+std::string describe(const LogFault& fault);
+
 // Visits every whole record of every log in order, those after damage included. Returns the first
 // fault. Zeros after a log's last record are none.
 Result<std::optional<LogFault>> scan_logs(

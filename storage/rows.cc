@@ -83,6 +83,7 @@ Result<> Fold::add(const Entry& entry) {
     if (record->type == ChangeType::Deleted) {
       std::string().swap(object.whole);
       std::string().swap(object.status);
+      if (object.created && short_lived_ == ShortLived::Forget) objects_.erase(id);
     } else if (record->has_definition) {
       object.whole = bytes;
       object.status.clear();
@@ -167,6 +168,15 @@ Result<> ObjectCursor::next() {
   records_.revision = later.revision;
   if (later.deleted() || !later.whole.empty()) records_.whole = later.whole;
   records_.status = later.status;
+  return {};
+}
+
+Result<> ObjectCursor::for_each(const std::function<Result<>(const ObjectCursor&)>& visit) {
+  SLUICE_TRY(seek({}));
+  while (valid()) {
+    SLUICE_TRY(visit(*this));
+    SLUICE_TRY(next());
+  }
   return {};
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <string>
 #include <string_view>
@@ -41,7 +42,11 @@ class Fold {
   };
   using Objects = std::map<std::string, Folded, std::less<>>;
 
-  explicit Fold(const JournalPosition& start) : end_(start) {}
+  // What becomes of an object that is both created and deleted here.
+  enum class ShortLived : std::uint8_t { Keep, Forget };
+
+  explicit Fold(const JournalPosition& start, ShortLived short_lived = ShortLived::Keep)
+      : end_(start), short_lived_(short_lived) {}
 
   const JournalPosition& end() const { return end_; }
   const Objects& objects() const { return objects_; }
@@ -53,6 +58,7 @@ class Fold {
 
  private:
   JournalPosition end_;
+  ShortLived short_lived_;
   Objects objects_;
 };
 
@@ -72,6 +78,8 @@ class ObjectCursor {
 
   Result<> seek(std::string_view id);  // The first at or after it.
   Result<> next();
+  // Visits all from the first, until `visit` fails.
+  Result<> for_each(const std::function<Result<>(const ObjectCursor&)>& visit);
 
   bool valid() const { return !id_.empty(); }
   std::string_view id() const { return id_; }

@@ -17,17 +17,24 @@ Result<> require_vacant(const Directory& directory, Seed::Purpose purpose) {
       (*contents == Directory::Contents::Unfinished && purpose == Seed::Purpose::Copy)) {
     return {};
   }
+  SLUICE_TRY(directory.require_not_in_use());
   return fail(Code::AlreadyExists,
               directory.path() + " is not empty; name a new or empty directory");
 }
 
 }  // namespace
 
-Uid random_store_id() {
-  std::random_device device;
+Uid random_uid() {
+  thread_local std::random_device device;
   std::uniform_int_distribution<std::uint64_t> any;
   // The bits that mark a random UUID.
   return {(any(device) & ~0xf000ULL) | 0x4000, (any(device) >> 2) | (1ULL << 63)};
+}
+
+Revision incarnation_start(Revision head, Timestamp now) {
+  // No store makes a change every microsecond, so its revisions never catch up with the clock.
+  const auto microseconds = std::max<std::int64_t>(now.time_since_epoch().count(), 1);
+  return std::max(head, Revision{static_cast<std::uint64_t>(microseconds - 1)});
 }
 
 Result<std::unique_ptr<Seed>> Seed::begin(const Directory& directory, Purpose purpose) {
@@ -57,6 +64,7 @@ Result<> Seed::add(const Object& object) {
   write_rows(batch_, Table::Current, id, rows);
   write_rows(batch_, Table::Base, id, rows);
   digest_ += digest_of(object.revision);
+  ++objects_;
   return batch_.bytes() < seed_batch_bytes ? Result<>() : batch_.write_unlogged();
 }
 
@@ -71,13 +79,10 @@ Result<> Seed::finish(const Identity& identity, JournalPosition start) {
   return directory_.finish(identity, start.revision);
 }
 
-Result<std::pair<Uid, Revision>> Seed::finish_as_new_incarnation(Revision head, Timestamp now) {
-  // No store makes a change every microsecond, so its revisions never catch up with the clock.
-  const auto microseconds = std::max<std::int64_t>(now.time_since_epoch().count(), 1);
-  const Revision start = std::max(head, Revision{static_cast<std::uint64_t>(microseconds - 1)});
-  const Uid id = random_store_id();
-  SLUICE_TRY(finish({id}, {.revision = start, .time = now}));
-  return std::pair(id, start);
+Result<Incarnation> Seed::finish_incarnation(Revision head, Timestamp now) {
+  const Uid id = random_uid();
+  SLUICE_TRY(finish({id}, {.revision = head, .time = now}));
+  return Incarnation{id, head, objects_};
 }
 
 }  // namespace sluice::storage

@@ -5,10 +5,14 @@
 #include "engine/model/object.h"
 #include "storage/commit.h"
 #include "storage/database.h"
+#include "storage/restore.h"
 
 namespace sluice::storage {
 
-Uid random_store_id();
+Uid random_uid();
+
+// A revision that is at least `head`, and that no earlier incarnation can have passed by `now`.
+Revision incarnation_start(Revision head, Timestamp now);
 
 // Fills a new store with the state that its history starts from. Until finish() has returned, the
 // directory does not count as a store.
@@ -24,9 +28,8 @@ class Seed {
 
   // `start` gets the digest of the objects. Requires that none of them is newer.
   Result<> finish(const Identity& identity, JournalPosition start);
-  // With a new id, and revisions that go on above `head` and above any that an earlier incarnation
-  // can have reached by `now`.
-  Result<std::pair<Uid, Revision>> finish_as_new_incarnation(Revision head, Timestamp now);
+  // With a new id. Requires a head at or after incarnation_start().
+  Result<Incarnation> finish_incarnation(Revision head, Timestamp now);
 
   Seed(Directory directory, DirectoryLock lock, std::unique_ptr<Database> database);
 
@@ -36,6 +39,7 @@ class Seed {
   std::unique_ptr<Database> database_;
   Database::Batch batch_;
   std::uint64_t digest_ = 0;
+  std::uint64_t objects_ = 0;
 };
 
 }  // namespace sluice::storage

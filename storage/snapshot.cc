@@ -87,16 +87,10 @@ Result<std::vector<Revision>> last_revisions(Snapshot::Parts& parts, const Key& 
   return revisions;
 }
 
-Result<std::vector<TransactionNote>> transactions_around(Journal& journal, Revision revision) {
-  const auto entry = journal.entry(revision);
-  SLUICE_TRY(entry);
-  return unpack_transactions(entry->bytes);
-}
-
 Result<PastChange> past_change(Snapshot::Parts& parts, Revision revision) {
   auto change = parts.change(revision);
   SLUICE_TRY(change);
-  const auto notes = transactions_around(parts.journal, revision);
+  const auto notes = parts.journal.transactions(revision);
   SLUICE_TRY(notes);
   const auto note = std::ranges::lower_bound(*notes, revision, {}, &TransactionNote::last);
   return PastChange{std::move(*change), note->time, note->origin.principal};
@@ -148,7 +142,7 @@ Result<Revision> Snapshot::revision_at(Timestamp time) {
   }
   Revision found{early};
   if (found == head()) return found;
-  const auto notes = transactions_around(parts_->journal, next(found));
+  const auto notes = parts_->journal.transactions(next(found));
   SLUICE_TRY(notes);
   for (auto note = notes->begin(); note != notes->end() && note->time <= time; ++note) {
     found = note->last;
@@ -174,7 +168,8 @@ Result<> Snapshot::scan(const Filter& filter, Revision at,
     digest += digest_of((*object)->revision);
     SLUICE_TRY(visit(std::move(*object)));
   }
-  if (at == head() && filter == Filter{} && digest != parts_->head.digest) {
+  const JournalPosition& known = at == head() ? parts_->head : parts_->floor;
+  if (at == known.revision && filter == Filter{} && digest != known.digest) {
     return explained({Code::Damaged, "the table of objects does not agree with the journal"});
   }
   return {};
@@ -228,7 +223,7 @@ Result<JournalPage> Snapshot::changes(const Filter& filter, Revision after, Revi
   JournalPage page{.reached = after};
   PageBudget budget(parts_->journal, limits::page_objects_max);
   while (page.reached < until && !budget.spent()) {
-    auto notes = transactions_around(parts_->journal, next(page.reached));
+    auto notes = parts_->journal.transactions(next(page.reached));
     SLUICE_TRY(notes);
     for (TransactionNote& note : *notes) {
       PastTransaction transaction{note.time, std::move(note.origin)};
@@ -282,7 +277,7 @@ Result<std::vector<ClientTransaction>> Snapshot::applied(Uid client, Revision af
   SLUICE_TRY(parts_->require_kept(after));
   std::vector<ClientTransaction> found;
   for (Revision reached = after; reached < head();) {
-    const auto notes = transactions_around(parts_->journal, next(reached));
+    const auto notes = parts_->journal.transactions(next(reached));
     SLUICE_TRY(notes);
     reached = notes->back().last;
     for (const TransactionNote& note : *notes) {

@@ -218,8 +218,7 @@ Result<std::unique_ptr<Store>> Store::open(const StoreOptions& options) {
     if (directory.contents() == Directory::Contents::Nothing) {
       const auto seed = Seed::begin(directory, Seed::Purpose::EmptyStore);
       SLUICE_TRY(seed);
-      SLUICE_TRY(
-          (*seed)->finish({options.new_id == Uid{} ? random_store_id() : options.new_id}, {}));
+      SLUICE_TRY((*seed)->finish({options.new_id == Uid{} ? random_uid() : options.new_id}, {}));
     }
     const auto identity = directory.identity();
     SLUICE_TRY(identity);

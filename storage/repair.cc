@@ -1,0 +1,140 @@
+#include "storage/repair.h"
+
+#include <fmt/core.h>
+
+#include "storage/examination.h"
+#include "storage/rows.h"
+#include "storage/salvage.h"
+#include "storage/seed.h"
+
+namespace sluice::storage {
+namespace {
+
+// A table of objects, and the commits that follow it without a gap.
+struct Candidate {
+  Cursor* table;
+  JournalPosition start;
+  JournalPosition end;
+};
+
+// The longest first; of equal ones, the one that has less to replay.
+std::vector<Candidate> find_candidates(Cursors& cursors, Journal& journal) {
+  std::vector<Candidate> candidates;
+  for (Cursor* table : {&cursors.current, &cursors.base}) {
+    const auto start = read_position(*table);
+    if (!start) continue;
+    JournalPosition end = *start;
+    while (const auto entry = journal.entry_after(end)) end = entry->header.end;
+    candidates.push_back({table, *start, end});
+  }
+  std::ranges::stable_sort(candidates, std::greater(),
+                           [](const Candidate& candidate) { return candidate.end.revision; });
+  return candidates;
+}
+
+Result<> for_each_object(Cursor& table, const Fold& fold,
+                         const std::function<Result<>(const Object&)>& visit) {
+  codec::RecordDecoder decoder;
+  return ObjectCursor(table, &fold).for_each([&](const ObjectCursor& cursor) -> Result<> {
+    if (cursor.records().deleted()) return {};
+    const auto object = decode_object(cursor.records(), decoder);
+    SLUICE_TRY(object);
+    return visit(**object);
+  });
+}
+
+// Copies the candidate's state, if it is complete. Otherwise it adds nothing and returns false.
+Result<bool> copy_if_complete(const Candidate& candidate, Journal& journal, Seed& seed,
+                              const Progress& progress) {
+  Fold fold(candidate.start, Fold::ShortLived::Forget);
+  if (!fold.extend(journal, candidate.end.revision)) return false;
+  std::uint64_t digest = 0;
+  const Result<> read = for_each_object(*candidate.table, fold, [&](const Object& object) {
+    digest += digest_of(object.revision);
+    return Result<>();
+  });
+  if (!read || digest != candidate.end.digest) return false;
+  Tally tally(progress, "objects copied");
+  SLUICE_TRY(for_each_object(*candidate.table, fold, [&](const Object& object) {
+    return tally.add().and_then([&] { return seed.add(object); });
+  }));
+  return true;
+}
+
+void list_lost_changes(Journal& journal, RepairReport& report) {
+  for (Revision revision = report.revision;;) {
+    revision = journal.first_held(next(revision)).value_or(Revision{});
+    if (revision == Revision{}) return;
+    report.last_known = std::max(report.last_known, revision);
+    if (const auto record = journal.record(revision).and_then(codec::peek_record)) {
+      report.lost.push_back({revision, record->cause, record->key()});
+    }
+  }
+}
+
+Result<> copy_longest_state(const Directory& scratch, Seed& seed, RepairReport& report,
+                            const Progress& progress) {
+  const auto database = Database::open(scratch, Database::Access::Read);
+  SLUICE_TRY(database);
+  auto cursors = (*database)->cursors();
+  SLUICE_TRY(cursors);
+  Journal journal(std::move(cursors->journal));
+  for (const Candidate& candidate : find_candidates(*cursors, journal)) {
+    report.last_known = std::max(report.last_known, candidate.end.revision);
+    const auto copied = copy_if_complete(candidate, journal, seed, progress);
+    SLUICE_TRY(copied);
+    if (!*copied) continue;
+    report.revision = candidate.end.revision;
+    list_lost_changes(journal, report);
+    return {};
+  }
+  return fail(Code::Damaged,
+              "no consistent state is left, since both tables of objects are damaged; use `sluice "
+              "store restore` with a backup");
+}
+
+// What a start would say, and the mark.
+Result<RepairReport> first_look(const Directory& damaged) {
+  RepairReport report;
+  const auto identity = damaged.identity();
+  if (!identity && identity.error().code != Code::Damaged) return tl::unexpected(identity.error());
+  SLUICE_TRY(damaged.require_not_in_use());
+  if (!identity) report.damage.push_back(identity.error().message);
+  const auto examination = examine_stopped(damaged, {});
+  if (!examination) report.damage.push_back(examination.error().message);
+  report.last_known = damaged.read_mark().value_or(Revision{});
+  return report;
+}
+
+}  // namespace
+
+Result<RepairReport> repair(const std::string& damaged, const std::string& directory, Timestamp now,
+                            const Progress& progress) {
+  const Directory source(damaged);
+  const Directory target(directory);
+  auto report = first_look(source);
+  SLUICE_TRY(report);
+  SLUICE_TRY(source.require_outside(target));
+  const auto seed = Seed::begin(target, Seed::Purpose::Copy);
+  SLUICE_TRY(seed);
+
+  const Directory scratch = target.scratch();
+  const auto files = salvage_files(source, scratch, progress);
+  SLUICE_TRY(files);
+  for (const std::string& line : *files) {
+    const auto says_it = [&](const std::string& known) { return known.starts_with(line); };
+    if (std::ranges::none_of(report->damage, says_it)) report->damage.push_back(line);
+  }
+  SLUICE_TRY(copy_longest_state(scratch, **seed, *report, progress));
+  SLUICE_TRY(target.disk().remove(scratch.path()));
+
+  // The mark lags, so if it alone shows a loss, the loss may be larger.
+  const Revision last_read = report->lost.empty() ? report->revision : report->lost.back().revision;
+  report->end_unknown = last_read < report->last_known;
+  const auto store = (*seed)->finish_incarnation(incarnation_start(report->last_known, now), now);
+  SLUICE_TRY(store);
+  report->store = *store;
+  return report;
+}
+
+}  // namespace sluice::storage

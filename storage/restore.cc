@@ -1,0 +1,82 @@
+#include "storage/restore.h"
+
+#include "storage/offline.h"
+#include "storage/seed.h"
+#include "storage/snapshot_parts.h"
+
+namespace sluice::storage {
+namespace {
+
+Result<Revision> transaction_end_up_to(Snapshot& snapshot, Revision revision) {
+  if (revision == snapshot.floor()) return revision;
+  const auto notes = snapshot.parts().journal.transactions(revision);
+  SLUICE_TRY(notes);
+  const auto note = std::ranges::lower_bound(*notes, revision, {}, &TransactionNote::last);
+  return note->last == revision ? revision : Revision{number(note->first) - 1};
+}
+
+// As a change of its own, so that a client's cache does not take it for the version that it has.
+Object held(Object queue, Revision revision) {
+  queue.edit_spec<ClusterQueueSpec>().stop_policy = StopPolicy::Hold;
+  ++queue.definition.edit().metadata.generation;
+  queue.revision = queue.defined_at = queue.edited_at = revision;
+  return queue;
+}
+
+Result<RestoreReport> restore_from(Snapshot& source, Revision at, const RestoreOptions& options,
+                                   Timestamp now, const Progress& progress) {
+  const auto boundary = transaction_end_up_to(source, at);
+  SLUICE_TRY(boundary);
+  const auto begun = Seed::begin(Directory(options.directory), Seed::Purpose::Copy);
+  SLUICE_TRY(begun);
+  Seed& seed = **begun;
+
+  RestoreReport report{.revision = *boundary};
+  Revision head = incarnation_start(source.head(), now);
+  Tally tally(progress, "objects restored");
+  const Result<> copied = source.scan({}, *boundary, [&](const ObjectPtr& object) -> Result<> {
+    SLUICE_TRY(tally.add());
+    if (!options.hold || object->kind() != Kind::ClusterQueue ||
+        object->spec_as<ClusterQueueSpec>().stop_policy != StopPolicy::None) {
+      return seed.add(*object);
+    }
+    ++report.queues_held;
+    head = next(head);
+    return seed.add(held(*object, head));
+  });
+  SLUICE_TRY(copied);
+  return seed.finish_incarnation(head, now).map([&](const Incarnation& store) {
+    report.store = store;
+    return report;
+  });
+}
+
+}  // namespace
+
+Result<Revision> revision_of(Snapshot& snapshot, const Point& point) {
+  if (const auto* time = std::get_if<Timestamp>(&point)) return snapshot.revision_at(*time);
+  const auto* revision = std::get_if<Revision>(&point);
+  if (revision == nullptr) return snapshot.head();
+  SLUICE_TRY(snapshot.parts().require_kept(*revision));
+  return *revision;
+}
+
+Result<RestoreReport> restore(const RestoreOptions& options, Timestamp now,
+                              const Progress& progress) {
+  const Directory from(options.from);
+  const auto stores = from.stores();
+  SLUICE_TRY(stores);
+  SLUICE_TRY(from.require_outside(Directory(options.directory)));
+  std::optional<Error> newest_refusal;
+  for (auto store = stores->rbegin(); store != stores->rend(); ++store) {
+    auto source = open_read_only(store->path());
+    SLUICE_TRY(source);
+    const auto at = revision_of(source->snapshot, options.at);
+    if (at) return restore_from(source->snapshot, *at, options, now, progress);
+    if (at.error().code != Code::Expired) return tl::unexpected(store->explained(at.error()));
+    if (!newest_refusal) newest_refusal = at.error();
+  }
+  return tl::unexpected(*newest_refusal);
+}
+
+}  // namespace sluice::storage

@@ -1,0 +1,253 @@
+#include <sys/stat.h>
+
+#include <filesystem>
+
+#include "tests/storage/fixture.h"
+
+namespace sluice::test {
+namespace {
+
+using Opening = StoreTest;
+
+TEST_F(Opening, AStoreKeepsItsIdAndIsPrivate) {
+  const Uid id = store_->id();
+  open();
+  EXPECT_TRUE(id != Uid{} && store_->id() == id);
+  struct stat info {};
+  ASSERT_EQ(::stat(data().c_str(), &info), 0);
+  EXPECT_EQ(info.st_mode & 0777, 0700U);
+  EXPECT_TRUE(database_files("LOG").empty());
+}
+
+TEST_F(Opening, ASecondServerIsRefused) {
+  EXPECT_TRUE(refused(storage::Store::open(options_), Code::Unavailable, "in use by another"));
+}
+
+TEST_F(Opening, ANewerFormatIsRefusedUntouched) {
+  stop();
+  write_file(data() + "/identity", "sluice store\nformat 2\nwhatever\n");
+  const auto before = files_in(data());
+  EXPECT_TRUE(refused(try_open(), Code::Invalid, "has storage format 2"));
+  EXPECT_TRUE(files_in(data()) == before);
+}
+
+TEST_F(Opening, SomeoneElsesDirectoryIsRefusedUntouched) {
+  start_afresh();
+  for (const char* name : {"/notes.txt", "/db/theirs", "/creating"}) {
+    write_file(data() + name, "mine");
+    const auto before = files_in(data());
+    EXPECT_TRUE(refused(try_open(), Code::Invalid, "is not a sluice store"));
+    EXPECT_TRUE(files_in(data()) == before);
+  }
+}
+
+TEST_F(Opening, AFreshVolumeCountsAsEmpty) {
+  start_afresh();
+  std::filesystem::create_directories(data() + "/lost+found");
+  EXPECT_TRUE(try_open());
+}
+
+TEST_F(Opening, AnEntryThatDoesNotFollowIsRefused) {
+  submit("a");
+  commit();
+  storage::Commit again;
+  again.add(std::span(&change(head()), 1), start);
+  for (const std::string& entry : {again.encode({}), std::string("rubbish")}) {
+    EXPECT_TRUE(refused(store_->append(std::span(&entry, 1)), Code::Damaged));
+  }
+  commit_random(1);
+}
+
+TEST_F(Opening, AFullDiskGivesUpTheReserveUntilThereIsRoom) {
+  disk_.report_free_bytes(0);
+  open();
+  EXPECT_FALSE(store_->has_room() || std::filesystem::exists(data() + "/reserve"));
+  EXPECT_EQ(warnings_.size(), 1U);
+  disk_.report_free_bytes({});
+  EXPECT_TRUE(store_->has_room());
+  EXPECT_EQ(std::filesystem::file_size(data() + "/reserve"), options_.reserve_bytes);
+}
+
+class Crashing : public StoreTest {
+ protected:
+  // A whole life, as far as the disk allows.
+  Result<> live() {
+    SLUICE_TRY(try_open());
+    for (int step = 0; step < 8; ++step) {
+      for (int changes = 0; changes < 8; ++changes) change_any();
+      SLUICE_TRY(try_commit());
+      answered_ = head();
+      if (step % 2 == 0) SLUICE_TRY(store_->fold());
+      if (step % 3 == 0) SLUICE_TRY(store_->write_mark());
+      if (step == 4) SLUICE_TRY(try_open());
+      if (step % 4 == 2) SLUICE_TRY(store_->trim(time_of(head()) + options_.retention.age_max));
+    }
+    SLUICE_TRY(store_->compact());
+    return store_->close();
+  }
+
+  void fail_at_each_call(FaultyDisk::Fault fault, const std::function<void()>& aftermath) {
+    for (std::uint64_t calls = 0; !HasFailure(); ++calls) {
+      SCOPED_TRACE(calls);
+      start_afresh();
+      answered_ = {};
+      disk_.fail_after(calls, fault);
+      const bool survived = live().has_value();
+      kill();
+      if (!disk_.has_failed()) {
+        EXPECT_TRUE(survived && calls > 100);
+        return;
+      }
+      aftermath();
+      const Revision attempted = head();
+      reopen();
+      EXPECT_TRUE(head() == answered_ || head() == attempted);
+
+      // What recovery has shown is as durable as what was answered.
+      const Revision shown = head();
+      kill();
+      disk_.lose_power();
+      reopen();
+      EXPECT_EQ(head(), shown);
+      commit_random(1);
+      expect_all_kept(snapshot());
+    }
+  }
+
+  Revision answered_{};
+};
+
+TEST_F(Crashing, PowerLossAtEachCallLosesNothingAnswered) {
+  fail_at_each_call(FaultyDisk::Fault::InputOutput, [&] { disk_.lose_power(); });
+}
+
+TEST_F(Crashing, PowerLossThatTearsAWriteLosesNothingAnswered) {
+  fail_at_each_call(FaultyDisk::Fault::InputOutput, [&] { disk_.lose_power(1 + random_() % 60); });
+}
+
+TEST_F(Crashing, AFullDiskAtEachCallLosesNothingAnswered) {
+  fail_at_each_call(FaultyDisk::Fault::NoSpace, [&] { disk_.mend(); });
+}
+
+TEST_F(Crashing, AFailedWriteIsNeverShownAndEndsAllWriting) {
+  commit_random(1);
+  const Revision answered = head();
+  disk_.fail_after(1, FaultyDisk::Fault::NoSpace);  // The write passes, and its sync fails.
+  submit("lost");
+  EXPECT_TRUE(refused(try_commit(), Code::OutcomeUnknown, "is full"));
+  disk_.mend();
+  EXPECT_TRUE(store_->head().revision == answered && snapshot().head() == answered);
+  EXPECT_TRUE(refused(store_->fold(), Code::Io));
+}
+
+// A killed store whose log holds 100 commits, each in a record of its own.
+class LogDamage : public StoreTest {
+ protected:
+  LogDamage() {
+    for (int commits = 0; commits < 100; ++commits) {
+      starts_.push_back(std::filesystem::file_size(log_file()));
+      submit(std::to_string(commits));
+      commit();
+      if (commits == 49) must(store_->write_mark());
+    }
+    kill();
+    path_ = log_file();
+    log_ = read_file(path_);
+    intact_ = files_in(data());
+  }
+
+  void put_back_with(std::string_view log) {
+    kill();
+    std::filesystem::remove_all(data());
+    for (const auto& [path, bytes] : intact_) write_file(path, path == path_ ? log : bytes);
+  }
+  std::string overwritten(std::size_t offset, std::size_t count, char byte) const {
+    return std::string(log_).replace(offset, count, count, byte);
+  }
+  void expect_refused_untouched(std::string_view text) {
+    const auto before = files_in(data());
+    const Result<> opened = try_open();
+    EXPECT_TRUE(refused(opened, Code::Damaged, text));
+    EXPECT_TRUE(refused(opened, Code::Damaged, "sluice store repair --data " + data()));
+    EXPECT_TRUE(files_in(data()) == before);
+  }
+
+  std::vector<std::size_t> starts_;
+  std::string path_;
+  std::string log_;
+  std::map<std::string, std::string> intact_;
+};
+
+TEST_F(LogDamage, ALastRecordCutAtAnyByteIsHealed) {
+  for (std::size_t size = starts_.back(); size < log_.size(); ++size) {
+    put_back_with(log_.substr(0, size));
+    open();
+    ASSERT_EQ(store_->head().revision, Revision{99}) << size;
+  }
+}
+
+TEST_F(LogDamage, AGarbledLastRecordIsHealedAndACopyKept) {
+  for (const std::string& log :
+       {overwritten(log_.size() - 40, 40, 0), overwritten(log_.size() - 40, 9, 'x'),
+        overwritten(starts_.back(), 20, 0)}) {
+    put_back_with(log);
+    warnings_.clear();
+    open();
+    EXPECT_EQ(store_->head().revision, Revision{99});
+    EXPECT_EQ(warnings_.size(), 1U);
+    EXPECT_TRUE(files_in(data() + "/torn").begin()->second == log);
+  }
+}
+
+TEST_F(LogDamage, ZerosAfterTheLogAreNoDamage) {
+  put_back_with(log_ + std::string(4 * limits::mib, 0));
+  open();
+  EXPECT_EQ(store_->head().revision, Revision{100});
+}
+
+TEST_F(LogDamage, DamageThatCommitsFollowIsRefusedEvenPastTheMark) {
+  const std::string length_enlarged = overwritten(starts_[97] + 5, 1, 0x20);
+  for (const std::string& log :
+       {overwritten(starts_[10] + 30, 1, 'x'), overwritten(starts_[98] + 30, 1, 'x'),
+        length_enlarged, overwritten(starts_[60], 4096, 0),
+        overwritten(starts_[60], starts_[62] - starts_[60], 0)}) {
+    put_back_with(log);
+    expect_refused_untouched(path_);
+  }
+}
+
+TEST_F(LogDamage, ALogThatEndsBeforeTheMarkIsRefused) {
+  put_back_with(log_.substr(0, starts_[20]));
+  expect_refused_untouched("ends at revision 20, but revision 50 was durable");
+  put_back_with(log_.substr(0, starts_[49] + 10));
+  expect_refused_untouched(path_);
+  std::filesystem::remove(path_);
+  expect_refused_untouched("ends at revision 0, but revision 50 was durable");
+}
+
+TEST_F(LogDamage, ACommitCutOutCleanlyIsRefused) {
+  put_back_with(log_.substr(0, starts_[3]) + log_.substr(starts_[4], starts_[60] - starts_[4]));
+  expect_refused_untouched("revisions 4 to 4 are missing");
+}
+
+TEST_F(LogDamage, AMissingOrGarbledFileIsNamed) {
+  for (const std::string& path :
+       {data() + "/mark", data() + "/identity", data() + "/db/CURRENT",
+        database_files("MANIFEST").back(), database_files(".sst").back()}) {
+    SCOPED_TRACE(path);
+    const std::string name = path.substr(path.rfind('/') + 1);
+    put_back_with(log_);
+    write_file(path, std::string(intact_.at(path).size(), 'x'));
+    expect_refused_untouched(name);
+    std::filesystem::remove(path);
+    expect_refused_untouched(name);
+  }
+}
+
+TEST_F(LogDamage, OneTornCopyOfTheMarkIsNoDamage) {
+  flip_bit(data() + "/mark", 0);
+  EXPECT_TRUE(try_open());
+}
+
+}  // namespace
+}  // namespace sluice::test
