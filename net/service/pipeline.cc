@@ -29,8 +29,11 @@ Pipeline::Pipeline(Executor& executor, Alarms& alarms, Workers& workers, Hooks h
 void Pipeline::start(std::unique_ptr<Engine> engine) {
   engine_ = std::move(engine);
   applied_ = durable_ = engine_->head();
-  advancing_ = true;
   advance_expected_ = executor_.now().steady;
+}
+
+void Pipeline::set_advancing(bool advancing) {
+  advancing_ = advancing;
   schedule_turn();
 }
 
@@ -127,6 +130,7 @@ void Pipeline::record(std::vector<Change>& changes, Timestamp time, const storag
   std::ranges::move(changes, std::back_inserter(open_->changes));
   open_->transaction_ends.push_back(open_->changes.size());
   if (!congested_) weigh_backlog();
+  schedule_turn();
 }
 
 void Pipeline::hand_over() {
@@ -161,8 +165,8 @@ void Pipeline::written(const std::shared_ptr<Batch>& batch, const Result<>& resu
 
 void Pipeline::send_answers() {
   // Counted first, so that a caller who asks again from each answer cannot keep the loop here.
-  for (std::size_t left = pending_.size(); left > 0 && pending_.front().revision <= durable_;
-       --left) {
+  for (std::size_t left = pending_.size(); left > 0; --left) {
+    if (pending_.empty() || pending_.front().revision > durable_) return;
     const std::function<void(const Error*)> then = std::move(pending_.front().then);
     pending_.pop_front();
     then(nullptr);

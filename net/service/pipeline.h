@@ -31,8 +31,8 @@ class Pipeline {
 
   // Requires that the engine holds what the store does.
   void start(std::unique_ptr<Engine> engine);
-  // The engine does no more work of its own.
-  void stop_advancing() { advancing_ = false; }
+  // Whether each turn includes a slice of the engine's own work. At the start none does.
+  void set_advancing(bool advancing);
   // Gives up on all that is not durable, fails the answers that depend on it, and hands back the
   // engine, which is of no more use.
   std::unique_ptr<Engine> abandon(const Error& cause);
@@ -40,7 +40,7 @@ class Pipeline {
   // These three require that it has started.
   Engine& engine() const { return *engine_; }
   Result<Receipt> apply(const Transaction& transaction, const storage::Origin& origin);
-  void advance();  // A slice of the engine's own work, if any is due. Each turn has one.
+  void advance();  // A slice of the engine's own work, if any is due.
 
   // Calls `then` later, in order: with null once all that is applied now is durable, or with the
   // reason why it will not be.
@@ -53,6 +53,7 @@ class Pipeline {
     });
   }
   static tl::unexpected<Error> lost(const Error& cause, bool was_write);
+  void send_answers();  // Those that need not wait, now rather than at the end of the turn.
 
   bool congested() const { return congested_; }
   // Counts as congestion, for work behind the commits that must catch up.
@@ -70,7 +71,6 @@ class Pipeline {
               std::span<const OperationResult> results);
   void hand_over();
   void written(const std::shared_ptr<Batch>& batch, const Result<>& result);
-  void send_answers();
   void weigh_backlog();
   void spare_claims();
 

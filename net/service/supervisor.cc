@@ -84,6 +84,7 @@ void Supervisor::loaded(Result<Loaded> result) {
     const Result<Receipt> applied = parts_.pipeline.apply(options_.first, {});
     if (!applied) return fail(applied.error());
   }
+  // A disk that takes no write yet shows here, before the service has called itself ready.
   parts_.pipeline.advance();
   parts_.pipeline.after_durable([this](const Error* failure) {
     if (failure == nullptr && state_ != State::Draining) become_ready();
@@ -104,6 +105,9 @@ Result<> Supervisor::check_continuity(const storage::Store& store) const {
 }
 
 void Supervisor::become_ready() {
+  // A door judges "not ready" by the state at the time of the answer.
+  parts_.pipeline.send_answers();
+  parts_.pipeline.set_advancing(true);
   if (std::exchange(state_, State::Ready) == State::Starting) return on_ready_();
   log(Severity::Info, fmt::format("recovered at revision {}", number(health().head)));
   parts_.waiters.look_again();
@@ -155,7 +159,7 @@ void Supervisor::stop(const Result<>& result) {
   if (state_ == State::Draining || state_ == State::Stopped) return;
   state_ = State::Draining;
   retry_alarm_.clear();
-  parts_.pipeline.stop_advancing();
+  parts_.pipeline.set_advancing(false);
   parts_.upkeep.stop();
   parts_.hub.stop();
   parts_.waiters.lobby().refuse_all(unavailable());

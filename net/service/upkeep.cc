@@ -19,11 +19,7 @@ Upkeep::Upkeep(Alarms& alarms, Workers& workers, Pipeline& pipeline,
       workers_(workers),
       pipeline_(pipeline),
       on_failure_(std::move(on_failure)),
-      tidy_alarm_(alarms,
-                  [this] {
-                    tidy_due_ = true;
-                    work();
-                  }),
+      tidy_alarm_(alarms, [this] { tidy(); }),
       trim_alarm_(alarms, [this] { work(); }) {}
 
 void Upkeep::start() {
@@ -43,6 +39,17 @@ void Upkeep::note_commit() {
   work();
 }
 
+void Upkeep::tidy() {
+  // Between commits, so that no long trim can make it late.
+  workers_.run<void>(
+      Lane::Commit, [store = workers_.store()] { return store->write_mark(); },
+      [this](const Result<>& result) {
+        if (!result) on_failure_(result.error());
+      });
+  fold_all_ = true;
+  work();
+}
+
 void Upkeep::work() {
   if (!running_) return;
   storage::Store* const store = workers_.store();
@@ -52,10 +59,10 @@ void Upkeep::work() {
 
   const Now now = alarms_.now();
   const std::optional<Timestamp> trim_due = store->trim_due();
-  const bool mark = std::exchange(tidy_due_, false);
-  const bool fold = unfolded > (mark ? 0 : storage::Store::fold_bytes_due);
+  const bool fold =
+      unfolded > (std::exchange(fold_all_, false) ? 0 : storage::Store::fold_bytes_due);
   const bool trim = trim_due && *trim_due <= now.wall;
-  if (!mark && !fold && !trim) {
+  if (!fold && !trim) {
     if (unfolded > 0 && !tidy_alarm_.is_set()) tidy_alarm_.set_in(tidy_delay);
     // While commits flow, the tidy alarm looks often enough.
     if (trim_due && !tidy_alarm_.is_set()) trim_alarm_.set_in(*trim_due - now.wall);
@@ -66,7 +73,6 @@ void Upkeep::work() {
   workers_.run<void>(
       Lane::Upkeep,
       [=]() -> Result<> {
-        if (mark) SLUICE_TRY(store->write_mark());
         if (fold) SLUICE_TRY(store->fold());
         if (trim) SLUICE_TRY(store->trim(now.wall));
         return {};

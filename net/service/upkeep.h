@@ -20,6 +20,7 @@ class Upkeep {
   void note_commit();
 
  private:
+  void tidy();
   void work();
   void finished(const Result<>& result);
 
@@ -31,7 +32,7 @@ class Upkeep {
   Alarm trim_alarm_;
   bool running_ = false;
   bool working_ = false;
-  bool tidy_due_ = false;
+  bool fold_all_ = false;
 };
 
 }  // namespace sluice::service

@@ -4,6 +4,9 @@ target_link_libraries(test_builders PUBLIC sluice_model)
 add_library(test_files STATIC temporary_directory.cc)
 target_link_libraries(test_files PUBLIC sluice_options)
 
+add_library(test_executor STATIC stepped_executor.cc)
+target_link_libraries(test_executor PUBLIC sluice_model)
+
 add_library(test_process STATIC process.cc)
 target_link_libraries(test_process PUBLIC test_files PRIVATE Threads::Threads)
 
