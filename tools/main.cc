@@ -1,6 +1,7 @@
 #include <csignal>
 
 #include "tools/command/command.h"
+#include "tools/serve/command.h"
 
 int main(int argc, char** argv) {
   // A closed socket or pipe is an error to report, not a reason to die.
@@ -15,5 +16,6 @@ int main(int argc, char** argv) {
           "sluice submit train --queue gpus --request cpu=2\n"
           "sluice get units",
       .uses_server = true};
+  program.subcommands.push_back(sluice::serve_command());
   return sluice::run_program(program, SLUICE_VERSION, {argv + 1, argv + argc});
 }

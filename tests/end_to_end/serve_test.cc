@@ -1,0 +1,146 @@
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <csignal>
+#include <filesystem>
+
+#include "net/client/client.h"
+#include "tests/support/builders.h"
+#include "tests/support/server.h"
+
+namespace sluice::test {
+namespace {
+
+using namespace std::chrono_literals;
+using testing::HasSubstr;
+
+Settings stored_settings(const std::string& address) {
+  const ObjectPtr stored = client::Client::connect({.server = address})
+                               .value()
+                               .get(key_of(Kind::Settings, settings_name))
+                               .value();
+  return *stored->spec_as<Box<Settings>>();
+}
+
+void expect_refusal(const Arguments& flags, int code, const std::string& cause) {
+  Arguments command = sluice_command({"serve"});
+  command.insert(command.end(), flags.begin(), flags.end());
+  const Exit exit = run(command);
+  EXPECT_EQ(exit.code, code) << exit;
+  EXPECT_THAT(exit.err, HasSubstr(cause));
+  if (code == 1) {
+    EXPECT_EQ(std::ranges::count(exit.err, '\n'), 1) << exit;
+  }
+}
+
+TEST(Serve, TellsThePortThatItGotAndServesThere) {
+  Server server({"--listen", "127.0.0.1:0"});
+  EXPECT_EQ(stored_settings(server.tcp_address()), Settings{});
+  EXPECT_EQ(server.stop().code, 0);
+  EXPECT_FALSE(std::filesystem::exists(server.socket()));
+}
+
+TEST(Serve, TakesNothingThatAnotherServerIsUsing) {
+  const Server first({"--listen", "127.0.0.1:0"});
+  const std::string data = first.directory() / "other-data";
+  const std::string socket = first.directory() / "other-socket";
+  expect_refusal({"--data", first.data(), "--socket", socket}, 1, first.data());
+  expect_refusal({"--data", data, "--socket", first.socket()}, 1, first.socket());
+  expect_refusal({"--data", data, "--socket", socket, "--listen", first.tcp_address()}, 1,
+                 first.tcp_address());
+  EXPECT_EQ(stored_settings(first.address()), Settings{});
+}
+
+TEST(Serve, RefusesWrongFlagsBeforeItTouchesTheDirectory) {
+  const TemporaryDirectory directory;
+  const auto with = [&](const std::string& flag, const std::string& value) {
+    return Arguments{"--data", directory / "data", "--socket", directory / "socket", flag, value};
+  };
+  expect_refusal(with("--listen", "0.0.0.0:0"), 2, "loopback");
+  expect_refusal(with("--http", "0.0.0.0:0"), 2, "loopback");
+  expect_refusal(with("--keep-finished", "soon"), 2, "--keep-finished");
+  expect_refusal(with("--config", directory / "missing.yaml"), 1, "missing.yaml");
+  expect_refusal(with("--config", directory.write("typo.yaml", "\nfairShareing: {}\n")), 1,
+                 "typo.yaml: line 2");
+  EXPECT_FALSE(std::filesystem::exists(directory / "data"));
+}
+
+TEST(Serve, NamesTheCommandThatHelpsWithADamagedStore) {
+  Server server;
+  server.stop();
+  for (const auto& file : std::filesystem::recursive_directory_iterator(server.data())) {
+    if (file.path().extension() == ".sst") std::filesystem::resize_file(file, 10);
+  }
+  expect_refusal({"--data", server.data(), "--socket", server.socket()}, 1, "sluice store");
+}
+
+TEST(Serve, EachStartStoresTheSettingsOfItsFileAndFlags) {
+  Server server;
+  const std::string config =
+      server.directory().write("config.yaml", "keepFinished: 1h\nwaitForPodsReady: {timeout: 5m}");
+  server.flags() = {"--config", config, "--fair-sharing", "--keep-finished", "forever"};
+  server.restart();
+  const Settings settings = stored_settings(server.address());
+  EXPECT_TRUE(settings.fair_sharing);
+  EXPECT_EQ(settings.keep_finished, std::nullopt);
+  EXPECT_EQ(settings.wait_for_pods_ready->timeout, 5min);
+
+  const auto head = [&] { return client::Client::probe({.server = server.address()})->head; };
+  const Revision before = head();
+  server.restart();
+  EXPECT_EQ(head(), before);
+
+  server.flags() = {};
+  server.restart();
+  EXPECT_EQ(stored_settings(server.address()), Settings{});
+}
+
+TEST(Serve, MaxObjectsRefusesCreationsOnly) {
+  const Server server({"--max-objects", "3"});  // Two are the settings and the namespace.
+  client::Client client = client::Client::connect({.server = server.address()}).value();
+  EXPECT_TRUE(client.perform(create(unit("a"))));
+  EXPECT_FALSE(client.perform(create(unit("b"))));
+  EXPECT_TRUE(client.perform({unit_key("a"), op::Delete{}}));
+  EXPECT_TRUE(client.perform(create(unit("b"))));
+}
+
+TEST(Serve, KeepsControlCharactersOutOfItsLog) {
+  const TemporaryDirectory directory;
+  Process server(sluice_command(
+      {"serve", "--data", directory / "data", "--socket", directory / "a\x1b[2J\n{}b"}));
+  EXPECT_THAT(server.await_err(" ready "), HasSubstr("a\\x1b[2J\\n{}b"));
+  server.signal(SIGINT);
+  EXPECT_EQ(server.wait().code, 0);
+}
+
+// How often the server's threads have slept, and when each of its files was last written.
+std::string traces_of(Server& server) {
+  std::string traces;
+  const std::string tasks = "/proc/" + std::to_string(server.process().pid()) + "/task";
+  for (const auto& task : std::filesystem::directory_iterator(tasks)) {
+    const std::string status = read_file(task.path() / "status");
+    traces += status.substr(status.find("voluntary_ctxt_switches"));
+  }
+  for (const auto& file : std::filesystem::recursive_directory_iterator(server.data())) {
+    traces += std::to_string(file.last_write_time().time_since_epoch().count());
+  }
+  return traces;
+}
+
+TEST(Serve, ComesToRestWhereItNeitherWritesNorWakes) {
+  Server server;
+  client::Client client = client::Client::connect({.server = server.address()}).value();
+  ASSERT_TRUE(client.transact(working_queue(cluster_queue("q").cpu(1))));
+  ASSERT_TRUE(client.perform(create(unit("a").cpu(1))));
+  bool rested = false;
+  for (int tries = 0; tries < 10 && !rested; ++tries) {
+    const std::string before = traces_of(server);
+    client.poll(2s);  // Nothing arrives, so this is the time under observation.
+    rested = traces_of(server) == before;
+  }
+  EXPECT_TRUE(rested);
+}
+
+}  // namespace
+}  // namespace sluice::test

@@ -1,0 +1,110 @@
+#include "tools/serve/server.h"
+
+#include <fmt/core.h>
+#include <sys/resource.h>
+
+#include <csignal>
+#include <string>
+
+#include "net/native/door.h"
+#include "net/service/service.h"
+#include "tools/serve/config.h"
+#include "tools/serve/log.h"
+#include "tools/serve/loop_executor.h"
+
+namespace sluice {
+namespace {
+
+using service::Severity;
+
+void prepare_process() {
+  // Passing a limit on file size is a failed write like any other.
+  std::signal(SIGXFSZ, SIG_IGN);
+  // The usual soft limit of 1024 is far below that on connections.
+  rlimit files{};
+  if (getrlimit(RLIMIT_NOFILE, &files) != 0) return;
+  files.rlim_cur = files.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &files);
+}
+
+class ServerProcess {
+ public:
+  explicit ServerProcess(const ServerOptions& options) : options_(options) {}
+
+  Result<> run() {
+    service_.start([this] {
+      verdict_ = open_doors();
+      if (!verdict_) service_.drain();
+    });
+    loop_.run();
+    if (verdict_) {
+      write_log(Severity::Info, fmt::format("stopped revision={}", number(service_.health().head)));
+    }
+    return verdict_;
+  }
+
+ private:
+  service::ServiceOptions service_options() {
+    storage::StoreOptions store = options_.store;
+    store.warn = [](std::string_view text) { write_log(Severity::Warning, text); };
+    service::ServiceOptions made{.open_store = [store] { return storage::Store::open(store); },
+                                 .log = write_log,
+                                 .on_stopped = [this](const Result<>& why) { close_doors(why); },
+                                 .objects_max = options_.objects_max};
+    const Box<Definition> settings = settings_definition(options_.settings);
+    made.first.operations.emplace_back(settings->key, op::Apply{settings});
+    return made;
+  }
+
+  // Only once the service is ready, so that whoever can connect can also be served.
+  Result<> open_doors() {
+    std::string places;
+    const auto open = [&](auto& door, std::string_view flag, const Address& address) {
+      return door.listen(address).map([&](const Address& bound) {
+        places += fmt::format(" {}={}", flag, bound.is_unix() ? bound.path : to_string(bound));
+        return bound;
+      });
+    };
+    if (options_.listen) SLUICE_TRY(open(native_, "listen", *options_.listen));
+    // Last, since scripts wait for it to appear.
+    SLUICE_TRY(check_default_directory(options_.socket, true));
+    SLUICE_TRY(open(native_, "socket", options_.socket));
+
+    const service::Health health = service_.health();
+    write_log(Severity::Info, fmt::format("ready{} store={} revision={}", places,
+                                          to_string(health.store_id), number(health.head)));
+    if (options_.listen || options_.http) {
+      write_log(Severity::Warning,
+                "TCP has no authentication: every user of this machine has full access");
+    }
+    return {};
+  }
+
+  void on_signal(std::string_view name) {
+    write_log(Severity::Info, fmt::format("draining signal={}", name));
+    service_.drain();
+  }
+
+  void close_doors(const Result<>& why) {
+    if (verdict_) verdict_ = why;
+    native_.close([this] { loop_.stop(); });
+  }
+
+  const ServerOptions& options_;
+  Result<> verdict_;
+  Loop loop_;
+  Signal terminate_{loop_, SIGTERM, [this] { on_signal("SIGTERM"); }};
+  Signal interrupt_{loop_, SIGINT, [this] { on_signal("SIGINT"); }};
+  LoopExecutor executor_{loop_};
+  service::Service service_{executor_, service_options()};
+  native::Door native_{loop_, service_};
+};
+
+}  // namespace
+
+Result<> run_server(const ServerOptions& options) {
+  prepare_process();
+  return ServerProcess(options).run();
+}
+
+}  // namespace sluice

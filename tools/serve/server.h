@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstddef>
+#include <limits>
+#include <optional>
+
+#include "engine/model/settings.h"
+#include "net/address/address.h"
+#include "storage/store.h"
+
+namespace sluice {
+
+struct ServerOptions {
+  storage::StoreOptions store;
+  Settings settings;
+  std::size_t objects_max = std::numeric_limits<std::size_t>::max();
+  Address socket;
+  std::optional<Address> listen;
+  std::optional<Address> http;
+};
+
+// Joins the store, the service and the doors, and serves until SIGTERM or SIGINT.
+Result<> run_server(const ServerOptions& options);
+
+}  // namespace sluice
