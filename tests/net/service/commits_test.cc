@@ -25,7 +25,7 @@ TEST_F(Commits, NothingIsShownBeforeItIsDurable) {
 
   executor.hold(Lane::Commit, false);
   executor.run_until_idle();
-  EXPECT_EQ(created.value().revision, head());
+  EXPECT_EQ(created.value().revision, subscriber.revisions.back());
   EXPECT_EQ(refused.code(), Code::AlreadyExists);
   EXPECT_TRUE(read.ok() && listed.ok() && admitted.ok() && settled.ok());
   EXPECT_THAT(subscriber.calls, ElementsAre("created a, updated a"));

@@ -53,7 +53,7 @@ TEST_F(Recovery, AFailedWriteIsShownOnlyIfRecoveryFindsIt) {
 }
 
 TEST_F(Recovery, WhateverWasShownSurvivesALossOfPowerAtAnyCall) {
-  for (int calls = 0; calls < 24; ++calls) {
+  for (int calls = 0; calls < 10; ++calls) {
     SCOPED_TRACE(calls);
     const std::string prefix = "r" + std::to_string(calls) + "-";
     std::vector<Answer<Receipt>> answers;

@@ -50,18 +50,21 @@ TEST_F(Watches, EachKindOfFilterGetsItsOwnChangesOnly) {
     std::vector<std::string> calls;
   } cases[] = {
       {{.kind = Kind::Namespace}, {"created other"}},
-      {{.kind = Kind::Unit, .ns = "other"}, {"created b"}},
-      {{.ns = "default", .queue = "q"}, {"created a, updated a", "updated a"}},
-      {{.queue = "elsewhere"}, {"created b"}},
-      {{.fields = {{Field::Name, "b"}}}, {"created b"}},
-      {{.kind = Kind::Unit, .fields = {{Field::Name, "a", true}}}, {"created b"}},
-      {{.kind = Kind::Unit, .fields = {{Field::ClusterQueue, "q"}}}, {"entered a", "left a"}},
+      {{.kind = Kind::Unit, .ns = "other"}, {"created b, updated b"}},
+      {{.ns = "default", .queue = "q"}, {"created a, updated a", "updated a", "updated a"}},
+      {{.queue = "elsewhere"}, {"created b, updated b"}},
+      {{.fields = {{Field::Name, "b"}}}, {"created b, updated b"}},
+      {{.kind = Kind::Unit, .fields = {{Field::Name, "a", true}}}, {"created b, updated b"}},
+      {{.kind = Kind::Unit, .fields = {{Field::ClusterQueue, "q"}}},
+       {"entered a", "updated a", "left a"}},
   };
   std::deque<Recorder> recorders;
   for (const auto& each : cases) watch(recorders.emplace_back(), {each.filter});
   commit(create(unit("a").cpu(1)));
   commit(create(unit("b").in_namespace("other").in("elsewhere")));
-  commit({unit_key("a"), op::Suspend{}});
+  commit({unit_key("a"), op::Evict{}});
+  commit(upsert(cluster_queue("q").cpu(0)));
+  commit({unit_key("a"), op::Release{}});
   for (std::size_t index = 0; index < recorders.size(); ++index) {
     EXPECT_EQ(recorders[index].calls, cases[index].calls) << "case " << index;
   }
