@@ -43,12 +43,13 @@ class HeldClaim::Keeper {
   // Renewals go on after an eviction, so that the quota stays charged while the work stops.
   void keep(const std::stop_token& done) {
     const std::stop_callback wake(done, [this] { client_.wake(); });
-    const CallId eviction =
-        client_.send(api::Wait{claimed_.key, Phase::Evicting},
-                     [stop = stop_work_, done](const Result<ObjectPtr>& reply) {
-                       const bool unheard = !reply && reply.error().code == Code::Unavailable;
-                       if (!unheard && !done.stop_requested()) stop.request_stop();
-                     });
+    const CallId eviction = client_.send(api::Wait{claimed_.key, Phase::Evicting},
+                                         [stop = stop_work_, done](const Result<ObjectPtr>& reply) {
+                                           const bool unheard =
+                                               !reply && reply.error().code == Code::Unavailable;
+                                           if (!unheard && !done.stop_requested())
+                                             stop.request_stop();
+                                         });
 
     for (Instant next = renewed_at_ + lease_ / renewals_per_lease; !done.stop_requested();) {
       const Instant now = steady_now();
@@ -67,12 +68,13 @@ class HeldClaim::Keeper {
 
   // A reply may come after the claim has been let go, in whoever polls the client then.
   void renew(Instant sent_at) {
-    const auto on_reply = [this, sent_at, alive = std::weak_ptr(alive_)](const Result<Phase>& phase) {
+    const auto on_reply = [this, sent_at,
+                           alive = std::weak_ptr(alive_)](const Result<Phase>& phase) {
       if (alive.expired() || !held_) return;
       if (phase) renewed_at_ = std::max(renewed_at_, sent_at);
-      const bool over = phase ? *phase == Phase::Evicting
-                              : phase.error().code == Code::Conflict ||
-                                    phase.error().code == Code::NotFound;
+      const bool over =
+          phase ? *phase == Phase::Evicting
+                : phase.error().code == Code::Conflict || phase.error().code == Code::NotFound;
       if (over) stop_work_.request_stop();
     };
     client_.send(renewal(), on_reply, lease_);

@@ -13,7 +13,8 @@ void WorkQueue::add_after(const Key& key, Duration delay) {
 
 void WorkQueue::schedule(Entries::iterator entry, Duration delay) {
   constexpr Duration delay_max = std::chrono::years(100);  // Longer ones would overflow the clock.
-  const Time due = std::chrono::steady_clock::now() + std::clamp(delay, Duration::zero(), delay_max);
+  const Time due =
+      std::chrono::steady_clock::now() + std::clamp(delay, Duration::zero(), delay_max);
   Entry& state = entry->second;
   if (state.due && *state.due <= due) return;
   if (!state.taken) {
