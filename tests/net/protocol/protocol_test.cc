@@ -18,7 +18,7 @@ std::string table_of(const std::vector<std::uint32_t>& entries) {
 
 std::string frame_of(const Request& request) {
   std::string frame;
-  append_request(frame, 7, request).value();
+  EXPECT_TRUE(append_request(frame, 7, request));
   return frame;
 }
 
