@@ -1,5 +1,6 @@
 #include <csignal>
 
+#include "tools/bench/command.h"
 #include "tools/command/command.h"
 #include "tools/serve/command.h"
 
@@ -17,5 +18,6 @@ int main(int argc, char** argv) {
           "sluice get units",
       .uses_server = true};
   program.subcommands.push_back(sluice::serve_command());
+  program.subcommands.push_back(sluice::bench::command());
   return sluice::run_program(program, SLUICE_VERSION, {argv + 1, argv + argc});
 }
