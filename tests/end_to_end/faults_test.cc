@@ -7,6 +7,7 @@
 #include <fstream>
 #include <set>
 
+#include "engine/model/limits.h"
 #include "net/client/client.h"
 #include "tests/support/builders.h"
 #include "tests/support/server.h"

@@ -57,8 +57,12 @@ TEST(Serve, RefusesWrongFlagsBeforeItTouchesTheDirectory) {
   const auto with = [&](const std::string& flag, const std::string& value) {
     return Arguments{"--data", directory / "data", "--socket", directory / "socket", flag, value};
   };
-  expect_refusal(with("--listen", "0.0.0.0:0"), 2, "loopback");
-  expect_refusal(with("--http", "0.0.0.0:0"), 2, "loopback");
+  for (const char* door : {"--listen", "--http"}) {
+    // The missing file stops a server that fails to refuse the address before it can listen.
+    Arguments flags = with("--config", directory / "missing.yaml");
+    flags.insert(flags.end(), {door, "0.0.0.0:0"});
+    expect_refusal(flags, 2, "loopback");
+  }
   expect_refusal(with("--keep-finished", "soon"), 2, "--keep-finished");
   expect_refusal(with("--config", directory / "missing.yaml"), 1, "missing.yaml");
   expect_refusal(with("--config", directory.write("typo.yaml", "\nfairShareing: {}\n")), 1,

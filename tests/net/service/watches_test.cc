@@ -51,7 +51,8 @@ TEST_F(Watches, EachKindOfFilterGetsItsOwnChangesOnly) {
   } cases[] = {
       {{.kind = Kind::Namespace}, {"created other"}},
       {{.kind = Kind::Unit, .ns = "other"}, {"created b, updated b"}},
-      {{.ns = "default", .queue = "q"}, {"created a, updated a", "updated a", "updated a"}},
+      {{.ns = "default", .queue = "q"},
+       {"created a, updated a", "updated a", "updated a, updated a"}},
       {{.queue = "elsewhere"}, {"created b, updated b"}},
       {{.fields = {{Field::Name, "b"}}}, {"created b, updated b"}},
       {{.kind = Kind::Unit, .fields = {{Field::Name, "a", true}}}, {"created b, updated b"}},
