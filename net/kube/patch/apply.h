@@ -10,9 +10,9 @@
 //
 // Only what cannot be inferred is stored. A field of a unit's status that nobody owns counts as
 // applied by kueue-admission, so an owner completes an eviction by omission; reclaimable pods and
-// conditions of other types than Kueue's are exempt. A field of the metadata or the spec that nobody
-// owns belongs to the manager that created the object, or else, unless it has its default, to
-// "sluice". A condition is owned as a whole.
+// conditions of other types than Kueue's are exempt. A field of the metadata or the spec that
+// nobody owns belongs to the manager that created the object, or else, unless it has its default,
+// to "sluice". A condition is owned as a whole.
 namespace sluice::kube {
 
 struct FieldWrite {
