@@ -36,13 +36,13 @@ struct File {
   Error locate(Error error) const;
 };
 
-// A path is a file, "-" for the standard input, or a directory, which stands for the .yaml, .yml and
-// .json files in it and below it, by name. It is an error if they hold no object at all; a file
+// A path is a file, "-" for the standard input, or a directory, which stands for the .yaml, .yml
+// and .json files in it and below it, by name. It is an error if they hold no object at all; a file
 // without objects among others is left out.
 Result<std::vector<File>> read_files(std::span<const std::string> paths,
                                      const Options& options = {});
 
 // The same for one file's content.
-Result<File> read_text(std::string name, std::string_view text, const Options& options = {});
+Result<File> read_text(const std::string& name, std::string_view text, const Options& options = {});
 
 }  // namespace sluice::manifests

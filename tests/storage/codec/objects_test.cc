@@ -172,7 +172,7 @@ TEST(PodTemplateText, HasAFingerprintThatSurvivesAGoClient) {
   const std::uint64_t sent =
       pod_with_spec(R"({"containers":[{"name":"c","resources":{"requests":{"cpu":"2000m"}}}]})")
           ->fingerprint;
-  EXPECT_EQ(sent, 0U) << "fingerprints are stored, so the function must never change";
+  EXPECT_EQ(sent, 6583565292880372341U) << "it is stored, so it must never change";
   EXPECT_EQ(sent, codec::derive_template(json(R"({"metadata":{"creationTimestamp":null},"spec":{
     "hostIPC":false,"containers":[{"resources":{"requests":{"cpu":2}},"name":"c","env":[]}]}})"))
                       ->fingerprint);

@@ -1,0 +1,1 @@
+sluice_library(manifests . PUBLIC sluice_json PRIVATE fmt::fmt)

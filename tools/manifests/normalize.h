@@ -1,0 +1,18 @@
+#pragma once
+
+#include "storage/codec/json/value.h"
+
+// Edits that turn a document as people have it into the one that it means.
+namespace sluice::manifests {
+
+// From Kueue's v1beta1 or v1alpha1 to v1beta2. Other documents pass untouched.
+void upgrade_kueue_version(codec::Json& document);
+
+// Quotes the numbers and booleans that stand where a unit's pod templates have strings, and drops
+// the topology requests that Kueue adds to units that ask for no topology.
+void tidy_pod_sets(codec::Json& unit);
+
+// Removes what a server or kubectl added to an object, other than its status.
+void remove_server_metadata(codec::Json& document);
+
+}  // namespace sluice::manifests

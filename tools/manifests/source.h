@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tools/manifests/manifests.h"
+
+namespace sluice::manifests {
+
+// One object of a file, on its way to becoming an entry.
+struct Source {
+  File* file = nullptr;
+  codec::Json document;
+  codec::SourceLines lines;
+  std::optional<Error> fault;  // The first that a Cursor met.
+
+  Error locate(Error error) const;
+};
+
+// "file:line: subject: field: message", with the field and the subject moved into the message.
+Error located(std::string_view file, const codec::SourceLines& lines, Error error);
+
+// A place in a document of a kind that has no description. A value of the wrong type counts as
+// absent and becomes the source's fault, so that a reader need check only once.
+class Cursor {
+ public:
+  explicit Cursor(Source& source) : source_(&source), value_(&source.document) {}
+
+  Cursor operator[](std::string_view name) const;
+  Cursor entry(std::string_view key) const;  // Of labels or annotations.
+  std::vector<Cursor> items() const;
+
+  explicit operator bool() const { return !value_->is_null(); }
+  const codec::Json& json() const { return *value_; }
+  codec::SourceLines lines() const { return source_->lines.at(path_); }
+  Text text() const;
+  std::optional<std::int32_t> integer() const;
+  std::optional<std::int32_t> count() const;  // An integer that is not negative.
+
+  void refuse(std::string message) const;
+  void warn(std::string_view message) const;
+  void warn_if_set() const;  // That it has no equivalent.
+
+ private:
+  Cursor(Source& source, const codec::Json& value, std::string path)
+      : source_(&source), value_(&value), path_(std::move(path)) {}
+  const codec::Json& member(std::string_view name) const;
+
+  Source* source_;
+  const codec::Json* value_;
+  std::string path_;
+};
+
+}  // namespace sluice::manifests
