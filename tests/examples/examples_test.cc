@@ -39,7 +39,7 @@ TEST_F(Examples, TheCheckControllerAdmitsWhatIsApprovedAndRejectsTheRest) {
   Process controller({EXAMPLE_APPROVAL_CHECK, "approval"}, at_server());
   submit(unit("a").in("gated").cpu(1));
   submit(unit("b").in("gated").cpu(1).label("example.com/approved", "no"));
-  await("b", Phase::Inactive);
+  EXPECT_FALSE(await("b", Phase::Evicting)->spec_as<UnitSpec>().active);
   EXPECT_EQ(phase("a"), Phase::Reserved);
 
   must(admin.perform(upsert(unit("a").in("gated").cpu(1).label("example.com/approved", "yes"))));
