@@ -84,11 +84,15 @@ Table::Table(std::vector<std::string> headings, std::size_t indent)
 }
 
 void Table::add(std::vector<std::string> cells) {
+  for (std::string& cell : cells) cell = cell.empty() ? "-" : printable(cell);
+  widen(cells);
+  rows_.push_back(std::move(cells));
+}
+
+void Table::widen(const std::vector<std::string>& cells) {
   for (std::size_t column = 0; column < cells.size(); ++column) {
-    cells[column] = cells[column].empty() ? "-" : printable(cells[column]);
     widths_.at(column) = std::max(widths_.at(column), character_count(cells[column]));
   }
-  rows_.push_back(std::move(cells));
 }
 
 void Table::print_rows() {

@@ -35,7 +35,8 @@ class Table {
  public:
   explicit Table(std::vector<std::string> headings, std::size_t indent = 0);
 
-  void add(std::vector<std::string> cells);  // At most one for each heading.
+  void add(std::vector<std::string> cells);           // At most one for each heading.
+  void widen(const std::vector<std::string>& cells);  // Makes room for such a row.
   // Prints the rows since the last call, the first time under their headings. Columns only widen,
   // so a long table can be printed in parts. Empty headings are not printed.
   void print_rows();

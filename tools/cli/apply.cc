@@ -1,0 +1,92 @@
+#include <memory>
+
+#include "tools/cli/commands.h"
+#include "tools/cli/names.h"
+#include "tools/cli/requests.h"
+#include "tools/manifests/manifests.h"
+
+namespace sluice::cli {
+namespace {
+
+struct FileWrite {
+  std::vector<std::string> paths;
+  manifests::Options reading;
+  bool only_new = false;
+  WriteStyle style;
+};
+
+Operation operation_for(const Object& object, bool only_new) {
+  // A name that is yet to be generated can only be new.
+  if (only_new || object.key().name.empty()) {
+    return {object.key(), op::Create{.definition = object.definition, .create_namespace = true}};
+  }
+  return {object.key(), op::Apply{.definition = object.definition, .create_namespace = true}};
+}
+
+Result<> write_files(const FileWrite& options, const Invocation& invocation) {
+  // All are read first, so that a mistake in the last file stops the first.
+  const Result<std::vector<manifests::File>> files =
+      manifests::read_files(options.paths, options.reading);
+  SLUICE_TRY(files);
+  Result<client::Client> client = connect(invocation);
+  SLUICE_TRY(client);
+
+  std::vector<api::OperationReceipt> done;
+  Result<> outcome;
+  for (const manifests::File& file : *files) {
+    for (const std::string& warning : file.warnings) report("warning: " + warning);
+    std::vector<Operation> operations;
+    operations.reserve(file.entries.size());
+    for (const manifests::Entry& entry : file.entries)
+      operations.push_back(operation_for(entry.object, options.only_new));
+    const Result<api::Receipt> receipt = client->call(options.style.request(std::move(operations)));
+    if (!receipt) {
+      outcome = tl::unexpected<Error>(file.locate(receipt.error()));
+      break;
+    }
+    done.insert(done.end(), receipt->results.begin(), receipt->results.end());
+  }
+  if (!done.empty()) options.style.print_results(done);
+  return outcome;
+}
+
+Command with_file_options(Command command, bool only_new) {
+  auto o = std::make_shared<FileWrite>();
+  o->only_new = only_new;
+  const std::vector<Option> own{
+      {"-f,--filename", "PATH", "A YAML or JSON file, a directory of them, or - for stdin",
+       into(o->paths), Use::RepeatedAtLeastOnce},
+      {"-q,--queue", "NAME", "Put every unit in this local queue, whatever the files say",
+       into(o->reading.queue)},
+      namespace_option(o->reading.ns)};
+  command.details =
+      "Each file is one transaction: all of it is stored or none. Jobs of Kubernetes, Kubeflow, "
+      "KubeDL, Volcano and kube-batch become units; sluice queues them and starts no pods. A "
+      "missing "
+      "namespace is created.";
+  command.options = own + write_options(o->style);
+  command.uses_server = true;
+  command.run = [o](Invocation& invocation) { return write_files(*o, invocation); };
+  return command;
+}
+
+}  // namespace
+
+Command apply_command() {
+  return with_file_options({.name = "apply",
+                            .summary = "Create or update the objects in files",
+                            .example = "sluice apply -f examples/queues.yaml\n"
+                                       "sluice apply -f job.yaml --queue gpus --dry-run -o yaml"},
+                           /*only_new=*/false);
+}
+
+Command create_command() {
+  return with_file_options({.name = "create",
+                            .summary = "Create the objects in files, or a queue",
+                            .example = "sluice create -f examples/units.yaml\n"
+                                       "sluice create queue gpus --quota cpu=8,memory=32Gi",
+                            .subcommands = {create_queue_command()}},
+                           /*only_new=*/true);
+}
+
+}  // namespace sluice::cli

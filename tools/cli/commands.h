@@ -1,0 +1,43 @@
+#pragma once
+
+#include "tools/command/command.h"
+
+// The commands that talk to a server, by the file that has them.
+namespace sluice::cli {
+
+// apply.cc
+Command apply_command();
+Command create_command();
+
+// submit.cc
+Command create_queue_command();
+Command submit_command();
+
+// get.cc
+Command get_command();
+Command history_command();
+
+// describe.cc
+Command describe_command();
+
+// watch.cc
+Command watch_command();
+Command wait_command();
+
+// transitions.cc
+Command finish_command();
+Command evict_command();
+Command release_command();
+Command suspend_command();
+Command resume_command();
+Command delete_command();
+Command condition_command();
+Command reserve_command();
+Command check_command();
+Command reclaim_command();
+
+// claim.cc
+Command claim_command();
+Command renew_command();
+
+}  // namespace sluice::cli

@@ -1,0 +1,238 @@
+#include <fmt/core.h>
+
+#include <memory>
+
+#include "engine/model/requests.h"
+#include "engine/model/syntax.h"
+#include "storage/codec/json/objects.h"
+#include "storage/codec/json/yaml.h"
+#include "tools/cli/columns.h"
+#include "tools/cli/commands.h"
+#include "tools/cli/names.h"
+#include "tools/cli/printer.h"
+#include "tools/cli/requests.h"
+
+namespace sluice::cli {
+namespace {
+
+using Row = std::vector<std::string>;
+
+constexpr std::size_t section_indent = 2;
+constexpr std::size_t history_rows_max = 20;
+
+// Lines of "Name: value". One without a value is left out.
+class Facts {
+ public:
+  void add(std::string_view name, std::string_view value) {
+    if (!value.empty()) table_.add({fmt::format("{}:", name), std::string(value)});
+  }
+  void add_time(std::string_view name, std::optional<Timestamp> time) {
+    if (time) add(name, format_timestamp(*time));
+  }
+  void print_all() { table_.print_rows(); }
+
+ private:
+  Table table_{{"", ""}};
+};
+
+void print_section(std::string_view title, Row headings, const std::vector<Row>& rows) {
+  if (rows.empty()) return;
+  print(fmt::format("\n{}:\n", title));
+  Table table(std::move(headings), section_indent);
+  for (const Row& row : rows) table.add(row);
+  table.print_rows();
+}
+
+void add_metadata_facts(Facts& facts, const Object& object) {
+  const Metadata& metadata = object.metadata();
+  facts.add("Name", object.key().name);
+  facts.add("Namespace", object.key().ns);
+  facts.add("Kind", noun(object.kind()));
+  facts.add("Uid", to_string(metadata.uid));
+  facts.add("Revision", std::to_string(number(object.revision)));
+  facts.add_time("Created", metadata.creation_time);
+  facts.add_time("Deletion asked", metadata.deletion_time);
+  facts.add("Labels", format_labels(metadata.labels));
+  Labels annotations = metadata.annotations;
+  annotations.erase_if([](const Label& one) {
+    return one.name == "kubectl.kubernetes.io/last-applied-configuration";
+  });
+  facts.add("Annotations", format_labels(annotations));
+  for (const Text& finalizer : metadata.finalizers) facts.add("Finalizer", finalizer);
+  for (const OwnerReference& owner : metadata.owner_references) {
+    facts.add("Owner", fmt::format("{} {}", owner.kind.view(), owner.name.view()));
+  }
+}
+
+void add_unit_facts(Facts& facts, const Object& unit) {
+  const auto& spec = unit.spec_as<UnitSpec>();
+  const auto& status = unit.status_as<UnitStatus>();
+  const RequestTotals totals = total_requests(spec);
+  facts.add("Queue", spec.queue_name);
+  facts.add("Priority", std::to_string(spec.priority.value_or(0)));
+  if (spec.priority_class_ref) facts.add("Priority class", spec.priority_class_ref->name);
+  facts.add("Requests", format_amounts(totals.charged));
+  facts.add("Spot requests", format_amounts(totals.spot));
+  if (spec.maximum_execution_time_seconds) {
+    facts.add("Time limit",
+              format_duration(std::chrono::seconds(*spec.maximum_execution_time_seconds)));
+  }
+  if (!spec.payload.empty())
+    facts.add("Payload", fmt::format("{} ({} bytes)", quote(spec.payload), spec.payload.size()));
+  facts.add("Phase", to_string(phase_of(unit)));
+  facts.add("Reason", explanation(unit));
+  facts.add("Waited", format_age(time_waited(unit, wall_time())));
+  if (status.admission) facts.add("Reserved in", status.admission->cluster_queue);
+  if (status.hold) facts.add("Quota held in", status.hold->admission.cluster_queue);
+  if (status.epoch != Revision{}) facts.add("Epoch", std::to_string(number(status.epoch)));
+  if (status.claim) {
+    facts.add("Claimed by", fmt::format("{}, with a lease of {}", status.claim->holder.view(),
+                                        format_duration(status.claim->lease)));
+  } else if (spec.claim_policy) {
+    facts.add("Claimed by", "nobody");
+  }
+  if (status.requeue_state) facts.add_time("Requeued at", status.requeue_state->requeue_at);
+}
+
+Row pod_set_row(const PodSet& pods, const UnitStatus& status) {
+  const PodSetAssignment* assigned =
+      status.admission ? find_named(status.admission->pod_set_assignments, pods.name) : nullptr;
+  const ReclaimablePods* done = find_named(status.reclaimable_pods, pods.name);
+  return {
+      pods.name.str() + (pods.spot ? " (spot)" : ""),
+      (pods.min_count ? fmt::format("{} to ", *pods.min_count) : "") + std::to_string(pods.count),
+      format_amounts(per_pod_amounts(pods.pod.requests, {})),
+      assigned == nullptr ? "" : std::to_string(assigned->count.value_or(pods.count)),
+      done == nullptr ? "" : std::to_string(done->count),
+      assigned == nullptr ? "" : format_labels(assigned->flavors)};
+}
+
+void print_unit_sections(const Object& unit) {
+  const auto& status = unit.status_as<UnitStatus>();
+  std::vector<Row> pod_sets;
+  for (const PodSet& pods : unit.spec_as<UnitSpec>().pod_sets)
+    pod_sets.push_back(pod_set_row(pods, status));
+  print_section("Pod sets", {"NAME", "PODS", "EACH", "RESERVED", "RECLAIMED", "FLAVORS"}, pod_sets);
+  std::vector<Row> checks;
+  for (const CheckState& check : status.admission_checks) {
+    checks.push_back({check.name.str(),
+                      std::string(verdict_words().at(static_cast<std::size_t>(check.state))),
+                      format_timestamp(check.last_transition_time), check.message.str()});
+  }
+  print_section("Admission checks", {"NAME", "STATE", "SINCE", "MESSAGE"}, checks);
+}
+
+void print_quota(const Object& queue) {
+  const auto limit = [](const std::optional<Quantity>& value) {
+    return value ? value->text.str() : "";
+  };
+  std::vector<Row> rows;
+  for (const ResourceGroup& group : queue.spec_as<ClusterQueueSpec>().resource_groups) {
+    for (const FlavorQuotas& flavor : group.flavors) {
+      for (const ResourceQuota& quota : flavor.resources) {
+        const ResourceUsage used =
+            usage_of(queue.status_as<QueueStatus>().flavors_reservation, flavor.name, quota.name);
+        rows.push_back({flavor.name.str(), quota.name.str(), quota.nominal_quota.text.str(),
+                        format_amount(quota.name, used.total),
+                        format_amount(quota.name, used.borrowed.value_or(0)),
+                        limit(quota.borrowing_limit), limit(quota.lending_limit)});
+      }
+    }
+  }
+  print_section(
+      "Quota",
+      {"FLAVOR", "RESOURCE", "NOMINAL", "RESERVED", "BORROWED", "BORROWING-LIMIT", "LENDING-LIMIT"},
+      rows);
+}
+
+// "CLUSTER-QUEUE" becomes "Cluster queue".
+std::string fact_name(std::string_view heading) {
+  std::string name = heading.front() + lower_case(heading.substr(1));
+  std::ranges::replace(name, '-', ' ');
+  return name;
+}
+
+void print_spec(const Object& object) {
+  codec::Json spec = codec::to_json(object)["spec"];
+  if (object.kind() == Kind::ClusterQueue) spec.take("resourceGroups");
+  if (spec.members().empty()) return;
+  print("\nSpec:\n");
+  const std::string yaml = codec::to_yaml(spec);
+  for (std::string_view rest = yaml; !rest.empty();) {
+    print_line(std::string(section_indent, ' ').append(take_until(rest, '\n')));
+  }
+}
+
+void print_conditions(const Object& object) {
+  std::vector<Row> rows;
+  for (const Condition& condition : conditions_of(object)) {
+    rows.push_back({condition.type.str(),
+                    std::string(truth_words().at(static_cast<std::size_t>(condition.status))),
+                    condition.reason.str(), format_timestamp(condition.last_transition_time),
+                    condition.message.str()});
+  }
+  print_section("Conditions", {"TYPE", "STATUS", "REASON", "SINCE", "MESSAGE"}, rows);
+}
+
+Result<> print_unit_history(client::Client& client, const Object& unit) {
+  Result<api::HistoryPage> history = newest_history(client, unit.key(), history_rows_max);
+  SLUICE_TRY(history);
+  std::erase_if(history->entries, [&](const api::HistoryEntry& entry) {
+    return entry.change.object->metadata().uid != unit.metadata().uid;
+  });
+  if (history->entries.empty()) return {};
+  print("\nHistory:\n");
+  ChangePrinter printer({.with_object = false, .indent = section_indent});
+  for (const api::HistoryEntry& entry : history->entries) printer.add(entry.change, entry.time);
+  printer.flush();
+  return {};
+}
+
+Result<> describe_object(client::Client& client, const Object& object) {
+  Facts facts;
+  add_metadata_facts(facts, object);
+  if (object.kind() == Kind::Unit) {
+    add_unit_facts(facts, object);
+    facts.print_all();
+    print_unit_sections(object);
+    print_conditions(object);
+    return print_unit_history(client, object);
+  }
+  for (const Cell& cell : cells_of(object, wall_time()))
+    facts.add(fact_name(cell.heading), cell.text);
+  facts.print_all();
+  if (object.kind() == Kind::ClusterQueue) print_quota(object);
+  print_spec(object);
+  print_conditions(object);
+  return {};
+}
+
+Result<> describe_targets(const Targets& targets, const Invocation& invocation) {
+  const Result<std::vector<Key>> keys = targets.keys();
+  SLUICE_TRY(keys);
+  Result<client::Client> client = connect(invocation);
+  SLUICE_TRY(client);
+  for (const Key& key : *keys) {
+    const Result<ObjectPtr> object = client->get(key);
+    SLUICE_TRY(object);
+    if (&key != keys->data()) print("\n\n");
+    SLUICE_TRY(describe_object(*client, **object));
+  }
+  return {};
+}
+
+}  // namespace
+
+Command describe_command() {
+  auto targets = std::make_shared<Targets>();
+  return {
+      .name = "describe",
+      .summary = "Show all about an object, for people",
+      .details = "For programs there is `sluice get -o json`.",
+      .example = "sluice describe train\nsluice describe clusterqueue gpus",
+      .options = {targets_option(*targets), namespace_option(targets->ns)},
+      .uses_server = true,
+      .run = [targets](Invocation& invocation) { return describe_targets(*targets, invocation); }};
+}
+
+}  // namespace sluice::cli

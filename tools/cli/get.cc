@@ -1,0 +1,213 @@
+#include <fmt/core.h>
+
+#include <memory>
+
+#include "engine/model/syntax.h"
+#include "storage/codec/json/value.h"
+#include "storage/codec/json/yaml.h"
+#include "tools/cli/columns.h"
+#include "tools/cli/commands.h"
+#include "tools/cli/names.h"
+#include "tools/cli/printer.h"
+#include "tools/cli/requests.h"
+
+namespace sluice::cli {
+namespace {
+
+using codec::Json;
+
+struct Query {
+  std::vector<std::string> words;
+  Selection selection;
+  api::AsOf as_of;
+  Format format = Format::Table;
+
+  ObjectStyle style() const {
+    const auto* time = std::get_if<Timestamp>(&as_of);
+    return {.format = format, .now = time == nullptr ? wall_time() : *time};
+  }
+};
+
+Result<> get_named(const Query& query, const Invocation& invocation) {
+  if (query.selection.narrows() || query.selection.all_namespaces) {
+    return usage_error("give either names or options that select");
+  }
+  if (query.words.front().find('/') == std::string::npos)
+    SLUICE_TRY(parse_kind(query.words.front()));
+  const Result<std::vector<Key>> keys = Targets{query.words, query.selection.ns}.keys();
+  SLUICE_TRY(keys);
+  Result<client::Client> client = connect(invocation);
+  SLUICE_TRY(client);
+  std::vector<ObjectPtr> objects;
+  for (const Key& key : *keys) {
+    const Result<ObjectPtr> object = client->get(key, query.as_of);
+    SLUICE_TRY(object);
+    objects.push_back(*object);
+  }
+  print_objects(objects, query.style());
+  return {};
+}
+
+Result<> get_selected(const Query& query, const Invocation& invocation) {
+  const Result<Filter> filter =
+      query.selection.filter(query.words.empty() ? "units" : query.words.front());
+  SLUICE_TRY(filter);
+  Result<client::Client> client = connect(invocation);
+  SLUICE_TRY(client);
+  api::ListPage request{.filter = *filter, .as_of = query.as_of};
+  Result<api::Page> page = client->call(request);
+  SLUICE_TRY(page);
+
+  ObjectStyle style = query.style();
+  style.with_namespace = filter->ns.empty();
+  style.with_kind = !filter->kind;
+  style.revision = page->revision;
+  ObjectPrinter printer(style);
+  for (request.as_of = page->revision;;) {
+    for (const ObjectPtr& object : page->objects) printer.add(*object);
+    if (!page->next) break;
+    request.from = page->next;
+    page = client->call(request);
+    SLUICE_TRY(page);
+  }
+  printer.finish();
+  if (printer.count() == 0 && is_table(query.format)) {
+    report(fmt::format("no {} found{}", filter->kind ? noun(*filter->kind) : "object",
+                       filter->ns.empty() ? "" : " in namespace " + filter->ns.str()));
+  }
+  return {};
+}
+
+Result<> get_objects(const Query& query, const Invocation& invocation) {
+  const bool named = query.words.size() > 1 || (query.words.size() == 1 &&
+                                                query.words.front().find('/') != std::string::npos);
+  return named ? get_named(query, invocation) : get_selected(query, invocation);
+}
+
+struct Lookup {
+  Targets target;
+  std::size_t offset = 0;
+  std::size_t limit = 1000;
+  Format format = Format::Table;
+};
+
+Json position_json(const api::Position& position) {
+  const Key& key = position.unit->key();
+  const auto& spec = position.unit->spec_as<UnitSpec>();
+  return Json::object({{"namespace", Json::string(key.ns)},
+                       {"name", Json::string(key.name)},
+                       {"localQueueName", Json::string(spec.queue_name)},
+                       {"priority", Json::integer(spec.priority.value_or(0))},
+                       {"positionInClusterQueue",
+                        Json::integer(static_cast<std::int64_t>(position.in_cluster_queue))},
+                       {"positionInLocalQueue",
+                        Json::integer(static_cast<std::int64_t>(position.in_local_queue))}});
+}
+
+void print_positions(const std::vector<api::Position>& positions, Format format) {
+  if (format != Format::Table) {
+    List<Json> items;
+    for (const api::Position& position : positions) items.push_back(position_json(position));
+    const Json summary = Json::object({{"items", Json::array(items)}});
+    print(format == Format::Json ? codec::to_pretty_string(summary) : codec::to_yaml(summary));
+  } else if (positions.empty()) {
+    report("no queued unit found");
+  } else {
+    Table table({"AHEAD", "NAMESPACE", "NAME", "QUEUE", "PRIORITY", "WAITED", "REASON"});
+    for (const api::Position& position : positions) {
+      const Object& unit = *position.unit;
+      const auto& spec = unit.spec_as<UnitSpec>();
+      table.add({std::to_string(position.in_cluster_queue), unit.key().ns.str(),
+                 unit.key().name.str(), spec.queue_name.str(),
+                 std::to_string(spec.priority.value_or(0)),
+                 format_age(time_waited(unit, wall_time())), explanation(unit)});
+    }
+    table.print_rows();
+  }
+}
+
+Result<> get_positions(const Lookup& lookup, const Invocation& invocation) {
+  const Result<Key> queue = lookup.target.one_key(Kind::LocalQueue);
+  SLUICE_TRY(queue);
+  if (queue->kind != Kind::LocalQueue && queue->kind != Kind::ClusterQueue) {
+    return usage_error("only a local queue or a cluster queue has positions");
+  }
+  const auto positions = ask(
+      invocation, api::Positions{*queue, lookup.offset, static_cast<std::uint32_t>(lookup.limit)});
+  SLUICE_TRY(positions);
+  print_positions(*positions, lookup.format);
+  return {};
+}
+
+Command positions_command() {
+  auto o = std::make_shared<Lookup>();
+  return {.name = "positions",
+          .summary = "List a queue's waiting units in the order of admission",
+          .details = "AHEAD counts the units before each one in its cluster queue.",
+          .example = "sluice get positions gpus\nsluice get positions clusterqueue/gpus --limit 10",
+          .options = {{"", "QUEUE", "A local queue, or clusterqueue/NAME", into(o->target.words),
+                       Use::RepeatedAtLeastOnce},
+                      {"--offset", "N", "Skip this many", into(o->offset)},
+                      {"--limit", "N", "Show at most this many (default: 1000)",
+                       into(o->limit, 1, 100'000)},
+                      namespace_option(o->target.ns),
+                      output_option(o->format, {Format::Table, Format::Json, Format::Yaml})},
+          .uses_server = true,
+          .run = [o](Invocation& invocation) { return get_positions(*o, invocation); }};
+}
+
+Result<> show_history(const Lookup& lookup, const Invocation& invocation) {
+  const Result<Key> key = lookup.target.one_key();
+  SLUICE_TRY(key);
+  Result<client::Client> client = connect(invocation);
+  SLUICE_TRY(client);
+  const Result<api::HistoryPage> history = newest_history(*client, *key, lookup.limit);
+  SLUICE_TRY(history);
+  if (history->entries.empty())
+    return fail(Code::NotFound, "no change of " + to_string(*key) + " is kept");
+  if (history->more) report("older changes are kept too; --limit shows more");
+  ChangePrinter printer({.format = lookup.format, .with_object = false});
+  for (const api::HistoryEntry& entry : history->entries)
+    printer.add(entry.change, entry.time, entry.principal);
+  printer.flush();
+  return {};
+}
+
+}  // namespace
+
+Command get_command() {
+  auto o = std::make_shared<Query>();
+  const std::vector<Option> own{
+      {"", "KIND [NAME]", "units (default), queues, clusterqueues, cohorts, flavors, ... or all",
+       into(o->words), Use::Repeated},
+      {"--at", "WHEN", "As of a revision, a time, or so long ago", into_as_of(o->as_of)},
+      object_output_option(o->format)};
+  return {.name = "get",
+          .summary = "List objects, or print some by name",
+          .example =
+              "sluice get units --queue gpus --phase pending\nsluice get queues -A\n"
+              "sluice get unit train -o yaml\nsluice get units --at 10m",
+          .options = selection_options(o->selection) + own,
+          .uses_server = true,
+          .subcommands = {positions_command()},
+          .run = [o](Invocation& invocation) { return get_objects(*o, invocation); }};
+}
+
+Command history_command() {
+  auto o = std::make_shared<Lookup>();
+  return {
+      .name = "history",
+      .summary = "Show an object's changes with their times and reasons",
+      .details =
+          "It covers every object that has had the name, also deleted ones, as far back as the "
+          "store keeps history.",
+      .example = "sluice history train\nsluice history clusterqueue gpus -o json",
+      .options = {target_option(o->target),
+                  {"--limit", "N", "Show the newest so many (default: 1000)", into(o->limit, 1)},
+                  namespace_option(o->target.ns),
+                  change_output_option(o->format)},
+      .uses_server = true,
+      .run = [o](Invocation& invocation) { return show_history(*o, invocation); }};
+}
+
+}  // namespace sluice::cli

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "net/client/client.h"
+#include "tools/command/output.h"
+
+// What the commands share in talking to a server.
+namespace sluice::cli {
+
+Result<client::Client> connect(const Invocation& invocation);
+
+// Connects, makes one call and hangs up.
+template <class Request>
+Result<typename Request::Reply> ask(const Invocation& invocation, Request request) {
+  Result<client::Client> client = connect(invocation);
+  SLUICE_TRY(client);
+  return client->call(std::move(request));
+}
+
+// At most `limit` changes, oldest first, from as many pages as that takes.
+Result<api::HistoryPage> newest_history(client::Client& client, const Key& key, std::size_t limit);
+
+// The options of every command that writes.
+struct WriteStyle {
+  bool dry_run = false;
+  Format format = Format::Table;  // A table stands for a sentence about each object.
+
+  api::Transact request(std::vector<Operation> operations) const;
+  // "unit default/train finished", or the objects.
+  void print_results(std::span<const api::OperationReceipt> results,
+                     std::string_view verb = {}) const;
+};
+
+std::vector<Option> write_options(WriteStyle& style);
+
+std::vector<Option> operator+(std::vector<Option> first, const std::vector<Option>& second);
+
+// USER@HOST, as the default holder of a claim.
+std::string own_name();
+
+}  // namespace sluice::cli
