@@ -1,0 +1,51 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "net/address/address.h"
+#include "net/client/client.h"
+
+namespace sluice::run {
+
+// A unit that was submitted claimed: follows its state and renews its lease.
+class HeldUnit {
+ public:
+  // `submitted` is when the submission was sent. The client must not be polled after this is gone.
+  HeldUnit(client::Client& client, const api::OperationReceipt& receipt, Duration lease,
+           Instant submitted);
+  HeldUnit(const HeldUnit&) = delete;
+  HeldUnit& operator=(const HeldUnit&) = delete;
+  ~HeldUnit() = default;
+
+  // Does what is due, and waits for news, for input on `descriptor`, or until `latest`.
+  void poll(Instant latest, int descriptor);
+
+  const Object& unit() const { return *unit_; }   // The newest version known.
+  bool is_followed() const { return followed_; }  // Before that, unit() is the receipt's.
+  // The server will not end the claim before then.
+  Instant safe_until() const { return safe_until_; }
+  // Why the claim has ended, if the server has said that it has.
+  const std::optional<std::string>& loss() const { return loss_; }
+
+  // The action under the epoch of that version.
+  Operation fenced(Action action) const;
+
+ private:
+  void follow();
+  void on_event(const client::Event& event);
+  void renew(Instant now);
+
+  client::Client& client_;
+  Address server_;
+  ObjectPtr unit_;
+  Duration lease_;
+  Instant safe_until_;
+  Instant next_renewal_;
+  bool renewing_ = false;
+  bool followed_ = false;
+  std::optional<Instant> follow_at_ = Instant{};  // Set while there is no watch.
+  std::optional<std::string> loss_;
+};
+
+}  // namespace sluice::run
