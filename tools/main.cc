@@ -1,7 +1,9 @@
 #include <csignal>
 
 #include "tools/bench/command.h"
+#include "tools/cli/commands.h"
 #include "tools/command/command.h"
+#include "tools/run/run_command.h"
 #include "tools/serve/command.h"
 
 int main(int argc, char** argv) {
@@ -17,7 +19,9 @@ int main(int argc, char** argv) {
           "sluice submit train --queue gpus --request cpu=2\n"
           "sluice get units",
       .uses_server = true};
-  program.subcommands.push_back(sluice::serve_command());
+  program.subcommands = sluice::cli::client_commands();
+  program.subcommands.insert(program.subcommands.begin(), sluice::serve_command());
+  program.subcommands.push_back(sluice::run::run_command());
   program.subcommands.push_back(sluice::bench::command());
   return sluice::run_program(program, SLUICE_VERSION, {argv + 1, argv + argc});
 }

@@ -1,9 +1,13 @@
 #pragma once
 
+#include <vector>
+
 #include "tools/command/command.h"
 
 // The commands that talk to a server, by the file that has them.
 namespace sluice::cli {
+
+std::vector<Command> client_commands();  // All below, in the order of the help.
 
 // apply.cc
 Command apply_command();
