@@ -1,0 +1,1 @@
+sluice_test(model . test_builders Threads::Threads)
