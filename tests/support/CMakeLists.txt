@@ -15,6 +15,9 @@ if(TARGET sluice)
   target_link_libraries(test_server PUBLIC test_process)
   target_compile_definitions(test_server PRIVATE
     SLUICE_PROGRAM="$<TARGET_FILE:sluice>" SLUICE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+
+  add_library(test_kube_api STATIC kube_api.cc)
+  target_link_libraries(test_kube_api PUBLIC test_server sluice_http sluice_json PRIVATE fmt::fmt)
 endif()
 
 add_library(test_sockets STATIC sockets.cc)

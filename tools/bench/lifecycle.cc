@@ -5,6 +5,7 @@
 #include <memory>
 #include <vector>
 
+#include "tools/bench/http_lifecycle.h"
 #include "tools/bench/server.h"
 #include "tools/bench/workload.h"
 
@@ -127,22 +128,27 @@ Result<> measure_lifecycles(const LifecycleOptions& options, const std::string& 
   report.micros("admissionP50", "submit to admission event, median", admissions.median());
   report.micros("admissionP99", "submit to admission event, p99", admissions.percentile(99));
   report.micros("admissionMax", "submit to admission event, longest", admissions.percentile(100));
+  if (options.load.http) return {};
   return measure_lone_requests(directory + "/lone", options.lone_units, report);
 }
 
 }  // namespace
 
 Result<LifecycleRun> run_lifecycles(const std::string& directory, const LifecycleLoad& load) {
-  const auto server = Server::start(directory);
+  const auto server =
+      load.http ? Server::start(directory, {"--http", "127.0.0.1:0"}) : Server::start(directory);
   SLUICE_TRY(server);
   auto client = (*server)->connect();
   SLUICE_TRY(client);
   SLUICE_TRY(create_queue(*client, {whole("cpu", load.quota == 0 ? load.window : load.quota)}));
+  const auto status = client->call(api::GetStatus{});
+  SLUICE_TRY(status);
 
   LifecycleRun run;
   const double cpu_before = (*server)->cpu_seconds();
   const Stopwatch stopwatch;
-  SLUICE_TRY(LifecycleDriver(*client, load, run.admission_micros).run());
+  SLUICE_TRY(load.http ? drive_over_http(status->http_address, load, run.admission_micros)
+                       : LifecycleDriver(*client, load, run.admission_micros).run());
   run.seconds = stopwatch.seconds();
   run.server_cpu_seconds = (*server)->cpu_seconds() - cpu_before;
   SLUICE_TRY(expect_queue(*client, 0, 0));
@@ -164,6 +170,9 @@ Command lifecycle_command() {
                     into(load.window, 1)},
                    {"--quota", "N", "Units that fit at once; the rest wait (default: the window)",
                     into(load.quota, 1)},
+                   {"--http", "",
+                    "Use the Kubernetes API, on up to 128 connections; no second part",
+                    into(load.http)},
                    {"--lone-units", "N", "Lifecycles with one request at a time (default 1000)",
                     into(options->lone_units, 1)}}},
       [options](const std::string& directory, Report& report) {

@@ -12,6 +12,7 @@ struct LifecycleLoad {
   std::size_t units = 200'000;
   std::size_t window = 1024;  // Units between their submission and their finish event.
   std::size_t quota = 0;      // Cores, at one for each unit. Zero means the window.
+  bool http = false;          // Through the Kubernetes API.
 };
 
 struct LifecycleRun {

@@ -6,6 +6,7 @@
 #include <csignal>
 #include <string>
 
+#include "net/kube/door.h"
 #include "net/native/door.h"
 #include "net/service/service.h"
 #include "tools/serve/config.h"
@@ -66,6 +67,11 @@ class ServerProcess {
       });
     };
     if (options_.listen) SLUICE_TRY(open(native_, "listen", *options_.listen));
+    if (options_.http) {
+      const Result<Address> bound = open(kube_, "http", *options_.http);
+      SLUICE_TRY(bound);
+      native_.set_http_address(to_string(*bound));
+    }
     // Last, since scripts wait for it to appear.
     SLUICE_TRY(check_default_directory(options_.socket, true));
     SLUICE_TRY(open(native_, "socket", options_.socket));
@@ -87,7 +93,7 @@ class ServerProcess {
 
   void close_doors(const Result<>& why) {
     if (verdict_) verdict_ = why;
-    native_.close([this] { loop_.stop(); });
+    native_.close([this] { kube_.close([this] { loop_.stop(); }); });
   }
 
   const ServerOptions& options_;
@@ -98,6 +104,7 @@ class ServerProcess {
   LoopExecutor executor_{loop_};
   service::Service service_{executor_, service_options()};
   native::Door native_{loop_, service_};
+  kube::Door kube_{loop_, service_};
 };
 
 }  // namespace

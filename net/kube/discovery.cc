@@ -1,0 +1,157 @@
+#include "net/kube/discovery.h"
+
+#include <fmt/core.h>
+
+#include <map>
+#include <vector>
+
+#include "engine/model/syntax.h"
+#include "net/http/syntax.h"
+#include "net/kube/patch/openapi.h"
+#include "net/kube/routes.h"
+
+namespace sluice::kube {
+namespace {
+
+using codec::Json;
+using Documents = std::map<std::string, std::string>;  // By path.
+
+Json strings(std::initializer_list<std::string_view> texts) {
+  Json list = Json::array();
+  for (const std::string_view text : texts) {
+    if (!text.empty()) list.edit_items().push_back(Json::string(text));
+  }
+  return list;
+}
+
+Json typed(std::string_view kind) {
+  return Json::object({{"kind", Json::string(kind)}, {"apiVersion", Json::string("v1")}});
+}
+
+Json resource_entry(const KindInfo& kind, std::string_view subresource, Json verbs) {
+  const bool main = subresource.empty();
+  return Json::object(
+      {{"name", Json::string(fmt::format("{}{}{}", kind.plural, main ? "" : "/", subresource))},
+       {"singularName", Json::string(main ? http::lower_case(kind.name) : "")},
+       {"namespaced", Json::boolean(kind.namespaced)},
+       {"kind", Json::string(kind.name)},
+       {"verbs", std::move(verbs)}});
+}
+
+void add_entries(List<Json>& entries, const Resource& resource) {
+  const KindInfo& kind = info(resource.kind);
+  const bool is_namespace = kind.kind == Kind::Namespace;
+  Json entry = resource_entry(kind, "",
+                              strings({"create", "delete", is_namespace ? "" : "deletecollection",
+                                       "get", "list", "patch", "update", "watch"}));
+  const auto& names = kind.short_names;
+  entries.push_back(entry.set("shortNames", strings({names[0], names[1], names[2]})));
+  if (kind.has_status) {
+    entries.push_back(resource_entry(kind, "status", strings({"get", "patch", "update"})));
+  }
+}
+
+List<Json> visibility_entries() {
+  List<Json> entries;
+  for (const Kind queue : {Kind::ClusterQueue, Kind::LocalQueue}) {
+    entries.push_back(resource_entry(info(queue), "", strings({})));
+    entries.push_back(resource_entry(info(queue), "pendingworkloads", strings({"get"}))
+                          .set("kind", Json::string("PendingWorkloadsSummary")));
+  }
+  return entries;
+}
+
+// Adds the documents of one group and its one version.
+void add_group(Documents& documents, Json& groups, std::string_view api_version,
+               const List<Json>& entries) {
+  documents[path_of(api_version)] = to_string(typed("APIResourceList")
+                                                  .set("groupVersion", Json::string(api_version))
+                                                  .set("resources", Json::array(entries)));
+  if (api_version == "v1") return;
+  std::string_view version = api_version;
+  const std::string_view name = take_until(version, '/');
+  const Json only = Json::object(
+      {{"groupVersion", Json::string(api_version)}, {"version", Json::string(version)}});
+  const Json group = typed("APIGroup")
+                         .set("name", Json::string(name))
+                         .set("versions", Json::array({only}))
+                         .set("preferredVersion", only);
+  documents[path_of(name)] = to_string(group);
+  groups.edit_items().push_back(group);
+}
+
+// kubectl finds a kind by its item's path, and leaves the checking of fields to a server whose
+// PATCH there has the parameter fieldValidation.
+void add_to_openapi(Json& document, const Resource& resource) {
+  const KindInfo& kind = info(resource.kind);
+  constexpr std::string_view extension = "x-kubernetes-group-version-kind";
+  const Json identity = Json::object({{"group", Json::string(resource.group())},
+                                      {"version", Json::string(kind.version)},
+                                      {"kind", Json::string(kind.name)}});
+  const Json validation = Json::object({{"name", Json::string("fieldValidation")},
+                                        {"in", Json::string("query")},
+                                        {"schema", Json().set("type", Json::string("string"))}});
+  Json& item = document.edit("paths").edit(
+      fmt::format("/{}/{}{}/{{name}}", path_of(resource.api_version()),
+                  kind.namespaced ? "namespaces/{namespace}/" : "", kind.plural));
+  item.edit("get").set(extension, identity);
+  item.edit("patch").set(extension, identity).set("parameters", Json::array({validation}));
+  document.edit("components")
+      .edit("schemas")
+      .set(kind.name, openapi_schema(resource.kind, resource.form));
+}
+
+Documents make_documents() {
+  Documents documents;
+  documents["version"] =
+      R"({"major":"1","minor":"34","gitVersion":"v1.34.0+sluice.)" SLUICE_VERSION R"(",)"
+      R"("gitCommit":"","gitTreeState":"","buildDate":"","goVersion":"","compiler":"",)"
+      R"("platform":""})";
+  documents["api"] = R"({"kind":"APIVersions","versions":["v1"],"serverAddressByClientCIDRs":[]})";
+
+  std::vector<std::string_view> versions;
+  for (const Resource& resource : resources()) {
+    if (versions.empty() || versions.back() != resource.api_version()) {
+      versions.push_back(resource.api_version());
+    }
+  }
+  Json groups;
+  Json openapi_index;
+  for (const std::string_view version : versions) {
+    List<Json> entries;
+    Json openapi = Json().set("openapi", Json::string("3.0.0"));
+    openapi.edit("info")
+        .set("title", Json::string("sluice"))
+        .set("version", Json::string(SLUICE_VERSION));
+    for (const Resource& resource : resources()) {
+      if (resource.api_version() != version) continue;
+      add_entries(entries, resource);
+      add_to_openapi(openapi, resource);
+    }
+    add_group(documents, groups, version, entries);
+    const std::string path = "openapi/v3/" + path_of(version);
+    documents[path] = to_string(openapi);
+    openapi_index.edit(path_of(version)).set("serverRelativeURL", Json::string('/' + path));
+  }
+  // Last, since its plurals are also Kueue's and kubectl takes the first.
+  add_group(documents, groups, visibility_version, visibility_entries());
+  documents["apis"] = to_string(typed("APIGroupList").set("groups", groups));
+  documents["openapi/v3"] = to_string(Json().set("paths", openapi_index));
+  return documents;
+}
+
+}  // namespace
+
+std::optional<http::Response> find_document(std::span<const std::string> path) {
+  std::string joined;
+  for (const std::string& segment : path) joined.append(joined.empty() ? "" : "/").append(segment);
+  // An empty protobuf message. kubectl needs one for files of the kind List.
+  if (joined == "openapi/v2") return http::Response{.content_type = "application/octet-stream"};
+
+  static const Documents documents = make_documents();
+  const auto found = documents.find(joined);
+  if (found == documents.end()) return std::nullopt;
+  return http::Response{.body = found->second};
+}
+
+}  // namespace sluice::kube

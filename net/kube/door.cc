@@ -1,0 +1,159 @@
+#include "net/kube/door.h"
+
+#include <fmt/core.h>
+
+#include "engine/model/syntax.h"
+#include "net/kube/discovery.h"
+#include "net/kube/list.h"
+#include "net/kube/status.h"
+#include "net/kube/watch.h"
+#include "net/kube/write.h"
+
+namespace sluice::kube {
+namespace {
+
+// A web page can make a browser send requests to this machine, directly or through a name of the
+// page's own that resolves to it. Such a request shows in its Origin or its Host.
+bool comes_from_this_machine(const http::Message& request) {
+  const std::string host = http::lower_case(request.header("host"));
+  const std::string_view origin = request.header("origin");
+  if (!origin.empty() && origin != "http://" + host) return false;
+  if (host.empty()) return true;
+  const bool bracketed = host.starts_with('[');
+  const std::string name =
+      bracketed ? host.substr(1, host.find(']') - 1) : host.substr(0, host.find(':'));
+  return is_loopback({.host = name});
+}
+
+bool is_read(std::string_view method) { return method == "GET" || method == "HEAD"; }
+
+bool allows(const Route& route, std::string_view method) {
+  if (is_read(method)) return true;
+  switch (route.part) {
+    case Part::Collection:
+      return !route.spans_namespaces() &&
+             (method == "POST" || (method == "DELETE" && route.key.kind != Kind::Namespace));
+    case Part::Object:
+      return method == "PUT" || method == "PATCH" || method == "DELETE";
+    case Part::Status:
+      return method == "PUT" || method == "PATCH";
+    case Part::PendingWorkloads:
+      break;
+  }
+  return false;
+}
+
+http::Response no_such_path(const Request& request) {
+  std::string_view target = request.message.target;
+  return failure(404, fmt::format("sluice does not serve {} {}", request.message.method,
+                                  printable(take_until(target, '?').substr(0, 256))));
+}
+
+class Dispatcher final : public http::Handler {
+ public:
+  Dispatcher(Loop& loop, service::Service& service, http::Responder& responder)
+      : loop_(loop),
+        service_(service),
+        responder_(responder),
+        session_(service, {.principal = "http"}) {}
+
+  void on_request(const http::Message& message) override {
+    job_.reset();
+    if (const std::optional<http::Response> response = dispatch(message)) {
+      responder_.respond(*response);
+    }
+  }
+
+  void on_writable() override {
+    if (job_) job_->on_writable();
+  }
+
+ private:
+  // Empty if the response is under way.
+  std::optional<http::Response> dispatch(const http::Message& message) {
+    if (!comes_from_this_machine(message)) {
+      return failure(403, "the Host must be localhost or a loopback address, with no other Origin");
+    }
+    Result<http::Target> target = http::parse_target(message.target);
+    if (!target) return failure(400, target.error().message);
+    const Request request{message, std::move(*target)};
+
+    const std::optional<Route> route = find_route(request.target.path);
+    if (!route) return answer_other_path(request);
+    if (!allows(*route, message.method)) {
+      if (route->spans_namespaces()) return no_such_path(request);
+      return failure(405, fmt::format("{} is not allowed on this path", message.method));
+    }
+    const std::optional<View> view = View::negotiate(route->resource, message.header("accept"),
+                                                     request.parameter("includeObject"));
+    if (!view) return failure(406, "responses are application/json only");
+    const Call call{session_, responder_, *route, *view};
+
+    Result<> started;
+    if (is_read(message.method)) {
+      started = start_read(call, request);
+    } else if (const std::optional<BodyType> type = body_type(message, route->resource); !type) {
+      return failure(415, "the Content-Type must be one of " +
+                              accepted_body_types(message.method, route->resource));
+    } else if (service_.congested()) {
+      return failure(429, "too many writes are waiting for the disk");
+    } else {
+      started = start_write(call, request, *type);
+    }
+    if (!started) return failure(started.error(), *route);
+    return std::nullopt;
+  }
+
+  http::Response answer_other_path(const Request& request) const {
+    if (!is_read(request.message.method)) return no_such_path(request);
+    const std::vector<std::string>& path = request.target.path;
+    if (path.size() == 1 && (path[0] == "readyz" || path[0] == "healthz" || path[0] == "livez")) {
+      const service::Health health = service_.health();
+      if (path[0] != "livez" && !health.ready()) return failure(503, health.reason);
+      return {.body = "ok", .content_type = "text/plain"};
+    }
+    std::optional<http::Response> document = find_document(path);
+    return document ? std::move(*document) : no_such_path(request);
+  }
+
+  Result<> start_read(const Call& call, const Request& request) {
+    if (call.route.part == Part::PendingWorkloads) return list_pending(call, request);
+    if (request.flag("watch")) return keep(watch(loop_, call, request));
+    if (call.route.part == Part::Collection) return keep(list(call, request));
+    session_.get({.key = call.route.key}, [call](const Result<ObjectPtr>& found) {
+      found ? call.answer(**found) : call.refuse(found.error());
+    });
+    return {};
+  }
+
+  Result<> start_write(const Call& call, const Request& request, BodyType type) {
+    if (request.message.method != "DELETE") return write(call, request, type);
+    if (call.route.part == Part::Collection) return keep(delete_collection(call, request, type));
+    return delete_object(call, request, type);
+  }
+
+  Result<> keep(Result<std::unique_ptr<Job>> job) {
+    SLUICE_TRY(job);
+    job_ = std::move(*job);
+    return {};
+  }
+
+  Loop& loop_;
+  service::Service& service_;
+  http::Responder& responder_;
+  service::Session session_;
+  std::unique_ptr<Job> job_;
+};
+
+}  // namespace
+
+Door::Door(Loop& loop, service::Service& service)
+    : server_(
+          loop,
+          {.make_handler =
+               [&loop, &service](http::Responder& responder) {
+                 return std::make_unique<Dispatcher>(loop, service, responder);
+               },
+           .describe = [](const http::Refusal& why) { return failure(why.status, why.reason); }}) {}
+
+}  // namespace sluice::kube

@@ -1,0 +1,217 @@
+#include "net/kube/list.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <limits>
+
+#include "engine/model/syntax.h"
+#include "net/kube/status.h"
+#include "net/kube/transitions.h"
+
+namespace sluice::kube {
+namespace {
+
+// `kubectl describe` shows this many of a unit's newest changes.
+constexpr std::size_t described_changes_max = 200;
+constexpr std::size_t unlimited = std::numeric_limits<std::size_t>::max();
+
+std::string continue_token(Revision revision, const Key& next) {
+  return fmt::format("{}:{}:{}", number(revision), next.ns.view(), next.name.view());
+}
+
+Result<> continue_from(std::string_view token, service::ListRequest& request) {
+  const bool whole = std::ranges::count(token, ':') >= 2;
+  const Result<Revision> revision = parse_revision("continue", take_until(token, ':'));
+  if (!whole || !revision || *revision == Revision{}) {
+    return fail(Code::Malformed, "continue must be a token from an earlier page");
+  }
+  const std::string_view ns = take_until(token, ':');
+  request.as_of = *revision;
+  request.from = Key{*request.filter.kind, ns, token};
+  return {};
+}
+
+class Listing : public Job {
+ public:
+  Listing(Call call, service::ListRequest request, std::size_t limit, Revision at_least)
+      : call_(std::move(call)), request_(std::move(request)), left_(limit), at_least_(at_least) {
+    call_.view.begin_list(unsent_);
+  }
+
+  void start() {
+    const std::optional<Key> unit = involved_unit(request_.filter);
+    if (!unit || request_.from) return fetch();
+    call_.session.history({.key = *unit, .limit = described_changes_max},
+                          [this](const Result<storage::ObjectHistory>& history) {
+                            if (!history) return give_up(history.error());
+                            add(transition_events(history->changes, request_.filter));
+                            fetch();
+                          });
+  }
+
+  void fetch() {
+    request_.limit = std::min(left_, limits::page_objects_max);
+    call_.session.list(request_, [this](Result<service::Page> page) {
+      if (!page) return give_up(page.error());
+      if (page->revision < at_least_) {
+        return call_.responder.respond(revision_too_large(at_least_, page->revision));
+      }
+      take(std::move(*page));
+    });
+  }
+
+  void on_writable() override {
+    if (std::exchange(blocked_, false)) fetch();
+  }
+
+ protected:
+  virtual void take(service::Page page) {
+    add(page.objects);
+    left_ -= page.objects.size();
+    if (!page.next || left_ == 0) return finish(page);
+    request_.as_of = page.revision;
+    request_.from = std::move(page.next);
+    if (!std::exchange(begun_, true)) {
+      call_.responder.begin("application/json", http::Responder::Length::Finite);
+    }
+    call_.responder.send(unsent_);
+    unsent_.clear();
+    blocked_ = call_.responder.congested();
+    if (!blocked_) fetch();
+  }
+
+  void give_up(const Error& error) { begun_ ? call_.responder.abort() : call_.refuse(error); }
+
+  const Call& call() const { return call_; }
+  const Filter& filter() const { return request_.filter; }
+
+ private:
+  void add(const std::vector<ObjectPtr>& objects) {
+    for (const ObjectPtr& object : objects) {
+      if (std::exchange(has_items_, true)) unsent_ += ',';
+      call_.view.write_item(unsent_, *object);
+    }
+  }
+
+  void finish(const service::Page& last) {
+    View::end_list(unsent_, last.revision,
+                   last.next ? continue_token(last.revision, *last.next) : "");
+    const http::Response rest{.body = std::move(unsent_)};
+    if (!begun_) return call_.responder.respond(rest);
+    call_.responder.send(rest.body);
+    call_.responder.end();
+  }
+
+  Call call_;
+  service::ListRequest request_;
+  std::size_t left_;
+  Revision at_least_;
+  std::string unsent_;
+  bool has_items_ = false;
+  bool begun_ = false;
+  bool blocked_ = false;
+};
+
+class Deletion final : public Listing {
+ public:
+  Deletion(const Call& call, const Filter& filter, const DeleteOptions& options)
+      : Listing(call, {.filter = filter}, unlimited, {}), options_(options) {}
+
+ private:
+  // The page is of an earlier revision, so an object may have gone or changed since.
+  void take(service::Page page) override {
+    Transaction transaction{.dry_run = options_.dry_run};
+    for (const ObjectPtr& listed : page.objects) {
+      const Result<ObjectPtr> current = call().session.peek(listed->key());
+      if (!current) return give_up(current.error());
+      if (*current && (*current)->metadata().uid == listed->metadata().uid &&
+          matches(filter(), **current)) {
+        transaction.operations.emplace_back(listed->key(), op::Delete{}, options_.precondition);
+      }
+    }
+    auto go_on = [this, deleted = std::move(page)](const auto& done) {
+      done ? Listing::take(deleted) : give_up(done.error());
+    };
+    if (transaction.operations.empty()) return call().session.settle(go_on);
+    call().session.submit(transaction, 0, go_on);
+  }
+
+  DeleteOptions options_;
+};
+
+void write_pending_item(std::string& out, const QueuePosition& position) {
+  const Object& unit = *position.unit;
+  const auto& spec = unit.spec_as<UnitSpec>();
+  out += fmt::format(R"({{"metadata":{{"name":"{}","namespace":"{}","creationTimestamp":"{}")",
+                     unit.key().name.view(), unit.key().ns.view(),
+                     format_timestamp(unit.metadata().creation_time));
+  if (!unit.metadata().owner_references.empty()) {
+    out += R"(,"ownerReferences":)";
+    write_json(out, codec::to_json(unit)["metadata"]["ownerReferences"]);
+  }
+  out += fmt::format(R"(}},"priority":{},"localQueueName":"{}",)"
+                     R"("positionInClusterQueue":{},"positionInLocalQueue":{}}})",
+                     spec.priority.value_or(0), spec.queue_name.view(), position.in_cluster_queue,
+                     position.in_local_queue);
+}
+
+}  // namespace
+
+Result<std::unique_ptr<Job>> list(const Call& call, const Request& request) {
+  const Result<Filter> filter = request.filter(call.route);
+  SLUICE_TRY(filter);
+  const Result<std::size_t> limit = request.count("limit");
+  SLUICE_TRY(limit);
+  const Result<Revision> revision = request.resource_version();
+  SLUICE_TRY(revision);
+
+  service::ListRequest first{.filter = *filter};
+  if (const std::string_view token = request.parameter("continue"); !token.empty()) {
+    SLUICE_TRY(continue_from(token, first));
+  } else if (request.parameter("resourceVersionMatch") == "Exact") {
+    if (*revision == Revision{}) {
+      return fail(Code::Malformed, "resourceVersionMatch=Exact needs a resourceVersion above 0");
+    }
+    first.as_of = *revision;
+  }
+  auto listing = std::make_unique<Listing>(call, first, *limit > 0 ? *limit : unlimited, *revision);
+  listing->start();
+  return listing;
+}
+
+Result<std::unique_ptr<Job>> delete_collection(const Call& call, const Request& request,
+                                               BodyType type) {
+  const Result<Filter> filter = request.filter(call.route);
+  SLUICE_TRY(filter);
+  const Result<DeleteOptions> options = read_delete_options(request, type);
+  SLUICE_TRY(options);
+  auto deletion = std::make_unique<Deletion>(call, *filter, *options);
+  deletion->fetch();
+  return deletion;
+}
+
+Result<> list_pending(const Call& call, const Request& request) {
+  constexpr std::size_t limit_default = 1000;
+  constexpr std::size_t limit_max = 100'000;
+  const Result<std::size_t> offset = request.count("offset");
+  SLUICE_TRY(offset);
+  const Result<std::size_t> limit = request.count("limit");
+  SLUICE_TRY(limit);
+  call.session.positions(
+      call.route.key, *offset, *limit == 0 ? limit_default : std::min(*limit, limit_max),
+      [call](const Result<std::vector<QueuePosition>>& positions) {
+        if (!positions) return call.refuse(positions.error());
+        std::string body = fmt::format(
+            R"({{"kind":"PendingWorkloadsSummary","apiVersion":"{}","metadata":{{}},"items":[)",
+            visibility_version);
+        for (const QueuePosition& position : *positions) {
+          if (&position != positions->data()) body += ',';
+          write_pending_item(body, position);
+        }
+        call.responder.respond({.body = std::move(body) + "]}"});
+      });
+  return {};
+}
+
+}  // namespace sluice::kube

@@ -1,0 +1,80 @@
+#include "net/kube/routes.h"
+
+#include <array>
+
+namespace sluice::kube {
+namespace {
+
+constexpr std::array<Resource, 12> served{{
+    {Kind::Namespace},
+    {Kind::Event},
+    {Kind::AdmissionCheck},
+    {Kind::ClusterQueue},
+    {Kind::Cohort},
+    {Kind::LocalQueue},
+    {Kind::ResourceFlavor},
+    {Kind::WorkloadPriorityClass},
+    {Kind::Unit},
+    {Kind::Lease},
+    {Kind::Event, {.events_group = true}},
+    {Kind::PriorityClass},
+}};
+
+const Resource* find_resource(std::string_view version, std::string_view plural) {
+  for (const Resource& resource : served) {
+    if (info(resource.kind).plural != plural) continue;
+    const bool is_queue = resource.kind == Kind::ClusterQueue || resource.kind == Kind::LocalQueue;
+    if (version == resource.api_version() || (is_queue && version == visibility_version)) {
+      return &resource;
+    }
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+std::string_view Resource::group() const {
+  const std::size_t slash = api_version().find('/');
+  return slash == std::string_view::npos ? std::string_view() : api_version().substr(0, slash);
+}
+
+std::span<const Resource> resources() { return served; }
+
+std::string path_of(std::string_view api_version) {
+  return std::string(api_version == "v1" ? "api/" : "apis/").append(api_version);
+}
+
+std::optional<Route> find_route(std::span<const std::string> path) {
+  const bool core = path.size() > 2 && path[0] == "api" && path[1] == "v1";
+  if (!core && (path.size() <= 3 || path[0] != "apis")) return std::nullopt;
+  const std::string version = core ? path[1] : path[1] + '/' + path[2];
+  path = path.subspan(core ? 2 : 3);
+
+  Route route;
+  if (path.size() > 2 && path[0] == "namespaces") {
+    route.key.ns = path[1];
+    path = path.subspan(2);
+  }
+  const Resource* resource = find_resource(version, path[0]);
+  if (resource == nullptr || path.size() > 3) return std::nullopt;
+  const KindInfo& kind = info(resource->kind);
+  route.resource = *resource;
+  route.key.kind = kind.kind;
+  if (!kind.namespaced && !route.key.ns.empty()) return std::nullopt;
+
+  if (path.size() > 1) {
+    if (route.spans_namespaces()) return std::nullopt;
+    route.key.name = path[1];
+    route.part = Part::Object;
+  }
+  if (version == visibility_version) {
+    if (path.size() != 3 || path[2] != "pendingworkloads") return std::nullopt;
+    route.part = Part::PendingWorkloads;
+  } else if (path.size() == 3) {
+    if (path[2] != "status" || !kind.has_status) return std::nullopt;
+    route.part = Part::Status;
+  }
+  return route;
+}
+
+}  // namespace sluice::kube

@@ -1,0 +1,147 @@
+#include "net/kube/watch.h"
+
+#include <algorithm>
+
+#include "net/kube/status.h"
+
+namespace sluice::kube {
+namespace {
+
+using service::Sight;
+
+std::string_view event_type(Sight sight) {
+  if (sight == Sight::Updated) return "MODIFIED";
+  return sight == Sight::Left || sight == Sight::Deleted ? "DELETED" : "ADDED";
+}
+
+class Watching final : public Job, public service::WatchSink {
+ public:
+  Watching(Loop& loop, Call call)
+      : call_(std::move(call)), timeout_(loop, [this] { time_out(); }) {}
+
+  Result<> start(service::WatchRequest request, bool marks_start, std::chrono::seconds timeout) {
+    bookmarks_ = request.bookmarks;
+    marks_start_ = marks_start;
+    auto opened = call_.session.watch(std::move(request), *this);
+    SLUICE_TRY(opened);
+    watch_ = std::move(*opened);
+    call_.responder.begin("application/json", http::Responder::Length::Endless);
+    if (timeout.count() > 0) timeout_.start(timeout);
+    return {};
+  }
+
+  void on_writable() override {
+    if (watch_) watch_->resume();
+  }
+
+ private:
+  void on_start(Revision revision) override {
+    if (marks_start_) send_bookmark(revision, true);
+  }
+
+  void on_events(std::span<const service::Event> events) override {
+    std::string lines;
+    for (const service::Event& event : events) {
+      begin_line(lines, event_type(event.sight));
+      write_object(lines, event);
+      lines += "}\n";
+    }
+    call_.responder.send(lines);
+  }
+
+  void on_bookmark(Revision revision) override { send_bookmark(revision, false); }
+
+  // At shutdown the stream just ends, and the client resumes it later.
+  void on_end(const Error& why) override {
+    if (why.code != Code::Unavailable) {
+      std::string line;
+      begin_line(line, "ERROR");
+      call_.responder.send(line + failure(why, call_.route).body + "}\n");
+    }
+    end();
+  }
+
+  bool full() const override { return call_.responder.congested(); }
+
+  static void begin_line(std::string& out, std::string_view type) {
+    out.append(R"({"type":")").append(type).append(R"(","object":)");
+  }
+
+  void write_object(std::string& out, const service::Event& event) {
+    const bool first = !std::exchange(has_sent_, true);
+    const Change& change = *event.change;
+    if (event.sight == Sight::Left) {
+      Object last_match = *change.previous;
+      last_match.revision = change.revision();
+      call_.view.write_object(out, last_match, first);
+    } else if (event.encodings == nullptr || !call_.view.shows_whole_objects()) {
+      call_.view.write_object(out, *change.object, first);
+    } else {
+      std::string& shared =
+          event.cached(call_.route.resource.form.events_group ? service::Encoding::JsonOtherGroup
+                                                              : service::Encoding::Json);
+      if (shared.empty()) call_.view.write_object(shared, *change.object);
+      out += shared;
+    }
+  }
+
+  void send_bookmark(Revision revision, bool ends_initial_events) {
+    std::string line;
+    begin_line(line, "BOOKMARK");
+    call_.view.write_bookmark(line, revision, ends_initial_events);
+    call_.responder.send(line + "}\n");
+  }
+
+  // A client resumes from the last revision that it saw, and those of a snapshot have no order.
+  // So a snapshot that is not all sent ends with an error, which makes the client start afresh.
+  void time_out() {
+    const std::optional<Revision> position = watch_->position();
+    if (!position && has_sent_) {
+      return on_end({Code::Expired, "the watch timed out before all initial events were sent"});
+    }
+    if (position && bookmarks_) send_bookmark(*position, false);
+    end();
+  }
+
+  void end() {
+    timeout_.stop();
+    watch_.reset();
+    call_.responder.end();
+  }
+
+  Call call_;
+  Timer timeout_;
+  std::unique_ptr<service::Watch> watch_;
+  bool bookmarks_ = false;
+  bool marks_start_ = false;
+  bool has_sent_ = false;
+};
+
+}  // namespace
+
+Result<std::unique_ptr<Job>> watch(Loop& loop, const Call& call, const Request& request) {
+  const Result<Filter> filter = request.filter(call.route);
+  SLUICE_TRY(filter);
+  const Result<Revision> revision = request.resource_version();
+  SLUICE_TRY(revision);
+  const Result<std::size_t> seconds = request.count("timeoutSeconds");
+  SLUICE_TRY(seconds);
+
+  // With initial events the state is the newest, whatever revision the client has seen before.
+  const bool initial_events = request.flag("sendInitialEvents");
+  service::WatchRequest wanted{
+      .filter = *filter,
+      .snapshot = initial_events ||
+                  (*revision == Revision{} && request.parameter("sendInitialEvents").empty()),
+      .bookmarks = request.flag("allowWatchBookmarks")};
+  if (*revision != Revision{}) wanted.after = *revision;
+
+  constexpr std::size_t seconds_max = 1'000'000'000;  // Keeps microseconds from overflowing.
+  const bool marks_start = initial_events && wanted.bookmarks;
+  auto watching = std::make_unique<Watching>(loop, call);
+  SLUICE_TRY(watching->start(std::move(wanted), marks_start,
+                             std::chrono::seconds(std::min(*seconds, seconds_max))));
+  return watching;
+}
+
+}  // namespace sluice::kube

@@ -1,0 +1,258 @@
+#include "net/kube/write.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <vector>
+
+#include "engine/model/syntax.h"
+#include "net/kube/patch/apply.h"
+#include "net/kube/patch/patch.h"
+#include "net/kube/status.h"
+
+namespace sluice::kube {
+namespace {
+
+using codec::Json;
+
+constexpr std::size_t manager_bytes_max = 128;
+// Clients bound the headers that they read.
+constexpr std::size_t warnings_max = 20;
+constexpr std::size_t warning_bytes_max = 256;
+
+// The one that is named, or else the client's name.
+Result<std::string> read_manager(const Request& request, BodyType type) {
+  const std::string_view named = request.parameter("fieldManager");
+  if (named.size() > manager_bytes_max || printable(named) != named) {
+    return invalid("fieldManager",
+                   fmt::format("must be at most {} bytes of printable text", manager_bytes_max));
+  }
+  if (!named.empty()) return std::string(named);
+  if (type == BodyType::ApplyPatch) return invalid("fieldManager", "is required for an apply");
+  std::string_view agent = request.message.header("user-agent");
+  agent = take_until(agent, '/').substr(0, manager_bytes_max);
+  return agent.empty() ? "unknown" : printable(agent);
+}
+
+Result<std::string_view> read_validation(const Request& request) {
+  const std::string_view word = request.parameter("fieldValidation");
+  if (word.empty() || word == "Warn" || word == "Strict" || word == "Ignore") return word;
+  return fail(Code::Malformed,
+              "fieldValidation must be Strict, Warn or Ignore, not " + quote(word));
+}
+
+// What fieldValidation makes of the unknown fields: an error, Warning headers, or nothing.
+Result<std::string> judge_unknown_fields(std::string_view validation,
+                                         std::span<const std::string> warnings) {
+  if (warnings.empty() || validation == "Ignore") return "";
+  std::string message;
+  std::string headers;
+  for (const std::string& warning : warnings.first(std::min(warnings.size(), warnings_max))) {
+    const std::string text = printable(warning.substr(0, warning_bytes_max));
+    message += (message.empty() ? "strict decoding error: " : ", ") + text;
+    headers += "Warning: 299 - ";
+    // With only quotes and backslashes left to escape, JSON's strings are HTTP's.
+    codec::write_json_string(headers, text);
+    headers += "\r\n";
+  }
+  if (validation == "Strict") return fail(Code::Malformed, message);
+  return headers;
+}
+
+// Only an epoch that the client wrote shows that it holds the claim, not one that a patch leaves.
+Result<std::optional<Revision>> read_epoch(const Json& body) {
+  const Json* epoch = &body["status"]["epoch"];
+  for (const Json& step : body.items()) {
+    if (step["path"].text() == "/status/epoch") epoch = &step["value"];
+  }
+  if (epoch->is_null()) return std::nullopt;
+  return parse_revision("status.epoch", epoch->text());
+}
+
+// From a request's body to an operation.
+class Writing {
+ public:
+  Writing(const Route& route, BodyType type, Json body, FieldWrite author)
+      : route_(route),
+        type_(type),
+        body_(std::move(body)),
+        author_(author),
+        options_{.kind = route.key.kind,
+                 .form = route.resource.form,
+                 .unknown_fields = codec::UnknownFields::Warn,
+                 .warnings = &warnings_,
+                 .skip_status = !author.on_status} {}
+  Writing(const Writing&) = delete;
+  Writing& operator=(const Writing&) = delete;
+
+  Result<Operation> create() {
+    Result<Object> object = codec::read_object(body_, options_);
+    SLUICE_TRY(object);
+    if (object->revision != Revision{}) {
+      return fail(Code::Malformed, "metadata.resourceVersion must not be set on a new object");
+    }
+    SLUICE_TRY(check_key(body_["metadata"]));
+    take_key_from_route(*object);
+    record_update(nullptr, *object, author_);
+    return Operation(object->key(), op::Create{object->definition});
+  }
+
+  // `stored` may be null.
+  Result<Operation> change(const Object* stored) {
+    const bool applies = type_ == BodyType::ApplyPatch;
+    if (stored == nullptr && (!applies || author_.on_status)) return not_found(route_.key);
+    const Result<Json> document = applies ? body_ : new_document(*stored);
+    SLUICE_TRY(document);
+    SLUICE_TRY(check_key((*document)["metadata"]));
+    const Result<Precondition> precondition = precondition_of(*document);
+    SLUICE_TRY(precondition);
+    if (stored == nullptr && precondition->uid) {
+      return fail(Code::Conflict, "the body has a uid, and no such object exists");
+    }
+
+    Result<Object> object =
+        applies ? server_side_apply(stored, body_, author_, options_) : updated(*stored, *document);
+    SLUICE_TRY(object);
+    take_key_from_route(*object);
+    if (stored == nullptr) return Operation(route_.key, op::Create{object->definition});
+    if (!author_.on_status) {
+      return Operation(route_.key, op::Update{object->definition}, *precondition);
+    }
+    return Operation(route_.key, op::UpdateStatus{object->status, object->status_managers},
+                     *precondition);
+  }
+
+  const std::vector<std::string>& warnings() const { return warnings_; }
+
+ private:
+  bool is_put() const { return type_ < BodyType::MergePatch; }
+
+  Result<Json> new_document(const Object& stored) const {
+    Json body = body_;
+    if (type_ != BodyType::JsonPatch) {
+      if (!body.is_object()) return fail(Code::Malformed, "the body must be an object");
+      if (!author_.on_status) codec::keep_omitted_fields(body, stored);
+    }
+    if (is_put()) return body;
+    Json current = codec::to_json(stored, options_.form);
+    if (type_ == BodyType::MergePatch) return merge_patch(std::move(current), body);
+    if (type_ == BodyType::JsonPatch) return json_patch(std::move(current), body);
+    return strategic_patch(std::move(current), body);
+  }
+
+  Result<Precondition> precondition_of(const Json& document) const {
+    Result<Precondition> precondition = read_precondition(document["metadata"]);
+    SLUICE_TRY(precondition);
+    if (is_put() && !precondition->revision && route_.key.kind != Kind::Namespace) {
+      return invalid("metadata.resourceVersion", "is required for an update");
+    }
+    if (author_.on_status && route_.key.kind == Kind::Unit) {
+      const auto epoch = read_epoch(body_);
+      SLUICE_TRY(epoch);
+      precondition->epoch = *epoch;
+    }
+    return precondition;
+  }
+
+  Result<Object> updated(const Object& stored, Json document) const {
+    // What a write to the status says of the rest is not even checked.
+    if (author_.on_status) {
+      document = codec::to_json(stored, options_.form).set("status", document["status"]);
+    }
+    Result<Object> object = codec::read_object(document, options_);
+    SLUICE_TRY(object);
+    codec::restore_hidden_fields(*object, stored);
+    record_update(&stored, *object, author_);
+    return object;
+  }
+
+  Result<> check_key(const Json& metadata) const {
+    const std::pair<std::string_view, const Text&> parts[] = {{"name", route_.key.name},
+                                                              {"namespace", route_.key.ns}};
+    for (const auto& [field, in_url] : parts) {
+      const Text& in_body = metadata[field].text();
+      if (!in_body.empty() && !in_url.empty() && in_body != in_url) {
+        return fail(Code::Malformed, fmt::format("metadata.{} is {}, but the URL has {}", field,
+                                                 quote(in_body), quote(in_url)));
+      }
+    }
+    return {};
+  }
+
+  void take_key_from_route(Object& object) const {
+    Key& key = object.definition.edit().key;
+    key.ns = route_.key.ns;
+    if (!route_.key.name.empty()) key.name = route_.key.name;
+  }
+
+  const Route& route_;
+  BodyType type_;
+  Json body_;
+  FieldWrite author_;
+  std::vector<std::string> warnings_;
+  codec::ReadOptions options_;
+};
+
+// A dry run's revision would never exist, so its answer has that of the stored object, if any.
+void submit(Call call, Operation operation, bool dry_run, const ObjectPtr& stored,
+            std::string headers = {}) {
+  call.route.key = operation.key;
+  const bool deletes = std::holds_alternative<op::Delete>(operation.action);
+  const std::optional<Revision> shown =
+      dry_run ? std::optional(stored ? stored->revision : Revision{}) : std::nullopt;
+  Transaction transaction{.dry_run = dry_run};
+  transaction.operations.push_back(std::move(operation));
+  call.session.submit(
+      transaction, 0,
+      [call, deletes, shown, warnings = std::move(headers)](const Result<service::Receipt>& done) {
+        if (!done) return call.refuse(done.error());
+        const OperationResult& result = done->results.front();
+        if (deletes && result.effect == Effect::Deleted) {
+          return call.responder.respond(deletion_success(call.route.resource, *result.object));
+        }
+        Object object = *result.object;
+        object.revision = shown.value_or(object.revision);
+        call.answer(object, result.effect == Effect::Created ? 201 : 200, warnings);
+      });
+}
+
+}  // namespace
+
+Result<> write(const Call& call, const Request& request, BodyType type) {
+  const Result<std::string> manager = read_manager(request, type);
+  SLUICE_TRY(manager);
+  const Result<std::string_view> validation = read_validation(request);
+  SLUICE_TRY(validation);
+  const Result<bool> dry_run = read_dry_run(request);
+  SLUICE_TRY(dry_run);
+  const FieldWrite author{*manager, call.route.part == Part::Status, request.flag("force")};
+  if (author.force && type != BodyType::ApplyPatch) return invalid("force", "is for an apply only");
+  const Result<Json> body = read_body(request, type);
+  SLUICE_TRY(body);
+
+  const bool creates = call.route.part == Part::Collection;
+  const Result<ObjectPtr> stored = creates ? ObjectPtr() : call.session.peek(call.route.key);
+  SLUICE_TRY(stored);
+  Writing writing(call.route, type, *body, author);
+  Result<Operation> operation = creates ? writing.create() : writing.change(stored->get());
+  const Result<std::string> headers = judge_unknown_fields(*validation, writing.warnings());
+  if (operation && headers) {
+    submit(call, std::move(*operation), *dry_run, *stored, *headers);
+  } else {
+    Call refused = call;
+    if (creates) refused.route.key.name = (*body)["metadata"]["name"].text();
+    refused.refuse_once_settled(headers ? operation.error() : headers.error());
+  }
+  return {};
+}
+
+Result<> delete_object(const Call& call, const Request& request, BodyType type) {
+  const Result<DeleteOptions> options = read_delete_options(request, type);
+  SLUICE_TRY(options);
+  const Result<ObjectPtr> stored = call.session.peek(call.route.key);
+  SLUICE_TRY(stored);
+  submit(call, {call.route.key, op::Delete{}, options->precondition}, options->dry_run, *stored);
+  return {};
+}
+
+}  // namespace sluice::kube

@@ -1,0 +1,265 @@
+#include <gmock/gmock.h>
+
+#include "engine/model/limits.h"
+#include "tests/support/kube_api.h"
+
+namespace sluice::test {
+namespace {
+
+using testing::HasSubstr;
+
+const std::string unit_a = workloads + "/a";
+const std::string type_of_unit = "apiVersion: kueue.x-k8s.io/v1beta2, kind: Workload, ";
+
+std::string condition_yaml(const std::string& type, const std::string& status,
+                           const std::string& reason) {
+  return "{type: " + type + ", status: '" + status + "', reason: " + reason +
+         ", message: '', lastTransitionTime: '2026-01-01T00:00:00Z'}";
+}
+
+// As Go clients send it.
+std::string status_intent(const std::string& name, const std::string& status) {
+  return "{" + type_of_unit + "metadata: {name: " + name + "}, spec: {podSets: null}, status: {" +
+         status + "}}";
+}
+
+class KubeWrites : public testing::Test {
+ protected:
+  KubeWrites() { api.create_queue(4); }
+
+  std::string phase(const std::string& name) const {
+    return api.get(workloads + "/" + name,
+                   "application/json;as=Table;v=v1;g=meta.k8s.io")["rows.0.cells.6"];
+  }
+
+  KubeServer api;
+};
+
+TEST_F(KubeWrites, BothDoorsShowOneState) {
+  const Answer created = api.post(workloads, workload("generateName: job-"));
+  ASSERT_EQ(created.status, 201);
+  EXPECT_EQ(created["metadata.generation"], "1");
+  const std::string name = created["metadata.name"];
+  ASSERT_TRUE(api.sluice({"finish", name}).ok());
+  EXPECT_EQ(yaml(api.sluice({"get", "unit", name, "-o", "json"}).out),
+            api.get(workloads + "/" + name).body);
+}
+
+TEST_F(KubeWrites, EachRouteWritesOnlyItsOwnPart) {
+  api.post(workloads, workload("name: a"));
+  const std::string both =
+      "{metadata: {labels: {by: %}}, status: {reclaimablePods: [{name: main, "
+      "count: 1}]}}";
+  const auto by = [&](const char* who) {
+    return std::string(both).replace(both.find('%'), 1, who);
+  };
+  EXPECT_EQ(api.merge(unit_a, by("main"))["status.reclaimablePods"], "null");
+  const Answer status = api.merge(unit_a + "/status", by("status"));
+  EXPECT_EQ(status["status.reclaimablePods.0.count"], "1");
+  EXPECT_EQ(status["metadata.labels.by"], "main");
+}
+
+TEST_F(KubeWrites, WritingBackWhatWasReadChangesNothing) {
+  api.post(workloads, workload("name: a"));
+  const Answer read = api.get(unit_a);
+  for (const std::string& target : {unit_a, unit_a + "/status"}) {
+    EXPECT_EQ(api.send("PUT", target, read.message.body).body, read.body);
+    EXPECT_EQ(api.merge(target, "{}").body, read.body);
+  }
+}
+
+TEST_F(KubeWrites, RefusalsSayWhyAndLeaveNoTrace) {
+  api.post(workloads, workload("name: a"));
+  const codec::Json before = api.get(unit_a).body;
+  const std::string status = unit_a + "/status";
+  const std::string stale = "{metadata: {resourceVersion: '1'}}";
+  const struct {
+    Answer answer;
+    const char* code_and_reason;
+    const char* words;
+  } cases[] = {
+      {api.post(workloads, workload("name: a")), "409 AlreadyExists", "\"a\" already exists"},
+      {api.post(workloads, workload("name: B")), "422 Invalid", "metadata.name"},
+      {api.post(workloads, workload("name: b", -1)), "422 Invalid", "spec.podSets[0]"},
+      {api.post(workloads, workload("name: b, namespace: x")), "400 BadRequest", "namespace"},
+      {api.post(workloads, workload("name: b, resourceVersion: '5'")), "400 BadRequest",
+       "resourceVersion"},
+      {api.post(workloads + "?fieldValidation=Strict", workload("name: b, lables: {}")),
+       "400 BadRequest", "metadata.lables"},
+      {api.post(workloads + "?dryRun=yes", workload("name: b")), "400 BadRequest", "dryRun"},
+      {api.post(kueue + "/namespaces/x/workloads", workload("name: b")), "404 NotFound",
+       "namespaces \"x\" not found"},
+      {api.post(kueue + "/workloads", workload("name: b")), "404 NotFound", "POST"},
+      {api.post(kueue + "/resourceflavors", "{metadata: {name: t}, spec: {topologyName: t}}"),
+       "422 Invalid", "spec.topologyName"},
+      {api.post(unit_a, workload("name: a")), "405 MethodNotAllowed", "POST"},
+      {api.send("POST", workloads, workload("name: b"), "xml"), "415 UnsupportedMediaType", "json"},
+      {api.send("PUT", unit_a, workload("name: a")), "422 Invalid", "metadata.resourceVersion"},
+      {api.send("PUT", unit_a, workload("name: a, resourceVersion: '1'")), "409 Conflict", "\"a\""},
+      {api.send("PUT", workloads + "/b", workload("name: b, resourceVersion: '1'")), "404 NotFound",
+       "workloads.kueue.x-k8s.io \"b\" not found"},
+      {api.merge(unit_a, "{metadata: {name: b}}"), "400 BadRequest", "name"},
+      {api.merge(unit_a, stale), "409 Conflict", "\"a\""},
+      {api.merge(status, stale), "409 Conflict", "\"a\""},
+      {api.merge(status, "{metadata: {uid: other}}"), "409 Conflict", "\"a\""},
+      {api.merge(unit_a + "?force=true", "{}"), "422 Invalid", "force"},
+      {api.send("PATCH", unit_a, "{}", "strategic-merge-patch+json"), "415 UnsupportedMediaType",
+       "merge-patch"},
+      {api.send("PATCH", unit_a, "[{op: test, path: /spec/queueName, value: x}]",
+                "json-patch+json"),
+       "422 Invalid", "/spec/queueName"},
+      {api.send("PATCH", unit_a, "[{op: replace, path: /spec/podSets/0/count, value: 2}]",
+                "json-patch+json"),
+       "422 Invalid", "spec.podSets"},
+      {api.apply(status, status_intent("a", "")), "422 Invalid", "fieldManager"},
+      {api.apply(status + "?fieldManager=m&force=true",
+                 status_intent("a, resourceVersion: '1'", "")),
+       "409 Conflict", "\"a\""},
+      {api.apply(workloads + "/b/status?fieldManager=m", status_intent("b", "")), "404 NotFound",
+       "\"b\""},
+      {api.send("DELETE", unit_a, "{preconditions: {uid: x}}"), "409 Conflict", "\"a\""},
+      {api.send("DELETE", unit_a, "{dryRun: All}"), "400 BadRequest", "dryRun"},
+  };
+  for (const auto& [answer, code_and_reason, words] : cases) {
+    EXPECT_EQ(std::to_string(answer.status) + " " + answer["reason"], code_and_reason)
+        << answer[""];
+    EXPECT_THAT(answer["message"], HasSubstr(words));
+  }
+  EXPECT_EQ(api.get(workloads).body["items"], codec::Json::array({before}));
+}
+
+TEST_F(KubeWrites, BrokenBodiesGetAStatus) {
+  const std::string bodies[] = {"",
+                                "{",
+                                "[]",
+                                "7",
+                                "{\"metadata\":{\"name\":\"\xff\"}}",
+                                "{\"metadata\":[]}",
+                                std::string(100'000, '[')};
+  for (const std::string& body : bodies) {
+    EXPECT_EQ(api.exchange(http::format_request("POST", workloads, "", body))["code"], "400")
+        << body.substr(0, 40);
+  }
+  const std::string huge(limits::request_bytes_max + 1, ' ');
+  EXPECT_EQ(api.exchange(http::format_request("POST", workloads, "", huge))["reason"],
+            "RequestEntityTooLarge");
+}
+
+TEST_F(KubeWrites, DryRunsAndWarnings) {
+  const Answer tried = api.post(workloads + "?dryRun=All", workload("name: a, \"x\\r\\ny\": 1"));
+  EXPECT_EQ(tried.status, 201);
+  EXPECT_THAT(std::string(tried.message.header("warning")),
+              HasSubstr(R"(299 - "unknown field \"metadata.x)"));
+  EXPECT_EQ(api.get(unit_a).status, 404);
+  api.post(workloads, workload("name: a"));
+  const Answer before = api.get(unit_a);
+  const Answer patched = api.merge(unit_a + "?dryRun=All", "{metadata: {labels: {k: v}}}");
+  EXPECT_EQ(patched["metadata.labels.k"], "v");
+  EXPECT_EQ(patched["metadata.resourceVersion"], before["metadata.resourceVersion"]);
+  EXPECT_EQ(api.send("DELETE", unit_a, "{dryRun: [All]}").status, 200);
+  EXPECT_EQ(api.send("DELETE", workloads + "?dryRun=All").names(), "a");
+  EXPECT_EQ(api.get(unit_a).body, before.body);
+}
+
+TEST_F(KubeWrites, AnOwnerCompletesAnEvictionByOmissionEvenAfterARestart) {
+  api.post(workloads, workload("name: a", 4));
+  api.post(workloads, workload("name: urgent", 4, 100));
+  ASSERT_EQ(phase("a"), "evicting");
+  api.restart();
+
+  const std::string released =
+      status_intent("a", "conditions: [" + condition_yaml("QuotaReserved", "False", "Pending") +
+                             ", " + condition_yaml("Evicted", "True", "Preempted") + ", " +
+                             condition_yaml("Admitted", "False", "NoReservation") + "]");
+  EXPECT_EQ(api.apply(unit_a + "/status?fieldManager=other", released).status, 409);
+  EXPECT_EQ(api.apply(unit_a + "/status?fieldManager=kueue-admission&force=true",
+                      released)["status.admission"],
+            "null");
+  EXPECT_EQ(phase("urgent"), "admitted");
+
+  const Answer finished = api.apply(
+      workloads + "/urgent/status?fieldManager=kueue-job-controller-Finished&force=true",
+      status_intent("urgent", "conditions: [" + condition_yaml("Finished", "True", "Done") + "]"));
+  EXPECT_EQ(finished["status.conditions.Admitted.status"], "True");
+  EXPECT_EQ(phase("urgent") + " " + phase("a"), "finished admitted");
+}
+
+TEST_F(KubeWrites, OwnershipOfFieldsSurvivesARestart) {
+  const std::string flavor = kueue + "/resourceflavors/g?fieldManager=";
+  const auto with = [](const std::string& labels) {
+    return "{apiVersion: kueue.x-k8s.io/v1beta2, kind: ResourceFlavor, metadata: {name: g}, "
+           "spec: {nodeLabels: {" +
+           labels + "}}}";
+  };
+  EXPECT_EQ(api.apply(flavor + "one", with("a: x, b: x")).status, 201);
+  EXPECT_EQ(api.apply(flavor + "two", with("c: x")).status, 200);
+  api.restart();
+  EXPECT_EQ(api.apply(flavor + "two", with("a: y"))["details.causes.0.reason"],
+            "FieldManagerConflict");
+  EXPECT_EQ(api.apply(flavor + "one", with("a: x"))["spec.nodeLabels"], R"({"a":"x","c":"x"})");
+}
+
+TEST_F(KubeWrites, AnAdmissionThatDoesNotFitIsRefused) {
+  api.merge(kueue + "/clusterqueues/q", "{metadata: {annotations: {sluice/admission: external}}}");
+  const auto reserve = [&](const std::string& name) {
+    api.post(workloads, workload("name: " + name, 3));
+    return api.merge(workloads + "/" + name + "/status",
+                     "{status: {conditions: [" + condition_yaml("QuotaReserved", "True", "Fits") +
+                         "], admission: {clusterQueue: q, podSetAssignments: [{name: main, "
+                         "flavors: {cpu: f}, resourceUsage: {cpu: '3'}}]}}}");
+  };
+  EXPECT_EQ(reserve("a").status, 200);
+  EXPECT_EQ(reserve("b").status, 422);
+  EXPECT_EQ(phase("a") + " " + phase("b"), "admitted pending");
+}
+
+TEST_F(KubeWrites, FinalizersHoldAnObjectAndItsNamespace) {
+  const std::string team = "/api/v1/namespaces/team";
+  const std::string units = kueue + "/namespaces/team/workloads";
+  api.post("/api/v1/namespaces", "{metadata: {name: team}}");
+  api.post(units, workload("name: plain"));
+  api.post(units, workload("name: held, finalizers: [example.com/hold]"));
+  EXPECT_EQ(api.send("DELETE", units + "/plain")["status"], "Success");
+  EXPECT_EQ(api.send("DELETE", team)["status.phase"], "Terminating");
+  api.await(units + "/held", "metadata.deletionGracePeriodSeconds", "0");
+  EXPECT_EQ(api.post(units, workload("name: late"))["details.causes.0.reason"],
+            "NamespaceTerminating");
+  EXPECT_EQ(api.merge(units + "/held", "{metadata: {finalizers: null}}").status, 200);
+  api.await(team, "code", "404");
+}
+
+TEST_F(KubeWrites, DeletesACollectionBySelector) {
+  api.post(workloads, workload("name: a, labels: {old: 'yes'}"));
+  api.post(workloads, workload("name: b"));
+  EXPECT_EQ(api.send("DELETE", workloads + "?labelSelector=old").names(), "a");
+  EXPECT_EQ(api.send("DELETE", workloads + "?labelSelector=old")["items"], "[]");
+  EXPECT_EQ(api.get(workloads).names(), "b");
+}
+
+TEST_F(KubeWrites, EventsAreOneStoreInTwoGroups) {
+  const std::string events = "/apis/events.k8s.io/v1/namespaces/default/events";
+  ASSERT_EQ(api.post(events,
+                     "{metadata: {name: e.1}, eventTime: '2026-01-01T00:00:00.000001Z', "
+                     "regarding: {kind: Job, name: j, namespace: default}, note: hello, "
+                     "type: Normal, reason: Said, action: Say, reportingController: c, "
+                     "reportingInstance: i}")
+                .status,
+            201);
+  api.send("PATCH", events + "/e.1",
+           "{series: {count: 2, lastObservedTime: '2026-01-01T00:00:01.000000Z'}}",
+           "strategic-merge-patch+json");
+  const Answer core = api.get("/api/v1/namespaces/default/events/e.1");
+  EXPECT_EQ(core["message"] + core["involvedObject.name"] + core["series.count"], "helloj2");
+}
+
+TEST_F(KubeWrites, APutFromAClientWithKueuesTypesKeepsSluicesOwnFields) {
+  api.post(workloads, workload("name: a"));
+  codec::Json unit = api.merge(unit_a, "{spec: {queuingCondition: true}}").body;
+  ASSERT_EQ(at(unit, "spec.queuingCondition"), "true");
+  unit = api.get(unit_a).body;
+  unit.edit("spec").take("queuingCondition");
+  EXPECT_EQ(api.send("PUT", unit_a, to_string(unit))["spec.queuingCondition"], "true");
+}
+
+}  // namespace
+}  // namespace sluice::test
