@@ -6,6 +6,9 @@
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <string>
+#include <string_view>
+#include <utility>
 #include <vector>
 
 #include "net/loop/loop.h"
@@ -13,6 +16,34 @@
 
 // What this folder's sources share. Nothing else includes it.
 namespace sluice {
+
+// Emptied buffers that the streams share, so that a busy one need not grow its own anew in each
+// turn, and an idle one holds none.
+class SpareBuffers {
+ public:
+  void append(std::string& buffer, std::string_view bytes) {
+    if (buffer.empty() && !spares_.empty()) {
+      buffer = std::move(spares_.back());
+      spares_.pop_back();
+      bytes_ -= buffer.capacity();
+    }
+    buffer.append(bytes);
+  }
+
+  void clear(std::string& buffer) {
+    std::string emptied = std::exchange(buffer, {});
+    emptied.clear();
+    if (emptied.capacity() <= buffer.capacity() || bytes_ + emptied.capacity() > bytes_max) return;
+    bytes_ += emptied.capacity();
+    spares_.push_back(std::move(emptied));
+  }
+
+ private:
+  static constexpr std::size_t bytes_max = std::size_t{8} << 20;
+
+  std::vector<std::string> spares_;
+  std::size_t bytes_ = 0;
+};
 
 struct Loop::State {
   using Tasks = std::vector<std::function<void()>>;
@@ -28,8 +59,8 @@ struct Loop::State {
   Tasks deferred;
   Tasks flushes;  // They run after `deferred`, which may write.
 
-  // Every stream reads into this, so an idle one holds no buffer.
-  alignas(8) std::array<char, std::size_t{128} * 1024> input{};
+  alignas(8) std::array<char, std::size_t{64} * 1024> input{};  // Every stream reads into this.
+  SpareBuffers spares;
 };
 
 template <class Handle>

@@ -2,22 +2,12 @@
 
 #include <string>
 #include <utility>
-#include <vector>
 
 #include "engine/model/limits.h"
 #include "net/loop/loop_state.h"
 
 namespace sluice {
 namespace {
-
-// A buffer that has grown past this is freed when it runs empty, so idle connections stay small.
-constexpr std::size_t kept_buffer_bytes_max = 16 * limits::kib;
-
-template <class Buffer>
-void reset_buffer(Buffer& buffer) {
-  if (buffer.capacity() > kept_buffer_bytes_max) Buffer().swap(buffer);
-  buffer.clear();
-}
 
 // The part of a socket stream that outlives it, until libuv and the loop's tasks have let go.
 class Channel : public std::enable_shared_from_this<Channel> {
@@ -61,7 +51,7 @@ class Channel : public std::enable_shared_from_this<Channel> {
 
   void write(std::string_view bytes) {
     if (closed_ || finishing_) return;
-    waiting_.append(bytes);
+    loop_.spares.append(waiting_, bytes);
     if (unsent() >= limits::connection_unsent_bytes_max) congested_ = true;
     schedule_flush();
   }
@@ -102,16 +92,22 @@ class Channel : public std::enable_shared_from_this<Channel> {
       return;
     }
     const auto lend = [](uv_handle_t* handle, std::size_t, uv_buf_t* buffer) {
-      auto& input = of(handle).loop_.input;
-      *buffer = {input.data(), input.size()};
+      *buffer = of(handle).read_buffer();
     };
     uv_read_start(&socket_.stream, lend, [](uv_stream_t* stream, ssize_t size, const uv_buf_t*) {
       of(stream).received(size);
     });
   }
 
+  // After a read that fills the buffer, libuv would read again, up to 32 times. An empty buffer
+  // ends that, so that a flood delays neither other streams nor its own first replies.
+  uv_buf_t read_buffer() {
+    return {loop_.input.data(), std::exchange(had_its_turn_, false) ? 0 : loop_.input.size()};
+  }
+
   void received(ssize_t size) {
     if (size > 0) {
+      had_its_turn_ = size == std::ssize(loop_.input);
       offer({loop_.input.data(), static_cast<std::size_t>(size)});
     } else if (size == UV_EOF) {
       ended_ = true;
@@ -121,7 +117,7 @@ class Channel : public std::enable_shared_from_this<Channel> {
       } else {
         handler_->on_end();
       }
-    } else if (size < 0) {
+    } else if (size < 0 && size != UV_ENOBUFS) {
       close_and_tell();
     }
   }
@@ -131,13 +127,12 @@ class Channel : public std::enable_shared_from_this<Channel> {
     if (unused_.empty()) {
       if (fresh.empty()) return;
       fresh.remove_prefix(handler_->on_data(fresh));
-      unused_.assign(fresh.begin(), fresh.end());
+      if (!fresh.empty()) loop_.spares.append(unused_, fresh);
       return;
     }
-    unused_.insert(unused_.end(), fresh.begin(), fresh.end());
-    const std::size_t used = handler_->on_data({unused_.data(), unused_.size()});
-    unused_.erase(unused_.begin(), unused_.begin() + static_cast<std::ptrdiff_t>(used));
-    if (unused_.empty()) reset_buffer(unused_);
+    unused_.append(fresh);
+    unused_.erase(0, handler_->on_data(unused_));
+    if (unused_.empty()) loop_.spares.clear(unused_);
   }
 
   void schedule_flush() {
@@ -175,7 +170,7 @@ class Channel : public std::enable_shared_from_this<Channel> {
     if (sent < 0 && sent != UV_EAGAIN) return false;
     const std::size_t done = sent < 0 ? 0 : static_cast<std::size_t>(sent);
     if (done == waiting_.size()) {
-      reset_buffer(waiting_);
+      loop_.spares.clear(waiting_);
       return true;
     }
     sending_.swap(waiting_);
@@ -186,7 +181,7 @@ class Channel : public std::enable_shared_from_this<Channel> {
   }
 
   void written(int status) {
-    reset_buffer(sending_);
+    loop_.spares.clear(sending_);
     if (status < 0) {
       close_and_tell();
     } else {
@@ -200,12 +195,13 @@ class Channel : public std::enable_shared_from_this<Channel> {
   Socket socket_{};
   uv_write_t write_{};
 
-  std::vector<char> unused_;  // Input that the handler has left.
-  std::string waiting_;       // Output that libuv has not seen.
-  std::string sending_;       // Output that libuv is working on.
+  std::string unused_;   // Input that the handler has left.
+  std::string waiting_;  // Output that libuv has not seen.
+  std::string sending_;  // Output that libuv is working on.
 
   bool paused_ = false;
   bool reading_ = false;
+  bool had_its_turn_ = false;
   bool ended_ = false;
   bool flush_due_ = false;
   bool congested_ = false;

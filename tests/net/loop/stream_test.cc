@@ -82,6 +82,16 @@ TEST_P(StreamTest, OffersUnusedBytesAgainAfterAPauseAndOnlyThenTheEnd) {
   EXPECT_THAT(heard, testing::ElementsAre("end"));
 }
 
+TEST_P(StreamTest, AFloodIsReadOverSeveralTurnsAndToItsEnd) {
+  const std::string flood(100'000, 'x');
+  peer->send(flood);
+  peer.reset();
+  loop.run();
+  EXPECT_LT(offered.size(), flood.size());
+  while (heard.empty()) loop.run();
+  EXPECT_TRUE(offered == flood);
+}
+
 TEST_P(StreamTest, WritesOfOneTurnLeaveTogetherAtItsEnd) {
   stream->write("a");
   loop.defer([this] {
