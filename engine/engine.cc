@@ -133,7 +133,7 @@ Result<ObjectPtr> Engine::renew(const Key& unit, Revision epoch, Now now) {
     return fail(Code::Conflict, fmt::format("the claim of epoch {} on {} has ended", number(epoch),
                                             to_string(unit)));
   }
-  parts_->timers.renew_lease(*object, full_lease(*object), now);
+  parts_->timers.start(*object, full_lease(*object), now);
   return object;
 }
 

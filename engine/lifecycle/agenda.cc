@@ -30,7 +30,7 @@ void Agenda::note(const Change& change, Books& books) {
 
   if (key.kind == Kind::Unit) {
     note_unit(change, books);
-  } else if (Forest::reconfigures(change.previous.get(), removed ? nullptr : change.object.get())) {
+  } else if (Forest::reconfigures(change.previous.get(), result_of(change))) {
     note_configuration(change, books);
   } else if (std::holds_alternative<PriorityClassSpec>(change.object->definition->spec)) {
     if (!removed && change.object->edited_at == change.revision())
@@ -75,7 +75,7 @@ void Agenda::note_configuration(const Change& change, Books& books) {
     return;
   }
   const std::vector<ClusterQueueBook*> affected =
-      forest.queues_affected(change.previous.get(), change.object.get());
+      forest.queues_affected(change.previous.get(), result_of(change));
   if (key.kind == Kind::LocalQueue) {
     if (const LocalQueueBook* local = forest.find_local_queue(key)) note_local_queue(*local, true);
     for (const ClusterQueueBook* queue : affected) {

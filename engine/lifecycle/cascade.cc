@@ -30,7 +30,7 @@ bool is_input(const Change& change) {
 std::vector<ClusterQueueBook*> queues_touched(const Change& change, Books& books) {
   if (change.key().kind != Kind::Unit) {
     if (!Forest::reconfigures(nullptr, change.object.get())) return {};
-    return books.forest().queues_affected(change.previous.get(), change.object.get());
+    return books.forest().queues_affected(change.previous.get(), result_of(change));
   }
   std::vector<ClusterQueueBook*> queues;
   for (const Object* unit : {change.previous.get(), change.object.get()}) {
@@ -131,7 +131,7 @@ bool Cascade::sweep_to_tend() {
 }
 
 bool Cascade::fire_timer() {
-  std::optional<Key> key = timers_.pop_due(draft_.now().steady);
+  std::optional<Key> key = timers_.ring(draft_.now().steady);
   if (!key) return false;
   budget_.spend(Budget::Work::Visit);
   tend_key(*key);

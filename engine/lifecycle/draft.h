@@ -13,6 +13,11 @@ struct Moment {
   Revision revision{};
 };
 
+// What the change leaves under its key: null after a deletion.
+inline const Object* result_of(const Change& change) {
+  return change.type == ChangeType::Deleted ? nullptr : change.object.get();
+}
+
 // The changes of one transaction, put in the books as they are made, and so its undo log too.
 // Every version that it replaces stays alive as long as it does.
 class Draft {

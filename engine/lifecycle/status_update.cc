@@ -44,7 +44,8 @@ Conditions merged(const Conditions& stored, const Conditions& written, Timestamp
   return result;
 }
 
-void carry_over(const UnitStatus& was, UnitStatus& status, Timestamp now) {
+void carry_over(const Object& before, UnitStatus& status, Timestamp now) {
+  const UnitStatus& was = status_of(before);
   status.hold = was.hold;
   status.claim = was.claim;
   status.epoch = was.epoch;
@@ -52,6 +53,13 @@ void carry_over(const UnitStatus& was, UnitStatus& status, Timestamp now) {
   status.requeued_at = was.requeued_at;
   status.has_preempted = was.has_preempted;
 
+  // An older client leaves out a count that is the pod set's.
+  if (was.admission && status.admission && status.admission != was.admission) {
+    for (PodSetAssignment& assigned : status.admission.edit().pod_set_assignments.edit()) {
+      const PodSet* pod_set = find_named(spec_of(before).pod_sets, assigned.name);
+      if (!assigned.count && pod_set != nullptr) assigned.count = pod_set->count;
+    }
+  }
   if (status.admission_checks != was.admission_checks) {
     for (CheckState& check : status.admission_checks.edit()) {
       const CheckState* old = find_named(was.admission_checks, check.name);
@@ -110,7 +118,7 @@ Result<Cause> complete_unit_status(Draft& draft, const Object& before, Object& a
   if (is_finished(before) && finished != nullptr && finished->status != Truth::True) {
     return invalid("status.conditions", "Finished cannot be taken back; submit a new unit");
   }
-  carry_over(was, status, now);
+  carry_over(before, status, now);
   merge_unit_conditions(before, status, now);
 
   if (!was.admission && status.admission) return complete_reservation(draft, before, after);

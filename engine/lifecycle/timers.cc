@@ -16,30 +16,24 @@ DueAlarms Timers::set(const Object& object, std::span<const Deadline> deadlines,
     }
   }
 
-  DueAlarms passed;
+  DueAlarms rung;
   for (const Deadline& deadline : deadlines) {
     const auto known = armed_.find({created_at, deadline.alarm});
-    const bool is_same = known != armed_.end() && known->second.identity == deadline.identity;
-    Instant due = is_same ? known->second.due : now.steady + deadline.left;
-    if (deadline.alarm == Alarm::Lease) due = std::max(due, leases_floor_);
-    if (due <= now.steady) passed.add(deadline.alarm);
-    if (!frozen_ && (!is_same || due != known->second.due)) {
-      arm(object, deadline.alarm, {deadline.identity, due}, now.steady);
+    if (known == armed_.end() || known->second.identity != deadline.identity) {
+      if (!frozen_) start(object, deadline, now);
+    } else if (known->second.has_rung) {
+      rung.add(deadline.alarm);
     }
   }
-  return passed;
+  return rung;
 }
 
-void Timers::renew_lease(const Object& unit, const Deadline& lease, Now now) {
-  arm(unit, lease.alarm, {lease.identity, now.steady + lease.left}, now.steady);
-}
-
-void Timers::arm(const Object& object, Alarm alarm, Armed armed, Instant now) {
-  const Id id{object.metadata().created_at, alarm};
+void Timers::start(const Object& object, const Deadline& deadline, Now now) {
+  const Id id{object.metadata().created_at, deadline.alarm};
   const auto [place, is_new] = armed_.try_emplace(id);
   if (!is_new) waiting_.erase({place->second.due, id});
-  place->second = armed;
-  if (armed.due > now) waiting_.try_emplace({armed.due, id}, object.key());
+  place->second = {deadline.identity, now.steady + deadline.left};
+  waiting_.try_emplace({place->second.due, id}, object.key());
 }
 
 std::optional<Instant> Timers::next() const {
@@ -47,10 +41,18 @@ std::optional<Instant> Timers::next() const {
   return waiting_.begin()->first.first;
 }
 
-std::optional<Key> Timers::pop_due(Instant now) {
+std::optional<Key> Timers::ring(Instant now) {
   if (next().value_or(Instant::max()) > now) return std::nullopt;
+  const Id id = waiting_.begin()->first.second;
   Key key = std::move(waiting_.begin()->second);
   waiting_.erase(waiting_.begin());
+  Armed& armed = armed_.at(id);
+  if (id.alarm == Alarm::Lease && leases_floor_ > now) {
+    armed.due = leases_floor_;
+    waiting_.try_emplace({armed.due, id}, key);
+  } else {
+    armed.has_rung = true;
+  }
   return key;
 }
 

@@ -48,14 +48,15 @@ class DueAlarms {
 // when it is first seen, so that a jump of the wall clock neither fires nor delays it.
 class Timers {
  public:
-  // Makes these the object's deadlines, and returns the ones that have passed.
+  // Makes these the object's deadlines, and returns the ones that have rung. Even one that is
+  // overdue waits for ring(), so that those missed while the server was down ring in their order.
   DueAlarms set(const Object& object, std::span<const Deadline> deadlines, Now now);
-  void renew_lease(const Object& unit, const Deadline& lease, Now now);
+  void start(const Object& object, const Deadline& deadline, Now now);  // Afresh, if it is known.
   void extend_leases_to(Instant instant) { leases_floor_ = std::max(leases_floor_, instant); }
 
   std::optional<Instant> next() const;
-  // The object of the earliest deadline that has passed and has not been returned before.
-  std::optional<Key> pop_due(Instant now);
+  // Rings the earliest deadline that has passed, and returns its object.
+  std::optional<Key> ring(Instant now);
 
   // While frozen, for a dry run, set() answers but remembers nothing.
   void freeze(bool frozen) { frozen_ = frozen; }
@@ -70,9 +71,8 @@ class Timers {
   struct Armed {
     std::int64_t identity = 0;
     Instant due;
+    bool has_rung = false;
   };
-
-  void arm(const Object& object, Alarm alarm, Armed armed, Instant now);
 
   absl::btree_map<Id, Armed> armed_;
   absl::btree_map<std::pair<Instant, Id>, Key> waiting_;

@@ -1,0 +1,255 @@
+// Random stories, checked at every revision. SLUICE_STORIES sets how many.
+
+#include <cstdlib>
+
+#include "engine/admission/line.h"
+#include "tests/engine/random_story.h"
+
+namespace sluice::test {
+namespace {
+
+constexpr int story_steps = 120;
+
+unsigned story_count() {
+  const char* wanted = std::getenv("SLUICE_STORIES");
+  return wanted != nullptr ? static_cast<unsigned>(std::stoul(wanted)) : 60;
+}
+
+// The quota rules for one pair, worked out from the stored objects with nothing of the engine's.
+class PlainQuota {
+ public:
+  PlainQuota(const std::map<Key, ObjectPtr>& objects, Text flavor, Text resource)
+      : objects_(objects), flavor_(std::move(flavor)), resource_(std::move(resource)) {}
+
+  Amount available(const Key& node) const {
+    const Text parent = parent_of(node);
+    if (parent.empty()) return subtree(node) - usage(node);
+    const Amount used_above = std::max<Amount>(0, usage(node) - guaranteed(node));
+    Amount above = available(key_of(Kind::Cohort, parent));
+    if (const auto limit = quota(node).borrowing_limit) {
+      above = std::min(above, subtree(node) - guaranteed(node) - used_above + amount(*limit));
+    }
+    return std::max<Amount>(0, guaranteed(node) - usage(node)) + above;
+  }
+
+  Amount usage(const Key& node) const {
+    Amount sum = 0;
+    for (const auto& [key, object] : objects_) {
+      if (key.kind == Kind::Unit && node.kind == Kind::ClusterQueue)
+        sum += charge(*object, node.name);
+      if (is_child(key, node)) sum += std::max<Amount>(0, usage(key) - guaranteed(key));
+    }
+    return sum;
+  }
+
+  Amount charge(const Object& unit, const Text& queue) const {
+    const auto& spec = unit.spec_as<UnitSpec>();
+    const auto& status = unit.status_as<UnitStatus>();
+    if (!is_true(status.conditions, "QuotaReserved") || is_true(status.conditions, "Finished") ||
+        (!spec.active && !status.claim) || status.admission->cluster_queue != queue) {
+      return 0;
+    }
+    Amount sum = 0;
+    for (const PodSetAssignment& assigned : status.admission->pod_set_assignments) {
+      const Text* flavor = find_label(assigned.flavors, resource_);
+      if (flavor == nullptr || *flavor != flavor_ || assigned.count == 0) continue;
+      const ReclaimablePods* done = find_named(status.reclaimable_pods, assigned.name);
+      const int left = find_named(spec.pod_sets, assigned.name)->count - (done ? done->count : 0);
+      sum += find_named(assigned.resource_usage, resource_)->amount / *assigned.count *
+             std::min(*assigned.count, left);
+    }
+    return sum;
+  }
+
+ private:
+  Amount amount(const Quantity& quantity) const { return to_amount(resource_, quantity.value()); }
+  bool is_child(const Key& key, const Key& node) const {
+    return node.kind == Kind::Cohort && parent_of(key) == node.name;
+  }
+
+  Text parent_of(const Key& key) const {
+    if (!objects_.contains(key)) return {};
+    const Object& object = *objects_.at(key);
+    if (key.kind == Kind::Cohort) return object.spec_as<CohortSpec>().parent_name;
+    return key.kind == Kind::ClusterQueue ? object.spec_as<ClusterQueueSpec>().cohort_name : Text();
+  }
+
+  ResourceQuota quota(const Key& key) const {
+    if (!objects_.contains(key)) return {};
+    const Object& object = *objects_.at(key);
+    for (const ResourceGroup& group : key.kind == Kind::Cohort
+                                          ? object.spec_as<CohortSpec>().resource_groups
+                                          : object.spec_as<ClusterQueueSpec>().resource_groups) {
+      const FlavorQuotas* quotas = find_named(group.flavors, flavor_);
+      const ResourceQuota* found = quotas ? find_named(quotas->resources, resource_) : nullptr;
+      if (found != nullptr) return *found;
+    }
+    return {};
+  }
+
+  Amount subtree(const Key& node) const {
+    Amount sum = amount(quota(node).nominal_quota);
+    for (const auto& [key, object] : objects_) {
+      if (is_child(key, node)) sum += subtree(key) - guaranteed(key);
+    }
+    return sum;
+  }
+
+  Amount guaranteed(const Key& node) const {
+    const auto limit = quota(node).lending_limit;
+    return limit ? std::max<Amount>(0, subtree(node) - amount(*limit)) : 0;
+  }
+
+  const std::map<Key, ObjectPtr>& objects_;
+  Text flavor_;
+  Text resource_;
+};
+
+// Calls `visit(plain, flavor, resource)` for each pair that stories use.
+template <class Visit>
+void for_each_pair(const World& world, Visit visit) {
+  for (const char* flavor : {"f", "g"}) {
+    for (const char* resource : {"cpu", "memory"}) {
+      visit(PlainQuota(world.stored(), flavor, resource), Pair{flavor, resource});
+    }
+  }
+}
+
+void expect_reservation_within_limits(const World& world, const Change& change) {
+  if (change.key().kind != Kind::Unit || change.type != ChangeType::Updated) return;
+  const Box<Admission>& admission = status_of(*change.object).admission;
+  if (!admission || status_of(*change.previous).admission) return;
+  for_each_pair(world, [&](const PlainQuota& plain, const Pair& /*pair*/) {
+    if (plain.charge(*change.object, admission->cluster_queue) == 0) return;
+    EXPECT_GE(plain.available(key_of(Kind::ClusterQueue, admission->cluster_queue)), 0)
+        << change.key().name << " at revision " << number(change.revision());
+  });
+}
+
+void expect_usage_is_the_sum_of_charges(const World& world, const Books& books) {
+  for_each_pair(world, [&](const PlainQuota& plain, const Pair& pair) {
+    for (const auto& [name, queue] : books.forest().cluster_queues()) {
+      const auto booked = queue.pairs.find(pair);
+      EXPECT_EQ(booked == queue.pairs.end() ? 0 : saturate(booked->second.usage.reserved),
+                plain.usage(queue.key()));
+    }
+  });
+}
+
+// The search, with its filter and all that it remembers, against judging every unit in turn.
+void expect_search_misses_nobody(Books& books) {
+  for (const auto& [name, book] : books.forest().cluster_queues()) {
+    const TreeQueue& queue = books.forest().in_tree(books.forest().cluster_queue(name));
+    if (!queue.active || queue.spec->queueing_strategy == QueueingStrategy::StrictFIFO) continue;
+    const Object* first = nullptr;
+    visit_line(books, queue, [&](const Object& unit) {
+      if (is_ready(unit) && !status_of(unit).hold && judge({books, queue, unit}).can_act())
+        first = &unit;
+      return first == nullptr;
+    });
+    Budget ample(1'000'000);
+    const Offer offer = offer_of(books, queue, ample);
+    EXPECT_EQ(offer.entry ? offer.entry->unit : nullptr, first) << name;
+  }
+}
+
+std::vector<std::string> decisions_of(const World& world) {
+  std::vector<std::string> decisions;
+  for (const auto& [key, object] : world.stored()) {
+    if (key.kind != Kind::Unit) continue;
+    decisions.push_back(key.name.str() + " " + std::string(to_string(phase_of(*object))) + " " +
+                        world.assignment(key.name) + (status_of(*object).hold ? " holding" : ""));
+  }
+  return decisions;
+}
+
+TEST(Properties, TheBooksRecountAndNoReservationPassesALimit) {
+  std::map<Cause, int> seen;
+  for (unsigned seed = 0; seed < story_count() && !HasFailure(); ++seed) {
+    SCOPED_TRACE("seed " + std::to_string(seed));
+    RandomStory story(seed);
+    World world;
+    Books follower;
+    for (const auto& [key, object] : world.stored()) follower.put(key, object);
+    world.on_change = [&](const Change& change) {
+      ++seen[change.cause];
+      follower.put(change.key(), change.type == ChangeType::Deleted ? nullptr : change.object);
+      if (change.cause == Cause::Counters) return;
+      expect_reservation_within_limits(world, change);
+      expect_usage_is_the_sum_of_charges(world, follower);
+      expect_search_misses_nobody(follower);
+      EXPECT_THAT(follower.audit(), IsEmpty());
+    };
+    world.run(story.setting());
+    for (int step = 0; step < story_steps && !HasFailure(); ++step) {
+      world.attempt(story.next_step(world));
+      if (story.one_in(5)) world.pass(std::chrono::seconds(story.below(30)));
+    }
+  }
+  for (const Cause cause : {Cause::Preempted, Cause::HoldEnded, Cause::Reserved, Cause::Requeued}) {
+    EXPECT_GT(seen[cause], 0) << "no story has a change that is " << to_string(cause);
+  }
+}
+
+// One world never restarts. The other restarts at any point, also in the middle of a cascade,
+// which it cuts into the smallest transactions.
+TEST(Properties, ARestartChangesNoDecisionAndAFreshRoundNothing) {
+  for (unsigned seed = 0; seed < story_count() && !HasFailure(); ++seed) {
+    SCOPED_TRACE("seed " + std::to_string(seed));
+    RandomStory story(seed);
+    RandomStory chance(~seed);
+    World steady;
+    World shaky({.cascade_changes_max = 1});
+    int restarts_left = 0;
+    shaky.between_transactions = [&] {
+      if (restarts_left > 0 && chance.one_in(3) && restarts_left-- > 0) shaky.restart();
+    };
+    Transaction step = story.setting();
+    for (int count = 0; count < story_steps && !HasFailure(); ++count) {
+      restarts_left = chance.below(2);
+      steady.events();
+      shaky.events();
+      EXPECT_EQ(steady.attempt(step) == "ok", shaky.attempt(step) == "ok");
+      const Duration pause = std::chrono::seconds(story.one_in(5) ? story.below(30) : 0);
+      steady.pass(pause);
+      shaky.pass(pause);
+      ASSERT_EQ(decisions_of(steady), decisions_of(shaky))
+          << "step " << count << ": " << ::testing::PrintToString(steady.events()) << " against "
+          << ::testing::PrintToString(shaky.events());
+
+      if (chance.one_in(4)) {
+        shaky.on_change = [](const Change& change) {
+          EXPECT_EQ(change.cause, Cause::Counters) << to_string(change.key());
+        };
+        shaky.restart();
+        shaky.on_change = nullptr;
+      }
+      step = story.next_step(steady);
+    }
+  }
+}
+
+TEST(Properties, EvictionsStopWhenInputStops) {
+  for (unsigned seed = 0; seed < story_count() && !HasFailure(); ++seed) {
+    SCOPED_TRACE("seed " + std::to_string(seed));
+    RandomStory story(seed);
+    World world;
+    world.run(story.setting());
+    for (int step = 0; step < story_steps; ++step) world.attempt(story.next_step(world));
+    // A release can end a deletion, which is an input; these stories have few of those.
+    std::size_t preemptions_left = world.engine().count(Kind::Unit);
+    world.on_change = [&](const Change& change) {
+      if (change.cause != Cause::HoldTaken) return;
+      ASSERT_GT(preemptions_left--, 0);
+    };
+    while (!world.units_in(Phase::Evicting).empty() && !HasFailure()) {
+      world.run({unit_key(world.units_in(Phase::Evicting).front()), op::Release{.force = true}});
+    }
+    for (const std::string& name : world.units_in(Phase::Pending)) {
+      EXPECT_FALSE(world.status(name).hold) << name << " holds quota that nobody is giving back";
+    }
+  }
+}
+
+}  // namespace
+}  // namespace sluice::test
