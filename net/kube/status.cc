@@ -135,7 +135,8 @@ http::Response failure(const Error& error, const Route& route) {
         set_cause(details, "FieldManagerConflict", error.message, error.field);
       return failure_with(status, "Conflict", subject + " was not changed: " + fault, details);
     case Code::Forbidden:
-      if (key.kind == Kind::Namespace && route.key.kind != Kind::Namespace) {
+      // The engine forbids nothing else about an object in a namespace.
+      if (info(key.kind).namespaced) {
         set_cause(details, "NamespaceTerminating", error.message, "metadata.namespace");
       }
       return failure_with(status, "Forbidden", fault, details);

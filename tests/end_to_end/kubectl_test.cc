@@ -156,7 +156,8 @@ TEST_F(Kubectl, ExplainsDiffsAndPatchesAStatus) {
   create("b", 2);
   kubectl(R"(patch workload a --subresource status --type merge -p {"status":{"conditions":[)"
           R"({"type":"Finished","status":"True","reason":"Done","message":"",)"
-          R"("lastTransitionTime":"2026-01-01T00:00:00Z"}]}})");
+          R"("lastTransitionTime":")" +
+          time_now() + R"("}]}})");
   EXPECT_THAT(kubectl("get workloads"), ContainsRegex("a .* finished .*\nb .* admitted "));
 }
 

@@ -44,7 +44,7 @@ class PythonClient(unittest.TestCase):
         running = listed["items"][0]
         running["status"]["conditions"].append({
             "type": "Finished", "status": "True", "reason": "Succeeded", "message": "",
-            "lastTransitionTime": "2026-01-01T00:00:00Z"})
+            "lastTransitionTime": datetime.datetime.now(datetime.timezone.utc)})
         finish = api.replace_namespaced_custom_object_status
         finish(*WORKLOADS, "a", running)
         self.assertEqual(self.refusal(finish, *WORKLOADS, "a", running), 409)

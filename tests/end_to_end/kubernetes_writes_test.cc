@@ -14,7 +14,7 @@ const std::string type_of_unit = "apiVersion: kueue.x-k8s.io/v1beta2, kind: Work
 std::string condition_yaml(const std::string& type, const std::string& status,
                            const std::string& reason) {
   return "{type: " + type + ", status: '" + status + "', reason: " + reason +
-         ", message: '', lastTransitionTime: '2026-01-01T00:00:00Z'}";
+         ", message: '', lastTransitionTime: '" + time_now() + "'}";
 }
 
 // As Go clients send it.
@@ -187,8 +187,8 @@ TEST_F(KubeWrites, AnOwnerCompletesAnEvictionByOmissionEvenAfterARestart) {
 TEST_F(KubeWrites, OwnershipOfFieldsSurvivesARestart) {
   const std::string flavor = kueue + "/resourceflavors/g?fieldManager=";
   const auto with = [](const std::string& labels) {
-    return "{apiVersion: kueue.x-k8s.io/v1beta2, kind: ResourceFlavor, metadata: {name: g}, "
-           "spec: {nodeLabels: {" +
+    return "{apiVersion: kueue.x-k8s.io/v1beta2, kind: ResourceFlavor, metadata: {name: g, "
+           "labels: {" +
            labels + "}}}";
   };
   EXPECT_EQ(api.apply(flavor + "one", with("a: x, b: x")).status, 201);
@@ -196,7 +196,7 @@ TEST_F(KubeWrites, OwnershipOfFieldsSurvivesARestart) {
   api.restart();
   EXPECT_EQ(api.apply(flavor + "two", with("a: y"))["details.causes.0.reason"],
             "FieldManagerConflict");
-  EXPECT_EQ(api.apply(flavor + "one", with("a: x"))["spec.nodeLabels"], R"({"a":"x","c":"x"})");
+  EXPECT_EQ(api.apply(flavor + "one", with("a: x"))["metadata.labels"], R"({"a":"x","c":"x"})");
 }
 
 TEST_F(KubeWrites, AnAdmissionThatDoesNotFitIsRefused) {

@@ -54,6 +54,10 @@ std::string workload(std::string_view metadata, int cpu, int priority) {
       metadata, priority, cpu);
 }
 
+std::string time_now() {
+  return format_timestamp(std::chrono::floor<Duration>(std::chrono::system_clock::now()));
+}
+
 std::string Answer::names() const {
   std::string all;
   for (const Json& item : body["items"].items()) {

@@ -23,6 +23,8 @@ std::string at(const codec::Json& document, std::string_view path);
 // A unit of one pod in the local queue "q". `metadata` is "name: a" or more.
 std::string workload(std::string_view metadata, int cpu = 1, int priority = 0);
 
+std::string time_now();  // For conditions: a finished unit is kept for a time from its own.
+
 struct Answer {
   int status = 0;
   codec::Json body;

@@ -33,11 +33,12 @@ std::string finish_request(std::string_view name) {
   return http::format_request(
       "PATCH", fmt::format("{}/{}/status?fieldManager=bench&force=true", workloads_path, name),
       "Content-Type: application/apply-patch+yaml\r\n",
-      fmt::format(R"({{"apiVersion":"kueue.x-k8s.io/v1beta2","kind":"Workload",)"
-                  R"("metadata":{{"name":"{}"}},"status":{{"conditions":[{{"type":"Finished",)"
-                  R"("status":"True","reason":"Succeeded","message":"",)"
-                  R"("lastTransitionTime":"2026-01-01T00:00:00Z"}}]}}}})",
-                  name));
+      fmt::format(
+          R"({{"apiVersion":"kueue.x-k8s.io/v1beta2","kind":"Workload",)"
+          R"("metadata":{{"name":"{}"}},"status":{{"conditions":[{{"type":"Finished",)"
+          R"("status":"True","reason":"Succeeded","message":"",)"
+          R"("lastTransitionTime":"{}"}}]}}}})",
+          name, format_timestamp(std::chrono::floor<Duration>(std::chrono::system_clock::now()))));
 }
 
 bool has_true_condition(const codec::Json& unit, std::string_view type) {

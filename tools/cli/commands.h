@@ -44,4 +44,7 @@ Command reclaim_command();
 Command claim_command();
 Command renew_command();
 
+// kubeconfig.cc
+Command kubeconfig_command();
+
 }  // namespace sluice::cli
