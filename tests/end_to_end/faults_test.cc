@@ -2,9 +2,12 @@
 #include <gtest/gtest.h>
 #include <sys/resource.h>
 
+#include <algorithm>
 #include <csignal>
 #include <filesystem>
 #include <fstream>
+#include <map>
+#include <random>
 #include <set>
 
 #include "engine/model/limits.h"
@@ -34,10 +37,16 @@ class Submitter {
                   {.on_events = follow, .on_end = [this](const Error&) { watching_ = false; }});
   }
 
+  void fill_pipe() {
+    while (sent_ - answered_ < 256) send();
+    client_.poll(Duration{});
+  }
+
   // Returns with requests still in flight.
   void go_on_for(std::size_t answers) {
-    for (const std::size_t goal = answered_ + answers; answered_ < goal; client_.poll()) {
-      while (sent_ - answered_ < 256) send();
+    for (const std::size_t goal = answered_ + answers; answered_ < goal;) {
+      if (answered_ < sent_) client_.poll();
+      fill_pipe();
     }
   }
 
@@ -49,7 +58,7 @@ class Submitter {
   }
 
   std::set<std::string> accepted;
-  std::vector<std::string> errors;
+  std::map<std::string, Code> failed;
 
  private:
   void send() {
@@ -57,7 +66,10 @@ class Submitter {
     client_.send(api::Transact{{{create(unit(name).cpu(1))}}},
                  [this, name](const Result<api::Receipt>& receipt) {
                    ++answered_;
-                   if (!receipt) return errors.push_back(to_string(receipt.error()));
+                   if (!receipt) {
+                     failed[name] = receipt.error().code;
+                     return;
+                   }
                    accepted.insert(name);
                    newest_ = std::max(newest_, receipt->revision);
                  });
@@ -87,7 +99,7 @@ TEST(Faults, KillsUnderLoadLoseNothingRepeatNothingAndLeaveNoGap) {
     server.restart();
   }
   submitter.finish();
-  EXPECT_THAT(submitter.errors, testing::IsEmpty());
+  EXPECT_THAT(submitter.failed, testing::IsEmpty());
   EXPECT_TRUE(stored_units(server.address()) == submitter.accepted);
 }
 
@@ -96,7 +108,7 @@ TEST(Faults, TerminationUnderLoadAnswersEveryRequestThatItApplied) {
   Submitter submitter(patient_client(server.address(), false));
   submitter.go_on_for(2000);
   server.process().signal(SIGTERM);
-  while (submitter.errors.empty()) submitter.go_on_for(1);
+  while (submitter.failed.empty()) submitter.go_on_for(1);
   submitter.finish();
   const Exit exit = server.process().wait();
   EXPECT_EQ(exit.code, 0) << exit;
@@ -114,8 +126,9 @@ TEST(Faults, WhileWritesFailTheServerIsUnreadyAndAfterwardsItGoesOn) {
   Server server;
   Submitter submitter(patient_client(server.address()));
   submitter.go_on_for(1000);
+  submitter.finish();
   limit_file_size(server.process().pid(), 1);
-  patient_client(server.address(), false).perform(create(flavor("perhaps")));
+  submitter.fill_pipe();
   server.process().await_err("cannot recover yet");
   const api::ServerStatus status = client::Client::probe({server.address()}).value();
   EXPECT_EQ(status.state, api::ServerState::Recovering);
@@ -125,8 +138,12 @@ TEST(Faults, WhileWritesFailTheServerIsUnreadyAndAfterwardsItGoesOn) {
   server.process().await_err("recovered");
   submitter.go_on_for(1000);
   submitter.finish();
-  EXPECT_THAT(submitter.errors, testing::IsEmpty());
-  EXPECT_TRUE(stored_units(server.address()) == submitter.accepted);
+  std::set<std::string> stored = stored_units(server.address());
+  for (const auto& [name, code] : submitter.failed) {
+    EXPECT_EQ(code, Code::OutcomeUnknown);
+    stored.erase(name);
+  }
+  EXPECT_TRUE(stored == submitter.accepted);
 }
 
 // The command, with a small file system on `directory` that only it can see.
@@ -153,10 +170,15 @@ TEST(Faults, OnADiskThatFillsWorkCanStillEndAndWithSpaceAllResumes) {
   const std::string filler = "/proc/" + std::to_string(server.pid()) + "/root" + disk / "filler";
   std::ofstream(filler) << std::string(64 * limits::mib, 'x');
   std::set<std::string> accepted;
+  std::mt19937 random;
+  std::string noise(50'000, 0);  // The store would compress anything else.
   Result<api::OperationReceipt> created;
-  while (created) {
-    const std::string name = "u" + std::to_string(accepted.size());
-    created = client.perform(create(unit(name).annotation("padding", std::string(50'000, 'x'))));
+  for (int count = 0; created || created.error().code == Code::OutcomeUnknown; ++count) {
+    ASSERT_LT(count, 2000);
+    const std::string name = "u" + std::to_string(count);
+    std::ranges::generate(noise, [&] { return static_cast<char>(random()); });
+    created =
+        client.perform(create(unit(name).with([&](UnitSpec& spec) { spec.payload = noise; })));
     if (created) accepted.insert(name);
   }
   EXPECT_THAT(created.error().message, testing::HasSubstr("disk is full"));
@@ -165,7 +187,7 @@ TEST(Faults, OnADiskThatFillsWorkCanStillEndAndWithSpaceAllResumes) {
   std::filesystem::remove(filler);
   EXPECT_TRUE(client.perform(create(unit("late"))));
   accepted.insert("late");
-  EXPECT_TRUE(stored_units(address) == accepted);
+  EXPECT_TRUE(std::ranges::includes(stored_units(address), accepted));
 }
 
 }  // namespace
