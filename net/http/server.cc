@@ -35,7 +35,7 @@ class Server::Connection final : public Stream::Handler, public Responder {
 
   void respond(const Response& response) override {
     if (state_ == State::Closing) return;
-    write_head(response, fmt::format("Content-Length: {}\r\n", response.body.size()));
+    write_head(response, "Content-Length: " + std::to_string(response.body.size()) + "\r\n");
     if (!head_only_) stream_->write(response.body);
     complete();
   }
@@ -121,9 +121,13 @@ class Server::Connection final : public Stream::Handler, public Responder {
   }
 
   void write_head(const Response& response, std::string_view framing) {
-    stream_->write(fmt::format("HTTP/1.1 {} {}\r\nContent-Type: {}\r\n{}{}{}\r\n", response.status,
-                               reason_phrase(response.status), response.content_type, framing,
-                               keep_alive_ ? "" : "Connection: close\r\n", response.headers));
+    const std::string status = std::to_string(response.status);
+    for (const std::string_view piece : std::initializer_list<std::string_view>{
+             "HTTP/1.1 ", status, " ", reason_phrase(response.status),
+             "\r\nContent-Type: ", response.content_type, "\r\n", framing,
+             keep_alive_ ? "" : "Connection: close\r\n", response.headers, "\r\n"}) {
+      stream_->write(piece);
+    }
   }
 
   void complete() {

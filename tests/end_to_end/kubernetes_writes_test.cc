@@ -213,6 +213,33 @@ TEST_F(KubeWrites, AnAdmissionThatDoesNotFitIsRefused) {
   EXPECT_EQ(phase("a") + " " + phase("b"), "admitted pending");
 }
 
+TEST_F(KubeWrites, OnlyItsHolderFinishesAClaimedUnit) {
+  codec::Json unit = yaml(workload("name: a"));
+  unit.edit("spec").set("claimPolicy", codec::Json::object());
+  api.post(workloads, to_string(unit));
+  ASSERT_TRUE(api.sluice({"claim", "a", "--lease", "1h"}).ok());
+  const auto finish = [&](const std::string& more) {
+    const std::string done = condition_yaml("Finished", "True", "Done");
+    return api.merge(unit_a + "/status", "{status: {conditions: [" + done + "]" + more + "}}")
+        .status;
+  };
+  EXPECT_EQ(finish(""), 409);
+  EXPECT_EQ(finish(", epoch: '1'"), 409);
+  EXPECT_EQ(finish(", epoch: '" + api.get(unit_a)["status.epoch"] + "'"), 200);
+}
+
+TEST_F(KubeWrites, TakesYaml) {
+  const auto post = [&](const std::string& body) {
+    return api
+        .exchange(http::format_request("POST", kueue + "/resourceflavors",
+                                       "Content-Type: application/yaml\r\n", body))
+        .status;
+  };
+  EXPECT_EQ(post("# A comment\r\nmetadata:\r\n  name: g\r\n"), 201);
+  EXPECT_EQ(post("metadata: {name: h}\n---\nmetadata: {name: i}\n"), 400);
+  EXPECT_EQ(post("metadata: {name: h}\n#" + std::string(limits::mib, ' ')), 413);
+}
+
 TEST_F(KubeWrites, FinalizersHoldAnObjectAndItsNamespace) {
   const std::string team = "/api/v1/namespaces/team";
   const std::string units = kueue + "/namespaces/team/workloads";
