@@ -1,1 +1,1 @@
-sluice_library(cli . PUBLIC sluice_command sluice_client PRIVATE sluice_json fmt::fmt)
+sluice_library(cli . PUBLIC sluice_command sluice_client PRIVATE sluice_json sluice_manifests fmt::fmt)

@@ -27,7 +27,6 @@ TEST(Quantity, IsReadExactlyAndWrittenCanonically) {
                  {"5.", "5"},
                  {"1e3", "1k"},
                  {"1E3", "1k"},
-                 {"1E", "1E"},
                  {"12e-1", "1200m"},
                  {"1024", "1Ki"},
                  {"1.5Gi", "1536Mi"},
@@ -43,7 +42,6 @@ TEST(Quantity, IsReadExactlyAndWrittenCanonically) {
                  {"0.0009765625Ki", "1"},
                  {"0.00097656250000000000000000000000000000000001Ki", "1000000001n"},
                  {"000000000000000000000000000000000000000000000007", "7"},
-                 {"1e999999", "1000000000E"},
                  {"", ""},
                  {".", ""},
                  {"Gi", ""},
@@ -56,10 +54,12 @@ TEST(Quantity, IsReadExactlyAndWrittenCanonically) {
                  {"1.2.3", ""},
                  {"0x10", ""}}) {
     const std::optional<Decimal> value = parse_decimal(text);
-    const char* resource = std::string_view(text).starts_with("1e9") ? "cpu" : "memory";
-    EXPECT_EQ(value ? format_decimal(resource, *value) : "", canonical) << text;
+    EXPECT_EQ(value ? format_decimal("memory", *value) : "", canonical) << text;
   }
-  EXPECT_EQ(format_decimal("cpu", Quantity{"1Ki"}.value()), "1024");
+  for (const auto& [text, canonical] :
+       Spellings{{"1Ki", "1024"}, {"1E", "1E"}, {"1e999999", "1000000000E"}}) {
+    EXPECT_EQ(format_decimal("cpu", Quantity{text}.value()), canonical);
+  }
 }
 
 TEST(Quantity, AmountsRoundUpAndSaturate) {
