@@ -247,7 +247,7 @@ TEST_F(Commands, DescribeTellsAUnitsStoryAndKeepsItsTextHarmless) {
 
 TEST_F(Commands, WrongUsageExitsTwoAndARefusalOne) {
   const std::initializer_list<std::pair<const char*, const char*>> misuses{
-      {"gte units", R"(unknown command "gte" (did you mean "get"?))"},
+      {"gte units -A", R"(unknown command "gte" (did you mean "get"?))"},
       {"get untis", R"((did you mean "units"?); the kinds are admissionchecks, )"},
       {"get units -l a=b=c", "invalid label selector"},
       {"get queues --phase pending", "select units only"},

@@ -95,6 +95,10 @@ tl::unexpected<Error> surplus_argument(const Command& command, const std::string
 // `plain` are arguments that stood after `--`, and are positional whatever they look like.
 Result<> read_level(const Level& level, bool innermost, const std::vector<std::string>& plain) {
   std::vector<std::string> extras = level.app->remaining();
+  // The options after a misspelt command are unknown only for that reason.
+  if (!level.command->run && !extras.empty() && !extras.front().starts_with('-')) {
+    return surplus_argument(*level.command, extras.front());
+  }
   SLUICE_TRY(refuse_unknown_options(*level.command, extras));
   extras.insert(extras.end(), plain.begin(), plain.end());
   const Option* missing = nullptr;
