@@ -1,0 +1,45 @@
+#include <gtest/gtest.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <nlohmann/json.hpp>
+
+#include "tests/support/server.h"
+
+namespace sluice::test {
+namespace {
+
+TEST(Bench, EveryScenarioRunsAtASmallSizeAndLeavesNothing) {
+  const std::vector<std::pair<Arguments, std::string>> runs = {
+      {{"lifecycle", "--units", "500", "--quota", "7", "--lone-units", "5"}, "lifecyclesPerSecond"},
+      {{"workers", "--units", "300", "--workers", "5"}, "claimedPerSecond"},
+      {{"backlog", "--small", "1", "--large", "300", "--rounds", "3"}, "finishRatio"},
+      {{"backlog", "--small", "9", "--large", "300", "--rounds", "3", "--resources", "3"},
+       "stallRatio"},
+      {{"preemption", "--small", "1", "--large", "300", "--rounds", "3"}, "submitRatio"},
+  };
+  for (auto [arguments, figure] : runs) {
+    const TemporaryDirectory directory;
+    arguments.insert(arguments.begin(), "bench");
+    arguments.insert(arguments.end(), {"--dir", directory.path(), "-o", "json"});
+    const Exit exit = run(sluice_command(arguments));
+    ASSERT_TRUE(exit.ok()) << exit;
+    EXPECT_TRUE(nlohmann::json::parse(exit.out).at(figure).is_number()) << exit;
+    EXPECT_EQ(rmdir(directory.path().c_str()), 0) << figure;
+  }
+}
+
+TEST(Bench, AnInterruptedRunFailsAndRemovesItsStore) {
+  const TemporaryDirectory directory;
+  Process bench(
+      sluice_command({"bench", "lifecycle", "--units", "3000000", "--dir", directory.path()}));
+  const std::string started =
+      "until [ -S " + directory.path() + "/*/*/socket ]; do sleep 0.01; done";
+  ASSERT_TRUE(run({"sh", "-c", started}).ok());
+  bench.signal(SIGTERM);
+  EXPECT_EQ(bench.wait().code, 1);
+  EXPECT_EQ(rmdir(directory.path().c_str()), 0);
+}
+
+}  // namespace
+}  // namespace sluice::test
