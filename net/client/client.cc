@@ -129,6 +129,7 @@ void Client::poll(std::optional<Duration> timeout, int descriptor) {
 }
 void Client::wake() const { core_->wake(); }
 Link Client::link() const { return core_->link(); }
+std::optional<Instant> Client::absent_at() const { return core_->absent_at(); }
 const Options& Client::options() const { return core_->options(); }
 
 }  // namespace sluice::client

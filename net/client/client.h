@@ -48,11 +48,7 @@ struct WatchHandlers {
   std::function<void(const Error&)> on_end;
 };
 
-enum class Link : std::uint8_t {
-  Connected,
-  Lost,      // The server may be running, and out of reach.
-  NoServer,  // The last try found nobody listening on the Unix socket.
-};
+enum class Link : std::uint8_t { Connected, Lost };
 
 class Core;
 
@@ -115,6 +111,9 @@ class Client {
   void wake() const;
 
   Link link() const;
+  // The last moment at which nobody listened on the Unix socket, if there was one. Any later server
+  // has given every claim a full lease from after it.
+  std::optional<Instant> absent_at() const;
   const Options& options() const;  // With `server` filled in.
 
  private:

@@ -39,6 +39,7 @@ class Core {
   void wake() const;
 
   Link link() const { return link_; }
+  std::optional<Instant> absent_at() const { return absent_at_; }
   const Options& options() const { return options_; }
   Error not_ready(const api::ServerStatus& status) const;
 
@@ -87,7 +88,7 @@ class Core {
   void on_welcome(const protocol::Welcome& welcome);
   void carry_over(std::uint64_t id, Call& call, const protocol::Welcome& welcome);
   void leave_if_answered();
-  void drop(Error cause, Link link = Link::Lost);
+  void drop(Error cause);
   void drop_for_errno(int error);
 
   Options options_;
@@ -99,7 +100,9 @@ class Core {
   State state_ = State::Down;
   Link link_ = Link::Lost;
   Error trouble_;  // Why the state is not Ready.
+  Instant last_try_;
   Instant next_try_;
+  std::optional<Instant> absent_at_;
   Duration backoff_{};
   std::uint64_t hello_id_ = 0;
   std::optional<api::ServerStatus> greeted_by_;  // In the latest try.

@@ -60,7 +60,7 @@ class HeldClaim::Keeper {
       client_.poll(std::min(next, stop_work_.stop_requested() ? next : renewed_at_ + lease_) - now);
 
       // No lease runs out while no server runs, and each is whole again after a restart.
-      if (client_.link() == Link::NoServer) renewed_at_ = now;
+      renewed_at_ = std::max(renewed_at_, client_.absent_at().value_or(renewed_at_));
       if (steady_now() >= renewed_at_ + lease_) stop_work_.request_stop();
     }
     client_.cancel(eviction);

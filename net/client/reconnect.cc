@@ -26,7 +26,8 @@ Result<api::ServerStatus> Core::greet() {
 
 void Core::open() {
   state_ = State::Greeting;
-  next_try_ = after(steady_now(), options_.timeout);
+  last_try_ = steady_now();
+  next_try_ = after(last_try_, options_.timeout);
   greeted_by_.reset();
 
   auto ways = check_default_directory(address_, false).and_then([&] { return resolve(address_); });
@@ -102,12 +103,12 @@ void Core::leave_if_answered() {
   if (state_ == State::Leaving && std::ranges::none_of(calls_, owed)) drop(trouble_);
 }
 
-void Core::drop(Error cause, Link link) {
+void Core::drop(Error cause) {
   const bool carried_calls = state_ != State::Greeting;
   trouble_ = std::move(cause);
   state_ = options_.reconnect ? State::Down : State::Closed;
   // The end of a try is news too until a first one has succeeded: greet() waits for it.
-  if (std::exchange(link_, link) != link || store_id_ == Uid{}) news_ = true;
+  if (std::exchange(link_, Link::Lost) != Link::Lost || store_id_ == Uid{}) news_ = true;
   backoff_ = std::clamp(2 * backoff_, backoff_min, backoff_max);
   next_try_ = steady_now() + backoff_;
 
@@ -122,11 +123,11 @@ void Core::drop(Error cause, Link link) {
 void Core::drop_for_errno(int error) {
   const std::string& server = options_.server;
   if (error == ENOENT || error == ECONNREFUSED) {
+    if (address_.is_unix()) absent_at_ = last_try_;
     drop({Code::Unavailable,
           fmt::format("no server is listening on {}: start one with `sluice serve --data DIR`, or "
                       "name another with --server or SLUICE_SERVER",
-                      server)},
-         address_.is_unix() ? Link::NoServer : Link::Lost);
+                      server)});
   } else if (error == ECONNRESET) {
     drop({Code::Unavailable, fmt::format("the server at {} closed the connection", server)});
   } else {

@@ -136,6 +136,17 @@ TEST_F(Claims, AHolderStopsByItselfWhenTheServerFallsSilent) {
   server.process().signal(SIGCONT);
 }
 
+TEST_F(Claims, ASocketThatListensAgainAndStaysSilentDoesNotExtendTheLease) {
+  submit(unit("a").claimable());
+  const HeldClaim held = must(HeldClaim::take(worker, next_unit(2s)));
+  server.kill();
+  poll_until(admin, [&] { return admin.absent_at().has_value(); });
+  server.start();
+  server.process().signal(SIGSTOP);
+  EXPECT_TRUE(is_stopped(held, patience / 3));
+  server.process().signal(SIGCONT);
+}
+
 TEST_F(Claims, AnUnclaimedVictimIsReleasedInTheSameTransaction) {
   submit(unit("low").cpu(4).claimable());
   const Revision after = must(admin.transact({{create(unit("high").cpu(4).priority(9))}})).revision;

@@ -163,7 +163,7 @@ TEST_F(Reconnecting, WhatNeverLeftIsKnownNotToHaveHappened) {
   server.kill();
   const Error error = admin.call(one_more_unit(), 300ms).error();
   EXPECT_EQ(error.code, Code::Unavailable);
-  poll_until(admin, [&] { return admin.link() == client::Link::NoServer; });
+  poll_until(admin, [&] { return admin.absent_at().has_value(); });
   server.start();
   expect_each_applied_once(0);
 }
