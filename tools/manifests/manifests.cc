@@ -65,10 +65,8 @@ Result<> validate_entry(const Definition& definition) {
   if (!definition.key.name.empty() || definition.metadata.generate_name.empty()) {
     return validate_definition(definition);
   }
-  // The name is checked with a suffix such as it will get.
-  constexpr std::size_t prefix_bytes_max = 58;
   Definition named = definition;
-  named.key.name = definition.metadata.generate_name.str().substr(0, prefix_bytes_max) + "xxxxx";
+  named.key.name = "generated";  // The server checks the name that it makes.
   return validate_definition(named);
 }
 

@@ -1,0 +1,1 @@
+sluice_test(patch . sluice_patch)

@@ -1,0 +1,1 @@
+sluice_test(manifests . sluice_manifests sluice_engine test_builders test_files)
