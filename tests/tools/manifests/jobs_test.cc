@@ -122,13 +122,14 @@ TEST(Job, GetsAWarningOrAnErrorThatNamesTheSetting) {
   for (const auto& [text, expected] : cases) EXPECT_THAT(units_of(text), HasSubstr(expected));
 }
 
-// Two tenants with equal quota, of which the first submits all of its jobs before the second.
+// Two tenants share a pool of four CPUs, and the first submits all of its jobs before the second.
 TEST(TrainingJobs, OfEqualTenantsTakeTurns) {
   Engine engine({});
   while (engine.next_deadline() == Instant()) engine.advance({});
-  Transaction jobs;
+  Transaction jobs{{test::create(test::cohort("pool").cpu(4))}};
   for (const std::string tenant : {"a", "b"}) {
-    ASSERT_TRUE(engine.apply(test::working_queue(test::cluster_queue(tenant).cpu(3)), {}));
+    ASSERT_TRUE(
+        engine.apply(test::working_queue(test::cluster_queue(tenant).cpu(0).cohort("pool")), {}));
     for (const char* number : {"1", "2", "3"}) {
       const std::string text = training_job(
           "name: " + tenant + number,
@@ -145,7 +146,7 @@ TEST(TrainingJobs, OfEqualTenantsTakeTurns) {
     EXPECT_THAT(queuing->message.str(), HasSubstr("TFJob/default/" + change.key().name.str()));
     dequeued += change.key().name.str() + ' ';
   }
-  EXPECT_EQ(dequeued, "a1 b1 a2 b2 a3 b3 ");
+  EXPECT_EQ(dequeued, "a1 b1 a2 b2 ");
 }
 
 }  // namespace

@@ -2,9 +2,6 @@
 
 #include <gmock/gmock.h>
 
-#include <filesystem>
-#include <fstream>
-
 #include "storage/codec/json/objects.h"
 #include "tests/support/temporary_directory.h"
 
@@ -106,18 +103,15 @@ TEST(Manifest, PlacesTheRefusalOfAServer) {
 
 TEST(Manifests, InADirectoryAreReadByName) {
   const test::TemporaryDirectory directory;
-  const std::filesystem::path root = directory.path();
-  std::filesystem::create_directories(root / "a");
-  std::filesystem::create_directories(root / ".git");
   for (const auto* name : {"b.yml", "a/z.YAML", ".git/c.yaml", "notes.txt"}) {
-    std::ofstream(root / name) << clean_unit;
+    directory.write(name, clean_unit);
   }
-  std::ofstream(root / "empty.json") << "\n";
-  const std::vector<File> files = read_files(std::vector{root.string()}, {.ns = "team"}).value();
+  directory.write("empty.json", "\n");
+  const std::vector<File> files = read_files(std::vector{directory.path()}, {.ns = "team"}).value();
   ASSERT_EQ(files.size(), 2U);
-  EXPECT_TRUE(files[0].name == root / "a/z.YAML" && files[1].name == root / "b.yml");
+  EXPECT_TRUE(files[0].name == directory / "a/z.YAML" && files[1].name == directory / "b.yml");
   EXPECT_EQ(files[0].entries[0].object.key().ns, "team");
-  EXPECT_THAT(read_files(std::vector{(root / "none").string()}).error().message,
+  EXPECT_THAT(read_files(std::vector{directory / "none"}).error().message,
               testing::EndsWith("none: No such file or directory"));
 }
 
