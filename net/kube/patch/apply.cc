@@ -68,6 +68,9 @@ class Application {
         ownership_(stored, write.on_status, before_) {}
 
   Result<Object> run() {
+    if (wanted_.is_cut_short() || before_.is_cut_short()) {
+      return fail(Code::TooLarge, "the object has too many fields for an apply; update it instead");
+    }
     if (!wanted_.repeated.empty()) {
       return fail(Code::Malformed, fmt::format("{} is there twice", quote(wanted_.repeated)));
     }

@@ -26,7 +26,8 @@ struct FieldWrite {
 // Requires `options.kind`. The intent's resourceVersion and uid are the caller's to check.
 //
 // Conflict, with a path such as ".spec.queueName" as the error's field, if it would change another
-// manager's field without force. Malformed for a list with a key twice. Else read_object's errors.
+// manager's field without force. Malformed for a list with a key twice. TooLarge if
+// the paths of the fields outweigh an object. Else read_object's errors.
 Result<Object> server_side_apply(const Object* stored, const codec::Json& intent,
                                  const FieldWrite& write, const codec::ReadOptions& options);
 

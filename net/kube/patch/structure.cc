@@ -67,6 +67,8 @@ void each_part(const Structure& structure, Value& value, std::string& path, Visi
 
 void collect_fields(const Structure& outer, const Json& whole, std::string& path, Fields& fields) {
   each_part(outer, whole, path, [&](const Structure& structure, const Json& value) {
+    fields.path_bytes += path.size();
+    if (fields.is_cut_short()) return;
     const bool has_parts = structure.parts_of(value) != Structure::Parts::None;
     if (!has_parts || structure.is_entity()) {
       FieldValue field{structure, &value, 0, has_parts};

@@ -6,6 +6,7 @@
 #include <set>
 #include <string>
 
+#include "engine/model/limits.h"
 #include "storage/codec/json/fields.h"
 
 // A document as the fields that managers can own, following the model's descriptions.
@@ -53,6 +54,10 @@ struct FieldValue {
 struct Fields {
   std::map<std::string, FieldValue, std::less<>> by_path;  // As ".spec.podSets[name="a"].count".
   std::string repeated;                                    // A path that two list items have.
+  std::size_t path_bytes = 0;
+
+  // Each path repeats the names above it, so a small document can have vast ones.
+  bool is_cut_short() const { return path_bytes > limits::stored_object_bytes_max; }
 };
 
 // They point into the document.

@@ -90,6 +90,7 @@ Result<Json> parse_json(std::string_view text);
 // Equal for equal values. It is stored, so it never changes.
 std::uint64_t hash_of(const Json& value);
 
+// Whether it is in JSON's notation and in the range that parse_json reads.
 bool is_json_number(std::string_view text);
 
 // Without white space.

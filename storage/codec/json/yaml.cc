@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cmath>
 #include <map>
 #include <set>
 #include <sstream>
@@ -56,11 +57,9 @@ Json plain_scalar(std::string_view text) {
       digits.find_first_not_of("0123456789+-.eE") != std::string_view::npos) {
     return Json::string(text);
   }
-  const bool is_whole = digits.find_first_of(".eE") == std::string_view::npos;
-  if (is_json_number(text)) {
-    // Past 64 bits a JSON reader would round it or refuse it.
-    return is_whole ? Json::string(text) : Json::number(text);
-  }
+  if (is_json_number(text)) return Json::number(text);
+  // A whole number past 64 bits keeps its digits.
+  if (std::abs(real) >= 0x1p63) return Json::string(text);
   return Json::number(fmt::format("{}", real), text);
 }
 

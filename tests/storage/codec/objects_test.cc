@@ -69,6 +69,14 @@ TEST(JsonForm, ShowsDefaultsAndQuantitiesAsSent) {
   EXPECT_EQ(queue->status_as<QueueStatus>().flavors_usage[0].resources[0].total, 2000);
 }
 
+TEST(JsonForm, QuotesAQuantityThatNoReaderTakesForANumber) {
+  for (const char* text : {"2Gi", "1e999", "123456789012345678901234567890", "+1"}) {
+    Object cohort = make_object({Kind::Cohort});
+    cohort.edit_spec<CohortSpec>().fair_sharing = FairSharing{{text, true}};
+    EXPECT_TRUE(codec::to_json(cohort)["spec"]["fairSharing"]["weight"] == Json::string(text));
+  }
+}
+
 TEST(JsonForm, OfAnEventDependsOnItsGroup) {
   const Object event = codec::read_object(json(R"({"apiVersion":"events.k8s.io/v1","kind":"Event",
     "note":"hi","regarding":{"name":"a"},"eventTime":"2030-01-02T03:04:05.5Z"})"))

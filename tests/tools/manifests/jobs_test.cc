@@ -126,7 +126,8 @@ TEST(Job, GetsAWarningOrAnErrorThatNamesTheSetting) {
 TEST(TrainingJobs, OfEqualTenantsTakeTurns) {
   Engine engine({});
   while (engine.next_deadline() == Instant()) engine.advance({});
-  Transaction jobs{{test::create(test::cohort("pool").cpu(4))}};
+  Transaction jobs{{test::upsert(test::settings({.fair_sharing = FairSharingSettings()})),
+                    test::create(test::cohort("pool").cpu(4))}};
   for (const std::string tenant : {"a", "b"}) {
     ASSERT_TRUE(
         engine.apply(test::working_queue(test::cluster_queue(tenant).cpu(0).cohort("pool")), {}));

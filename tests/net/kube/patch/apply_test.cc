@@ -159,6 +159,13 @@ TEST_F(Apply, KeepsAnEntryWholeIfAnUpdaterHasAPartOfIt) {
   EXPECT_THAT(at("status", "admissionChecks"), testing::HasSubstr("soon"));
 }
 
+TEST_F(Apply, IsRefusedIfThePathsWouldDwarfTheObject) {
+  std::string text = R"({"spec":{"podSets":[{"template":{")" + std::string(100'000, 'k') + "\":{";
+  for (int i = 0; i < 20'000; ++i) text += '"' + std::to_string(i) + "\":1,";
+  text += R"("last":1}}}]}})";
+  EXPECT_THAT(apply("a", text), testing::HasSubstr("too many fields"));
+}
+
 TEST_F(Apply, StoresOnlyTheOwnershipThatCannotBeInferred) {
   given_an_admitted_unit();
   update("owner", "spec: {priority: 1}");
