@@ -14,6 +14,8 @@ namespace {
 
 // `kubectl describe` shows this many of a unit's newest changes.
 constexpr std::size_t described_changes_max = 200;
+// Rendering this many takes a few milliseconds, for which other clients wait.
+constexpr std::size_t turn_objects_max = 250;
 constexpr std::size_t unlimited = std::numeric_limits<std::size_t>::max();
 
 std::string continue_token(Revision revision, const Key& next) {
@@ -51,7 +53,7 @@ class Listing : public Job {
   }
 
   void fetch() {
-    request_.limit = std::min(left_, limits::page_objects_max);
+    request_.limit = std::min(left_, turn_objects_max);
     call_.session.list(request_, [this](Result<service::Page> page) {
       if (!page) return give_up(page.error());
       if (page->revision < at_least_) {

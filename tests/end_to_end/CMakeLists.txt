@@ -3,6 +3,6 @@ file(GLOB stories CONFIGURE_DEPENDS *_test.cc)
 foreach(story ${stories})
   string(REGEX REPLACE ".*/(.*)_test.cc" "end_to_end_\\1" name ${story})
   sluice_test(${name} ${story} test_server test_kube_api test_builders nlohmann_json::nlohmann_json
-              $<TARGET_NAME_IF_EXISTS:sluice_client>)
+              sluice_client)
   add_dependencies(${name}_test sluice)
 endforeach()

@@ -10,15 +10,13 @@ target_link_libraries(test_executor PUBLIC sluice_model)
 add_library(test_process STATIC process.cc)
 target_link_libraries(test_process PUBLIC test_files PRIVATE Threads::Threads)
 
-if(TARGET sluice)
-  add_library(test_server STATIC server.cc)
-  target_link_libraries(test_server PUBLIC test_process)
-  target_compile_definitions(test_server PRIVATE
-    SLUICE_PROGRAM="$<TARGET_FILE:sluice>" SLUICE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+add_library(test_server STATIC server.cc)
+target_link_libraries(test_server PUBLIC test_process)
+target_compile_definitions(test_server PRIVATE
+  SLUICE_PROGRAM="$<TARGET_FILE:sluice>" SLUICE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
-  add_library(test_kube_api STATIC kube_api.cc)
-  target_link_libraries(test_kube_api PUBLIC test_server sluice_http sluice_json PRIVATE fmt::fmt)
-endif()
+add_library(test_kube_api STATIC kube_api.cc)
+target_link_libraries(test_kube_api PUBLIC test_server sluice_http sluice_json PRIVATE fmt::fmt)
 
 add_library(test_sockets STATIC sockets.cc)
 target_link_libraries(test_sockets PUBLIC test_files sluice_address Threads::Threads)
