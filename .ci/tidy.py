@@ -1,7 +1,7 @@
 """tidy.py BUILD FILE...: runs clang-tidy on the folders of those files, from the project's root.
 
-Most of clang-tidy's time goes into library headers, so the sources that a folder gives to one
-target are checked as one translation unit. A clean result is remembered under a hash of its
+Most of clang-tidy's time goes into library headers, so a folder is checked as one translation
+unit, or as one for each main() that it has. A clean result is remembered under a hash of its
 inputs that leaves out where the checkout is. Library headers are not among those inputs.
 """
 
@@ -15,8 +15,9 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Iterator
 
 ROOT = Path.cwd()
 CONFIGURATION = ROOT / ".clang-tidy"
@@ -25,10 +26,8 @@ CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "slui
 
 @dataclass
 class Batch:
-    folder: Path
-    target: str
+    files: list[Path]  # Of one folder.
     flags: list[str]
-    files: list[Path] = field(default_factory=list)
 
 
 def output_of(*command: str) -> str:
@@ -39,25 +38,23 @@ def parsing_flags(command: str, build: Path) -> list[str]:
     """Warnings are the compiler's job. Generated code counts as a library."""
     words = shlex.split(command.replace("-isystem ", "-isystem"))
     return [word.replace(f"-I{build}", f"-isystem{build}")
-            for word in words if word.startswith(("-D", "-I", "-isystem", "-std"))]
+            for word in words if word.startswith(("-D", "-I", "-isystem"))]
 
 
-def plan(build: Path, folders: set[Path]) -> list[Batch]:
-    batches: dict[tuple[Path, str], Batch] = {}
-    for entry in json.loads((build / "compile_commands.json").read_text("utf-8")):
-        source = Path(entry["file"]).resolve()
-        if source.parent in folders:
-            target = re.findall(r"CMakeFiles/([^/]+)\.dir/", entry["command"])[0]
-            batch = Batch(source.parent, target, parsing_flags(entry["command"], build))
-            batches.setdefault((source.parent, target), batch).files.append(source)
-    for folder in sorted(folders):
-        own = [batch for batch in batches.values() if batch.folder == folder]
-        for stray in set(folder.glob("*.cc")).difference(*(batch.files for batch in own)):
-            sys.exit(f"{stray}: error: no target builds this file")
-        if not own:
-            own = [batches.setdefault((folder, ""), Batch(folder, "", ["-std=c++20", f"-I{ROOT}"]))]
-        own[0].files += sorted(folder.glob("*.h"))
-    return list(batches.values())
+def plan(build: Path, folders: set[Path]) -> Iterator[Batch]:
+    entries = json.loads((build / "compile_commands.json").read_text("utf-8"))
+    commands = {Path(entry["file"]).resolve(): entry["command"] for entry in entries}
+    for folder in folders:
+        sources = sorted(folder.glob("*.cc"))
+        flags = ["-std=c++20", f"-I{ROOT}"]
+        for source in sources:
+            if source not in commands:
+                sys.exit(f"{source}: error: no target builds this file")
+            flags += [flag for flag in parsing_flags(commands[source], build) if flag not in flags]
+        programs = [file for file in sources if "\nint main(" in file.read_text("utf-8")]
+        shared = [file for file in sources if file not in programs[1:]]
+        yield Batch(shared + sorted(folder.glob("*.h")), flags)
+        yield from (Batch([program], flags) for program in programs[1:])
 
 
 @functools.cache
@@ -83,20 +80,21 @@ def check(batch: Batch, build: Path, tool: str) -> bool:
     mark = CACHE / fingerprint(batch, build, tool)
     if mark.exists():
         return True
-    name = batch.folder.relative_to(ROOT)
-    unit = build / "tidy" / name / f"{batch.target}.cc"
+    folder = batch.files[0].parent
+    unit = build / "tidy" / batch.files[0].relative_to(ROOT).with_suffix(".cc")
     unit.parent.mkdir(parents=True, exist_ok=True)
     unit.write_text("".join(f'#include "{file}"  // NOLINT\n' for file in batch.files), "utf-8")
     started = time.monotonic()
     result = subprocess.run(
         ["clang-tidy", "--quiet", f"--config-file={CONFIGURATION}",
-         f"--header-filter=^{re.escape(str(batch.folder))}/[^/]*$", str(unit), "--", "-w",
+         f"--header-filter=^{re.escape(str(folder))}/[^/]*$", str(unit), "--", "-w",
          *batch.flags],
         stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
     if result.returncode != 0:
         print(result.stdout, flush=True)
         return False
-    print(f"clang-tidy: {name} is clean ({time.monotonic() - started:.0f} s)", flush=True)
+    print(f"clang-tidy: {folder.relative_to(ROOT)} is clean ({time.monotonic() - started:.0f} s)",
+          flush=True)
     mark.touch()
     return True
 
@@ -108,8 +106,8 @@ def main(build: Path, files: list[str]) -> int:
     CACHE.mkdir(parents=True, exist_ok=True)
     # The second line of --version onwards describes the processor.
     tool = output_of("clang-tidy", "--version").splitlines()[0] + Path(__file__).read_text("utf-8")
-    batches = plan(build, {(ROOT / file).parent for file in files})
-    batches.sort(key=lambda batch: -sum(file.stat().st_size for file in batch.files))
+    batches = sorted(plan(build, {(ROOT / file).parent for file in files}),
+                     key=lambda batch: -sum(file.stat().st_size for file in batch.files))
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         results = list(pool.map(lambda batch: check(batch, build, tool), batches))
     return 0 if all(results) else 1

@@ -11,9 +11,10 @@ WORKLOADS = (*KUEUE, "default", "workloads")
 
 def workload(name):
     container = {"name": "c", "resources": {"requests": {"cpu": "1000m"}}, "x-custom": [1.5, None]}
+    template = {"spec": {"containers": [container]}}
     return {
         "apiVersion": "/".join(KUEUE), "kind": "Workload", "metadata": {"name": name},
-        "spec": {"queueName": "q", "podSets": [{"template": {"spec": {"containers": [container]}}}]},
+        "spec": {"queueName": "q", "podSets": [{"template": template}]},
     }
 
 
