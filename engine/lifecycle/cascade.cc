@@ -50,9 +50,12 @@ std::string_view grounds_for(std::string_view why) {
 }  // namespace
 
 void Cascade::follow_request() {
+  // Leases end only in catch_up(), before which the server can say that it was not listening.
+  const auto fire_other_timer = [&] { return !timers_.is_lease_next() && fire_timer(); };
   do {
     follow_up();
-  } while (!budget_.is_spent() && (sweep_to_tend() || play_a_round() || explain_next()));
+  } while (!budget_.is_spent() &&
+           (sweep_to_tend() || fire_other_timer() || play_a_round() || explain_next()));
 }
 
 void Cascade::catch_up() {

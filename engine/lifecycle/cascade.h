@@ -6,7 +6,7 @@
 
 namespace sluice {
 
-// The changes that follow from those in a draft: upkeep, then rounds, then reasons.
+// The changes that follow from those in a draft: upkeep, then timers, then rounds, then reasons.
 //
 // What follows for one object, such as the release of an evicted unit that has no worker, always
 // stays in the transaction. The rest stops when the budget is spent, and is left on the agenda.
@@ -16,7 +16,7 @@ class Cascade {
       : draft_(draft), books_(draft.books()), agenda_(agenda), timers_(timers), budget_(budget) {}
 
   void follow_request();
-  // Also does what no request should wait for: timers, counters, and reasons by the thousand.
+  // Also does what no request should wait for: leases, counters, and reasons by the thousand.
   void catch_up();
 
  private:

@@ -41,8 +41,12 @@ std::optional<Instant> Timers::next() const {
   return waiting_.begin()->first.first;
 }
 
+bool Timers::is_lease_next() const {
+  return !waiting_.empty() && waiting_.begin()->first.second.alarm == Alarm::Lease;
+}
+
 std::optional<Key> Timers::ring(Instant now) {
-  if (next().value_or(Instant::max()) > now) return std::nullopt;
+  if (frozen_ || next().value_or(Instant::max()) > now) return std::nullopt;
   const Id id = waiting_.begin()->first.second;
   Key key = std::move(waiting_.begin()->second);
   waiting_.erase(waiting_.begin());

@@ -55,10 +55,11 @@ class Timers {
   void extend_leases_to(Instant instant) { leases_floor_ = std::max(leases_floor_, instant); }
 
   std::optional<Instant> next() const;
+  bool is_lease_next() const;
   // Rings the earliest deadline that has passed, and returns its object.
   std::optional<Key> ring(Instant now);
 
-  // While frozen, for a dry run, set() answers but remembers nothing.
+  // While frozen, for a dry run, set() remembers nothing and nothing rings.
   void freeze(bool frozen) { frozen_ = frozen; }
 
  private:

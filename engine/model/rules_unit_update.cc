@@ -37,16 +37,6 @@ void inspect_frozen_class(const Inspector& at, const Box<PriorityClassRef>& befo
                      frozen_while_reserved);
 }
 
-// A client may leave out a count that is the pod set's.
-bool same_admission(const Admission& stored, Admission written, const UnitSpec& spec) {
-  if (stored == written) return true;
-  for (PodSetAssignment& assignment : written.pod_set_assignments.edit()) {
-    const PodSet* pod_set = find_named(spec.pod_sets, assignment.name);
-    if (!assignment.count && pod_set != nullptr) assignment.count = pod_set->count;
-  }
-  return stored == written;
-}
-
 // Whether the charge is lower for these pods. It is not if they were reclaimable before the
 // reservation, which then left them out.
 bool lowers_charge(const ReclaimablePods& pods, const Object& unit) {
@@ -102,9 +92,8 @@ void inspect_unit_update(const Inspector& root, const Object& before, const Obje
   }
   if (old_status.admission && new_status.admission) {
     spec["queueName"].require(old_spec.queue_name == new_spec.queue_name, frozen_while_reserved);
-    status["admission"].require(
-        same_admission(*old_status.admission, *new_status.admission, old_spec),
-        "can be set or cleared, but not edited");
+    status["admission"].require(old_status.admission == new_status.admission,
+                                "can be set or cleared, but not edited");
     inspect_reclaimable_growth(status["reclaimablePods"], before, new_status.reclaimable_pods);
   }
   spec["maximumExecutionTimeSeconds"].require(

@@ -128,7 +128,6 @@ TEST(UnitRules, AReservationFreezesWhatItWasMadeFor) {
       running_unit(), Write::Update,
       {
           {"status.admission", [](UnitStatus& s) { s.admission.edit().cluster_queue = "other"; }},
-          {"", [](UnitStatus& s) { first_assignment(s).count.reset(); }},
           {"",
            [](UnitStatus& s) {
              s.reclaimable_pods = {{"main", 3}};
