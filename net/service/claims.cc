@@ -1,10 +1,20 @@
 #include "net/service/claims.h"
 
+#include "engine/model/validation.h"
+
 namespace sluice::service {
 namespace {
 
 bool is_free_to_claim(const Object& unit) {
   return !unit.status_as<UnitStatus>().claim && phase_of(unit) == Phase::Admitted;
+}
+
+// What the engine would say of these terms, which a worker should not have to wait to hear.
+Result<> validate_terms(const op::Claim& terms) {
+  static const Object blank = make_object({Kind::Unit});
+  Object unit = blank;
+  unit.edit_status<UnitStatus>().claim = Claim{terms.holder, terms.lease};
+  return validate_status(unit);
 }
 
 }  // namespace
@@ -13,6 +23,9 @@ void Claims::claim(Request request, Return<Receipt> to, Ticket ticket) {
   serve(request.key);  // Those who came earlier go first.
   if (auto verdict = try_claim(request, *to.caller)) {
     return pipeline_.answer(std::move(to), std::move(*verdict));
+  }
+  if (const Result<> valid = validate_terms(request.claim); !valid) {
+    return pipeline_.answer(std::move(to), tl::unexpected(valid.error()));
   }
   lobby_.enter(std::move(request), std::move(to), ticket);
 }

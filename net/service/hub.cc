@@ -16,6 +16,17 @@ constexpr std::size_t tail_bytes_max = 8 * limits::mib;
 // Catching up yields to requests after looking at this many changes or objects.
 constexpr std::size_t step_changes_max = 8192;
 
+// While a large commit was written its objects have left the processor's cache, and fetching them
+// one at a time would be most of the cost of publishing.
+void prefetch_ahead(const std::vector<Change>& changes, std::size_t index) {
+  constexpr std::size_t distance = 4;
+  if (index + 2 * distance >= changes.size()) return;
+  const Object* const far = changes[index + 2 * distance].object.get();
+  __builtin_prefetch(far);
+  __builtin_prefetch(&far->revision);
+  __builtin_prefetch(changes[index + distance].object->definition.get());
+}
+
 }  // namespace
 
 class Hub::Handle final : public Watch {
@@ -73,6 +84,7 @@ void Hub::publish(const std::shared_ptr<const Batch>& batch) {
 void Hub::publish(const Batch& batch, std::size_t start, std::size_t end) {
   if (encodings_.size() < end - start) encodings_.resize(end - start);
   for (std::size_t index = start; index < end; ++index) {
+    prefetch_ahead(batch.changes, index);
     const Change& change = batch.changes[index];
     candidates_.clear();
     routes_.find(change, candidates_);

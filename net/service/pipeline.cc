@@ -12,8 +12,13 @@ constexpr int slice_transactions_max = 16;
 constexpr std::size_t slice_changes_max = 2 * limits::cascade_changes_max;
 
 // A loop or a disk that is this late may have kept renewals from being read or sent.
-constexpr Duration stall = std::chrono::milliseconds(250);
+constexpr Duration loop_stall = std::chrono::milliseconds(250);
+constexpr Duration disk_stall = std::chrono::seconds(1);
 constexpr Duration grace_after_stall = std::chrono::seconds(1);
+
+// What an answer that is held back counts toward the backlog, so that reads cannot pile up
+// without end behind a disk that hangs.
+constexpr std::size_t answer_bytes = 256;
 
 // The buffers of a larger commit are freed rather than used again.
 constexpr std::size_t spare_batch_bytes_max = 2 * limits::mib;
@@ -58,7 +63,6 @@ tl::unexpected<Error> Pipeline::lost(const Error& cause, bool was_write) {
 Result<Receipt> Pipeline::apply(const Transaction& transaction, const storage::Origin& origin) {
   const Now now = executor_.now();
   Result<Outcome> outcome = engine_->apply(transaction, now);
-  schedule_turn();
   SLUICE_TRY(outcome);
   if (transaction.dry_run) {
     return Receipt{applied_, std::move(outcome->results), std::move(outcome->changes)};
@@ -69,7 +73,7 @@ Result<Receipt> Pipeline::apply(const Transaction& transaction, const storage::O
 
 void Pipeline::after_durable(std::function<void(const Error*)> then) {
   pending_.push_back({applied_, std::move(then)});
-  if (applied_ == durable_) schedule_turn();
+  schedule_turn();
 }
 
 void Pipeline::hold_back(bool held) {
@@ -109,7 +113,8 @@ void Pipeline::advance() {
     return engine_->next_deadline().value_or(Instant::max()) <= now.steady;
   };
   if (!is_due()) return;
-  if (now.steady - advance_expected_ > stall || (writing_ && now.steady - writing_since_ > stall)) {
+  if (now.steady - advance_expected_ > loop_stall ||
+      (writing_ && now.steady - writing_since_ > disk_stall)) {
     spare_claims();
   }
   const std::size_t changes_max = open_->changes.size() + slice_changes_max;
@@ -149,7 +154,7 @@ void Pipeline::written(const std::shared_ptr<Batch>& batch, const Result<>& resu
 
   writing_.reset();
   durable_ = batch->commit.last();
-  if (executor_.now().steady - writing_since_ > stall) spare_claims();
+  if (executor_.now().steady - writing_since_ > disk_stall) spare_claims();
   hand_over();  // First, so that the disk works while the loop tells everyone.
   hooks_.on_durable(batch);
   send_answers();
@@ -174,7 +179,8 @@ void Pipeline::send_answers() {
 }
 
 void Pipeline::weigh_backlog() {
-  const std::size_t backlog = open_->commit.bytes() + (writing_ ? writing_->commit.bytes() : 0);
+  const std::size_t backlog = open_->commit.bytes() + (writing_ ? writing_->commit.bytes() : 0) +
+                              pending_.size() * answer_bytes;
   const bool was_congested =
       std::exchange(congested_, held_back_ || backlog >= limits::commit_backlog_bytes_max);
   if (!was_congested || congested_) return;

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "engine/model/validation.h"
+#include "storage/restore.h"
 
 namespace sluice::service {
 namespace {
@@ -13,11 +14,6 @@ constexpr std::size_t page_visits_max = 4096;
 
 std::size_t page_limit(std::size_t asked) {
   return asked == 0 ? limits::page_objects_max : std::min(asked, limits::page_objects_max);
-}
-
-Result<Revision> revision_of(const AsOf& as_of, storage::Snapshot& snapshot) {
-  if (const auto* time = std::get_if<Timestamp>(&as_of)) return snapshot.revision_at(*time);
-  return std::get<Revision>(as_of);
 }
 
 }  // namespace
@@ -47,7 +43,7 @@ void Reads::get(const GetRequest& request, Return<ObjectPtr> to) {
   if (!is_newest(request.as_of)) {
     return from_store<ObjectPtr>(
         std::move(to), [request](storage::Snapshot& snapshot) -> Result<ObjectPtr> {
-          const Result<Revision> revision = revision_of(request.as_of, snapshot);
+          const Result<Revision> revision = storage::revision_of(snapshot, request.as_of);
           SLUICE_TRY(revision);
           Result<ObjectPtr> object = snapshot.find(request.key, *revision);
           if (object && !*object) return not_found(request.key);
@@ -66,7 +62,7 @@ void Reads::list(ListRequest request, Return<Page> to) {
   request.limit = page_limit(request.limit);
   if (is_newest(request.as_of)) return pipeline_.answer(std::move(to), page_from_memory(request));
   from_store<Page>(std::move(to), [request](storage::Snapshot& snapshot) -> Result<Page> {
-    const Result<Revision> revision = revision_of(request.as_of, snapshot);
+    const Result<Revision> revision = storage::revision_of(snapshot, request.as_of);
     SLUICE_TRY(revision);
     auto page = snapshot.page(request.filter, *revision, request.from, request.limit);
     SLUICE_TRY(page);

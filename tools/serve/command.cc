@@ -32,8 +32,8 @@ Reader into_socket(std::optional<Address>& target) {
 Reader into_loopback(std::optional<Address>& target) {
   return [&target](std::string_view text) -> Result<> {
     const Result<Address> address = parse_address(text);
-    SLUICE_TRY(address);
-    if (address->is_unix()) return fail(Code::Invalid, "must be HOST:PORT, as 127.0.0.1:7400");
+    if (!address || address->is_unix())
+      return fail(Code::Invalid, "must be HOST:PORT, as 127.0.0.1:7400");
     if (!is_loopback(*address)) {
       return fail(Code::Invalid,
                   fmt::format("must be a loopback address, as 127.0.0.1:{}, since connections are "

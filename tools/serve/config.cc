@@ -34,6 +34,12 @@ Result<std::string> config_text(const std::string& path) {
 }
 
 Result<Settings> valid_settings(const codec::Json& document) {
+  // A bare key looks like "on" to its writer and is null, which means "off".
+  const codec::Json& spec = document.find("spec") != nullptr ? document["spec"] : document;
+  for (const std::string name : {"fairSharing", "admissionFairSharing", "waitForPodsReady"}) {
+    if (spec.find(name) == nullptr || !spec[name].is_null()) continue;
+    return invalid("spec." + name, "has no value; write {} to turn it on, or remove it");
+  }
   Result<Settings> settings = codec::read_settings(document);
   if (settings) SLUICE_TRY(validate_definition(*settings_definition(*settings)));
   return settings;

@@ -89,6 +89,19 @@ TEST_F(Commits, ABacklogAsksTheDoorsToPauseUntilItHasGone) {
   EXPECT_EQ(reliefs, 1);
 }
 
+TEST_F(Commits, ReadsBehindADiskThatHangsCountAsBacklog) {
+  executor.hold(Lane::Commit);
+  submit(create(unit("a")));
+  for (int count = 0; count < 200 && !service->congested(); ++count) {
+    for (int read = 0; read < 1000; ++read) session->settle([](const Result<>&) {});
+    executor.turn();
+  }
+  EXPECT_TRUE(service->congested());
+  executor.hold(Lane::Commit, false);
+  executor.run_until_idle();
+  EXPECT_FALSE(service->congested());
+}
+
 TEST_F(Commits, AnEndedSessionHearsNothingAndItsTransactionStillCommits) {
   const Answer<Receipt> answer;
   Session(*service, {}).submit({{create(unit("a"))}}, 0, answer);

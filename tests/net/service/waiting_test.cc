@@ -94,6 +94,9 @@ TEST_F(Claiming, WhatCanNeverBeClaimedIsRefusedAtOnce) {
   commit(create(unit("plain")));
   EXPECT_EQ(run(claim(*session, local_queue_key("missing"))).code(), Code::NotFound);
   EXPECT_TRUE(run(claim(*session, unit_key("plain"))).code());
+  const Answer<Receipt> without_lease;
+  session->claim({local_queue_key("q"), {"worker", 0s}}, 0, without_lease);
+  EXPECT_EQ(run(without_lease).code(), Code::Invalid);
 
   const auto orphaned = claim(*session);
   commit({{erase("plain"), {local_queue_key("q"), op::Delete{}}}});
@@ -149,6 +152,18 @@ TEST_F(Claiming, NoLeaseEndsWhileTheDiskHangs) {
   executor.hold(Lane::Commit, false);
   executor.run_until_idle();
   EXPECT_TRUE(renew(job).ok());
+}
+
+TEST_F(Claiming, ADiskThatIsMerelySlowDoesNotKeepADeadWorkersClaimAlive) {
+  take_a_job();
+  for (int count = 0; count < 24; ++count) {
+    executor.hold(Lane::Commit);
+    submit(create(flavor("f" + std::to_string(count))));
+    executor.pass(500ms);
+    executor.hold(Lane::Commit, false);
+    executor.run_until_idle();
+  }
+  EXPECT_FALSE(run(get(unit_key("job"))).value()->status_as<UnitStatus>().claim);
 }
 
 TEST_F(Claiming, ARestartGivesAFullLease) {

@@ -1,5 +1,6 @@
 #include <deque>
 
+#include "storage/restore.h"
 #include "tests/net/service/fixture.h"
 
 namespace sluice::test {
@@ -182,6 +183,25 @@ TEST_F(Watches, ResumingAtTheEdgeOfHistoryGivesTheDeletionOrExpires) {
   EXPECT_THAT(too_old.calls, IsEmpty());
   EXPECT_THAT(at_the_floor.calls, ElementsAre("created a, updated a"));
   EXPECT_EQ(from_the_future.ended, Code::Expired);
+}
+
+TEST_F(Watches, AfterARestoreNothingFromTheLostRangeIsTakenForCurrent) {
+  commit(create(unit("a")));
+  const Answer<storage::BackupReport> backup;
+  session->backup(directory / "backup", backup);
+  ASSERT_TRUE(run(backup).ok());
+  const Revision lost = commit(set_flag("a", Truth::True)).results.at(0).object->revision;
+  crash();
+  store_options.directory = directory / "restored";
+  ASSERT_TRUE(
+      storage::restore({directory / "backup", store_options.directory}, executor.now().wall));
+  start();
+  churn(100);
+
+  Recorder subscriber;
+  watch(subscriber, {units(), lost});
+  EXPECT_EQ(run(submit({unit_key("a"), op::Finish{}, {.revision = lost}})).code(), Code::Conflict);
+  EXPECT_EQ(subscriber.ended, Code::Expired);
 }
 
 TEST_F(Watches, TheHeadSurvivesTheTrimmingOfAllHistory) {

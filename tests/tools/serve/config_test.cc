@@ -48,6 +48,7 @@ TEST(Config, AMistakeIsNamedWithItsLine) {
       {"\n\nkeepFinished: soon", "line 3: keepFinished"},
       {"keepFinished: 1h\nkeepFinished: 2h", "line 2"},
       {"keepFinished: 1h\n---\nfairSharing: {}", "line 3"},
+      {"keepFinished: 1h\nfairSharing:\n", "line 2: fairSharing: has no value"},
       {"- keepFinished", "line 1"},
   };
   for (const auto& [text, place] : cases) {
