@@ -49,12 +49,22 @@ void add_reserved_deadlines(const Object& unit, Books& books, Now now, Deadlines
   }
 }
 
+// A client's clock may be wrong, but a unit did not finish before it was created or admitted.
+Timestamp finish_time(const Object& unit) {
+  Timestamp time = unit.metadata().creation_time;
+  for (const std::string_view type : {condition::admitted, condition::finished}) {
+    const Condition* found = find_condition(status_of(unit).conditions, type);
+    if (found != nullptr) time = std::max(time, found->last_transition_time);
+  }
+  return time;
+}
+
 Deadlines unit_deadlines(const Object& unit, Books& books, Now now) {
   const UnitStatus& status = status_of(unit);
-  if (const Condition* finished = find_true(status.conditions, condition::finished)) {
+  if (is_finished(unit)) {
     const std::optional<Duration>& keep = books.settings().keep_finished;
     if (!keep) return {};
-    return {Deadline::at(Alarm::Retention, finished->last_transition_time + *keep, now)};
+    return {Deadline::at(Alarm::Retention, finish_time(unit) + *keep, now)};
   }
   Deadlines deadlines;
   if (status.claim) deadlines.push_back(full_lease(unit));

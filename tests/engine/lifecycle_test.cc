@@ -227,6 +227,15 @@ TEST_F(Life, FinishedUnitsGoAfterTheirRetention) {
   EXPECT_EQ(state("a"), "gone");
 }
 
+TEST_F(Life, AFinishTimeFromAWrongClockDoesNotCutRetentionShort) {
+  submit(unit("a").cpu(1));
+  write_status("a", [](UnitStatus& a) {
+    a.conditions = {{"Finished", Truth::True, "Succeeded", "", Timestamp(1h)}};
+  });
+  pass(23h);
+  EXPECT_EQ(state("a"), "finished Succeeded");
+}
+
 TEST_F(Life, AnOrphanIsFinished) {
   submit(unit("a")
              .cpu(1)
