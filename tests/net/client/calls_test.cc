@@ -79,8 +79,9 @@ TEST_F(Calls, ThousandsOfPipelinedCallsKeepTheirOrderOverTcp) {
   client::Client remote = connect_to(server.tcp_address());
   std::vector<Revision> revisions;
   for (std::size_t i = 0; i < count; ++i) {
-    remote.send(api::Transact{{{create(unit(std::to_string(i)).cpu(9))}}},
-                [&](Result<api::Receipt> reply) { revisions.push_back(must(reply).revision); });
+    remote.send(
+        api::Transact{{{create(unit(std::to_string(i)).cpu(9))}}},
+        [&](const Result<api::Receipt>& reply) { revisions.push_back(must(reply).revision); });
   }
   poll_until(remote, [&] { return revisions.size() == count; });
   EXPECT_TRUE(std::ranges::is_sorted(revisions));

@@ -51,27 +51,27 @@ TEST_F(Caching, HandlersSeeTheOldAndTheNewState) {
 }
 
 TEST_F(Caching, AfterAnExpiryItListsAgainAndReportsTheDifferences) {
-  for (const char* name : {"gone", "kept", "moved", "reborn"}) submit(unit(name));
+  for (const char* name : {"kept", "moved", "reborn"}) submit(unit(name));
+  // The copy never reaches the revision that the cache will have seen, so the watch expires there.
+  Server copy;
+  copy.stop();
+  server.stop();
+  ASSERT_TRUE(run({"rm", "-r", copy.data()}).ok());
+  ASSERT_TRUE(run({"cp", "-a", server.data(), copy.data()}).ok());
+  server.start();
+  for (int i = 0; i < 50; ++i) must(admin.perform(create(flavor(std::to_string(i)))));
+  submit(unit("gone"));
   start({.kind = Kind::Unit});
   changes.clear();
 
-  server.stop();
-  Server restored;
-  restored.stop();
-  const std::string backup = server.directory() / "backup";
-  ASSERT_TRUE(run({"rm", "-r", restored.data()}).ok());
-  ASSERT_TRUE(
-      run(sluice_command({"store", "backup", "--data", server.data(), "--to", backup})).ok());
-  ASSERT_TRUE(
-      run(sluice_command({"store", "restore", "--from", backup, "--data", restored.data()})).ok());
-  restored.start();
-  admin = connect_to(restored.address());
-  perform("gone", op::Delete{});
+  copy.start();
+  admin = connect_to(copy.address());
   perform("moved", op::Finish{});
   perform("reborn", op::Delete{});
   submit(unit("reborn").cpu(9));
 
-  proxy.redirect(restored.address());
+  proxy.redirect(copy.address());
+  server.kill();
   poll_until(client, [&] { return syncs == 2; });
   EXPECT_THAT(changes, ElementsAre("gone admitted -> none", "reborn admitted -> none",
                                    "moved admitted -> moved finished", "none -> reborn pending"));
@@ -111,9 +111,9 @@ TEST(WorkQueue, BackoffDoublesUpToItsLimitAndEndsWithASuccess) {
   client::WorkQueue queue({1ms, 5ms});
   const Key key = unit_key("a");
   queue.add(key);
-  std::vector<Duration> delays;
+  std::vector<Duration> delays(4);
   const auto start = std::chrono::steady_clock::now();
-  for (int i = 0; i < 4; ++i) delays.push_back(queue.retry(*queue.take()));
+  for (Duration& delay : delays) delay = queue.retry(*queue.take());
   queue.done(*queue.take());
   EXPECT_GE(std::chrono::steady_clock::now() - start, 12ms);
   queue.add(key);
