@@ -76,13 +76,21 @@ bool is_condition_reason(std::string_view text) {
 }
 
 // C0, DEL and C1, and the marks that break a line or turn its direction.
-bool is_control(std::string_view character) {
-  const auto within = [&](std::string_view low, std::string_view high) {
-    return character >= low && character <= high;
-  };
-  return character < " " || within("\x7f", "\xc2\x9f") || within("\xe2\x80\xa8", "\xe2\x80\xae") ||
-         within("\xe2\x81\xa6", "\xe2\x81\xa9");
+bool is_control(std::uint32_t point) {
+  return point < 0x20 || (point >= 0x7f && point <= 0x9f) || (point >= 0x2028 && point <= 0x202e) ||
+         (point >= 0x2066 && point <= 0x2069);
 }
+
+// Requires a lead byte and its continuation bytes.
+std::uint32_t code_point(std::string_view character) {
+  std::uint32_t point = static_cast<unsigned char>(character.front());
+  if (character.size() > 1) point &= 0x7fU >> character.size();
+  for (const char c : character.substr(1))
+    point = point << 6U | (static_cast<unsigned char>(c) & 0x3fU);
+  return point;
+}
+
+bool is_continuation(unsigned char byte) { return (byte & 0xc0U) == 0x80; }
 
 constexpr std::string_view qualified_name_rule =
     "1 to 63 letters, digits, '-', '_' and '.' that start and end with a letter or digit, after an "
@@ -118,13 +126,9 @@ std::size_t utf8_length(std::string_view text) {
   if (lead < 0x80) return 1;
   if (lead < 0xc2 || lead > 0xf4) return 0;
   const std::size_t length = 2 + (lead >= 0xe0 ? 1 : 0) + (lead >= 0xf0 ? 1 : 0);
-  if (text.size() < length) return 0;
-  std::uint32_t point = lead & (0x7fU >> length);
-  for (const char c : text.substr(1, length - 1)) {
-    const auto byte = static_cast<unsigned char>(c);
-    if ((byte & 0xc0U) != 0x80) return 0;
-    point = point << 6U | (byte & 0x3fU);
-  }
+  if (text.size() < length || !std::ranges::all_of(text.substr(1, length - 1), is_continuation))
+    return 0;
+  const std::uint32_t point = code_point(text.substr(0, length));
   const bool overlong = (length == 3 && point < 0x800) || (length == 4 && point < 0x10000);
   const bool surrogate = point >= 0xd800 && point <= 0xdfff;
   return overlong || surrogate || point > 0x10ffff ? 0 : length;
@@ -151,7 +155,7 @@ std::string printable(std::string_view text) {
   std::string shown;
   while (!text.empty()) {
     const std::string_view character = text.substr(0, utf8_length(text));
-    const bool plain = !character.empty() && !is_control(character);
+    const bool plain = !character.empty() && !is_control(code_point(character));
     if (plain) {
       shown += character;
     } else if (const std::size_t at = std::string_view("\n\r\t").find(text.front()); at < 3) {

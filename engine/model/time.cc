@@ -46,9 +46,8 @@ int two_digits(std::string_view text, std::size_t at) {
 // 0.digits × whole, rounded down.
 std::int64_t fraction_of(std::int64_t whole, std::string_view digits) {
   std::int64_t part = 0;
-  for (auto digit = digits.rbegin(); digit != digits.rend(); ++digit) {
-    part = ((*digit - '0') * whole + part) / 10;
-  }
+  for (; !digits.empty(); digits.remove_suffix(1))
+    part = ((digits.back() - '0') * whole + part) / 10;
   return part;
 }
 

@@ -249,6 +249,7 @@ TEST_F(Commands, WrongUsageExitsTwoAndARefusalOne) {
   const std::initializer_list<std::pair<const char*, const char*>> misuses{
       {"gte units -A", R"(unknown command "gte" (did you mean "get"?))"},
       {"get untis", R"((did you mean "units"?); the kinds are admissionchecks, )"},
+      {"finish team/a", "a namespace is given with -n"},
       {"get units -l a=b=c", "invalid label selector"},
       {"get queues --phase pending", "select units only"},
       {"get units -o xml", "must be one of: table, wide, json"},
@@ -276,10 +277,12 @@ TEST_F(Commands, TheServerCanBeNamedByTheEnvironment) {
 }
 
 TEST_F(Commands, OutputThatCannotBeWrittenIsAnError) {
-  const Exit exit = run(words("sh -c", {"\"$@\" >/dev/full", "sh", sluice_command({}).front(),
-                                        "--server", server().address(), "get", "queues"}));
-  EXPECT_EQ(exit.code, 1);
-  EXPECT_TRUE(has(exit.err, "cannot write the output"));
+  for (const std::string redirection : {">/dev/full", ">&-"}) {
+    const Exit exit = run(words("sh -c", {"\"$@\" " + redirection, "sh", sluice_command({}).front(),
+                                          "--server", server().address(), "watch", "queues"}));
+    EXPECT_EQ(exit.code, 1);
+    EXPECT_TRUE(has(exit.err, "cannot write the output"));
+  }
 }
 
 void expect_help_with_example(const std::string& command) {

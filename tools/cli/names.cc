@@ -68,9 +68,11 @@ Result<std::vector<Key>> Targets::keys(Kind bare) const {
   const std::optional<Kind> leading = words.size() > 1 ? find_kind(words.front()) : std::nullopt;
   std::vector<Key> found;
   for (std::string_view word : std::span(words).subspan(leading ? 1 : 0)) {
-    const Result<Kind> kind = word.find('/') == std::string_view::npos
-                                  ? leading.value_or(bare)
-                                  : parse_kind(take_until(word, '/'));
+    Result<Kind> kind = word.find('/') == std::string_view::npos
+                            ? leading.value_or(bare)
+                            : parse_kind(take_until(word, '/'));
+    // Messages name a unit as team/train, which invites typing that.
+    if (!kind) kind.error().message += "; a namespace is given with -n";
     SLUICE_TRY(kind);
     if (word.empty()) return usage_error("a name is empty");
     found.push_back(key_in(*kind, ns, word));

@@ -1,5 +1,7 @@
 // The only file that sees CLI11, which is slow to compile.
+#include <fcntl.h>
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
@@ -147,10 +149,20 @@ Result<> run_levels(const std::vector<Level>& levels, const Option& server,
   return {};
 }
 
+// Otherwise a socket or a file of the store could take the number of a stream that the caller has
+// closed, and be printed to. Each is opened the wrong way round, so that using it still fails.
+void occupy_closed_streams() {
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(stream, F_GETFD) >= 0) continue;
+    open("/dev/null", (stream == STDIN_FILENO ? O_WRONLY : O_RDONLY) | O_CLOEXEC);
+  }
+}
+
 }  // namespace
 
 int run_program(const Command& program, std::string_view version,
                 std::vector<std::string> arguments) {
+  occupy_closed_streams();
   if (arguments.size() == 1 && arguments.front() == "--version") {
     print_line(fmt::format("{} {}", program.name, version));
     flush_output();

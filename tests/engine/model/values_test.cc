@@ -210,11 +210,12 @@ TEST(Syntax, EachShapeHasItsBounds) {
 
 TEST(Syntax, Utf8IsCheckedAtEveryOffset) {
   for (std::string padding; padding.size() < 10; padding += 'x') {
+    const auto padded = [&](const char* middle) { return padding + middle + padding; };
     for (const char* good : {"", "\u00e9", "\ud7ff", "\U0010ffff"})
-      EXPECT_TRUE(is_utf8(padding + good + padding));
+      EXPECT_TRUE(is_utf8(padded(good)));
     for (const char* bad : {"\x80", "\xc0\x80", "\xe0\x9f\xbf", "\xed\xa0\x80", "\xf0\x8f\xbf\xbf",
                             "\xf4\x90\x80\x80", "\xe2\x82"}) {
-      EXPECT_FALSE(is_utf8(padding + bad + padding)) << printable(bad);
+      EXPECT_FALSE(is_utf8(padded(bad))) << printable(bad);
     }
   }
 }
@@ -222,6 +223,8 @@ TEST(Syntax, Utf8IsCheckedAtEveryOffset) {
 TEST(Syntax, PrintableTextCannotSteerATerminal) {
   EXPECT_EQ(printable("caf\u00e9\n\x1b[2J\x7f\xc2\x9b\xff"),
             "caf\u00e9\\n\\x1b[2J\\x7f\\xc2\\x9b\\xff");
+  EXPECT_EQ(printable(std::string{'\xe2', '\x80', '\xae'}),
+            "\\xe2\\x80\\xae");  // Turns a line round.
   EXPECT_EQ(quote(std::string(1000, 'a')), '"' + std::string(80, 'a') + "...\"");
 }
 
