@@ -1,10 +1,6 @@
 #include "tools/run/held_unit.h"
 
-#include <sys/socket.h>
-#include <sys/un.h>
-
 #include <algorithm>
-#include <cerrno>
 
 #include "tools/cli/columns.h"
 #include "tools/run/system.h"
@@ -15,22 +11,11 @@ namespace {
 constexpr int renewals_per_lease = 3;
 constexpr Duration retry_interval = std::chrono::milliseconds(50);
 
-// Asked afresh, since the client's link tells only of its last try, which may be long past.
-bool nobody_listens(const Address& server) {
-  if (!server.is_unix()) return false;
-  sockaddr_un place{.sun_family = AF_UNIX};
-  server.path.copy(place.sun_path, sizeof place.sun_path - 1);
-  const Descriptor probe(socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
-  return connect(probe.number(), reinterpret_cast<const sockaddr*>(&place), sizeof place) != 0 &&
-         (errno == ENOENT || errno == ECONNREFUSED);
-}
-
 }  // namespace
 
 HeldUnit::HeldUnit(client::Client& client, const api::OperationReceipt& receipt, Duration lease,
                    Instant submitted)
     : client_(client),
-      server_(parse_address(client.options().server).value_or(Address{})),
       unit_(receipt.object),
       lease_(lease),
       safe_until_(submitted + lease),
@@ -42,12 +27,14 @@ void HeldUnit::poll(Instant latest, int descriptor) {
   if (follow_at_) latest = std::min(latest, *follow_at_);
   if (!renewing_ && !loss_ && now >= next_renewal_) renew(now);
   if (!renewing_ && !loss_) latest = std::min(latest, next_renewal_);
-  if (client_.link() != client::Link::Connected) {
-    // A server that starts after now gives every claim a full lease, unless it had ended already.
-    if (now < safe_until_ && nobody_listens(server_)) safe_until_ = now + lease_;
-    latest = std::min(latest, now + retry_interval);
-  }
+  // The client's tries to reconnect are no news, yet each may move safe_until_.
+  if (client_.link() != client::Link::Connected) latest = std::min(latest, now + retry_interval);
   client_.poll(std::max(latest - now, Duration::zero()), descriptor);
+
+  // A server that starts later gives every claim a full lease, unless it had ended already.
+  if (const std::optional<Instant> absent = client_.absent_at(); absent && *absent < safe_until_) {
+    safe_until_ = std::max(safe_until_, *absent + lease_);
+  }
 }
 
 Operation HeldUnit::fenced(Action action) const {

@@ -3,7 +3,6 @@
 #include <optional>
 #include <string>
 
-#include "net/address/address.h"
 #include "net/client/client.h"
 
 namespace sluice::run {
@@ -37,7 +36,6 @@ class HeldUnit {
   void renew(Instant now);
 
   client::Client& client_;
-  Address server_;
   ObjectPtr unit_;
   Duration lease_;
   Instant safe_until_;
