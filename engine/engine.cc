@@ -66,7 +66,7 @@ Engine::Engine(const EngineOptions& options) : parts_(std::make_unique<Parts>())
 
 Engine::~Engine() = default;
 
-Result<Outcome> Engine::apply(const Transaction& transaction, Now now) {
+Result<Outcome> Engine::apply(const Transaction& transaction, Now now, const Author& author) {
   const std::vector<Operation>& operations = transaction.operations;
   if (operations.size() > limits::transaction_operations_max) {
     return fail(Code::TooLarge, fmt::format("the transaction has {} operations; the limit is {}",
@@ -76,7 +76,7 @@ Result<Outcome> Engine::apply(const Transaction& transaction, Now now) {
   Outcome outcome;
   outcome.results.reserve(operations.size());
   for (const Operation& operation : operations) {
-    Written result = perform(draft, parts_->options, operation);
+    Written result = perform(draft, parts_->options, author, operation);
     if (!result) {
       parts_->take_back(draft);
       Error& error = result.error();
@@ -139,8 +139,8 @@ Result<ObjectPtr> Engine::renew(const Key& unit, Revision epoch, Now now) {
 
 void Engine::extend_claims_to(Instant instant) { parts_->timers.extend_leases_to(instant); }
 
-bool Engine::has_claimable(const Key& local_queue) const {
-  return next_to_claim(parts_->books, local_queue) != nullptr;
+bool Engine::has_claimable(const Key& local_queue, const Author& author) const {
+  return next_to_claim(parts_->books, local_queue, author) != nullptr;
 }
 
 ObjectPtr Engine::find(const Key& key) const { return parts_->books.objects().find(key); }

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/lifecycle/author.h"
 #include "engine/lifecycle/options.h"
 #include "engine/model/error.h"
 #include "engine/model/transaction.h"
@@ -34,7 +35,7 @@ class Engine {
 
   // Applies all operations and the admissions that follow, or refuses and leaves no trace. The
   // caller must make the changes durable, in order. A dry run returns the changes and undoes them.
-  Result<Outcome> apply(const Transaction& transaction, Now now);
+  Result<Outcome> apply(const Transaction& transaction, Now now, const Author& author = {});
 
   // One bounded transaction of the engine's own: due timers, and the rest of long cascades. It may
   // change nothing and still have made progress.
@@ -57,7 +58,7 @@ class Engine {
   // No claim expires before `instant`. For the time in which renewals could not be read.
   void extend_claims_to(Instant instant);
   // Whether op::Claim on that local queue would find a unit.
-  bool has_claimable(const Key& local_queue) const;
+  bool has_claimable(const Key& local_queue, const Author& author = {}) const;
 
   ObjectPtr find(const Key& key) const;  // Null if there is none.
   std::size_t count(Kind kind) const;

@@ -71,7 +71,11 @@ void Books::file(const Object& unit, LocalQueueBook& local, int sign) {
     local.ready.remove(unit);
   }
   if (is_queued(unit)) local.queued += sign;
-  if (is_claimable(unit)) enter(local.claimable, {status.reserved_at, created_at}, unit, sign);
+  if (is_claimable(unit)) {
+    enter(local.claimable, {status.reserved_at, created_at}, unit, sign);
+    enter(local.claimable_by_owner, {unit.metadata().owner, status.reserved_at, created_at}, unit,
+          sign);
+  }
   if (status.has_preempted) enter(marked_, created_at, unit, sign);
   if (status.hold) hold(unit, sign);
   if (status.admission) {

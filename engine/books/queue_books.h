@@ -4,6 +4,7 @@
 
 #include <map>
 #include <optional>
+#include <tuple>
 
 #include "engine/books/backlog.h"
 #include "engine/books/victim_index.h"
@@ -39,6 +40,7 @@ struct LocalQueueBook {
   Backlog ready;
   UnitsInOrder others;  // Every other unit that is not finished.
   absl::btree_map<std::pair<Revision, Revision>, const Object*> claimable;  // By reservation.
+  absl::btree_map<std::tuple<Text, Revision, Revision>, const Object*> claimable_by_owner;
   std::int64_t queued = 0;
   UnitCounts counts;
   std::map<Pair, Usage> usage;

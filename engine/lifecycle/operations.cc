@@ -60,15 +60,18 @@ Box<Definition> overlaid(const Definition& stored, Box<Definition> applied) {
 // One call for each action. The object exists, unless the action is to create it.
 class Performer {
  public:
-  Performer(Draft& draft, const EngineOptions& options, const Operation& operation,
-            ObjectPtr object)
+  Performer(Draft& draft, const EngineOptions& options, const Author& author,
+            const Operation& operation, ObjectPtr object)
       : draft_(draft),
         options_(options),
+        author_(author),
         names_epoch_(operation.precondition.epoch.has_value()),
         before_(std::move(object)),
         now_(draft.now().wall) {}
 
-  Written operator()(const op::Create& create) { return create_object(draft_, options_, create); }
+  Written operator()(const op::Create& create) {
+    return create_object(draft_, options_, create, author_.name());
+  }
   Written operator()(const op::Apply& apply) {
     return write_definition(draft_, before_, overlaid(*before_->definition, apply.definition));
   }
@@ -169,7 +172,7 @@ class Performer {
 
   Written operator()(const op::Claim& claim) {
     if (before_->kind() == Kind::LocalQueue) {
-      const Object* first = next_to_claim(draft_.books(), before_->key());
+      const Object* first = next_to_claim(draft_.books(), before_->key(), author_);
       if (first == nullptr) return fail(Code::NotFound, name() + " has no unit to claim");
       before_ = draft_.books().objects().find(first->key());
     }
@@ -256,6 +259,7 @@ class Performer {
 
   Draft& draft_;
   const EngineOptions& options_;
+  const Author& author_;
   bool names_epoch_;
   ObjectPtr before_;
   Timestamp now_;
@@ -268,31 +272,44 @@ const Box<Definition>* definition_in(const Action& action) {
   return update != nullptr ? &update->definition : nullptr;
 }
 
-}  // namespace
-
-Written perform(Draft& draft, const EngineOptions& options, const Operation& operation) {
-  const Box<Definition>* definition = definition_in(operation.action);
-  if (definition != nullptr && (!*definition || (*definition)->key != operation.key)) {
-    return fail(Code::Malformed, "an operation's definition must have the operation's key");
-  }
-  const bool creates = std::holds_alternative<op::Create>(operation.action);
-  ObjectPtr object = creates ? nullptr : draft.books().objects().find(operation.key);
-  if (creates || object) {
+Written carry_out(Draft& draft, const EngineOptions& options, const Author& author,
+                  const Operation& operation, const ObjectPtr& object) {
+  if (object || std::holds_alternative<op::Create>(operation.action)) {
     if (object) SLUICE_TRY(check(operation.precondition, *object));
-    return std::visit(Performer(draft, options, operation, std::move(object)), operation.action);
+    return std::visit(Performer(draft, options, author, operation, object), operation.action);
   }
   const Precondition& expected = operation.precondition;
   const auto* apply = std::get_if<op::Apply>(&operation.action);
   if (apply == nullptr || expected.revision || expected.uid || expected.epoch) {
     return not_found(operation.key);
   }
-  return create_object(draft, options, {apply->definition, apply->create_namespace});
+  return create_object(draft, options, {apply->definition, apply->create_namespace}, author.name());
 }
 
-const Object* next_to_claim(const Books& books, const Key& local_queue) {
+}  // namespace
+
+Written perform(Draft& draft, const EngineOptions& options, const Author& author,
+                const Operation& operation) {
+  const Box<Definition>* definition = definition_in(operation.action);
+  if (definition != nullptr && (!*definition || (*definition)->key != operation.key)) {
+    return fail(Code::Malformed, "an operation's definition must have the operation's key");
+  }
+  const bool creates = std::holds_alternative<op::Create>(operation.action);
+  const ObjectPtr object = creates ? nullptr : draft.books().objects().find(operation.key);
+  SLUICE_TRY(author.may_try(operation, object.get()));
+  Written written = carry_out(draft, options, author, operation, object);
+  if (written) SLUICE_TRY(author.may_leave(operation, object.get(), *written->object));
+  return written;
+}
+
+const Object* next_to_claim(const Books& books, const Key& local_queue, const Author& author) {
   const LocalQueueBook* queue = books.forest().find_local_queue(local_queue);
   if (queue == nullptr || !queue->object || queue->claimable.empty()) return nullptr;
-  return queue->claimable.begin()->second;
+  if (!author.claims_only_own()) return queue->claimable.begin()->second;
+  const auto first = queue->claimable_by_owner.lower_bound({author.name(), {}, {}});
+  const bool found =
+      first != queue->claimable_by_owner.end() && first->second->metadata().owner == author.name();
+  return found ? first->second : nullptr;
 }
 
 }  // namespace sluice

@@ -1,13 +1,15 @@
 #pragma once
 
+#include "engine/lifecycle/author.h"
 #include "engine/lifecycle/writes.h"
 
 namespace sluice {
 
 // Checks the precondition and carries out the action. After a refusal the draft must be undone.
-Written perform(Draft& draft, const EngineOptions& options, const Operation& operation);
+Written perform(Draft& draft, const EngineOptions& options, const Author& author,
+                const Operation& operation);
 
 // The unit that op::Claim on that local queue would take, or null.
-const Object* next_to_claim(const Books& books, const Key& local_queue);
+const Object* next_to_claim(const Books& books, const Key& local_queue, const Author& author);
 
 }  // namespace sluice

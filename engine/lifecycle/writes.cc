@@ -114,7 +114,8 @@ Cause cause_of_redefinition(const Object& before, const Object& after) {
 
 }  // namespace
 
-Written create_object(Draft& draft, const EngineOptions& options, const op::Create& create) {
+Written create_object(Draft& draft, const EngineOptions& options, const op::Create& create,
+                      const Text& owner) {
   const Objects& objects = draft.books().objects();
   Object object;
   object.definition = create.definition;
@@ -126,6 +127,7 @@ Written create_object(Draft& draft, const EngineOptions& options, const op::Crea
                         uid_for(options.store_id, draft.moment().revision), objects);
   }
   definition.metadata.deletion_time.reset();
+  definition.metadata.owner = key.kind == Kind::Unit ? owner : Text();
   SLUICE_TRY(validate_definition(definition));
   SLUICE_TRY(validate_size(nullptr, object));
   if (objects.find(key)) {
@@ -155,6 +157,7 @@ Written write_definition(Draft& draft, const ObjectPtr& before, Box<Definition> 
   metadata.created_at = stored.created_at;
   metadata.creation_time = stored.creation_time;
   metadata.deletion_time = stored.deletion_time;
+  metadata.owner = stored.owner;
   SLUICE_TRY(validate_definition(*after.definition));
 
   const Objects& objects = draft.books().objects();

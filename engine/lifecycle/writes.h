@@ -10,7 +10,8 @@ namespace sluice {
 
 using Written = Result<OperationResult>;
 
-Written create_object(Draft& draft, const EngineOptions& options, const op::Create& create);
+Written create_object(Draft& draft, const EngineOptions& options, const op::Create& create,
+                      const Text& owner = {});
 
 // Replaces the client's part of the definition.
 Written write_definition(Draft& draft, const ObjectPtr& before, Box<Definition> definition);

@@ -14,6 +14,8 @@ inline constexpr std::string_view release_deadline = "sluice/release-deadline";
 inline constexpr std::string_view minimum_run_time = "sluice/minimum-run-time";
 // On a unit: the kind of the job that it stands for, as the Queuing condition names it.
 inline constexpr std::string_view job_kind = "sluice/job-kind";
+// On a unit, a duration: how long it runs once admitted. Only estimates read it.
+inline constexpr std::string_view expected_duration = "sluice/expected-duration";
 // On a unit: it is not queued while this names anything.
 inline constexpr std::string_view gated_by = "kueue.x-k8s.io/admission-gated-by";
 

@@ -11,19 +11,20 @@ namespace sluice {
 
 // The numbers travel in the native protocol.
 enum class Code : std::uint8_t {
-  Malformed,       // The request cannot be understood.
-  Invalid,         // It is understood, and a value or the transition breaks a rule.
-  NotFound,        //
-  AlreadyExists,   //
-  Conflict,        // A precondition does not hold.
-  Forbidden,       //
-  TooLarge,        // A limit of limits.h or a configured one is passed.
-  Expired,         // The revision is not among those kept.
-  Unavailable,     // Nothing was done; a later try may work.
-  OutcomeUnknown,  // The write may or may not have happened.
-  Timeout,         //
-  Damaged,         // Stored bytes are wrong.
-  Io,              // The operating system refused.
+  Malformed,        // The request cannot be understood.
+  Invalid,          // It is understood, and a value or the transition breaks a rule.
+  NotFound,         //
+  AlreadyExists,    //
+  Conflict,         // A precondition does not hold.
+  Forbidden,        // The identity's role does not allow it, or nobody may do it.
+  TooLarge,         // A limit of limits.h or a configured one is passed.
+  Expired,          // The revision is not among those kept.
+  Unavailable,      // Nothing was done; a later try may work.
+  OutcomeUnknown,   // The write may or may not have happened.
+  Timeout,          //
+  Damaged,          // Stored bytes are wrong.
+  Io,               // The operating system refused.
+  Unauthenticated,  // One side of a connection does not know who the other is.
 };
 
 struct Error {

@@ -56,6 +56,7 @@ struct Metadata {
   Revision created_at{};  // Orders arrivals, and tells apart the objects that have had one key.
   Timestamp creation_time;
   std::optional<Timestamp> deletion_time;
+  Text owner;  // Of a unit: the identity that created it.
 
   bool operator==(const Metadata&) const = default;
 };

@@ -13,11 +13,12 @@ struct OwnAnnotation {
   std::string_view name;
   Kind kind;
 };
-constexpr std::array<OwnAnnotation, 4> own_annotations{{
+constexpr std::array<OwnAnnotation, 5> own_annotations{{
     {annotation::admission, Kind::ClusterQueue},
     {annotation::release_deadline, Kind::ClusterQueue},
     {annotation::minimum_run_time, Kind::ClusterQueue},
     {annotation::job_kind, Kind::Unit},
+    {annotation::expected_duration, Kind::Unit},
 }};
 
 struct UnsupportedAnnotation {

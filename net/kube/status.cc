@@ -14,6 +14,8 @@ std::string_view reason_of(int status) {
     case 400:
     case 505:
       return "BadRequest";
+    case 401:
+      return "Unauthorized";
     case 403:
       return "Forbidden";
     case 404:
@@ -50,6 +52,8 @@ int status_of(Code code) {
   switch (code) {
     case Code::Malformed:
       return 400;
+    case Code::Unauthenticated:
+      return 401;
     case Code::Forbidden:
       return 403;
     case Code::NotFound:

@@ -151,6 +151,7 @@ struct ServerStatus {
   Revision head{};           // The newest durable revision.
   Revision floor{};          // The oldest that can be read or watched from.
   std::string http_address;  // HOST:PORT of the Kubernetes API, if that is served.
+  bool http_tls = false;
 };
 
 struct GetStatus {

@@ -42,6 +42,7 @@ struct Hello {
   version @0 :UInt32;     # The newest that the client speaks.
   client @1 :Model.Uid;   # Random, for safe retries; or null. Its older connection is closed.
   resume @2 :Resume;      # Null unless transactions or claims were left unanswered.
+  token @3 :Text;         # A bearer token. It is read only over TLS, and should be sent only so.
 }
 
 struct Resume {
@@ -208,6 +209,7 @@ struct Response {
 enum Code {
   malformed @0; invalid @1; notFound @2; alreadyExists @3; conflict @4; forbidden @5; tooLarge @6;
   expired @7; unavailable @8; outcomeUnknown @9; timeout @10; damaged @11; io @12;
+  unauthenticated @13;
 }
 
 struct Error {
@@ -229,6 +231,7 @@ struct ServerStatus {
   head @3 :Revision;
   floor @4 :Revision;    # The oldest that can be read or watched from.
   httpAddress @5 :Text;  # Of the Kubernetes API, if that is served.
+  httpTls @6 :Bool;      # It is served over TLS.
 }
 
 struct Welcome {

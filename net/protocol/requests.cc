@@ -32,6 +32,7 @@ struct RequestWriter {
     auto hello = out.initHello();
     hello.setVersion(request.version);
     codec::encode(request.client, hello.initClient());
+    if (!request.token.empty()) hello.setToken(request.token);
     if (!request.resume) return;
     auto resume = hello.initResume();
     codec::encode(request.resume->store_id, resume.initStoreId());
@@ -139,6 +140,7 @@ std::optional<Duration> read_timeout(std::int64_t microseconds) {
 
 Hello read_hello(schema::Hello::Reader in) {
   Hello hello{in.getVersion(), take(codec::decode(in.getClient()))};
+  hello.token = view_of(in.getToken());
   if (!in.hasResume()) return hello;
   const auto given = in.getResume();
   Resume& resume = hello.resume.emplace();

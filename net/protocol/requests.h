@@ -29,6 +29,7 @@ struct Hello {
   std::uint32_t version = protocol::version;
   Uid client;
   std::optional<Resume> resume;
+  std::string token;
 };
 
 struct Cancel {};

@@ -17,6 +17,7 @@ void write_status(const api::ServerStatus& status, schema::ServerStatus::Builder
   out.setHead(number(status.head));
   out.setFloor(number(status.floor));
   out.setHttpAddress(status.http_address);
+  out.setHttpTls(status.http_tls);
 }
 
 void write_events(std::span<const EncodedEvent> events, schema::Response::Builder out) {
@@ -155,7 +156,7 @@ class AttachedRecords {
 Failure read_failure(schema::Error::Reader in) {
   Failure failure{.not_ready = in.getNotReady()};
   Error& error = failure.error;
-  error.code = from_wire(in.getCode(), Code::Io, "error.code");
+  error.code = from_wire(in.getCode(), Code::Unauthenticated, "error.code");
   error.message = view_of(in.getMessage());
   error.field = view_of(in.getField());
   if (in.hasSubject()) error.subject = take(codec::decode(in.getSubject()));
@@ -171,6 +172,7 @@ api::ServerStatus read_status(schema::ServerStatus::Reader in) {
   status.head = Revision{in.getHead()};
   status.floor = Revision{in.getFloor()};
   status.http_address = view_of(in.getHttpAddress());
+  status.http_tls = in.getHttpTls();
   return status;
 }
 

@@ -114,6 +114,7 @@ struct Metadata {
   createdAt @8 :Revision;
   creationTimestamp @9 :Time;
   deletionTimestamp :union { unset @10 :Void; value @11 :Time; }
+  owner @12 :Text;  # Of a unit: the identity that created it.
 }
 
 struct Label {

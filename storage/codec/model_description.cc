@@ -97,6 +97,7 @@ SLUICE_STRUCT(Metadata) {
   d("generation", &T::generation, "Rises when the spec changes.").read_only();
   d("creationTimestamp", &T::creation_time, "When it was created.").read_only();
   d("deletionTimestamp", &T::deletion_time, "When deletion was asked for.").read_only();
+  d("owner", &T::owner, "The identity that created the unit.").read_only().own();
   d("labels", &T::labels, "Names and values to select objects by.");
   d("annotations", &T::annotations, "Names and values for tools.");
   d("finalizers", &T::finalizers, "A deleted object stays until this is empty.").set();

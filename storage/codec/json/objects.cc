@@ -298,6 +298,7 @@ void restore_hidden_fields(Object& object, const Object& stored) {
   metadata.created_at = stored.metadata().created_at;
   metadata.creation_time = stored.metadata().creation_time;
   metadata.deletion_time = stored.metadata().deletion_time;
+  metadata.owner = stored.metadata().owner;
   restore_value(form.spec, spec_in(definition), spec_in(*stored.definition));
 }
 
