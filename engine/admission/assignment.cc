@@ -155,9 +155,8 @@ class Pass {
     const Borrowing borrowing = borrowing_for(cell, amount);
     if (fits(cell, amount, Picture::Committed)) return {Grade::Fit, borrowing.level};
     note([&] {
-      const Load unused = std::max<Load>(0, available(cell, Picture::Committed));
       return fmt::format("insufficient unused quota for {} in flavor {}, {} more needed",
-                         pair.resource, pair.flavor, shown(amount - unused));
+                         pair.resource, pair.flavor, shown(amount - unused_quota(cell)));
     });
     if (options_.standard == PassOptions::Standard::Fit) return {Grade::NoFit};
     if (fits(cell, amount, Picture::Planned)) return {Grade::Reclaim, borrowing.level};

@@ -24,10 +24,10 @@ Place place_in_line(const Books& books, const TreeQueue& queue, const LocalQueue
 class ShapeProbe final : public SizeTree::Probe {
  public:
   ShapeProbe(const Books& books, const TreeQueue& queue, const Backlog& backlog, const Shape& shape)
-      : books_(books), queue_(queue), backlog_(backlog), shape_(shape) {}
+      : books_(books), queue_(queue), backlog_(backlog), filter_(queue, books.settings(), shape) {}
 
   bool might_act(std::span<const Amount> sizes, QueueOrder order) override {
-    return might_act_in(queue_, books_.settings(), shape_, sizes, order);
+    return filter_.might_act(sizes, order);
   }
 
   bool acts(QueueOrder order) override {
@@ -47,7 +47,7 @@ class ShapeProbe final : public SizeTree::Probe {
   const Books& books_;
   const TreeQueue& queue_;
   const Backlog& backlog_;
-  const Shape& shape_;
+  SizeFilter filter_;
   std::optional<Entry> last_;
 };
 
@@ -96,7 +96,7 @@ Offer offer_of(const Books& books, const TreeQueue& queue, Budget& budget) {
   Place first;
   for (const LocalQueueBook* local : queue.open_queues) {
     for (const auto& shape : local->ready.shapes()) {
-      if (shape->units.empty()) continue;
+      if (shape->units.is_ruled_out(queue.tree->epoch())) continue;
       ShapeProbe probe(books, queue, local->ready, *shape);
       const SizeTree::Finding finding = shape->units.first(probe, queue.tree->epoch(), budget);
       if (finding.unfinished) return {.unfinished = true};

@@ -95,10 +95,9 @@ Result<> check_fit(const Contender& contender, const Admission& admission) {
     }
     const Cell& cell = *contender.queue.node->find(pair);
     if (amount != unlimited && fits(cell, amount, Picture::Committed)) continue;
-    const Amount unused = saturate(std::max<Load>(0, available(cell, Picture::Committed)));
     return refuse(fmt::format("does not fit: it needs {} of {} in flavor {}, and {} is unused",
                               format_amount(pair.resource, amount), pair.resource, pair.flavor,
-                              format_amount(pair.resource, unused)));
+                              format_amount(pair.resource, unused_quota(cell))));
   }
   return {};
 }

@@ -145,6 +145,10 @@ class SizeTree::Search {
 SizeTree::SizeTree() = default;
 SizeTree::~SizeTree() = default;
 
+bool SizeTree::is_ruled_out(std::uint64_t epoch) const {
+  return empty() || root_->subtree_ruled_out_at == epoch;
+}
+
 void SizeTree::insert(const Entry& entry) {
   auto node = std::make_unique<Node>();
   node->order = entry.order;

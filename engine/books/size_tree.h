@@ -45,6 +45,7 @@ class SizeTree {
   ~SizeTree();
 
   bool empty() const { return root_ == nullptr; }
+  bool is_ruled_out(std::uint64_t epoch) const;  // All of it, so that first() would find nothing.
   void insert(const Entry& entry);
   void erase(QueueOrder order);
 

@@ -100,6 +100,10 @@ void add_usage(Cell& cell, Picture picture, Load change);
 
 // How much more could be used here. Negative when limits were lowered under running units.
 Load available(const Cell& cell, Picture picture);
+// What a reservation could take now.
+inline Amount unused_quota(const Cell& cell) {
+  return saturate(std::max<Load>(0, available(cell, Picture::Committed)));
+}
 inline bool fits(const Cell& cell, Amount amount, Picture picture) {
   return amount == 0 || amount <= available(cell, picture);
 }
