@@ -101,7 +101,7 @@ struct Description {
   std::size_t size = 0;
   std::vector<Property> properties;
   std::vector<ForeignField> foreign_fields;
-  std::vector<std::string_view> names;  // Of an enumeration's values, in JSON.
+  std::vector<std::string_view> names;  // Of an enumeration's values; empty for none in JSON.
   const Description* element = nullptr;
 
   // Of lists, optionals and variants. `fill` makes the value that many default elements, or that

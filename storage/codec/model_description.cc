@@ -28,6 +28,16 @@ const Description& micro_time() {
   return optional_variation(description_of<std::optional<Timestamp>>(), Notation::MicroTime);
 }
 
+// For a field that allows only some of an enumeration's values.
+template <class Enum>
+const Description& only(std::initializer_list<Enum> allowed) {
+  Description type = description_of<Enum>();
+  for (std::size_t i = 0; i < type.names.size(); ++i) {
+    if (std::ranges::count(allowed, static_cast<Enum>(i)) == 0) type.names[i] = "";
+  }
+  return variation(std::move(type), Notation::Plain);
+}
+
 const Description& bytes() { return *new Description{.shape = Shape::Bytes, .size = sizeof(Text)}; }
 
 // Shows a member as a struct that has nothing else.
@@ -248,7 +258,8 @@ SLUICE_STRUCT(PodSet) {
 
 SLUICE_STRUCT(PriorityClassRef) {
   d.type.notation = Notation::PriorityClassRef;
-  d("kind", &T::kind, "WorkloadPriorityClass or PriorityClass.");
+  d("kind", &T::kind, "The class's kind.")
+      .as(only({Kind::PriorityClass, Kind::WorkloadPriorityClass}));
   d("name", &T::name, "The class's name.");
 }
 
@@ -423,13 +434,21 @@ SLUICE_STRUCT(FlavorFungibility) {
 }
 
 SLUICE_STRUCT(BorrowWithinCohort) {
-  d("policy", &T::policy, "Never or LowerPriority.").always();
+  using enum PreemptionPolicy;
+  d("policy", &T::policy, "Which units of other queues may be evicted.")
+      .as(only({Never, LowerPriority}))
+      .always();
   d("maxPriorityThreshold", &T::max_priority_threshold, "The highest priority of a victim.");
 }
 
 SLUICE_STRUCT(Preemption) {
-  d("withinClusterQueue", &T::within_cluster_queue, "Victims in the same queue.").always();
-  d("reclaimWithinCohort", &T::reclaim_within_cohort, "Victims in queues that borrow.").always();
+  using enum PreemptionPolicy;
+  d("withinClusterQueue", &T::within_cluster_queue, "Victims in the same queue.")
+      .as(only({Never, LowerPriority, LowerOrNewerEqualPriority}))
+      .always();
+  d("reclaimWithinCohort", &T::reclaim_within_cohort, "Victims in queues that borrow.")
+      .as(only({Never, LowerPriority, Any}))
+      .always();
   d("borrowWithinCohort", &T::borrow_within_cohort, "Victims of a unit that borrows.").always();
 }
 

@@ -79,7 +79,6 @@ Json schema_of_struct(const Description& type) {
   }
   if (type.notation == Notation::PriorityClassRef) {
     add_string_field(schema, "group", "kueue.x-k8s.io or scheduling.k8s.io.");
-    schema.edit("properties").edit("kind").take("enum");
   }
   return schema;
 }

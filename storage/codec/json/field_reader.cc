@@ -60,7 +60,7 @@ std::optional<std::string> parse_into(const Description& type, const Text& text,
     }
     case Shape::Enum: {
       const auto found = std::ranges::find(type.names, view);
-      if (found != type.names.end()) {
+      if (!view.empty() && found != type.names.end()) {
         value_as<std::uint8_t>(value) = static_cast<std::uint8_t>(found - type.names.begin());
         return std::nullopt;
       }
@@ -206,12 +206,6 @@ Result<> FieldReader::read_class_reference(const Description& type, const Json& 
   Description narrowed = type;
   narrowed.notation = Notation::Plain;
   narrowed.foreign_fields.push_back({"group", {}});
-  const Json& kind = in["kind"];
-  if (!kind.is_null() && kind.text() != info(Kind::PriorityClass).name &&
-      kind.text() != info(Kind::WorkloadPriorityClass).name) {
-    path_.push("kind");
-    return refuse(Code::Invalid, "must be WorkloadPriorityClass or PriorityClass");
-  }
   SLUICE_TRY(read_struct(narrowed, in, value));
   const KindInfo& named = info(value_as<PriorityClassRef>(value).kind);
   if (in["group"].is_null() || in["group"].text() == named.group) return {};

@@ -1,1 +1,1 @@
-sluice_test(codec . sluice_json test_builders)
+sluice_test(codec . sluice_json fmt::fmt)

@@ -119,6 +119,8 @@ TEST(JsonReader, NamesTheFieldAndWhatIsAllowed) {
       {Kind::Unit, R"({"kind":"Lease"})", "kind: must be Workload"},
       {Kind::LocalQueue, R"({"spec":{"stopPolicy":"hold"}})",
        "spec.stopPolicy: must be one of None, Hold, HoldAndDrain, not \"hold\""},
+      {Kind::ClusterQueue, R"({"spec":{"preemption":{"reclaimWithinCohort":"x"}}})",
+       "spec.preemption.reclaimWithinCohort: must be one of Never, LowerPriority, Any, not"},
       {Kind::WorkloadPriorityClass, "{}", "value: is required"},
       {Kind::WorkloadPriorityClass, R"({"value":1,"globalDefault":true})",
        "globalDefault: unknown"},

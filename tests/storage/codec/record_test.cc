@@ -5,7 +5,6 @@
 #include <random>
 
 #include "tests/storage/codec/samples.h"
-#include "tests/support/builders.h"
 
 namespace sluice::test {
 namespace {

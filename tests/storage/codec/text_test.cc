@@ -1,3 +1,4 @@
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 
 #include "storage/codec/json/yaml.h"
@@ -70,8 +71,7 @@ TEST(Yaml, MeansTheSameHoweverItWasSaved) {
 TEST(Yaml, GivesDocumentsOrTheLineOfTheFault) {
   std::string bomb = "- &a0 [x, x]\n";
   for (int i = 1; i < 40; ++i) {
-    const std::string last = "*a" + std::to_string(i - 1);
-    bomb += "- &a" + std::to_string(i) + " [" + last + ", " + last + "]\n";
+    bomb += fmt::format("- &a{0} [*a{1}, *a{1}]\n", i, i - 1);
   }
   const std::vector<std::pair<std::string, const char*>> cases = {
       {"[1, '1', 1.10, .5, 0644, 0x1F, 1_000, 1e3, true, no, ~, 500m, !!str 2, inf]",

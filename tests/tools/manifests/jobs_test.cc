@@ -124,6 +124,7 @@ TEST(Job, GetsAWarningOrAnErrorThatNamesTheSetting) {
 
 // Two tenants share a pool of four CPUs, and the first submits all of its jobs before the second.
 TEST(TrainingJobs, OfEqualTenantsTakeTurns) {
+  const std::string workers = "tfReplicaSpecs: {Worker: {" + one_cpu + "}}";
   Engine engine({});
   while (engine.next_deadline() == Instant()) engine.advance({});
   Transaction jobs{{test::upsert(test::settings({.fair_sharing = FairSharingSettings()})),
@@ -131,10 +132,9 @@ TEST(TrainingJobs, OfEqualTenantsTakeTurns) {
   for (const std::string tenant : {"a", "b"}) {
     ASSERT_TRUE(
         engine.apply(test::working_queue(test::cluster_queue(tenant).cpu(0).cohort("pool")), {}));
+    const std::string policy = "schedulingPolicy: {queue: " + tenant + "}, ";
     for (const char* number : {"1", "2", "3"}) {
-      const std::string text = training_job(
-          "name: " + tenant + number,
-          "schedulingPolicy: {queue: " + tenant + "}, tfReplicaSpecs: {Worker: {" + one_cpu + "}}");
+      const std::string text = training_job("name: " + tenant + number, policy + workers);
       jobs.operations.push_back(test::create(read_text("f", text)->entries[0].object.definition));
     }
   }
