@@ -94,7 +94,8 @@ struct Object {
   List<FieldManager> status_managers;
   Revision revision{};    // Of the change that made this version.
   Revision defined_at{};  // Of the last change to the definition.
-  Revision edited_at{};   // Of the last change that was more than a queue's counters.
+  // Of the last change that was more than a queue's counters; for a priority class, of its value.
+  Revision edited_at{};
 
   const Key& key() const { return definition->key; }
   Kind kind() const { return key().kind; }

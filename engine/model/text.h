@@ -1,8 +1,11 @@
 #pragma once
 
+#include <endian.h>
+
 #include <array>
 #include <compare>
 #include <cstddef>
+#include <cstdint>
 #include <cstring>
 #include <iosfwd>
 #include <string>
@@ -49,7 +52,10 @@ class Text {
   friend bool operator==(const Text& a, const std::string& b) { return a.view() == b; }
   friend bool operator==(const Text& a, const char* b) { return a.view() == b; }
   friend std::strong_ordering operator<=>(const Text& a, const Text& b) {
-    return a.view() <=> b.view();
+    if (a.is_long() || b.is_long()) return a.view() <=> b.view();
+    // Zeros pad a short text and its length comes last, so its two words sort as it does.
+    const std::size_t half = a.word(0) == b.word(0) ? 1 : 0;
+    return a.word(half) <=> b.word(half);
   }
   friend std::ostream& operator<<(std::ostream& out, const Text& text);
 
@@ -65,6 +71,11 @@ class Text {
     Long held{};
     std::memcpy(&held, bytes_.data(), sizeof held);
     return held;
+  }
+  std::uint64_t word(std::size_t index) const {
+    std::uint64_t big_endian = 0;
+    std::memcpy(&big_endian, bytes_.data() + index * sizeof big_endian, sizeof big_endian);
+    return be64toh(big_endian);
   }
   void retain() const noexcept;
   void let_go() const noexcept;
