@@ -113,6 +113,7 @@ template CallId Client::send(api::Renew, Callback<api::Renew>, std::optional<Dur
 template CallId Client::send(api::Positions, Callback<api::Positions>, std::optional<Duration>);
 template CallId Client::send(api::History, Callback<api::History>, std::optional<Duration>);
 template CallId Client::send(api::Backup, Callback<api::Backup>, std::optional<Duration>);
+template CallId Client::send(api::Usage, Callback<api::Usage>, std::optional<Duration>);
 template CallId Client::send(api::GetStatus, Callback<api::GetStatus>, std::optional<Duration>);
 
 CallId Client::watch(api::Watch request, WatchHandlers handlers) {

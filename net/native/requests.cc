@@ -205,6 +205,10 @@ void Connection::serve(std::uint64_t id, api::Backup& request) {
                    reply<storage::BackupReport, load_of_request>(id, receipt));
 }
 
+void Connection::serve(std::uint64_t id, api::Usage&) {
+  send_error(id, {Code::Invalid, "this server keeps no usage totals"});
+}
+
 void Connection::serve(std::uint64_t id, protocol::Cancel&) {
   if (const auto ticket = tickets_.find(id); ticket != tickets_.end()) {
     session_->cancel(ticket->second);

@@ -9,6 +9,7 @@
 
 #include "engine/model/filter.h"
 #include "engine/model/transaction.h"
+#include "engine/model/usage.h"
 
 // The requests of the native protocol, each with its `Reply`. A reply shows only what is durable.
 namespace sluice::api {
@@ -139,6 +140,12 @@ struct BackupReceipt {
 struct Backup {
   using Reply = BackupReceipt;
   std::string directory;  // On the server's machine.
+};
+
+// TooLarge if the range takes too long to read, or has too many totals for one reply.
+struct Usage {
+  using Reply = UsageReport;
+  UsageQuery query;
 };
 
 // The numbers travel in the protocol.

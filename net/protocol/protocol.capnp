@@ -35,6 +35,7 @@ struct Request {
     backup @12 :Backup;        # -> backup
     cancel @13 :Void;
     # Its id is that of a watch, wait or claim. If that is still open, it ends with a timeout.
+    usage @14 :UsageQuery;  # -> usage
   }
 }
 
@@ -179,6 +180,16 @@ struct Backup {
   directory @0 :Text;  # On the server's machine.
 }
 
+struct UsageQuery {
+  # Both times are rounded down to an hour.
+  since @0 :Model.Time;
+  until :union { now @1 :Void; value @2 :Model.Time; }
+  by @3 :Grouping;
+  namespaces @4 :List(Text);  # Empty means all.
+
+  enum Grouping { queue @0; namespace @1; }
+}
+
 # ---- Responses
 
 struct Response {
@@ -203,6 +214,7 @@ struct Response {
     positions @13 :List(Position);  # A record for each.
     history @14 :HistoryPage;
     backup @15 :BackupReceipt;
+    usage @16 :UsageReport;
   }
 }
 
@@ -292,4 +304,25 @@ struct HistoryPage {
 struct BackupReceipt {
   revision @0 :Revision;
   bytes @1 :UInt64;
+}
+
+struct UsageReport {
+  since @0 :Model.Time;  # The range that was counted.
+  until @1 :Model.Time;
+  totals @2 :List(Total);
+
+  struct Total {
+    namespace @0 :Text;
+    queue @1 :Text;  # Empty in a total by namespace.
+    resources @2 :List(Resource);
+    admissions @3 :UInt64;
+    waitMean @4 :Model.Duration;
+    waitMax @5 :Model.Duration;
+    preemptions @6 :UInt64;
+  }
+
+  struct Resource {
+    name @0 :Text;
+    hours @1 :Float64;  # For which one of it was charged to quota: a core, a byte, a GPU.
+  }
 }

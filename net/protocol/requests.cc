@@ -123,6 +123,18 @@ struct RequestWriter {
     fill(out.initBackup().initDirectory(count_of(request.directory)), request.directory);
   }
 
+  void operator()(const api::Usage& request) {
+    const UsageQuery& query = request.query;
+    auto usage = out.initUsage();
+    usage.setSince(query.since.time_since_epoch().count());
+    if (query.until) usage.getUntil().setValue(query.until->time_since_epoch().count());
+    usage.setBy(static_cast<schema::UsageQuery::Grouping>(query.by));
+    auto namespaces = usage.initNamespaces(count_of(query.namespaces));
+    for (unsigned i = 0; i < namespaces.size(); ++i) {
+      fill(namespaces.init(i, count_of(query.namespaces[i])), query.namespaces[i]);
+    }
+  }
+
   schema::Request::Builder out;
 };
 
@@ -203,6 +215,14 @@ api::Wait read_wait(schema::Wait::Reader in) {
   return request;
 }
 
+api::Usage read_usage_query(schema::UsageQuery::Reader in) {
+  UsageQuery query{.since = Timestamp(Duration(in.getSince())),
+                   .by = from_wire(in.getBy(), UsageGrouping::Namespace, "usage.by")};
+  if (in.getUntil().isValue()) query.until = Timestamp(Duration(in.getUntil().getValue()));
+  for (const auto ns : in.getNamespaces()) query.namespaces.emplace_back(view_of(ns));
+  return {std::move(query)};
+}
+
 Request read_request_body(schema::Request::Reader in) {
   const auto key = [](schema::Key::Reader given) { return take(codec::decode(given)); };
   switch (in.which()) {
@@ -248,6 +268,8 @@ Request read_request_body(schema::Request::Reader in) {
       if (directory.find('\0') != std::string_view::npos) reject("directory", "must have no NUL");
       return api::Backup{std::string(directory)};
     }
+    case schema::Request::USAGE:
+      return read_usage_query(in.getUsage());
     case schema::Request::CANCEL:
       return Cancel{};
   }

@@ -31,6 +31,21 @@ void write_events(std::span<const EncodedEvent> events, schema::Response::Builde
   out.setRecordBytes(bytes);
 }
 
+void write_usage_total(const UsageTotal& total, schema::UsageReport::Total::Builder out) {
+  fill(out.initNamespace(count_of(total.ns)), total.ns);
+  fill(out.initQueue(count_of(total.queue)), total.queue);
+  auto resources = out.initResources(count_of(total.resources));
+  for (unsigned i = 0; i < resources.size(); ++i) {
+    const ResourceHours& used = total.resources[i];
+    fill(resources[i].initName(count_of(used.name)), used.name);
+    resources[i].setHours(used.hours);
+  }
+  out.setAdmissions(total.admissions);
+  out.setWaitMean(total.wait_mean.count());
+  out.setWaitMax(total.wait_max.count());
+  out.setPreemptions(total.preemptions);
+}
+
 struct ResponseWriter {
   void attach(ChangeType type, Cause cause, const Object& object) {
     codec::append_record(records, type, cause, Revision{}, object, codec::Extent::Whole);
@@ -126,6 +141,14 @@ struct ResponseWriter {
     backup.setBytes(response.bytes);
   }
 
+  void operator()(const UsageReport& response) {
+    auto report = out.initUsage();
+    report.setSince(response.since.time_since_epoch().count());
+    report.setUntil(response.until.time_since_epoch().count());
+    auto totals = report.initTotals(count_of(response.totals));
+    for (unsigned i = 0; i < totals.size(); ++i) write_usage_total(response.totals[i], totals[i]);
+  }
+
   schema::Response::Builder out;
   std::string records;
 };
@@ -208,6 +231,23 @@ api::HistoryPage read_history(schema::HistoryPage::Reader in, AttachedRecords& r
   return page;
 }
 
+UsageReport read_usage_report(schema::UsageReport::Reader in) {
+  UsageReport report{Timestamp(Duration(in.getSince())), Timestamp(Duration(in.getUntil()))};
+  for (const auto given : in.getTotals()) {
+    UsageTotal& total = report.totals.emplace_back();
+    total.ns = view_of(given.getNamespace());
+    total.queue = view_of(given.getQueue());
+    for (const auto used : given.getResources()) {
+      total.resources.push_back({view_of(used.getName()), used.getHours()});
+    }
+    total.admissions = given.getAdmissions();
+    total.wait_mean = Duration(given.getWaitMean());
+    total.wait_max = Duration(given.getWaitMax());
+    total.preemptions = given.getPreemptions();
+  }
+  return report;
+}
+
 Response read_response_body(schema::Response::Reader in, AttachedRecords records) {
   switch (in.which()) {
     case schema::Response::ERROR:
@@ -253,6 +293,8 @@ Response read_response_body(schema::Response::Reader in, AttachedRecords records
       const auto backup = in.getBackup();
       return api::BackupReceipt{Revision{backup.getRevision()}, backup.getBytes()};
     }
+    case schema::Response::USAGE:
+      return read_usage_report(in.getUsage());
   }
   reject("", "this client does not know the response");
 }

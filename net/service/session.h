@@ -68,6 +68,7 @@ class Session {
   void positions(const Key& queue, std::size_t offset, std::size_t limit,
                  Reply<std::vector<QueuePosition>> reply);
   void history(HistoryRequest request, Reply<storage::ObjectHistory> reply);
+  void usage(UsageQuery query, Reply<UsageReport> reply);
   // Into that directory of the server's machine, without pausing the service.
   void backup(std::string directory, Reply<storage::BackupReport> reply);
 

@@ -66,6 +66,7 @@ std::vector<Request> every_request() {
       api::Positions{key, 5, 6},
       api::History{key, Revision{4}, 3},
       api::Backup{"/some/where"},
+      api::Usage{{Timestamp(1s), Timestamp(2s), UsageGrouping::Namespace, {"a", "b"}}},
       Cancel{},
   };
 }
@@ -180,6 +181,7 @@ TEST(Responses, ReadBackOnlyWhenWholeAndAsTheyWereWritten) {
            std::vector<api::Position>{{object, 4, 2}},
            api::HistoryPage{{{change, Timestamp(1s), "me"}}, true},
            api::BackupReceipt{Revision{6}, 1000},
+           UsageReport{Timestamp(1s), Timestamp(2s), {{"a", "q", {{"cpu", 1.5}}, 3, 4s, 5s, 6}}},
        }) {
     std::string bytes;
     append_response(bytes, 7, response);
