@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "engine/model/validation.h"
 #include "storage/snapshot_parts.h"
 
 namespace sluice::storage {
@@ -22,9 +23,9 @@ class PageBudget {
         limit_(limit == 0 ? limits::page_objects_max : limit) {}
 
   void examine() { ++examined_; }
-  void take(std::size_t bytes) {
+  void take(const Object& object) {
     ++taken_;
-    bytes_ += bytes;
+    bytes_ += size_in_bytes(object);
   }
   bool spent() const {
     return taken_ >= limit_ || bytes_ >= limits::page_bytes_max || examined_ >= page_examined_max ||
@@ -106,7 +107,7 @@ Result<> add_if_matching(Snapshot::Parts& parts, const Filter& filter, Revision 
   SLUICE_TRY(change);
   if (matches(filter, *change->object) ||
       (change->previous && matches(filter, *change->previous))) {
-    budget.take(record->size);
+    budget.take(*change->object);
     changes.push_back(std::move(*change));
   }
   return {};
@@ -196,7 +197,7 @@ Result<ObjectPage> Snapshot::page(const Filter& filter, Revision at, const std::
     auto object = matching_object(*parts_, *cursor, filter, at);
     SLUICE_TRY(object);
     if (*object) {
-      budget.take(cursor->records().whole.size() + cursor->records().status.size());
+      budget.take(**object);
       page.objects.push_back(std::move(*object));
     }
     SLUICE_TRY(cursor->next());
@@ -264,7 +265,7 @@ Result<ObjectHistory> Snapshot::history(const Key& key, std::optional<Revision> 
       const bool wanted = revision < end;
       revision = past->change.previous ? past->change.previous->revision : Revision{};
       if (!wanted) continue;
-      budget.take(0);
+      budget.take(*past->change.object);
       history.changes.push_back(std::move(*past));
     }
   }

@@ -124,6 +124,17 @@ TEST_F(Reading, APageOfChangesEndsWithAWholeTransaction) {
             (Numbers{600, 601}));
 }
 
+TEST_F(Reading, SmallChangesOfALargeObjectMakeShortPages) {
+  submit("large", std::string(limits::mib, 'x'));
+  for (int changes = 0; changes < 20; ++changes) {
+    end_transaction();
+    set_status("large");
+  }
+  commit();
+  EXPECT_EQ(must(snapshot().changes({}, {}, head())).transactions.size(), 4U);
+  EXPECT_EQ(must(snapshot().history(unit_key("large"))).changes.size(), 4U);
+}
+
 TEST_F(Reading, HistoryPagesBackThroughEveryObjectOfAName) {
   submit("a");
   const Revision first = commit();
