@@ -1,13 +1,45 @@
 #include "storage/database.h"
 
 #include <rocksdb/convenience.h>
+#include <rocksdb/sst_file_reader.h>
 
+#include <algorithm>
 #include <mutex>
 
 #include "engine/model/check.h"
+#include "engine/model/limits.h"
 #include "storage/rocksdb_settings.h"
 
 namespace sluice::storage {
+namespace {
+
+// A shorter log would make a table file of every few commits.
+constexpr std::uint64_t log_bytes_min = 256 * limits::kib;
+
+// For a table file that it cannot open, RocksDB blames the manifest that lists it.
+Error with_bad_file_named(Error error, const Directory& directory,
+                          const rocksdb::DBOptions& options) {
+  const std::size_t blame = error.message.find(" in file " + directory.database() + "/MANIFEST");
+  if (blame == std::string::npos) return error;
+  // It has tried LevelDB's name for a missing one last.
+  if (const std::size_t suffix = error.message.rfind(".ldb", blame); suffix != std::string::npos) {
+    const std::size_t name = error.message.rfind('/', suffix);
+    error.message =
+        directory.database() + error.message.substr(name, suffix - name) + ".sst is missing";
+    return error;
+  }
+  const auto names = directory.disk().list(directory.database());
+  for (const std::string& name : names.value_or(std::vector<std::string>())) {
+    const std::string path = directory.database() + "/" + name;
+    if (name.ends_with(".sst") && !rocksdb::SstFileReader({options, {}}).Open(path).ok()) {
+      error.message.replace(blame, std::string::npos, " in file " + path);
+      break;
+    }
+  }
+  return error;
+}
+
+}  // namespace
 
 Cursor::Cursor(rocksdb::Iterator* iterator) : iterator_(iterator) {}
 Cursor::Cursor(Cursor&& other) noexcept = default;
@@ -36,6 +68,7 @@ std::string_view Cursor::value() const { return iterator_->value().ToStringView(
 struct Database::Parts {
   Directory directory;  // Keeps the disk alive.
   bool writable;
+  bool beside_writer;
   std::unique_ptr<rocksdb::DB> db;
   std::vector<rocksdb::ColumnFamilyHandle*> tables;
 
@@ -114,10 +147,16 @@ Result<> Database::Batch::write_unlogged() {
   return database_.parts_->write(options, *batch_);
 }
 
-Result<std::unique_ptr<Database>> Database::open(const Directory& directory, Access access) {
+Result<std::unique_ptr<Database>> Database::open(const Directory& directory, Access access,
+                                                 std::uint64_t recovery_bytes) {
   const bool writable = access == Access::Create || access == Access::Write;
-  std::unique_ptr<Parts> parts(new Parts{directory, writable});
-  const rocksdb::DBOptions options = database_settings(directory.disk(), access);
+  std::unique_ptr<Parts> parts(new Parts{directory, writable, access == Access::ReadBeside});
+  rocksdb::DBOptions options = database_settings(directory.disk(), access);
+  if (recovery_bytes > 0) {
+    // Recovery writes the log twice, without its torn end and as table files. A quarter is slack.
+    options.max_total_wal_size =
+        std::clamp(recovery_bytes * 3 / 8, log_bytes_min, options.max_total_wal_size);
+  }
   const std::string path = directory.database();
   rocksdb::DB* db = nullptr;
   rocksdb::Status status;
@@ -130,7 +169,9 @@ Result<std::unique_ptr<Database>> Database::open(const Directory& directory, Acc
   } else {
     status = rocksdb::DB::OpenForReadOnly(options, path, table_settings(), &parts->tables, &db);
   }
-  SLUICE_TRY(to_result(status));
+  if (!status.ok()) {
+    return tl::unexpected(with_bad_file_named(failure(status).value(), directory, options));
+  }
   parts->db.reset(db);
   return std::make_unique<Database>(std::move(parts));
 }
@@ -216,6 +257,16 @@ std::uint64_t Database::file_bytes(Table table) const {
   return total;
 }
 
-Result<> Database::verify_checksums() { return to_result(parts_->db->VerifyChecksum()); }
+Result<> Database::verify_checksums() {
+  if (!parts_->beside_writer) return to_result(parts_->db->VerifyChecksum());
+  // That would open each file anew, and a writer may have deleted it. Cursors have it open.
+  auto all = cursors();
+  SLUICE_TRY(all);
+  for (Cursor* table : {&all->journal, &all->current, &all->base}) {
+    SLUICE_TRY(table->seek({}));
+    while (table->valid()) SLUICE_TRY(table->next());
+  }
+  return {};
+}
 
 }  // namespace sluice::storage

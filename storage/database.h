@@ -78,7 +78,10 @@ class Database {
     std::unique_ptr<rocksdb::WriteBatch> batch_;
   };
 
-  static Result<std::unique_ptr<Database>> open(const Directory& directory, Access access);
+  // A writer keeps its log so short that `recovery_bytes` of free space are enough to open it
+  // again. Zero sets no such bound.
+  static Result<std::unique_ptr<Database>> open(const Directory& directory, Access access,
+                                                std::uint64_t recovery_bytes = 0);
   ~Database();
 
   Result<Cursors> cursors();

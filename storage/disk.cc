@@ -35,13 +35,11 @@ Result<> to_result(const rocksdb::Status& status) {
 }
 
 std::shared_ptr<Disk> Disk::real() {
-  return std::make_shared<Disk>(rocksdb::FileSystem::Default());
+  return std::make_shared<Disk>(rocksdb::NewCompositeEnv(rocksdb::FileSystem::Default()));
 }
 
-Disk::Disk(std::shared_ptr<rocksdb::FileSystem> files)
-    : files_(std::move(files)), env_(rocksdb::NewCompositeEnv(files_)) {}
-
-Disk::~Disk() = default;
+Disk::Disk(std::shared_ptr<rocksdb::Env> env)
+    : env_(std::move(env)), files_(env_->GetFileSystem()) {}
 
 bool Disk::contains(const std::string& directory, const std::string& path) {
   const auto resolved = [](const std::string& name) {
@@ -123,6 +121,11 @@ Result<> Disk::overwrite(const std::string& file, std::uint64_t offset, std::str
 
 Result<> Disk::rename(const std::string& from, const std::string& to) {
   SLUICE_TRY(to_result(env_->RenameFile(from, to)));
+  return sync_parent(to);
+}
+
+Result<> Disk::link(const std::string& from, const std::string& to) {
+  SLUICE_TRY(to_result(env_->LinkFile(from, to)));
   return sync_parent(to);
 }
 

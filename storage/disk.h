@@ -25,8 +25,7 @@ Result<> to_result(const rocksdb::Status& status);
 class Disk {
  public:
   static std::shared_ptr<Disk> real();
-  explicit Disk(std::shared_ptr<rocksdb::FileSystem> files);
-  ~Disk();
+  explicit Disk(std::shared_ptr<rocksdb::Env> env);
 
   rocksdb::Env* env() const { return env_.get(); }
 
@@ -44,13 +43,14 @@ class Disk {
   Result<> write(const std::string& file, std::string_view bytes);
   Result<> overwrite(const std::string& file, std::uint64_t offset, std::string_view bytes);
   Result<> rename(const std::string& from, const std::string& to);
+  Result<> link(const std::string& from, const std::string& to);  // Not on every file system.
   Result<> remove(const std::string& path);  // With all below it. It may be missing.
 
  private:
   Result<> sync_parent(const std::string& path);
 
+  std::shared_ptr<rocksdb::Env> env_;
   std::shared_ptr<rocksdb::FileSystem> files_;
-  std::unique_ptr<rocksdb::Env> env_;
 };
 
 }  // namespace sluice::storage

@@ -135,7 +135,11 @@ Result<std::string> heal_log(const Directory& directory, const LogFault& fault) 
     SLUICE_TRY(disk.remove((*copies)[oldest]));
   }
   std::string copy = folder + fault.file.substr(fault.file.rfind('/'));
-  SLUICE_TRY(disk.write(copy, *log));
+  // A second name takes no space, however large the torn write is.
+  if (!disk.link(fault.file, copy)) {
+    SLUICE_TRY(disk.remove(copy));  // Writing through a link would empty the log.
+    SLUICE_TRY(disk.write(copy, *log));
+  }
 
   const std::string healed = folder + "/healed";
   SLUICE_TRY(disk.write(healed, std::string_view(*log).substr(0, fault.offset)));

@@ -15,7 +15,7 @@ Reserve::Reserve(Directory directory, std::uint64_t bytes_max)
   if (::statvfs(directory_.path().c_str(), &volume) == 0 && volume.f_blocks > 0) {
     bytes_ = std::min<std::uint64_t>(bytes_, volume.f_blocks * volume.f_frsize / 8);
   }
-  held_ = bytes_ == 0 || (directory_.disk().size(file_) == bytes_ && is_free(bytes_));
+  held_ = directory_.disk().size(file_) == bytes_ && is_free(bytes_);
   if (held_) return;
   ::unlink(file_.c_str());
   take();
@@ -24,7 +24,7 @@ Reserve::Reserve(Directory directory, std::uint64_t bytes_max)
 bool Reserve::take() {
   if (held_) return true;
   const std::scoped_lock lock(taking_);
-  if (!held_) held_ = is_free(2 * bytes_) && allocate();
+  if (!held_) held_ = bytes_ == 0 || (is_free(2 * bytes_) && allocate());
   return held_;
 }
 

@@ -81,6 +81,7 @@ rocksdb::DBOptions database_settings(const Disk& disk, Database::Access access) 
                                   : rocksdb::WALRecoveryMode::kTolerateCorruptedTailRecords;
   options.max_total_wal_size = 24 * limits::mib;
   options.max_manifest_file_size = 4 * limits::mib;
+  options.manifest_preallocation_size = 0;  // Each start makes one, perhaps on a full disk.
   options.avoid_flush_during_shutdown = true;
   options.enable_write_thread_adaptive_yield = false;  // Spinning takes a core from the loop.
 

@@ -93,6 +93,7 @@ Result<> Store::Parts::recover(const StoreOptions& options) {
   {
     const auto examination = examine_stopped(directory, id);
     SLUICE_TRY(examination);
+    SLUICE_TRY(examination->snapshot.parts().database->verify_checksums());
     marked = examination->mark;
     torn_log = examination->torn_log;
   }
@@ -109,7 +110,7 @@ Result<> Store::Parts::recover(const StoreOptions& options) {
   }
 
   // This also makes durable what the log held, should its last sync have failed.
-  auto opened = Database::open(directory, Database::Access::Write);
+  auto opened = Database::open(directory, Database::Access::Write, reserve->bytes());
   SLUICE_TRY(opened);
   database = std::move(*opened);
   auto snapshot = Snapshot::Parts::open(directory, id, database);

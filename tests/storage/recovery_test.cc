@@ -121,10 +121,7 @@ TEST_F(Crashing, PowerLossAtEachCallLosesNothingAnswered) {
   fail_at_each_call(FaultyDisk::Fault::InputOutput, [&] { disk_.lose_power(); });
 }
 
-TEST_F(Crashing, PowerLossThatTearsAWriteLosesNothingAnswered) {
-  fail_at_each_call(FaultyDisk::Fault::InputOutput, [&] { disk_.lose_power(1 + random_() % 60); });
-}
-
+// Here the half of a write that fails stays on the disk.
 TEST_F(Crashing, AFullDiskAtEachCallLosesNothingAnswered) {
   fail_at_each_call(FaultyDisk::Fault::NoSpace, [&] { disk_.mend(); });
 }

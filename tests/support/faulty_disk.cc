@@ -1,5 +1,6 @@
 #include "tests/support/faulty_disk.h"
 
+#include <rocksdb/env.h>
 #include <rocksdb/file_system.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -135,6 +136,16 @@ class FaultyDirectory : public rocksdb::FSDirectory {
   std::string path_;
 };
 
+// RocksDB sleeps for a second after each failure in the background.
+class SleeplessEnv : public rocksdb::EnvWrapper {
+ public:
+  explicit SleeplessEnv(const std::shared_ptr<rocksdb::FileSystem>& files)
+      : EnvWrapper(rocksdb::NewCompositeEnv(files)) {
+    file_system_ = files;
+  }
+  void SleepForMicroseconds(int /*microseconds*/) override {}
+};
+
 }  // namespace
 
 class FaultyDisk::Files : public rocksdb::FileSystemWrapper {
@@ -195,7 +206,8 @@ class FaultyDisk::Files : public rocksdb::FileSystemWrapper {
 };
 
 FaultyDisk::FaultyDisk()
-    : files_(std::make_shared<Files>()), disk_(std::make_shared<storage::Disk>(files_)) {}
+    : files_(std::make_shared<Files>()),
+      disk_(std::make_shared<storage::Disk>(std::make_shared<SleeplessEnv>(files_))) {}
 
 void FaultyDisk::fail_after(std::uint64_t calls, Fault fault) {
   const std::scoped_lock lock(files_->state.mutex);
