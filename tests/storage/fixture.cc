@@ -3,6 +3,8 @@
 #include <filesystem>
 #include <fstream>
 
+#include "storage/codec/json/pod_template.h"
+
 namespace sluice::test {
 
 testing::AssertionResult is_refusal(const Error* error, Code code, std::string_view text) {
@@ -62,7 +64,9 @@ void StoreTest::add(Object object) {
 }
 
 void StoreTest::submit(std::string_view name, std::string_view payload) {
-  add(unit(name).cpu(1).with([&](UnitSpec& spec) { spec.payload = payload; }).object());
+  Object object = unit(name).cpu(1).with([&](UnitSpec& spec) { spec.payload = payload; }).object();
+  must(codec::complete_templates(object.definition.edit()));
+  add(std::move(object));
 }
 
 void StoreTest::set_status(std::string_view name) {

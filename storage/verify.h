@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "storage/progress.h"
+#include "storage/snapshot.h"
+
+namespace sluice::storage {
+
+struct Verdict {
+  std::vector<std::string> findings;  // None if the store is sound.
+  std::uint64_t objects = 0;
+};
+
+// Checks the checksums, the journal, the tables against the journal, each object against the rules,
+// and the quota books. Damage is a finding; an error means that the check itself could not go on.
+Result<Verdict> verify(Snapshot& snapshot, const Progress& progress = {});
+
+}  // namespace sluice::storage
