@@ -5,6 +5,7 @@
 #include "tools/command/command.h"
 #include "tools/run/run_command.h"
 #include "tools/serve/command.h"
+#include "tools/store/commands.h"
 
 int main(int argc, char** argv) {
   // A closed socket or pipe is an error to report, not a reason to die.
@@ -22,6 +23,8 @@ int main(int argc, char** argv) {
   program.subcommands = sluice::cli::client_commands();
   program.subcommands.insert(program.subcommands.begin(), sluice::serve_command());
   program.subcommands.push_back(sluice::run::run_command());
+  program.subcommands.push_back(sluice::store::live_backup_command());
+  program.subcommands.push_back(sluice::store::command());
   program.subcommands.push_back(sluice::bench::command());
   return sluice::run_program(program, SLUICE_VERSION, {argv + 1, argv + argc});
 }

@@ -1,0 +1,178 @@
+#include "tools/cli/names.h"
+#include "tools/cli/printer.h"
+#include "tools/store/commands.h"
+#include "tools/store/support.h"
+
+namespace sluice::store {
+namespace {
+
+struct DumpFlags {
+  std::string data;
+  Filter filter;
+  storage::Point at;
+  bool journal = false;
+  storage::Point since;
+  storage::Point until;
+  Format format = Format::Table;
+};
+
+struct HistoryFlags {
+  std::string data;
+  cli::Targets target;
+  std::size_t limit = limits::page_objects_max;
+  Format format = Format::Table;
+};
+
+bool is_given(const storage::Point& point) { return point.index() != 0; }
+
+Result<> dump_objects(storage::Snapshot& snapshot, const DumpFlags& flags) {
+  const auto at = storage::revision_of(snapshot, flags.at);
+  SLUICE_TRY(at);
+  const auto* time = std::get_if<Timestamp>(&flags.at);
+  cli::ObjectPrinter printer({.format = flags.format,
+                              .with_namespace = flags.filter.ns.empty(),
+                              .with_kind = !flags.filter.kind,
+                              .now = time != nullptr ? *time : cli::wall_time(),
+                              .revision = *at});
+  ProgressLine line;
+  const storage::Progress progress = line.callback_beside_output();
+  storage::Tally tally(progress, "objects printed");
+  SLUICE_TRY(snapshot.scan(flags.filter, *at, [&](const ObjectPtr& object) {
+    printer.add(*object);
+    return tally.add();
+  }));
+  printer.finish();
+  return {};
+}
+
+// The revision after which the changes start. A range may reach past what is kept.
+Result<Revision> range_start(storage::Snapshot& snapshot, const storage::Point& since) {
+  Result<Revision> start = snapshot.floor();
+  if (const auto* first = std::get_if<Revision>(&since)) {
+    start = Revision{std::max<std::uint64_t>(number(*first), 1) - 1};
+  } else if (const auto* time = std::get_if<Timestamp>(&since)) {
+    start = snapshot.revision_at(*time - Duration(1));
+  }
+  if (start ? *start < snapshot.floor() : start.error().code == Code::Expired) {
+    report("changes up to revision " + std::to_string(number(snapshot.floor())) + " are not kept");
+    return snapshot.floor();
+  }
+  return start;
+}
+
+Result<> dump_journal(storage::Snapshot& snapshot, const DumpFlags& flags) {
+  const auto start = range_start(snapshot, flags.since);
+  SLUICE_TRY(start);
+  const auto* last = std::get_if<Revision>(&flags.until);
+  const auto end = last != nullptr ? std::min(*last, snapshot.head())
+                                   : storage::revision_of(snapshot, flags.until);
+  SLUICE_TRY(end);
+
+  cli::ChangePrinter printer({.format = flags.format});
+  ProgressLine line;
+  const storage::Progress progress = line.callback_beside_output();
+  for (Revision reached = *start; reached < *end;) {
+    const auto page = snapshot.changes(flags.filter, reached, *end);
+    SLUICE_TRY(page);
+    for (const storage::PastTransaction& transaction : page->transactions) {
+      for (const Change& change : transaction.changes) {
+        printer.add(change, transaction.time, transaction.origin.principal);
+      }
+    }
+    reached = page->reached;
+    if (progress) progress("changes read", number(reached) - number(*start));
+  }
+  printer.flush();
+  return {};
+}
+
+Result<> dump(const DumpFlags& flags) {
+  const bool journal = flags.journal || is_given(flags.since) || is_given(flags.until);
+  if (journal && is_given(flags.at)) {
+    return usage_error("--at is for objects; the journal takes --since and --until");
+  }
+  auto store = open_to_read(flags.data);
+  SLUICE_TRY(store);
+  return journal ? dump_journal(store->snapshot, flags) : dump_objects(store->snapshot, flags);
+}
+
+Result<> show_history(const HistoryFlags& flags) {
+  const auto key = flags.target.one_key();
+  SLUICE_TRY(key);
+  auto store = open_to_read(flags.data);
+  SLUICE_TRY(store);
+  storage::ObjectHistory all{.more = true};
+  std::optional<Revision> before;
+  while (all.more && all.changes.size() < flags.limit) {
+    const auto page = store->snapshot.history(*key, before, flags.limit - all.changes.size());
+    SLUICE_TRY(page);
+    all.changes.insert(all.changes.begin(), page->changes.begin(), page->changes.end());
+    all.more = page->more;
+    if (all.more) before = all.changes.front().change.revision();
+  }
+  if (all.changes.empty()) {
+    return fail(Code::NotFound, "no change of " + to_string(*key) + " is kept");
+  }
+  if (all.more) report("older changes are kept too; --limit shows more");
+  cli::ChangePrinter printer({.format = flags.format, .with_object = false});
+  for (const storage::PastChange& past : all.changes) {
+    printer.add(past.change, past.time, past.principal);
+  }
+  printer.flush();
+  return {};
+}
+
+}  // namespace
+
+Command dump_command() {
+  auto flags = std::make_shared<DumpFlags>();
+  Filter& filter = flags->filter;
+  const Reader kind = [&filter](std::string_view word) {
+    return cli::parse_kind(word).map([&](Kind parsed) { filter.kind = parsed; });
+  };
+  const Reader name = [&filter](std::string_view word) {
+    filter.fields.push_back({Field::Name, word});
+    return Result<>();
+  };
+  const Reader labels = [&filter](std::string_view text) {
+    return parse_label_selector(text).map([&](const LabelSelector& read) { filter.labels = read; });
+  };
+  return {
+      .name = "dump",
+      .summary = "Print a store's objects, or the changes in its journal",
+      .details = "WHEN is a revision, an RFC 3339 time, or a duration that says how long ago.",
+      .example =
+          "sluice store dump --data /var/lib/sluice --kind unit --queue gpus\n"
+          "sluice store dump --data /var/lib/sluice --at 1200 -o yaml\n"
+          "sluice store dump --data /var/lib/sluice --journal --since 10m -o jsonl",
+      .options = {data_option(flags->data),
+                  {"--kind", "KIND", "Only objects of this kind", kind},
+                  {"--name", "NAME", "Only objects of this name", name},
+                  {"-n,--namespace", "NAME", "Only this namespace (default: all)", into(filter.ns)},
+                  {"--queue", "NAME", "Only the units of this local queue", into(filter.queue)},
+                  {"-l,--selector", "LABELS", "Only objects with these labels", labels},
+                  at_option(flags->at),
+                  {"--journal", "", "Print changes instead of objects", into(flags->journal)},
+                  {"--since", "WHEN", "Print the changes from this one on",
+                   cli::into_as_of(flags->since)},
+                  {"--until", "WHEN", "Print the changes up to this one",
+                   cli::into_as_of(flags->until)},
+                  cli::change_output_option(flags->format)},
+      .run = [flags](Invocation&) { return dump(*flags); }};
+}
+
+Command history_command() {
+  auto flags = std::make_shared<HistoryFlags>();
+  return {.name = "history",
+          .summary = "Show an object's changes with their times and reasons",
+          .example = "sluice store history train --data /var/lib/sluice",
+          .options = {cli::target_option(flags->target),
+                      data_option(flags->data),
+                      {"--limit", "N", "Show the newest so many (default: 1000)",
+                       into(flags->limit, 1)},
+                      cli::namespace_option(flags->target.ns),
+                      cli::change_output_option(flags->format)},
+          .run = [flags](Invocation&) { return show_history(*flags); }};
+}
+
+}  // namespace sluice::store

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "storage/codec/json/value.h"
+#include "storage/offline.h"
+#include "storage/restore.h"
+#include "tools/command/output.h"
+
+// What the commands on a data directory share.
+namespace sluice::store {
+
+Option data_option(std::string& directory);      // To read.
+Option new_data_option(std::string& directory);  // To create.
+Option at_option(storage::Point& point);
+Option report_option(Format& format);  // A few sentences, or JSON.
+
+// Also says on stderr if the view ends early: beside a server, or at a torn write.
+Result<storage::ReadOnlyStore> open_to_read(const std::string& directory);
+
+// Shows progress on stderr, if that is a terminal, and erases it when destroyed. As a temporary it
+// lasts for one call: `verify(snapshot, ProgressLine().callback())`.
+class ProgressLine {
+ public:
+  ProgressLine() = default;
+  ProgressLine(const ProgressLine&) = delete;
+  ProgressLine& operator=(const ProgressLine&) = delete;
+  ~ProgressLine();
+
+  storage::Progress callback();
+  // For work that prints as it goes: none if that goes to the terminal too.
+  storage::Progress callback_beside_output();
+
+ private:
+  std::chrono::steady_clock::time_point last_ = std::chrono::steady_clock::now();
+  bool shown_ = false;
+};
+
+std::string format_size(std::uint64_t bytes);                     // "1.5 MiB"
+std::string counted(std::uint64_t count, std::string_view noun);  // "1 object", "2 objects"
+
+codec::Json json_count(std::uint64_t count);
+codec::Json json_revision(Revision revision);
+void print_json(const codec::Json& document);
+
+// The start of a report on a new store.
+codec::Json to_json(const storage::Incarnation& store);
+void print_incarnation(const std::string& directory, const storage::Incarnation& store);
+
+}  // namespace sluice::store
