@@ -1,6 +1,7 @@
 #include "tools/bench/command.h"
 
 #include "tools/bench/lifecycle.h"
+#include "tools/bench/offline.h"
 #include "tools/bench/scaling.h"
 #include "tools/bench/workers.h"
 
@@ -16,6 +17,7 @@ Command command() {
               workers_command(),
               backlog_command(),
               preemption_command(),
+              offline_command(),
           }};
 }
 
