@@ -8,19 +8,6 @@
 namespace sluice {
 namespace {
 
-struct Place {
-  double usage = 0;  // Of the local queue, under admission fair sharing.
-  QueueOrder order;
-
-  auto operator<=>(const Place&) const = default;
-};
-
-Place place_in_line(const Books& books, const TreeQueue& queue, const LocalQueueBook& local,
-                    QueueOrder order) {
-  if (!queue.orders_by_usage) return {0, order};
-  return {weighted_usage(local, *books.settings().admission_fair_sharing), order};
-}
-
 class ShapeProbe final : public SizeTree::Probe {
  public:
   ShapeProbe(const Books& books, const TreeQueue& queue, const Backlog& backlog, const Shape& shape)
@@ -62,24 +49,36 @@ Offer strict_offer(const Books& books, const TreeQueue& queue) {
 const Object& unit_in(const Backlog::Entry& entry) { return *entry.unit; }
 const Object& unit_in(const Object* unit) { return *unit; }
 
-// The first queued unit of the map that is behind `after`, or null.
+// The first unit of the map that is behind `after`, or null.
 template <class Map>
-const Object* next_queued(const Map& units, QueueOrder after) {
-  for (auto at = units.upper_bound(after); at != units.end(); ++at) {
-    if (is_queued(unit_in(at->second))) return &unit_in(at->second);
-  }
-  return nullptr;
+const Object* next_behind(const Map& units, QueueOrder after) {
+  const auto at = units.upper_bound(after);
+  return at != units.end() ? &unit_in(at->second) : nullptr;
 }
 
 }  // namespace
 
+LinePlace place_in_line(const Books& books, const TreeQueue& queue, const LocalQueueBook& local,
+                        QueueOrder order) {
+  if (!queue.orders_by_usage) return {0, order};
+  return {weighted_usage(local, *books.settings().admission_fair_sharing), order};
+}
+
+std::size_t count_ahead(const Books& books, const TreeQueue& queue, const LocalQueueBook& local,
+                        LinePlace place) {
+  const double usage = place_in_line(books, queue, local, {}).usage;
+  if (usage != place.usage) return usage < place.usage ? local.queued : 0;
+  return local.ready.count_before(place.order) +
+         std::distance(local.backing_off.begin(), local.backing_off.lower_bound(place.order));
+}
+
 const Object* head_of(const Books& books, const TreeQueue& queue) {
   const Object* head = nullptr;
-  Place first;
+  LinePlace first;
   for (const LocalQueueBook* local : queue.open_queues) {
     if (local->ready.entries().empty()) continue;
     const auto& [order, entry] = *local->ready.entries().begin();
-    const Place place = place_in_line(books, queue, *local, order);
+    const LinePlace place = place_in_line(books, queue, *local, order);
     if (head == nullptr || place < first) {
       head = entry.unit;
       first = place;
@@ -93,7 +92,7 @@ Offer offer_of(const Books& books, const TreeQueue& queue, Budget& budget) {
     return strict_offer(books, queue);
   }
   Offer offer;
-  Place first;
+  LinePlace first;
   for (const LocalQueueBook* local : queue.open_queues) {
     for (const auto& shape : local->ready.shapes()) {
       if (shape->units.is_ruled_out(queue.tree->epoch())) continue;
@@ -101,7 +100,7 @@ Offer offer_of(const Books& books, const TreeQueue& queue, Budget& budget) {
       const SizeTree::Finding finding = shape->units.first(probe, queue.tree->epoch(), budget);
       if (finding.unfinished) return {.unfinished = true};
       if (!finding.order) continue;
-      const Place place = place_in_line(books, queue, *local, *finding.order);
+      const LinePlace place = place_in_line(books, queue, *local, *finding.order);
       if (!offer.entry || place < first) {
         offer.entry = probe.take_last();
         first = place;
@@ -114,7 +113,7 @@ Offer offer_of(const Books& books, const TreeQueue& queue, Budget& budget) {
 void visit_line(const Books& books, const TreeQueue& queue,
                 const std::function<bool(const Object&)>& visit) {
   struct Next {
-    Place place;
+    LinePlace place;
     const Object* unit;
     const LocalQueueBook* local;
 
@@ -127,16 +126,14 @@ void visit_line(const Books& books, const TreeQueue& queue,
   for (const auto& [key, local] : queue.book->local_queues) {
     if (!local->is_running()) continue;
     const double usage = place_in_line(books, queue, *local, {}).usage;
-    push(next_queued(local->ready.entries(), {}), local, usage);
-    if (local->queued > std::ssize(local->ready.entries())) {
-      push(next_queued(local->others, {}), local, usage);
-    }
+    push(next_behind(local->ready.entries(), {}), local, usage);
+    push(next_behind(local->backing_off, {}), local, usage);
   }
   while (!heads.empty() && visit(*heads.top().unit)) {
     const Next done = heads.top();
     heads.pop();
-    push(is_ready(*done.unit) ? next_queued(done.local->ready.entries(), done.place.order)
-                              : next_queued(done.local->others, done.place.order),
+    push(is_ready(*done.unit) ? next_behind(done.local->ready.entries(), done.place.order)
+                              : next_behind(done.local->backing_off, done.place.order),
          done.local, done.place.usage);
   }
 }

@@ -8,6 +8,19 @@
 // The order in which the units of one cluster queue wait, over all of its local queues.
 namespace sluice {
 
+// Lower goes first.
+struct LinePlace {
+  double usage = 0;  // Of the local queue, under admission fair sharing.
+  QueueOrder order;
+
+  auto operator<=>(const LinePlace&) const = default;
+};
+LinePlace place_in_line(const Books& books, const TreeQueue& queue, const LocalQueueBook& local,
+                        QueueOrder order);
+// How many of the local queue's queued units come before that place.
+std::size_t count_ahead(const Books& books, const TreeQueue& queue, const LocalQueueBook& local,
+                        LinePlace place);
+
 // What a cluster queue puts forward in a round.
 struct Entry {
   const TreeQueue* queue = nullptr;

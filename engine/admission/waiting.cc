@@ -9,18 +9,6 @@
 namespace sluice {
 namespace {
 
-std::string_view reason_for(Misfit misfit) {
-  switch (misfit) {
-    case Misfit::ExceedsMaxQuota:
-      return reason::exceeds_max_quota;
-    case Misfit::NoMatchingFlavor:
-      return reason::no_matching_flavor;
-    case Misfit::WaitingForQuota:
-      break;
-  }
-  return reason::waiting_for_quota;
-}
-
 bool is_judged(std::string_view shown) {
   return shown == reason::waiting_for_quota || shown == reason::exceeds_max_quota ||
          shown == reason::no_matching_flavor;
@@ -42,6 +30,20 @@ std::optional<Why> new_judged_reason(const Contender& contender, std::string_vie
   const std::string message =
       full_size_pass(contender, never ? Standard::Capacity : Standard::Any, true).explanation;
   return Why{found, message.empty() ? "Quota is kept for a workload that is ahead" : message};
+}
+
+}  // namespace
+
+std::string_view reason_for(Misfit misfit) {
+  switch (misfit) {
+    case Misfit::ExceedsMaxQuota:
+      return reason::exceeds_max_quota;
+    case Misfit::NoMatchingFlavor:
+      return reason::no_matching_flavor;
+    case Misfit::WaitingForQuota:
+      break;
+  }
+  return reason::waiting_for_quota;
 }
 
 std::optional<Why> why_not_considered(Books& books, const Object& unit) {
@@ -88,8 +90,6 @@ std::optional<Why> why_not_judged(const Object& unit, const TreeQueue& queue, bo
   }
   return std::nullopt;
 }
-
-}  // namespace
 
 std::optional<Why> why_queues_refuse(const Books& books, const Object& unit,
                                      const ClusterQueueBook* queue) {

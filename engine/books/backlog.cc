@@ -25,12 +25,14 @@ bool has_shape(const Demand& demand, const Shape& shape) {
 void Backlog::add(const Object& unit, const ResourceSettings& settings) {
   const bool is_new = entries_.insert({order_of(unit), {&unit, file(unit, settings)}}).second;
   SLUICE_CHECK(is_new);
+  if (!is_searched(unit)) unsearched_.insert({order_of(unit)});
 }
 
 void Backlog::remove(const Object& unit) {
   const auto found = entries_.find(order_of(unit));
   SLUICE_CHECK(found != entries_.end());
-  if (found->second.shape != nullptr) found->second.shape->units.erase(found->first);
+  Shape* const shape = found->second.shape;
+  (shape != nullptr ? shape->units : unsearched_).erase(found->first);
   entries_.erase(found);
 }
 
@@ -49,6 +51,12 @@ bool Backlog::replace(const Object& before, const Object& after) {
 void Backlog::refile(const ResourceSettings& settings) {
   shapes_.clear();
   for (auto& [order, entry] : entries_) entry.shape = file(*entry.unit, settings);
+}
+
+std::size_t Backlog::count_before(QueueOrder order) const {
+  std::size_t before = unsearched_.count_before(order);
+  for (const auto& shape : shapes_) before += shape->units.count_before(order);
+  return before;
 }
 
 Shape* Backlog::file(const Object& unit, const ResourceSettings& settings) {

@@ -40,6 +40,7 @@ class Backlog {
   void refile(const ResourceSettings& settings);
 
   const Entries& entries() const { return entries_; }
+  std::size_t count_before(QueueOrder order) const;
   const std::vector<std::unique_ptr<Shape>>& shapes() const { return shapes_; }
 
  private:
@@ -48,6 +49,7 @@ class Backlog {
 
   Entries entries_;
   std::vector<std::unique_ptr<Shape>> shapes_;
+  SizeTree unsearched_;  // Without sizes: they are only counted.
 };
 
 }  // namespace sluice

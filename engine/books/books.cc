@@ -65,6 +65,7 @@ void Books::file(const Object& unit, LocalQueueBook& local, int sign) {
   const Revision created_at = unit.metadata().created_at;
   if (!is_ready(unit)) {
     enter(local.others, order_of(unit), unit, sign);
+    if (is_queued(unit)) enter(local.backing_off, order_of(unit), unit, sign);
   } else if (sign > 0) {
     local.ready.add(unit, settings().resources);
   } else {

@@ -38,7 +38,8 @@ struct LocalQueueBook {
   ClusterQueueBook* cluster_queue = nullptr;  // Set while the object exists.
 
   Backlog ready;
-  UnitsInOrder others;  // Every other unit that is not finished.
+  UnitsInOrder others;       // Every other unit that is not finished.
+  UnitsInOrder backing_off;  // Those of them that are queued.
   absl::btree_map<std::pair<Revision, Revision>, const Object*> claimable;  // By reservation.
   absl::btree_map<std::tuple<Text, Revision, Revision>, const Object*> claimable_by_owner;
   std::int64_t queued = 0;

@@ -16,7 +16,8 @@ struct SizeTree::Node {
   QueueOrder order;
   QueueOrder first_below;
   bool exact = false;
-  bool uniform = false;  // Every entry below is this one's twin.
+  bool uniform = false;     // Every entry below is this one's twin.
+  std::uint32_t count = 0;  // Of its subtree.
   std::uint64_t ruled_out_at = 0;
   std::uint64_t subtree_ruled_out_at = 0;
   absl::InlinedVector<Amount, 6> amounts;  // Its own sizes, then the least of its subtree.
@@ -34,9 +35,11 @@ struct SizeTree::Node {
     std::ranges::copy(sizes(), least().begin());
     first_below = left ? left->first_below : order;
     uniform = exact;
+    count = 1;
     subtree_ruled_out_at = 0;
     for (Node* child : {left.get(), right.get()}) {
       if (child == nullptr) continue;
+      count += child->count;
       std::ranges::transform(least(), child->least(), least().begin(),
                              [](Amount a, Amount b) { return std::min(a, b); });
       uniform = uniform && child->uniform && is_twin_of(*child);
@@ -148,6 +151,20 @@ SizeTree::~SizeTree() = default;
 bool SizeTree::is_ruled_out(std::uint64_t epoch) const {
   return empty() || root_->subtree_ruled_out_at == epoch;
 }
+
+std::size_t SizeTree::size() const { return root_ ? root_->count : 0; }
+
+std::size_t SizeTree::count_before(QueueOrder order) const {
+  std::size_t before = 0;
+  for (const Node* node = root_.get(); node != nullptr;) {
+    const bool is_before = node->order < order;
+    if (is_before) before += 1 + (node->left ? node->left->count : 0);
+    node = (is_before ? node->right : node->left).get();
+  }
+  return before;
+}
+
+std::span<const Amount> SizeTree::least() const { return root_->least(); }
 
 void SizeTree::insert(const Entry& entry) {
   auto node = std::make_unique<Node>();

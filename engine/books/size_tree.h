@@ -46,6 +46,9 @@ class SizeTree {
 
   bool empty() const { return root_ == nullptr; }
   bool is_ruled_out(std::uint64_t epoch) const;  // All of it, so that first() would find nothing.
+  std::size_t size() const;
+  std::size_t count_before(QueueOrder order) const;
+  std::span<const Amount> least() const;  // Of each size, over all entries. Requires one.
   void insert(const Entry& entry);
   void erase(QueueOrder order);
 

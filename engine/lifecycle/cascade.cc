@@ -149,6 +149,7 @@ bool Cascade::play_a_round() {
     return true;
   }
   const TreeQueue& queue = books_.forest().in_tree(*book);
+  if (watcher_ != nullptr) (*watcher_)(*queue.tree);
   const Decision decision = play_round(books_, *queue.tree, budget_);
   if (decision.action == Decision::Action::Rest || decision.action == Decision::Action::AwaitPods) {
     come_to_rest(queue, decision.unit);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "engine/admission/round.h"
 #include "engine/lifecycle/agenda.h"
 #include "engine/lifecycle/timers.h"
@@ -14,6 +16,10 @@ class Cascade {
  public:
   Cascade(Draft& draft, Agenda& agenda, Timers& timers, Budget budget)
       : draft_(draft), books_(draft.books()), agenda_(agenda), timers_(timers), budget_(budget) {}
+
+  // It is called before each round, and must outlive the cascade.
+  using RoundWatcher = std::function<void(const CohortTree&)>;
+  void watch_rounds(const RoundWatcher& watcher) { watcher_ = &watcher; }
 
   void follow_request();
   // Also does what no request should wait for: leases, counters, and reasons by the thousand.
@@ -43,6 +49,7 @@ class Cascade {
   Timers& timers_;
   Budget budget_;
   std::size_t followed_ = 0;
+  const RoundWatcher* watcher_ = nullptr;
 };
 
 }  // namespace sluice
