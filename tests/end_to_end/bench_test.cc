@@ -17,6 +17,18 @@ TEST(Bench, EveryScenarioRunsAtASmallSizeAndLeavesNothing) {
       {{"backlog", "--small", "9", "--large", "300", "--rounds", "3", "--resources", "3"},
        "stallRatio"},
       {{"preemption", "--small", "1", "--large", "300", "--rounds", "3"}, "submitRatio"},
+      {{"latency", "--peak-units", "200", "--for", "20ms"}, "peakPerSecond"},
+      {{"latency", "--rate", "5000", "--for", "50ms", "--max-history", "1Mi"},
+       "admissionP99Micros"},
+      {{"depth", "--waiting", "300", "--units", "50"}, "unitOverheadBytes"},
+      {{"depth", "--waiting", "9", "--units", "1", "--shape", "distinct"}, "readySeconds"},
+      {{"depth", "--waiting", "9", "--units", "1", "--shape", "small"}, "deepToEmptyRatio"},
+      {{"fan-out", "--subscribers", "3", "--units", "200", "--window", "7"}, "eventsPerSecond"},
+      {{"queue-subscribers", "--subscribers", "7", "--units", "200"}, "apartToOneRatio"},
+      {{"queue-subscribers", "--subscribers", "7", "--units", "3"}, "sharedToOneRatio"},
+      {{"kueue-baseline", "--cohorts", "1", "--queues", "2", "--speedup", "500"}, "preemptions"},
+      {{"kueue-large-scale", "--cohorts", "2", "--queues", "4", "--speedup", "50"},
+       "largeMeanWaitSeconds"},
   };
   for (auto [arguments, figure] : runs) {
     const TemporaryDirectory directory;

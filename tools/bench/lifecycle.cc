@@ -2,11 +2,13 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <cmath>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "tools/bench/http_lifecycle.h"
-#include "tools/bench/server.h"
 #include "tools/bench/workload.h"
 
 namespace sluice::bench {
@@ -26,7 +28,7 @@ class LifecycleDriver {
                            .on_events = [this](auto events) { follow(events); },
                            .on_end = [this](const Error& why) { calls_.note(why); }});
     while (calls_.result && (finished_ < load_.units || calls_.replies < 2 * load_.units)) {
-      client_.poll();
+      client_.poll(submit_due());
     }
     client_.cancel(watch);
     SLUICE_TRY(calls_.result);
@@ -37,14 +39,24 @@ class LifecycleDriver {
  private:
   void start(Revision head) {
     last_ = head;
-    fill_window();
+    started_at_ = clock_.micros();
   }
 
-  void fill_window() {
-    while (submitted_at_.size() < std::min(load_.units, finished_ + load_.window)) {
-      client_.send(transaction_of(creation(typical_unit(submitted_at_.size()))), calls_.on_reply());
-      submitted_at_.push_back(clock_.micros());
+  // Returns when more will be due, unless that depends on the server.
+  std::optional<Duration> submit_due() {
+    // Waking for each unit would take a core from the server. The delay counts as latency.
+    constexpr double pause_micros_min = 200;
+    if (!started_at_) return std::nullopt;
+    for (std::size_t index = submitted_at_.size(); index < load_.units; ++index) {
+      const double now = clock_.micros();
+      if (load_.rate == 0 && index >= finished_ + load_.window) break;
+      const double due =
+          load_.rate == 0 ? now : *started_at_ + static_cast<double>(index) * 1e6 / load_.rate;
+      if (due > now) return Duration(std::lround(std::max(due - now, pause_micros_min)));
+      client_.send(transaction_of(creation(typical_unit(index))), calls_.on_reply());
+      submitted_at_.push_back(due);
     }
+    return std::nullopt;
   }
 
   void follow(std::span<const client::Event> events) {
@@ -62,7 +74,6 @@ class LifecycleDriver {
       admission_micros_.add(clock_.micros() - submitted_at_.at(unit_index(event.key)));
       client_.send(transaction_of({event.key, op::Finish{}}), calls_.on_reply());
     }
-    fill_window();
   }
 
   client::Client& client_;
@@ -70,6 +81,7 @@ class LifecycleDriver {
   Samples& admission_micros_;
   const Stopwatch clock_;
   FirstError calls_;
+  std::optional<double> started_at_;  // Of the watch.
   std::vector<double> submitted_at_;
   Revision last_{};
   std::size_t created_ = 0;
@@ -121,18 +133,29 @@ Result<> measure_lifecycles(const LifecycleOptions& options, const std::string& 
   auto run = run_lifecycles(directory + "/pipelined", options.load);
   SLUICE_TRY(run);
   const auto units = static_cast<double>(options.load.units);
-  Samples& admissions = run->admission_micros;
   report.count("lifecycles", "lifecycles, every event seen", units);
   report.rate("lifecycles", "pipelined lifecycles", units, run->seconds);
   report.micros("serverCpu", "server CPU for each", run->server_cpu_seconds * 1e6 / units);
-  report.micros("admissionP50", "submit to admission event, median", admissions.median());
-  report.micros("admissionP99", "submit to admission event, p99", admissions.percentile(99));
-  report.micros("admissionMax", "submit to admission event, longest", admissions.percentile(100));
+  report_admissions(*run, report);
   if (options.load.http) return {};
   return measure_lone_requests(directory + "/lone", options.lone_units, report);
 }
 
 }  // namespace
+
+Result<LifecycleRun> drive_lifecycles(const Server& server, client::Client& client,
+                                      const LifecycleLoad& load) {
+  const auto status = client.call(api::GetStatus{});
+  SLUICE_TRY(status);
+  LifecycleRun run;
+  const double cpu_before = server.cpu_seconds();
+  const Stopwatch stopwatch;
+  SLUICE_TRY(load.http ? drive_over_http(status->http_address, load, run.admission_micros)
+                       : LifecycleDriver(client, load, run.admission_micros).run());
+  run.seconds = stopwatch.seconds();
+  run.server_cpu_seconds = server.cpu_seconds() - cpu_before;
+  return run;
+}
 
 Result<LifecycleRun> run_lifecycles(const std::string& directory, const LifecycleLoad& load) {
   const auto server =
@@ -141,18 +164,17 @@ Result<LifecycleRun> run_lifecycles(const std::string& directory, const Lifecycl
   auto client = (*server)->connect();
   SLUICE_TRY(client);
   SLUICE_TRY(create_queue(*client, {whole("cpu", load.quota == 0 ? load.window : load.quota)}));
-  const auto status = client->call(api::GetStatus{});
-  SLUICE_TRY(status);
-
-  LifecycleRun run;
-  const double cpu_before = (*server)->cpu_seconds();
-  const Stopwatch stopwatch;
-  SLUICE_TRY(load.http ? drive_over_http(status->http_address, load, run.admission_micros)
-                       : LifecycleDriver(*client, load, run.admission_micros).run());
-  run.seconds = stopwatch.seconds();
-  run.server_cpu_seconds = (*server)->cpu_seconds() - cpu_before;
+  auto run = drive_lifecycles(**server, *client, load);
+  SLUICE_TRY(run);
   SLUICE_TRY(expect_queue(*client, 0, 0));
   return run;
+}
+
+void report_admissions(LifecycleRun& run, Report& report) {
+  Samples& admissions = run.admission_micros;
+  report.micros("admissionP50", "submit to admission event, median", admissions.median());
+  report.micros("admissionP99", "submit to admission event, p99", admissions.percentile(99));
+  report.micros("admissionMax", "submit to admission event, longest", admissions.percentile(100));
 }
 
 Command lifecycle_command() {

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "tools/bench/scenario.h"
+#include "tools/bench/server.h"
 #include "tools/bench/timing.h"
 
 namespace sluice::bench {
@@ -13,6 +14,9 @@ struct LifecycleLoad {
   std::size_t window = 1024;  // Units between their submission and their finish event.
   std::size_t quota = 0;      // Cores, at one for each unit. Zero means the window.
   bool http = false;          // Through the Kubernetes API.
+  // If not zero, units are submitted at this many a second whatever the server does, and each is
+  // timed from when it was due. The window does not apply.
+  double rate = 0;
 };
 
 struct LifecycleRun {
@@ -21,8 +25,13 @@ struct LifecycleRun {
   Samples admission_micros;  // From a unit's submission to its admission event.
 };
 
-// Takes every unit through its lifecycle on a new server in `directory`.
+// Takes every unit through its lifecycle, in a queue that the caller has made.
+Result<LifecycleRun> drive_lifecycles(const Server& server, client::Client& client,
+                                      const LifecycleLoad& load);
+// The same on a new server in `directory`.
 Result<LifecycleRun> run_lifecycles(const std::string& directory, const LifecycleLoad& load);
+
+void report_admissions(LifecycleRun& run, Report& report);
 
 Command lifecycle_command();
 

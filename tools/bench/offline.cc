@@ -50,8 +50,8 @@ Result<> measure_store_command(const std::string& name, std::vector<std::string>
   if (error != 0 || wait4(pid, &status, 0, &usage) != pid || status != 0) {
     return fail(Code::Unavailable, "`sluice store " + name + "` failed");
   }
-  report.seconds(name + "Seconds", name + ", time", stopwatch.seconds());
-  report.mebibytes(name + "PeakMiB", name + ", peak memory",
+  report.seconds(name, name + ", time", stopwatch.seconds());
+  report.mebibytes(name + "Peak", name + ", peak memory",
                    static_cast<double>(usage.ru_maxrss) * limits::kib);
   return expect_count("lines from " + name, lines, lines_expected);
 }

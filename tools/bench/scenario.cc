@@ -75,6 +75,12 @@ void Report::micros(std::string name, std::string label, double value) {
 void Report::seconds(std::string name, std::string label, double value) {
   figures_.push_back({std::move(name) + "Seconds", std::move(label), value, " s"});
 }
+void Report::bytes(std::string name, std::string label, double value) {
+  figures_.push_back({std::move(name) + "Bytes", std::move(label), std::round(value), " B"});
+}
+void Report::percent(std::string name, std::string label, double share) {
+  figures_.push_back({std::move(name) + "Percent", std::move(label), share * 100, "%"});
+}
 void Report::mebibytes(std::string name, std::string label, double bytes) {
   figures_.push_back({std::move(name) + "MiB", std::move(label), bytes / (1 << 20), " MiB"});
 }

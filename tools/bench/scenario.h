@@ -22,6 +22,8 @@ class Report {
   void rate(std::string name, std::string label, double count, double seconds);
   void micros(std::string name, std::string label, double value);
   void seconds(std::string name, std::string label, double value);
+  void bytes(std::string name, std::string label, double value);
+  void percent(std::string name, std::string label, double share);  // Of a share from 0 to 1.
   void mebibytes(std::string name, std::string label, double bytes);
   void ratio(std::string name, std::string label, double value);
 

@@ -1,39 +1,39 @@
 #pragma once
 
-#include <sys/types.h>
-
 #include <memory>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "net/client/client.h"
+#include "tools/bench/child.h"
 
 namespace sluice::bench {
 
-// This program's own `serve` as a child process, one at a time. It is killed when this is destroyed
-// or the benchmark is interrupted, which makes the scenario fail and clean up.
+// This program's own `serve` as a child process, which is killed when this is destroyed.
 class Server {
  public:
-  // Returns when it is ready. Its store, socket and log go into `directory`, which is created.
+  // Returns when it is ready. Its store, socket and log are in `directory`, which is created if
+  // it is missing.
   static Result<std::unique_ptr<Server>> start(const std::string& directory,
                                                const std::vector<std::string>& flags = {});
-  Server(const Server&) = delete;
-  Server& operator=(const Server&) = delete;
-  ~Server();
 
   std::string data() const { return directory_ + "/data"; }
+  std::string socket() const { return directory_ + "/socket"; }
   // A client that does not reconnect. Its status has the HTTP address, if a flag asked for one.
   Result<client::Client> connect() const;
 
-  double cpu_seconds() const;  // Of all its threads.
+  double cpu_seconds() const { return child_->cpu_seconds(); }
+  double resident_bytes() const { return child_->resident_bytes(); }
   // Waits, for a minute at most, until it has done the work that earlier requests left behind.
   void await_idle() const;
 
  private:
-  Server(std::string directory, pid_t pid);
+  Server(std::string directory, std::unique_ptr<Child> child)
+      : directory_(std::move(directory)), child_(std::move(child)) {}
 
   std::string directory_;
-  pid_t pid_;
+  std::unique_ptr<Child> child_;
 };
 
 }  // namespace sluice::bench

@@ -60,7 +60,7 @@ Result<> produce_units(Floor& floor) {
     for (; !give_up && sent < std::min(floor.load.units, floor.claims_done + floor.load.window);
          ++sent) {
       Box<Definition> unit = typical_unit(sent);
-      std::get<UnitSpec>(unit.edit().spec).claim_policy = ClaimPolicy{};
+      spec_of(unit).claim_policy = ClaimPolicy{};
       floor.producer.send(transaction_of(creation(std::move(unit))), submissions.on_reply());
     }
     floor.producer.poll();

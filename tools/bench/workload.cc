@@ -2,21 +2,14 @@
 
 #include <algorithm>
 #include <charconv>
-#include <random>
 #include <string>
 #include <utility>
 
 #include "tools/bench/scenario.h"
+#include "tools/bench/typical.h"
 
 namespace sluice::bench {
 namespace {
-
-constexpr std::size_t typical_bytes = 500;
-constexpr std::string_view typical_template =
-    R"({"metadata":{"labels":{"app":"render","team":"graphics"}},"spec":{"restartPolicy":"Never",)"
-    R"("containers":[{"name":"main","image":"registry.example/graphics/render:2.14.1",)"
-    R"("command":["/usr/bin/render","--from-payload"],"env":[{"name":"QUALITY","value":"high"}],)"
-    R"("resources":{"requests":{"cpu":"1"}}}]}})";
 
 Box<Definition> definition_of(Key key, Spec spec) {
   Box<Definition> definition;
@@ -25,41 +18,54 @@ Box<Definition> definition_of(Key key, Spec spec) {
   return definition;
 }
 
-Key cluster_queue_key() { return {Kind::ClusterQueue, {}, queue_name}; }
-
 }  // namespace
 
 ResourceDecimal whole(std::string_view resource, std::size_t amount) {
   return {resource, {static_cast<Int128>(amount) * Decimal::nanos_per_unit}};
 }
 
+Operation flavor_creation() {
+  return creation(definition_of({Kind::ResourceFlavor, {}, queue_name}, FlavorSpec{}));
+}
+
+Operation cluster_queue_creation(const Text& name, const List<ResourceQuota>& quotas,
+                                 ClusterQueueSpec spec) {
+  ResourceGroup& group = spec.resource_groups.push_back({.flavors = {{queue_name, quotas}}});
+  for (const ResourceQuota& quota : quotas) group.covered_resources.push_back(quota.name);
+  spec.namespace_selector = LabelSelector{};
+  return creation(definition_of({Kind::ClusterQueue, {}, name}, std::move(spec)));
+}
+
+Operation local_queue_creation(const Text& name, const Text& cluster_queue) {
+  return creation(
+      definition_of({Kind::LocalQueue, default_namespace, name}, LocalQueueSpec{cluster_queue}));
+}
+
 Result<> create_queue(client::Client& client, const Decimals& quota,
                       PreemptionPolicy within_queue) {
-  ResourceGroup group;
-  FlavorQuotas& flavor = group.flavors.push_back({queue_name});
+  List<ResourceQuota> quotas;
   for (const auto& [resource, value] : quota) {
-    group.covered_resources.push_back(resource);
-    flavor.resources.push_back({resource, {format_decimal(resource, value)}});
+    quotas.push_back({resource, {format_decimal(resource, value)}});
   }
-  const ClusterQueueSpec queue{.resource_groups = {group},
-                               .namespace_selector = LabelSelector{},
-                               .preemption = {.within_cluster_queue = within_queue}};
   SLUICE_TRY(client.transact({{
-      creation(definition_of({Kind::ResourceFlavor, {}, queue_name}, FlavorSpec{})),
-      creation(definition_of(cluster_queue_key(), queue)),
-      creation(definition_of({Kind::LocalQueue, default_namespace, queue_name},
-                             LocalQueueSpec{queue_name})),
+      flavor_creation(),
+      cluster_queue_creation(queue_name, quotas,
+                             {.preemption = {.within_cluster_queue = within_queue}}),
+      local_queue_creation(queue_name, queue_name),
   }}));
   return {};
 }
 
-Result<> expect_queue(client::Client& client, std::size_t pending, std::size_t admitted) {
-  const auto queue = client.get(cluster_queue_key());
+Result<> expect_queue(client::Client& client, std::size_t pending, std::size_t admitted,
+                      const Text& name) {
+  const auto queue = client.get({Kind::ClusterQueue, {}, name});
   SLUICE_TRY(queue);
   const auto& status = (*queue)->status_as<QueueStatus>();
   SLUICE_TRY(expect_count("units wait", status.pending_workloads, pending));
   return expect_count("units hold quota", status.admitted_workloads, admitted);
 }
+
+Text numbered_queue(std::size_t index) { return std::to_string(index).insert(0, 1, 'q'); }
 
 Key unit_key(std::size_t index) {
   return {Kind::Unit, default_namespace, std::to_string(index).insert(0, 1, 'u')};
@@ -80,17 +86,13 @@ Box<Definition> small_unit(std::size_t index, Decimals requests, std::int32_t pr
 
 Box<Definition> typical_unit(std::size_t index) {
   static const List<PodSet> pod_sets{{.pod = {.json = typical_template}}};
-  std::string payload(typical_bytes - typical_template.size(), ' ');
-  std::minstd_rand random(index + 1);
-  for (std::size_t at = 0, bits = 0; at < payload.size(); ++at, bits >>= 6) {
-    if (at % 5 == 0) bits = random();
-    payload[at] = static_cast<char>('0' + bits % 64);
-  }
   return definition_of(unit_key(index), UnitSpec{.pod_sets = pod_sets,
                                                  .queue_name = queue_name,
-                                                 .priority = static_cast<std::int32_t>(index % 10),
-                                                 .payload = payload});
+                                                 .priority = typical_priority(index),
+                                                 .payload = typical_payload(index)});
 }
+
+UnitSpec& spec_of(Box<Definition>& unit) { return std::get<UnitSpec>(unit.edit().spec); }
 
 Operation creation(Box<Definition> definition) {
   Key key = definition->key;

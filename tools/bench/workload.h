@@ -16,19 +16,28 @@ inline constexpr std::string_view queue_name = "bench";
 // Whole cores for cpu. Lists of these are sorted by resource.
 ResourceDecimal whole(std::string_view resource, std::size_t amount);
 
+// These go into a transaction. A cluster queue has the one flavor, and takes any namespace.
+Operation flavor_creation();
+Operation cluster_queue_creation(const Text& name, const List<ResourceQuota>& quotas,
+                                 ClusterQueueSpec spec);
+Operation local_queue_creation(const Text& name, const Text& cluster_queue);
+
 Result<> create_queue(client::Client& client, const Decimals& quota,
                       PreemptionPolicy within_queue = PreemptionPolicy::Never);
-// Fails unless the queue's books show that many units.
-Result<> expect_queue(client::Client& client, std::size_t pending, std::size_t admitted);
+// Fails unless the cluster queue's books show that many units.
+Result<> expect_queue(client::Client& client, std::size_t pending, std::size_t admitted,
+                      const Text& name = queue_name);
+// For scenarios with many queues: "q17".
+Text numbered_queue(std::size_t index);
 
 Key unit_key(std::size_t index);  // "u17"
 std::size_t unit_index(const Key& key);
 
 // One pod, whose template the server writes.
 Box<Definition> small_unit(std::size_t index, Decimals requests, std::int32_t priority = 0);
-// One pod of one core at one of ten priorities. Its template, which all such units have in common,
-// and its payload, which is its own and does not compress much, make 500 bytes.
+// One pod of one core, as typical.h describes it.
 Box<Definition> typical_unit(std::size_t index);
+UnitSpec& spec_of(Box<Definition>& unit);
 
 Operation creation(Box<Definition> definition);
 api::Transact transaction_of(Operation operation);
