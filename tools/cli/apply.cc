@@ -15,14 +15,6 @@ struct FileWrite {
   WriteStyle style;
 };
 
-Operation operation_for(const Object& object, bool only_new) {
-  // A name that is yet to be generated can only be new.
-  if (only_new || object.key().name.empty()) {
-    return {object.key(), op::Create{.definition = object.definition, .create_namespace = true}};
-  }
-  return {object.key(), op::Apply{.definition = object.definition, .create_namespace = true}};
-}
-
 Result<> write_files(const FileWrite& options, const Invocation& invocation) {
   // All are read first, so that a mistake in the last file stops the first.
   const Result<std::vector<manifests::File>> files =
@@ -35,11 +27,8 @@ Result<> write_files(const FileWrite& options, const Invocation& invocation) {
   Result<> outcome;
   for (const manifests::File& file : *files) {
     for (const std::string& warning : file.warnings) report("warning: " + warning);
-    std::vector<Operation> operations;
-    operations.reserve(file.entries.size());
-    for (const manifests::Entry& entry : file.entries)
-      operations.push_back(operation_for(entry.object, options.only_new));
-    const Result<api::Receipt> receipt = client->call(options.style.request(std::move(operations)));
+    const Result<api::Receipt> receipt =
+        client->call(options.style.request(file.operations(options.only_new)));
     if (!receipt) {
       outcome = tl::unexpected<Error>(file.locate(receipt.error()));
       break;

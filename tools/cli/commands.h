@@ -44,6 +44,9 @@ Command reclaim_command();
 Command claim_command();
 Command renew_command();
 
+// status.cc
+Command status_command();
+
 // kubeconfig.cc
 Command kubeconfig_command();
 

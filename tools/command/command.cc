@@ -58,7 +58,8 @@ bool is_usage_error(const Error& error) { return error.field == usage_field; }
 
 Reader into(bool& flag) {
   return [&flag](std::string_view word) {
-    return choose(word, {"false", "true"}).map([&](std::size_t at) { flag = at == 1; });
+    return choose(word, {"true", "false", "yes", "no", "on", "off", "1", "0"})
+        .map([&](std::size_t at) { flag = at % 2 == 0; });
   };
 }
 
@@ -132,7 +133,8 @@ std::string suggestion(std::string_view word, const std::vector<std::string_view
   std::size_t nearest = word.size() > 5 ? 3 : 2;
   for (const std::string_view candidate : candidates) {
     const bool begins = word.size() > 3 && candidate.starts_with(word);
-    const std::size_t distance = begins ? 1 : edit_distance(lower_case(word), candidate);
+    const std::size_t distance =
+        begins ? 1 : edit_distance(lower_case(word), lower_case(candidate));
     if (distance >= nearest) continue;
     nearest = distance;
     hint = fmt::format(" (did you mean \"{}\"?)", candidate);

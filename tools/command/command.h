@@ -38,6 +38,7 @@ struct Option {
 struct Invocation {
   std::string server;                 // --server, or empty. choose_server() takes it.
   std::vector<std::string> trailing;  // What follows `--`.
+  std::vector<std::string> given;     // The options on the command line, as "--data".
   int exit_code = 0;                  // For when the run function returns no error.
 };
 
@@ -59,7 +60,7 @@ struct Command {
 tl::unexpected<Error> usage_error(std::string message);
 bool is_usage_error(const Error& error);
 
-Reader into(bool& flag);
+Reader into(bool& flag);  // Also from yes, no, on, off, 1 and 0.
 Reader into(std::string& text);
 Reader into(Text& text);
 Reader into(std::vector<std::string>& texts);

@@ -50,6 +50,13 @@ HelpEntry option_entry(const Option& option) {
           option.help + (repeats(option) ? " (repeatable)" : "")};
 }
 
+}  // namespace
+
+Option server_option(std::string& address) {
+  return {"--server", "ADDRESS",
+          "unix:PATH or HOST:PORT (default: $SLUICE_SERVER, else your own socket)", into(address)};
+}
+
 std::string synopsis(const Command& command) {
   std::string text;
   for (const Option& option : command.options) {
@@ -62,8 +69,6 @@ std::string synopsis(const Command& command) {
   }
   return text + " [OPTIONS]" + (command.trailing.empty() ? "" : " -- " + command.trailing);
 }
-
-}  // namespace
 
 std::string help_text(const Command& command, std::string_view path, const Option& server) {
   std::vector<HelpEntry> subcommands;

@@ -7,6 +7,12 @@
 
 namespace sluice {
 
+// --server, which every command takes.
+Option server_option(std::string& address);
+
+// What follows a command's name when it is called: " --data DIR [OPTIONS]".
+std::string synopsis(const Command& command);
+
 // `path` is how the command is called: "sluice store verify".
 std::string help_text(const Command& command, std::string_view path, const Option& server);
 

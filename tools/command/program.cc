@@ -143,6 +143,10 @@ Result<> run_levels(const std::vector<Level>& levels, const Option& server,
   if (!command.trailing.empty() && invocation.trailing.empty()) {
     return usage_error(fmt::format("-- {} is required", command.trailing));
   }
+  for (const Option& option : command.options) {
+    if (option.names.empty() || values_of(named, option).empty()) continue;
+    invocation.given.emplace_back(display_name(option));
+  }
   if (command.run) return command.run(invocation);
   std::fputs(help_text(command, named.path, server).c_str(), stderr);
   invocation.exit_code = exit_wrong_usage;
@@ -174,9 +178,7 @@ int run_program(const Command& program, std::string_view version,
     invocation.trailing.assign(mark + 1, arguments.end());
     arguments.erase(mark, arguments.end());
   }
-  const Option server{"--server", "ADDRESS",
-                      "unix:PATH or HOST:PORT (default: $SLUICE_SERVER, else your own socket)",
-                      into(invocation.server)};
+  const Option server = server_option(invocation.server);
   CLI::App app;
   declare_command(app, program, server);
 

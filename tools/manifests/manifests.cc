@@ -121,6 +121,23 @@ Result<std::vector<File>> read_texts(const std::vector<FileText>& texts, std::st
 
 }  // namespace
 
+std::vector<Operation> File::operations(bool only_new) const {
+  std::vector<Operation> all;
+  all.reserve(entries.size());
+  for (const Entry& entry : entries) {
+    const Box<Definition>& definition = entry.object.definition;
+    // A name that is yet to be generated can only be new.
+    if (only_new || definition->key.name.empty()) {
+      all.emplace_back(definition->key,
+                       op::Create{.definition = definition, .create_namespace = true});
+    } else {
+      all.emplace_back(definition->key,
+                       op::Apply{.definition = definition, .create_namespace = true});
+    }
+  }
+  return all;
+}
+
 Error File::locate(Error error) const {
   if (error.operation && *error.operation < entries.size()) {
     const codec::SourceLines& lines = entries[*error.operation].lines;

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "engine/model/error.h"
-#include "engine/model/object.h"
+#include "engine/model/transaction.h"
 #include "storage/codec/json/yaml.h"
 
 // Objects from the files that people have: YAML or JSON, with several documents and lists, of
@@ -31,8 +31,9 @@ struct File {
   std::vector<Entry> entries;         // In the file's order.
   std::vector<std::string> warnings;  // Each is one line that starts with the file and the line.
 
-  // A refusal of a transaction that has one operation for each entry, with the place and the field
-  // moved into its message.
+  // One for each entry: it is applied, or with `only_new` created, and so is its namespace.
+  std::vector<Operation> operations(bool only_new = false) const;
+  // A refusal of those operations, with the place and the field moved into its message.
   Error locate(Error error) const;
 };
 

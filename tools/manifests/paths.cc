@@ -8,6 +8,7 @@
 #include <cstdio>
 #include <filesystem>
 #include <memory>
+#include <set>
 
 #include "engine/model/limits.h"
 #include "engine/model/syntax.h"
@@ -56,12 +57,17 @@ Result<std::vector<std::string>> expand(const std::string& path) {
   std::error_code error;
   if (path == "-" || !fs::is_directory(path, error)) return std::vector{path};
   std::vector<std::string> found;
-  fs::recursive_directory_iterator entry(path, error);
+  // A mounted ConfigMap's folders are links, into the hidden one that holds its current version.
+  fs::recursive_directory_iterator entry(path, fs::directory_options::follow_directory_symlink,
+                                         error);
+  std::error_code unknown;  // Reading it will say why.
+  std::set<fs::path> entered{fs::canonical(path, unknown)};
   for (; !error && entry != end(entry); entry.increment(error)) {
-    std::error_code unknown_type;  // Reading it will say why.
     if (entry->path().filename().native().starts_with('.')) {
       entry.disable_recursion_pending();
-    } else if (has_manifest_extension(*entry) && !entry->is_directory(unknown_type)) {
+    } else if (entry->is_directory(unknown)) {
+      if (!entered.insert(fs::canonical(*entry, unknown)).second) entry.disable_recursion_pending();
+    } else if (has_manifest_extension(*entry)) {
       found.push_back(entry->path());
     }
   }

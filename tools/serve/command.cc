@@ -2,9 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <cstdlib>
 #include <memory>
 
 #include "tools/serve/config.h"
+#include "tools/serve/log.h"
 #include "tools/serve/server.h"
 
 namespace sluice {
@@ -14,9 +16,11 @@ struct ServeFlags {
   ServerOptions server;
   std::optional<Address> socket;
   std::optional<std::string> config;
+  std::vector<std::string> apply;
+  LogFormat log_format = LogFormat::Text;
 
   // Those that are given replace what the config file says.
-  bool fair_sharing = false;
+  std::optional<bool> fair_sharing;
   std::optional<Duration> usage_half_life;
   std::optional<Duration> pods_ready_timeout;
   std::optional<std::optional<Duration>> keep_finished;
@@ -60,17 +64,51 @@ Reader into_positive(std::optional<Duration>& target) {
   };
 }
 
-Result<Settings> settings_of(const ServeFlags& flags) {
-  Result<Settings> settings = flags.config ? read_config(*flags.config) : Settings{};
-  SLUICE_TRY(settings);
-  if (flags.fair_sharing) settings->fair_sharing.edit();
+// Each is also a variable and a key of the config file: see config.h.
+std::vector<Option> serve_options(ServeFlags& flags) {
+  ServerOptions& server = flags.server;
+  return {
+      {"--data", "DIR", "The store, which is required; created if missing",
+       into(server.store.directory)},
+      {"--socket", "PATH", "The Unix socket (default: the one that this user's clients try)",
+       into_socket(flags.socket)},
+      {"--listen", "HOST:PORT", "Also serve the native protocol on this loopback address",
+       into_loopback(server.listen)},
+      {"--http", "HOST:PORT", "Also serve the Kubernetes API on this loopback address",
+       into_loopback(server.http)},
+      {"--max-objects", "N", "Refuse to create more objects than this (default: no limit)",
+       into(server.objects_max, 1)},
+      {"--keep-history", "DURATION", "Trim changes older than this (default: 24h)",
+       into(server.store.retention.age_max)},
+      {"--max-history", "SIZE", "Trim the oldest changes past this size (default: 2Gi)",
+       into_bytes(server.store.retention.bytes_max)},
+      {"--apply", "PATH", "Create or update the queues in this file or directory at start",
+       into(flags.apply), Use::Repeated},
+      {"--log-format", "FORMAT", "text or json (default: text)",
+       into_choice(flags.log_format, {"text", "json"})},
+      {"--config", "FILE", "Options and settings, as YAML or JSON", into(flags.config)},
+      {"--keep-finished", "DURATION",
+       "Delete finished units after this, or keep them \"forever\" (default: 24h)",
+       into_lifetime(flags.keep_finished)},
+      {"--fair-sharing", "", "Share spare quota in a cohort by weight", into(flags.fair_sharing)},
+      {"--usage-half-life", "DURATION",
+       "Turn on usage-based admission fair sharing, with past usage halving in this time",
+       into_positive(flags.usage_half_life)},
+      {"--pods-ready-timeout", "DURATION",
+       "Evict an admitted unit that does not report PodsReady within this time",
+       into_positive(flags.pods_ready_timeout)}};
+}
+
+Settings overridden(Settings settings, const ServeFlags& flags) {
+  if (flags.fair_sharing == true) settings.fair_sharing.edit();
+  if (flags.fair_sharing == false) settings.fair_sharing = {};
   if (flags.usage_half_life) {
-    settings->admission_fair_sharing.edit().usage_half_life_time = *flags.usage_half_life;
+    settings.admission_fair_sharing.edit().usage_half_life_time = *flags.usage_half_life;
   }
   if (flags.pods_ready_timeout) {
-    settings->wait_for_pods_ready.edit().timeout = *flags.pods_ready_timeout;
+    settings.wait_for_pods_ready.edit().timeout = *flags.pods_ready_timeout;
   }
-  if (flags.keep_finished) settings->keep_finished = *flags.keep_finished;
+  if (flags.keep_finished) settings.keep_finished = *flags.keep_finished;
   return settings;
 }
 
@@ -78,56 +116,53 @@ Result<> serve(ServeFlags& flags, const Invocation& invocation) {
   if (!invocation.server.empty()) {
     return usage_error("--server is for clients; serve takes --socket and --listen");
   }
-  if (flags.server.store.directory.empty()) return usage_error("--data: must not be empty");
-  const Result<Settings> settings = settings_of(flags);
+  const std::vector<Option> options = serve_options(flags);
+  OptionSources sources(options, invocation.given);
+  const Result<std::vector<std::string>> unread = sources.read_environment(own_environment());
+  SLUICE_TRY(unread);
+  const Result<Settings> settings = flags.config ? sources.read_config(*flags.config) : Settings{};
   SLUICE_TRY(settings);
-  flags.server.settings = *settings;
+  if (flags.server.store.directory.empty()) return usage_error("--data is required");
+
+  set_log_format(flags.log_format);
+  for (const std::string& name : *unread) {
+    write_log(service::Severity::Warning, "ignoring the unknown variable " + name);
+  }
+  Result<std::vector<manifests::File>> files = read_preload(flags.apply);
+  SLUICE_TRY(files);
+  flags.server.preload = std::move(*files);
+  flags.server.settings = overridden(*settings, flags);
   flags.server.socket = flags.socket.value_or(default_address());
   return run_server(flags.server);
+}
+
+// Whoever collects JSON logs needs the last line most.
+Result<> serve_and_report(ServeFlags& flags, Invocation& invocation) {
+  Result<> served = serve(flags, invocation);
+  if (served || flags.log_format == LogFormat::Text || is_usage_error(served.error()))
+    return served;
+  set_log_format(flags.log_format);
+  write_log(service::Severity::Error, to_string(served.error()));
+  invocation.exit_code = EXIT_FAILURE;
+  return {};
 }
 
 }  // namespace
 
 Command serve_command() {
   const auto flags = std::make_shared<ServeFlags>();
-  ServerOptions& server = flags->server;
   return {
       .name = "serve",
       .summary = "Run the server on a data directory",
       .details =
-          "It logs to stderr, and drains on SIGTERM or SIGINT. The settings that affect decisions "
-          "come from --config and the flags after it, and replace the stored ones at each start.",
+          "It logs to stderr, and drains on SIGTERM or SIGINT. An option such as --max-objects may "
+          "also come from the variable SLUICE_MAX_OBJECTS, or else from the key maxObjects of the "
+          "config file. The settings that affect decisions replace the stored ones at each start.",
       .example =
           "sluice serve --data /var/lib/sluice\n"
-          "sluice serve --data /var/lib/sluice --http 127.0.0.1:7401 --fair-sharing",
-      .options =
-          {{"--data", "DIR", "The store; created if missing", into(server.store.directory),
-            Use::Required},
-           {"--socket", "PATH", "The Unix socket (default: the one that this user's clients try)",
-            into_socket(flags->socket)},
-           {"--listen", "HOST:PORT", "Also serve the native protocol on this loopback address",
-            into_loopback(server.listen)},
-           {"--http", "HOST:PORT", "Also serve the Kubernetes API on this loopback address",
-            into_loopback(server.http)},
-           {"--max-objects", "N", "Refuse to create more objects than this (default: no limit)",
-            into(server.objects_max, 1)},
-           {"--keep-history", "DURATION", "Trim changes older than this (default: 24h)",
-            into(server.store.retention.age_max)},
-           {"--max-history", "SIZE", "Trim the oldest changes past this size (default: 2Gi)",
-            into_bytes(server.store.retention.bytes_max)},
-           {"--config", "FILE", "Settings, as YAML or JSON", into(flags->config)},
-           {"--keep-finished", "DURATION",
-            "Delete finished units after this, or keep them \"forever\" (default: 24h)",
-            into_lifetime(flags->keep_finished)},
-           {"--fair-sharing", "", "Share spare quota in a cohort by weight",
-            into(flags->fair_sharing)},
-           {"--usage-half-life", "DURATION",
-            "Turn on usage-based admission fair sharing, with past usage halving in this time",
-            into_positive(flags->usage_half_life)},
-           {"--pods-ready-timeout", "DURATION",
-            "Evict an admitted unit that does not report PodsReady within this time",
-            into_positive(flags->pods_ready_timeout)}},
-      .run = [flags](Invocation& invocation) { return serve(*flags, invocation); }};
+          "sluice serve --data /var/lib/sluice --http 127.0.0.1:7401 --apply queues.yaml",
+      .options = serve_options(*flags),
+      .run = [flags](Invocation& invocation) { return serve_and_report(*flags, invocation); }};
 }
 
 }  // namespace sluice

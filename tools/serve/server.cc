@@ -1,6 +1,5 @@
 #include "tools/serve/server.h"
 
-#include <fmt/core.h>
 #include <sys/resource.h>
 
 #include <csignal>
@@ -12,6 +11,7 @@
 #include "tools/serve/config.h"
 #include "tools/serve/log.h"
 #include "tools/serve/loop_executor.h"
+#include "tools/serve/systemd.h"
 
 namespace sluice {
 namespace {
@@ -34,12 +34,12 @@ class ServerProcess {
 
   Result<> run() {
     service_.start([this] {
-      verdict_ = open_doors();
-      if (!verdict_) service_.drain();
+      preload_.apply(options_.preload, [this](const Result<>& applied) { on_preloaded(applied); });
     });
     loop_.run();
     if (verdict_) {
-      write_log(Severity::Info, fmt::format("stopped revision={}", number(service_.health().head)));
+      write_log(Severity::Info, "stopped",
+                {{"revision", std::to_string(number(service_.health().head))}});
     }
     return verdict_;
   }
@@ -48,21 +48,28 @@ class ServerProcess {
   service::ServiceOptions service_options() {
     storage::StoreOptions store = options_.store;
     store.warn = [](std::string_view text) { write_log(Severity::Warning, text); };
-    service::ServiceOptions made{.open_store = [store] { return storage::Store::open(store); },
-                                 .log = write_log,
-                                 .on_stopped = [this](const Result<>& why) { close_doors(why); },
-                                 .objects_max = options_.objects_max};
+    service::ServiceOptions made{
+        .open_store = [store] { return storage::Store::open(store); },
+        .log = [](Severity severity, std::string_view text) { write_log(severity, text); },
+        .on_stopped = [this](const Result<>& why) { close_doors(why); },
+        .objects_max = options_.objects_max};
     const Box<Definition> settings = settings_definition(options_.settings);
     made.first.operations.emplace_back(settings->key, op::Apply{settings});
     return made;
   }
 
+  void on_preloaded(const Result<>& applied) {
+    if (service_.health().state == api::ServerState::Draining) return;
+    verdict_ = applied.and_then([this] { return open_doors(); });
+    if (!verdict_) service_.drain();
+  }
+
   // Only once the service is ready, so that whoever can connect can also be served.
   Result<> open_doors() {
-    std::string places;
+    LogFields fields;
     const auto open = [&](auto& door, std::string_view flag, const Address& address) {
       return door.listen(address).map([&](const Address& bound) {
-        places += fmt::format(" {}={}", flag, bound.is_unix() ? bound.path : to_string(bound));
+        fields.emplace_back(flag, bound.is_unix() ? bound.path : to_string(bound));
         return bound;
       });
     };
@@ -77,8 +84,10 @@ class ServerProcess {
     SLUICE_TRY(open(native_, "socket", options_.socket));
 
     const service::Health health = service_.health();
-    write_log(Severity::Info, fmt::format("ready{} store={} revision={}", places,
-                                          to_string(health.store_id), number(health.head)));
+    fields.emplace_back("store", to_string(health.store_id));
+    fields.emplace_back("revision", std::to_string(number(health.head)));
+    write_log(Severity::Info, "ready", fields);
+    notify_systemd("READY=1");
     if (options_.listen || options_.http) {
       write_log(Severity::Warning,
                 "TCP has no authentication: every user of this machine has full access");
@@ -87,7 +96,7 @@ class ServerProcess {
   }
 
   void on_signal(std::string_view name) {
-    write_log(Severity::Info, fmt::format("draining signal={}", name));
+    write_log(Severity::Info, "draining", {{"signal", std::string(name)}});
     service_.drain();
   }
 
@@ -103,6 +112,7 @@ class ServerProcess {
   Signal interrupt_{loop_, SIGINT, [this] { on_signal("SIGINT"); }};
   LoopExecutor executor_{loop_};
   service::Service service_{executor_, service_options()};
+  Preload preload_{service_};
   native::Door native_{loop_, service_};
   kube::Door kube_{loop_, service_};
 };

@@ -3,16 +3,19 @@
 #include <cstddef>
 #include <limits>
 #include <optional>
+#include <vector>
 
 #include "engine/model/settings.h"
 #include "net/address/address.h"
 #include "storage/store.h"
+#include "tools/serve/preload.h"
 
 namespace sluice {
 
 struct ServerOptions {
   storage::StoreOptions store;
   Settings settings;
+  std::vector<manifests::File> preload;
   std::size_t objects_max = std::numeric_limits<std::size_t>::max();
   Address socket;
   std::optional<Address> listen;

@@ -1,0 +1,65 @@
+#include <fmt/core.h>
+
+#include <array>
+#include <memory>
+
+#include "storage/codec/json/value.h"
+#include "tools/cli/commands.h"
+#include "tools/cli/requests.h"
+
+namespace sluice::cli {
+namespace {
+
+struct StatusOptions {
+  bool live = false;
+  Duration timeout = std::chrono::seconds(5);
+  Format format = Format::Table;
+};
+
+void print_status(const api::ServerStatus& status, Format format) {
+  static constexpr std::array states{"starting", "ready", "recovering", "draining", "stopped"};
+  const auto known = static_cast<std::size_t>(status.state);
+  const std::string state = known < states.size() ? states[known] : "unknown";
+  const std::string head = std::to_string(number(status.head));
+  const std::string floor = std::to_string(number(status.floor));
+  if (format == Format::Table) {
+    Table table({"STATE", "REVISION", "OLDEST", "STORE", "HTTP"});
+    table.add({state, head, floor, to_string(status.store_id), status.http_address});
+    return table.print_rows();
+  }
+  using codec::Json;
+  Json all = Json::object({{"state", Json::string(state)},
+                           {"revision", Json::string(head)},
+                           {"oldestRevision", Json::string(floor)},
+                           {"store", Json::string(to_string(status.store_id))}});
+  if (!status.reason.empty()) all.set("reason", Json::string(status.reason));
+  if (!status.http_address.empty()) all.set("http", Json::string(status.http_address));
+  print(to_pretty_string(all));
+}
+
+Result<> show_status(const StatusOptions& options, const Invocation& invocation) {
+  const Result<api::ServerStatus> status =
+      client::Client::probe({.server = invocation.server, .timeout = options.timeout});
+  SLUICE_TRY(status);
+  print_status(*status, options.format);
+  if (options.live || status->state == api::ServerState::Ready) return {};
+  return fail(Code::Unavailable, status->reason);
+}
+
+}  // namespace
+
+Command status_command() {
+  auto o = std::make_shared<StatusOptions>();
+  return {.name = "status",
+          .summary = "Show the server's state, and exit 0 if it is ready",
+          .details = "It touches no disk, and suits an exec probe or a health check.",
+          .example = "sluice status\nsluice status --live --timeout 1s",
+          .options = {{"--live", "", "Exit 0 if the server answers at all", into(o->live)},
+                      {"--timeout", "DURATION",
+                       "Fail if no answer comes in this time (default: 5s)", into(o->timeout)},
+                      output_option(o->format, {Format::Table, Format::Json})},
+          .uses_server = true,
+          .run = [o](Invocation& invocation) { return show_status(*o, invocation); }};
+}
+
+}  // namespace sluice::cli
