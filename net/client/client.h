@@ -61,9 +61,10 @@ using Callback = std::function<void(Result<typename Request::Reply>)>;
 // work and all callbacks happen inside poll() and the blocking calls. A callback may use send(),
 // watch() and cancel(), but must not throw, or block on, move or destroy its client.
 //
-// When the connection breaks, the client reconnects, resumes its watches without a gap or a repeat,
-// learns which transactions were applied, and sends only the rest again. A transaction that fails
-// with OutcomeUnknown may or may not have happened; after any other error it has not.
+// When the connection breaks or the server fails a write, the client reconnects, resumes its
+// watches without a gap or a repeat, learns which transactions were applied, and sends only the
+// rest again. A transaction that fails with OutcomeUnknown may or may not have happened; after any
+// other error it has not.
 class Client {
  public:
   // Waits for a server that is starting. If none listens, or it is not ready for another reason,

@@ -82,6 +82,7 @@ void Core::transmit(std::uint64_t id, Call& call) {
     return;
   }
   call.sent = true;
+  call.write_failed = false;
   call.last_byte = socket_.bytes_queued();
   call.since = seen_;
 }
@@ -226,8 +227,9 @@ void Core::dispatch(std::uint64_t id, protocol::Response& response) {
   if (found == calls_.end()) return;  // It has timed out or was cancelled.
   Call& call = found->second;
 
-  if (failure != nullptr && failure->not_ready && options_.reconnect) {
-    call.sent = false;
+  const bool write_failed = failure != nullptr && failure->error.code == Code::OutcomeUnknown;
+  if (failure != nullptr && (failure->not_ready || write_failed) && options_.reconnect) {
+    call.sent = call.write_failed = write_failed && call.is_write();
     trouble_ = failure->error;
     state_ = State::Leaving;
   } else if (failure == nullptr && call.handlers) {

@@ -63,6 +63,7 @@ class Core {
     bool sent = false;            // The server may have got it, and has not refused it.
     std::uint64_t last_byte = 0;  // Where it ends in this connection's output.
     Revision since{};             // Any change that it made comes after this.
+    bool write_failed = false;    // The server will know its outcome only once it has recovered.
     bool cancelled = false;
     bool in_snapshot = false;  // A watch has delivered a part of its snapshot.
     bool started = false;      // A watch has called on_start.

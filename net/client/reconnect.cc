@@ -98,7 +98,7 @@ void Core::carry_over(std::uint64_t id, Call& call, const protocol::Welcome& wel
 
 void Core::leave_if_answered() {
   const auto owed = [](const auto& entry) {
-    return entry.second.sent && entry.second.is_ordered_write();
+    return entry.second.sent && entry.second.is_ordered_write() && !entry.second.write_failed;
   };
   if (state_ == State::Leaving && std::ranges::none_of(calls_, owed)) drop(trouble_);
 }

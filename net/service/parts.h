@@ -8,6 +8,7 @@
 #include "net/service/reads.h"
 #include "net/service/supervisor.h"
 #include "net/service/upkeep.h"
+#include "net/service/verdicts.h"
 #include "net/service/waiters.h"
 #include "net/service/workers.h"
 
@@ -19,6 +20,7 @@ struct Parts {
 
   Alarms alarms;
   Callers callers;
+  Verdicts verdicts;
   Workers workers;
   Pipeline pipeline;
   Upkeep upkeep;

@@ -47,6 +47,14 @@ Result<> check_room(Parts& parts, const Transaction& transaction) {
               "the server's disk is full, so nothing can be created; free some space on it");
 }
 
+// A verdict holds only if the state that it saw does.
+void keep_verdict(Parts& parts, Uid client, std::uint64_t sequence, const Result<Receipt>& answer) {
+  if (client == Uid{}) return;
+  parts.pipeline.after_durable([&parts, client, sequence, answer](const Error* failure) {
+    if (failure == nullptr) parts.verdicts.keep(client, sequence, answer);
+  });
+}
+
 }  // namespace
 
 Session::Session(Service& service, SessionOptions options)
@@ -66,10 +74,23 @@ Session::~Session() {
 
 void Session::submit(const Transaction& transaction, std::uint64_t sequence, Reply<Receipt> reply) {
   if_serving(parts_, caller_, reply, [&](Return<Receipt> to) {
-    parts_.pipeline.answer(std::move(to), check_room(parts_, transaction).and_then([&] {
+    const Revision before = parts_.pipeline.engine().head();
+    Result<Receipt> answer = check_room(parts_, transaction).and_then([&] {
       return parts_.pipeline.apply(transaction, caller_->origin(sequence));
-    }));
+    });
+    if (!transaction.dry_run && parts_.pipeline.engine().head() == before) {
+      keep_verdict(parts_, caller_->options.client, sequence, answer);
+    }
+    parts_.pipeline.answer(std::move(to), std::move(answer));
   });
+}
+
+const Result<Receipt>* Session::verdict_on(std::uint64_t sequence) const {
+  return parts_.verdicts.find(caller_->options.client, sequence);
+}
+
+void Session::note_refusal(std::uint64_t sequence, const Error& why) {
+  keep_verdict(parts_, caller_->options.client, sequence, tl::unexpected(why));
 }
 
 void Session::applied_since(Revision since, Reply<std::vector<storage::ClientTransaction>> reply) {

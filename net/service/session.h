@@ -55,6 +55,12 @@ class Session {
   // `since` is not a kept revision.
   void applied_since(Revision since, Reply<std::vector<storage::ClientTransaction>> reply);
 
+  // The answer to one of the client's transactions that changed nothing, or null if it is no longer
+  // known: only the newest are kept, and none across a restart. Valid until the loop goes on.
+  const Result<Receipt>* verdict_on(std::uint64_t sequence) const;
+  // Adds to those a refusal that the door has made by itself, whatever the state.
+  void note_refusal(std::uint64_t sequence, const Error& why);
+
   // The newest version, or null, for a door that patches it and submits the result in the same
   // turn. It may not be durable: show it, or anything that follows from it, only after settle().
   Result<ObjectPtr> peek(const Key& key) const;

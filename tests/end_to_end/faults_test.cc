@@ -138,12 +138,8 @@ TEST(Faults, WhileWritesFailTheServerIsUnreadyAndAfterwardsItGoesOn) {
   server.process().await_err("recovered");
   submitter.go_on_for(1000);
   submitter.finish();
-  std::set<std::string> stored = stored_units(server.address());
-  for (const auto& [name, code] : submitter.failed) {
-    EXPECT_EQ(code, Code::OutcomeUnknown);
-    stored.erase(name);
-  }
-  EXPECT_TRUE(stored == submitter.accepted);
+  EXPECT_THAT(submitter.failed, testing::IsEmpty());
+  EXPECT_TRUE(stored_units(server.address()) == submitter.accepted);
 }
 
 // The command, with a small file system on `directory` that only it can see.
@@ -173,7 +169,7 @@ TEST(Faults, OnADiskThatFillsWorkCanStillEndAndWithSpaceAllResumes) {
   std::mt19937 random;
   std::string noise(50'000, 0);  // The store would compress anything else.
   Result<api::OperationReceipt> created;
-  for (int count = 0; created || created.error().code == Code::OutcomeUnknown; ++count) {
+  for (int count = 0; created; ++count) {
     ASSERT_LT(count, 2000);
     const std::string name = "u" + std::to_string(count);
     std::ranges::generate(noise, [&] { return static_cast<char>(random()); });

@@ -120,11 +120,25 @@ TEST_F(Reconnecting, APipelineAndAWatchSurviveKillsAndShutdowns) {
   expect_every_event_once();
 }
 
-TEST_F(Reconnecting, ARefusedTransactionIsNotRepeatedAfterALaterOne) {
+TEST_F(Reconnecting, ATransactionThatChangedNothingGetsItsOwnAnswerEvenAfterALaterOne) {
+  submit(unit("a"));
+  proxy.cut_responses_after(0);
+  send({{{create(unit("a"))}}});
+  send({{{{unit_key("a"), op::Require{}}}}});
+  send({{{{unit_key("a"), op::Delete{}}}}});
+  poll_until(client, [&] { return ends.size() == 3; });
+  EXPECT_THAT(ends, testing::UnorderedElementsAre(Code::AlreadyExists, std::nullopt, std::nullopt));
+  EXPECT_EQ(code_of(admin.get(unit_key("a"))), Code::NotFound);
+}
+
+TEST_F(Reconnecting, ARefusalThatARestartHasForgottenIsNotRepeatedAfterALaterTransaction) {
   submit(unit("a"));
   proxy.cut_responses_after(0);
   send({{{create(unit("a"))}}});
   send({{{{unit_key("a"), op::Delete{}}}}});
+  poll_until(client, [&] { return client.link() != client::Link::Connected; });
+  await("a", api::DeletionGoal{});
+  server.restart();
   poll_until(client, [&] { return ends.size() == 2; });
   EXPECT_THAT(ends, testing::UnorderedElementsAre(Code::Unavailable, std::nullopt));
   EXPECT_EQ(code_of(admin.get(unit_key("a"))), Code::NotFound);

@@ -1,0 +1,40 @@
+#include "net/service/verdicts.h"
+
+#include "engine/model/validation.h"
+
+namespace sluice::service {
+namespace {
+
+// Past this the oldest are forgotten.
+constexpr std::size_t verdicts_bytes_max = 4 * limits::mib;
+
+std::size_t weight_of(const Result<Receipt>& answer) {
+  constexpr std::size_t fixed = 256;
+  if (!answer) return fixed + to_string(answer.error()).size();
+  std::size_t bytes = fixed + answer->results.size() * sizeof(OperationResult);
+  for (const OperationResult& result : answer->results) {
+    if (result.object) bytes += size_in_bytes(*result.object);
+  }
+  return bytes;
+}
+
+}  // namespace
+
+void Verdicts::keep(Uid client, std::uint64_t sequence, Result<Receipt> answer) {
+  const auto [place, is_new] = kept_.try_emplace({client, sequence});
+  if (is_new) oldest_first_.push_back(place);
+  const std::size_t bytes = weight_of(answer);
+  bytes_ += bytes - place->second.bytes;
+  place->second = {std::move(answer), bytes};
+  for (; bytes_ > verdicts_bytes_max; oldest_first_.pop_front()) {
+    bytes_ -= oldest_first_.front()->second.bytes;
+    kept_.erase(oldest_first_.front());
+  }
+}
+
+const Result<Receipt>* Verdicts::find(Uid client, std::uint64_t sequence) const {
+  const auto found = kept_.find({client, sequence});
+  return found == kept_.end() ? nullptr : &found->second.answer;
+}
+
+}  // namespace sluice::service
