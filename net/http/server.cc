@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "net/http/syntax.h"
+#include "net/loop/descriptors.h"
 
 namespace sluice::http {
 
@@ -15,20 +16,17 @@ class Server::Connection final : public Stream::Handler, public Responder {
     stream_->start(*this);
     timer_.start(options().idle_time_max);
   }
-  Connection(const Connection&) = delete;
-  Connection& operator=(const Connection&) = delete;
-  ~Connection() { account_for(0); }
 
   void refuse(const Refusal& refusal) {
     keep_alive_ = false;
     head_only_ = false;
     respond(options().describe(refusal));
     parser_.reset();
-    account_for(0);
   }
 
   void finish() {
     if (std::exchange(state_, State::Closing) == State::Closing) return;
+    receiving_.set(0);
     stream_->finish();
     timer_.start(options().request_time_max);
   }
@@ -78,6 +76,11 @@ class Server::Connection final : public Stream::Handler, public Responder {
     std::size_t used = 0;
     while (used < bytes.size() && may_read()) used += read(bytes.substr(used));
     if (used < bytes.size()) stream_->pause();
+    const Message& unfinished = parser_.message();
+    if (state_ != State::Closing) {
+      receiving_.set(unfinished.target.size() + unfinished.headers.size() + unfinished.body.size() +
+                     bytes.size() - used);
+    }
     return used;
   }
 
@@ -90,8 +93,6 @@ class Server::Connection final : public Stream::Handler, public Responder {
       serve(request);
     } else if (parser_.stage() == Stage::Refused) {
       refuse(parser_.refusal());
-    } else if (!account_for(request.body.size())) {
-      refuse({429, "the server is receiving too many large requests"});
     } else {
       if (before == Stage::Idle) timer_.start(options().request_time_max);
       if (before != Stage::Body && parser_.stage() == Stage::Body && !request.is_http_1_0 &&
@@ -102,10 +103,9 @@ class Server::Connection final : public Stream::Handler, public Responder {
     return used;
   }
 
-  // Whether the server has room for this connection's unfinished body.
-  bool account_for(std::size_t bytes) {
-    server_.receiving_bytes_ += bytes - std::exchange(receiving_bytes_, bytes);
-    return bytes == 0 || server_.receiving_bytes_ <= options().receiving_bytes_max;
+  void evict() {
+    if (state_ != State::Reading) return finish();
+    refuse({429, "the server is receiving too many large requests"});
   }
 
   void serve(const Message& request) {
@@ -117,7 +117,7 @@ class Server::Connection final : public Stream::Handler, public Responder {
     if (!handler_) handler_ = options().make_handler(*this);
     handler_->on_request(request);
     parser_.reset();
-    account_for(0);
+    receiving_.note_progress();
   }
 
   void write_head(const Response& response, std::string_view framing) {
@@ -153,6 +153,7 @@ class Server::Connection final : public Stream::Handler, public Responder {
   void on_end() override {
     peer_ended_ = true;
     if (state_ != State::Answering || endless_) finish();
+    parser_.reset();
   }
 
   void on_closed() override { server_.remove(*this); }
@@ -171,7 +172,7 @@ class Server::Connection final : public Stream::Handler, public Responder {
   Timer timer_;
   Parser parser_{Parser::Reads::Requests};
   std::unique_ptr<http::Handler> handler_;
-  std::size_t receiving_bytes_ = 0;
+  BufferBudget::Share receiving_{server_.receiving_, [this] { evict(); }};
   State state_ = State::Reading;
   bool peer_ended_ = false;
 
@@ -206,6 +207,8 @@ void Server::accept(std::unique_ptr<Stream> stream) {
   connections_.emplace(connection, std::move(owned));
   if (connections_.size() > options_.connections_max) {
     connection->refuse({429, "the server has too many connections"});
+  } else if (descriptors_left() != Descriptors::Plenty) {
+    connection->refuse({429, "the server has too few file descriptors for more connections"});
   }
 }
 

@@ -10,6 +10,7 @@
 
 #include "engine/model/limits.h"
 #include "net/http/parser.h"
+#include "net/loop/buffer_budget.h"
 #include "net/loop/stream.h"
 
 namespace sluice::http {
@@ -56,8 +57,8 @@ struct ServerOptions {
   // The last response to a connection whose request cannot be read.
   std::function<Response(const Refusal&)> describe;
 
-  std::size_t connections_max = limits::connections_max;             // Further ones get 429.
-  std::size_t receiving_bytes_max = 16 * limits::request_bytes_max;  // Of all bodies; then 429.
+  std::size_t connections_max = limits::connections_max;               // Further ones get 429.
+  std::size_t receiving_bytes_max = limits::door_receiving_bytes_max;  // In all; some then get 429.
   Duration request_time_max = std::chrono::seconds(30);  // From its first byte to its last: 408.
   // A connection is closed when it has sent no request, or left a response unread, for this long.
   Duration idle_time_max = std::chrono::minutes(5);
@@ -86,7 +87,7 @@ class Server {
 
   Loop& loop_;
   ServerOptions options_;
-  std::size_t receiving_bytes_ = 0;
+  BufferBudget receiving_{options_.receiving_bytes_max};
   std::unordered_map<Connection*, std::unique_ptr<Connection>> connections_;
   std::unique_ptr<Listener> listener_;
   std::function<void()> on_closed_;

@@ -7,6 +7,7 @@
 #include <cerrno>
 #include <utility>
 
+#include "net/loop/descriptors.h"
 #include "net/loop/loop_state.h"
 #include "net/loop/stream.h"
 
@@ -63,7 +64,8 @@ struct Listener::State {
   static void on_connection(uv_stream_t* listener, int status) {
     if (status < 0) return;
     State& state = *static_cast<State*>(listener->data);
-    if (auto stream = accept_stream(state.loop, listener)) state.on_accept(std::move(stream));
+    auto stream = accept_stream(state.loop, listener);
+    if (stream && descriptors_left() != Descriptors::Reserved) state.on_accept(std::move(stream));
   }
 
   Loop::State& loop;

@@ -11,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include "net/loop/buffer_budget.h"
 #include "net/loop/loop.h"
 #include "net/loop/stream.h"
 
@@ -18,7 +19,8 @@
 namespace sluice {
 
 // Emptied buffers that the streams share, so that a busy one need not grow its own anew in each
-// turn, and an idle one holds none.
+// turn, and an idle one holds none. They may be large, so none is kept past the end of a turn
+// unless it is mostly full.
 class SpareBuffers {
  public:
   void append(std::string& buffer, std::string_view bytes) {
@@ -31,7 +33,8 @@ class SpareBuffers {
   }
 
   void clear(std::string& buffer) {
-    std::string emptied = std::exchange(buffer, {});
+    std::string emptied;
+    emptied.swap(buffer);
     emptied.clear();
     if (emptied.capacity() <= buffer.capacity() || bytes_ + emptied.capacity() > bytes_max) return;
     bytes_ += emptied.capacity();
@@ -50,6 +53,7 @@ struct Loop::State {
 
   void end_turn();
 
+  BufferBudget unsent{limits::unsent_bytes_max};  // First, since tasks may own streams.
   uv_loop_t loop{};
   uv_prepare_t before_sleep{};
   uv_async_t wake_up{};

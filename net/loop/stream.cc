@@ -1,5 +1,6 @@
 #include "net/loop/stream.h"
 
+#include <algorithm>
 #include <string>
 #include <utility>
 
@@ -9,10 +10,16 @@
 namespace sluice {
 namespace {
 
+// With this much unsent in all, a stream is allowed a fraction of what its peer has taken. Those
+// who never read then cost little, and those who do are not slowed down.
+constexpr std::size_t crowded_bytes = limits::unsent_bytes_max / 4;
+constexpr std::size_t crowded_allowance_min = 64 * limits::kib;
+constexpr std::size_t crowded_allowance_divisor = 32;
+
 // The part of a socket stream that outlives it, until libuv and the loop's tasks have let go.
 class Channel : public std::enable_shared_from_this<Channel> {
  public:
-  explicit Channel(Loop::State& loop) : loop_(loop) {}
+  explicit Channel(Loop::State& loop) : loop_(loop), share_(loop.unsent, [this] { evict(); }) {}
 
   bool accept(uv_stream_t* listener) {
     self_ = shared_from_this();
@@ -51,9 +58,15 @@ class Channel : public std::enable_shared_from_this<Channel> {
 
   void write(std::string_view bytes) {
     if (closed_ || finishing_) return;
-    loop_.spares.append(waiting_, bytes);
-    if (unsent() >= limits::connection_unsent_bytes_max) congested_ = true;
+    if (sending_.empty()) {
+      loop_.spares.append(waiting_, bytes);
+    } else {
+      waiting_.append(bytes);
+    }
+    written_ += bytes.size();
+    if (unsent() >= allowance()) congested_ = true;
     schedule_flush();
+    account();
   }
 
   std::size_t unsent() const { return waiting_.size() + socket_.stream.write_queue_size; }
@@ -67,15 +80,43 @@ class Channel : public std::enable_shared_from_this<Channel> {
     schedule_flush();
   }
 
-  void close() {
-    if (std::exchange(closed_, true)) return;
-    uv_close(as_handle(socket_), [](uv_handle_t* handle) { of(handle).self_.reset(); });
+  void abandon() {
+    handler_ = nullptr;
+    close();
   }
 
  private:
   template <class Handle>
   static Channel& of(Handle* handle) {
     return *static_cast<Channel*>(handle->data);
+  }
+
+  void close() {
+    if (std::exchange(closed_, true)) return;
+    std::string().swap(waiting_);
+    share_.set(0);
+    uv_close(as_handle(socket_), [](uv_handle_t* handle) { of(handle).self_.reset(); });
+  }
+
+  // This happens within some stream's write(), so the handler hears of it later.
+  void evict() {
+    congested_ = true;
+    close();
+    loop_.deferred.emplace_back([self = self_] {
+      if (self->handler_ != nullptr) self->handler_->on_closed();
+    });
+  }
+
+  std::size_t allowance() const {
+    if (loop_.unsent.bytes() < crowded_bytes) return limits::connection_unsent_bytes_max;
+    return std::clamp((written_ - unsent()) / crowded_allowance_divisor, crowded_allowance_min,
+                      limits::connection_unsent_bytes_max);
+  }
+
+  // The events of one transaction may pass the whole budget, and must still get through.
+  void account() {
+    if (closed_) return;
+    share_.set(std::min(waiting_.size() + sending_.size(), limits::unsent_bytes_max / 2));
   }
 
   void close_and_tell() {
@@ -127,12 +168,12 @@ class Channel : public std::enable_shared_from_this<Channel> {
     if (unused_.empty()) {
       if (fresh.empty()) return;
       fresh.remove_prefix(handler_->on_data(fresh));
-      if (!fresh.empty()) loop_.spares.append(unused_, fresh);
+      unused_ = fresh;
       return;
     }
     unused_.append(fresh);
     unused_.erase(0, handler_->on_data(unused_));
-    if (unused_.empty()) loop_.spares.clear(unused_);
+    if (unused_.size() < unused_.capacity() / 4) unused_.shrink_to_fit();
   }
 
   void schedule_flush() {
@@ -144,12 +185,16 @@ class Channel : public std::enable_shared_from_this<Channel> {
   }
 
   void flush() {
+    if (finishing_) std::string().swap(unused_);
     if (closed_ || !sending_.empty()) return;
     if (!waiting_.empty() && !send_waiting()) {
       close_and_tell();
-    } else if (finishing_) {
+      return;
+    }
+    account();
+    if (finishing_) {
       if (sending_.empty()) linger();
-    } else if (congested_ && unsent() <= limits::connection_unsent_bytes_max / 2) {
+    } else if (congested_ && unsent() <= allowance() / 2) {
       congested_ = false;
       handler_->on_writable();
     }
@@ -168,12 +213,17 @@ class Channel : public std::enable_shared_from_this<Channel> {
     const uv_buf_t all{waiting_.data(), waiting_.size()};
     const int sent = uv_try_write(&socket_.stream, &all, 1);
     if (sent < 0 && sent != UV_EAGAIN) return false;
-    const std::size_t done = sent < 0 ? 0 : static_cast<std::size_t>(sent);
+    std::size_t done = sent < 0 ? 0 : static_cast<std::size_t>(sent);
     if (done == waiting_.size()) {
       loop_.spares.clear(waiting_);
       return true;
     }
-    sending_.swap(waiting_);
+    if (waiting_.size() - done < waiting_.capacity() / 4) {
+      sending_.assign(waiting_, std::exchange(done, 0));
+      loop_.spares.clear(waiting_);
+    } else {
+      sending_.swap(waiting_);
+    }
     const uv_buf_t rest{sending_.data() + done, sending_.size() - done};
     return uv_write(&write_, &socket_.stream, &rest, 1, [](uv_write_t* request, int status) {
              of(request->handle).written(status);
@@ -182,6 +232,7 @@ class Channel : public std::enable_shared_from_this<Channel> {
 
   void written(int status) {
     loop_.spares.clear(sending_);
+    share_.note_progress();
     if (status < 0) {
       close_and_tell();
     } else {
@@ -190,6 +241,7 @@ class Channel : public std::enable_shared_from_this<Channel> {
   }
 
   Loop::State& loop_;
+  BufferBudget::Share share_;
   std::shared_ptr<Channel> self_;  // libuv's share.
   Stream::Handler* handler_ = nullptr;
   Socket socket_{};
@@ -198,6 +250,7 @@ class Channel : public std::enable_shared_from_this<Channel> {
   std::string unused_;   // Input that the handler has left.
   std::string waiting_;  // Output that libuv has not seen.
   std::string sending_;  // Output that libuv is working on.
+  std::size_t written_ = 0;
 
   bool paused_ = false;
   bool reading_ = false;
@@ -214,7 +267,7 @@ class SocketStream final : public Stream {
   explicit SocketStream(Loop::State& loop) : channel_(std::make_shared<Channel>(loop)) {}
   SocketStream(const SocketStream&) = delete;
   SocketStream& operator=(const SocketStream&) = delete;
-  ~SocketStream() override { channel_->close(); }
+  ~SocketStream() override { channel_->abandon(); }
 
   bool accept(uv_stream_t* listener) { return channel_->accept(listener); }
 

@@ -39,10 +39,12 @@ class Stream {
   virtual void resume() = 0;
 
   // Copies the bytes. All writes of one turn of the loop leave in one system call. It never
-  // refuses: a writer that can produce without end must stop while the stream is congested.
+  // refuses: a writer that can produce without end must stop while the stream is congested. When a
+  // loop's streams have more than limits::unsent_bytes_max unsent, some of them break.
   virtual void write(std::string_view bytes) = 0;
   virtual std::size_t unsent() const = 0;
-  // From when limits::connection_unsent_bytes_max are unsent until half of that is left.
+  // From when limits::connection_unsent_bytes_max are unsent until half of that is left. While the
+  // loop's streams have much unsent, a peer that has read little is allowed less.
   virtual bool congested() const = 0;
 
   // Sends what is unsent, ends the stream, and calls on_closed. Input and later writes are

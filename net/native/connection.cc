@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "engine/model/limits.h"
@@ -21,7 +22,10 @@ Connection::Connection(Door& door, std::unique_ptr<Stream> stream)
     : door_(door),
       stream_(std::move(stream)),
       outbox_(*stream_),
-      patience_(door.loop_, [this] { on_closed(); }) {
+      patience_(door.loop_, [this] { on_closed(); }),
+      receiving_(door.receiving_, [this] {
+        refuse({Code::Unavailable, "it is receiving too many large requests; try again later"});
+      }) {
   stream_->start(*this);
   patience_.start(hello_patience);
 }
@@ -30,6 +34,8 @@ void Connection::finish() {
   if (std::exchange(finished_, true)) return;
   watches_.clear();
   session_.reset();
+  postponed_.clear();
+  receiving_.set(0);
   outbox_.finish();
   patience_.start(close_patience);
 }
@@ -46,14 +52,21 @@ std::size_t Connection::on_data(std::string_view bytes) {
     if (!size) {
       refuse(size.error());
     } else if (*size == 0) {
-      return used;
+      break;
     } else {
       handle(bytes.substr(used, *size));
       used += *size;
     }
   }
-  stream_->pause();
+  if (!takes_requests()) stream_->pause();
+  if (used > 0) receiving_.note_progress();
+  unused_bytes_ = bytes.size() - used;
+  account_for_input();
   return used;
+}
+
+void Connection::account_for_input() {
+  if (!finished_) receiving_.set(unused_bytes_ + postponed_bytes_);
 }
 
 // A client that has gone must not go on claiming, and one that only half closed looks the same.
@@ -65,6 +78,7 @@ void Connection::on_writable() {
   outbox_.drain();
   for (auto& [id, watch] : watches_) watch.resume();
   resume_reading();
+  serve_postponed();
 }
 
 // Without a session nothing would tell of the service's relief, and a hello adds no load.
@@ -89,9 +103,10 @@ void Connection::handle(std::string_view frame) {
   } else if (id == 0) {
     refuse(request.error());
   } else if (!request) {
+    session_->note_refusal(id, request.error());
     send_error(id, request.error());
   } else {
-    serve(id, *request);
+    take(id, *request, frame.size());
   }
 }
 
@@ -125,16 +140,28 @@ void Connection::resume_client(std::uint64_t id, protocol::Resume resume) {
       resume.since, [this, id, unanswered = std::move(resume.unanswered)](Result<Applied> applied) {
         if (!applied && applied.error().code != Code::Expired) return refuse(applied.error());
         std::uint64_t last_applied = 0;
+        std::set<std::uint64_t> answered;
         for (auto& [sequence, revision, results] : applied.value_or(Applied())) {
           last_applied = std::max(last_applied, sequence);
           const auto asked = std::ranges::lower_bound(unanswered, sequence, {}, &Unanswered::id);
           if (asked == unanswered.end() || asked->id != sequence) continue;
           outbox_.send(sequence, to_receipt({revision, std::move(results)}, asked->return_objects));
+          answered.insert(sequence);
+        }
+        for (const Unanswered& asked : unanswered) {
+          if (asked.id < last_applied && answered.insert(asked.id).second) repeat_verdict(asked);
         }
         welcome(id, applied.has_value(), last_applied);
         resuming_ = false;
         resume_reading();
       });
+}
+
+void Connection::repeat_verdict(const protocol::Unanswered& asked) {
+  const Result<service::Receipt>* const verdict = session_->verdict_on(asked.id);
+  if (verdict == nullptr) return;
+  if (!*verdict) return outbox_.send(asked.id, protocol::Failure{verdict->error()});
+  outbox_.send(asked.id, to_receipt(**verdict, asked.return_objects));
 }
 
 void Connection::welcome(std::uint64_t id, bool resumed, std::uint64_t last_applied) {

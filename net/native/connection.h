@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <list>
 #include <map>
 #include <memory>
 #include <optional>
@@ -31,14 +32,18 @@ class Connection final : private Stream::Handler {
   void on_closed() override;
   bool takes_requests() const;
   void resume_reading();
+  void account_for_input();
   void handle(std::string_view frame);
   void greet(std::uint64_t id, protocol::Hello hello);
   void resume_client(std::uint64_t id, protocol::Resume resume);
+  void repeat_verdict(const protocol::Unanswered& asked);
   void welcome(std::uint64_t id, bool resumed, std::uint64_t last_applied);
   void send_error(std::uint64_t id, Error error);
   api::ServerStatus status() const;
 
   // The requests, in requests.cc.
+  void take(std::uint64_t id, protocol::Request& request, std::size_t bytes);
+  void serve_postponed();
   void serve(std::uint64_t id, protocol::Request& request);
   void serve(std::uint64_t id, api::GetStatus& request);
   void serve(std::uint64_t id, protocol::Hello& request);
@@ -68,6 +73,19 @@ class Connection final : private Stream::Handler {
   std::map<std::uint64_t, Subscription> watches_;
   std::unordered_map<std::uint64_t, service::Ticket> tickets_;
   std::size_t load_ = 0;
+
+  // Long reads wait here for their turn, so that the renewals behind them are still read.
+  struct Postponed {
+    std::uint64_t id = 0;
+    protocol::Request request;
+    std::size_t bytes = 0;
+  };
+  std::list<Postponed> postponed_;
+  std::size_t postponed_bytes_ = 0;
+  std::size_t long_reads_ = 0;  // Under way.
+
+  std::size_t unused_bytes_ = 0;  // That the stream holds for it.
+  BufferBudget::Share receiving_;
   bool resuming_ = false;
   bool finished_ = false;
 };

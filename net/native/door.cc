@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "engine/model/limits.h"
+#include "net/loop/descriptors.h"
 #include "net/native/connection.h"
 
 namespace sluice::native {
@@ -24,6 +25,9 @@ void Door::accept(std::unique_ptr<Stream> stream) {
   if (connections_.size() >= limits::connections_max) {
     connection->refuse({Code::Unavailable, fmt::format("it has {} connections; try again later",
                                                        limits::connections_max)});
+  } else if (descriptors_left() != Descriptors::Plenty) {
+    connection->refuse({Code::Unavailable,
+                        "it has too few file descriptors for more connections; try again later"});
   }
   const Connection* const key = connection.get();
   connections_.emplace(key, std::move(connection));

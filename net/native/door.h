@@ -6,6 +6,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "net/loop/buffer_budget.h"
 #include "net/loop/stream.h"
 #include "net/service/service.h"
 
@@ -41,6 +42,7 @@ class Door {
   Loop& loop_;
   service::Service& service_;
   std::string http_address_;
+  BufferBudget receiving_{limits::door_receiving_bytes_max};
   std::vector<std::unique_ptr<Listener>> listeners_;
   std::unordered_map<const Connection*, std::unique_ptr<Connection>> connections_;
   std::function<void()> on_closed_;

@@ -20,6 +20,8 @@ class Outbox {
   bool full() const { return !waiting_.empty() || stream_.congested(); }
 
   void send(std::uint64_t id, protocol::Response response);
+  // For a response that is memory of its own, which only the stream would count.
+  void send_at_once(std::uint64_t id, const protocol::Response& response) { write(id, response); }
   // The records are not kept, so events cannot wait: requires that the outbox was not full.
   void send_events(std::uint64_t id, std::span<const protocol::EncodedEvent> events);
 

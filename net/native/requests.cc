@@ -13,6 +13,13 @@ namespace sluice::limits {
 // A receipt leaves out the objects past this, and a dry run whose changes pass it is refused.
 inline constexpr std::size_t receipt_bytes_max = 4 * request_bytes_max;
 
+// A connection's further long reads wait their turn, and past connection_requests_max are refused.
+inline constexpr std::size_t connection_long_reads_max = 4;
+
+// The server keeps many of these at once, so a larger one is refused.
+inline constexpr std::size_t watch_request_bytes_max = 64 * kib;
+inline constexpr std::size_t wait_request_bytes_max = 4 * kib;
+
 }  // namespace sluice::limits
 
 namespace sluice::native {
@@ -23,7 +30,26 @@ namespace {
 // elsewhere, and must not keep its own cancellation from being read.
 constexpr std::size_t load_of_wait = 0;
 constexpr std::size_t load_of_request = 1;
-constexpr std::size_t load_of_stored_read = limits::connection_requests_max / 8;
+constexpr std::size_t load_of_stored_read = limits::connection_requests_max / 16;
+static_assert(load_of_stored_read * limits::connection_long_reads_max <
+                  limits::connection_requests_max,
+              "long reads alone never keep a renewal from being read");
+
+template <class... Kinds>
+bool is_any_of(const protocol::Request& request) {
+  return (std::holds_alternative<Kinds>(request) || ...);
+}
+
+bool is_long_read(const protocol::Request& request) {
+  if (const auto* get = std::get_if<api::Get>(&request)) return get->as_of != api::AsOf{};
+  return !is_any_of<api::GetStatus, protocol::Hello, api::Transact, api::Watch, api::Wait,
+                    api::ClaimNext, api::Renew, api::Backup, protocol::Cancel>(request);
+}
+
+std::size_t bytes_allowed(const protocol::Request& request) {
+  if (is_any_of<api::Watch>(request)) return limits::watch_request_bytes_max;
+  return is_any_of<api::Wait>(request) ? limits::wait_request_bytes_max : limits::request_bytes_max;
+}
 
 constexpr auto as_it_is = [](auto value) { return value; };
 
@@ -98,23 +124,59 @@ api::Receipt to_receipt(service::Receipt receipt, bool with_objects) {
 template <class T, std::size_t Load, class Convert>
 service::Reply<T> Connection::reply(std::uint64_t id, Convert) {
   load_ += Load;
+  if (Load == load_of_stored_read) ++long_reads_;
   return [this, id](Result<T> result) {
     if (Load == load_of_wait) tickets_.erase(id);
-    if (result) {
-      outbox_.send(id, Convert()(*std::move(result)));
-    } else {
+    if (!result) {
       send_error(id, std::move(result).error());
+    } else if (Load == load_of_stored_read) {
+      outbox_.send_at_once(id, Convert()(*std::move(result)));
+    } else {
+      outbox_.send(id, Convert()(*std::move(result)));
     }
     load_ -= Load;
     resume_reading();
+    if (Load == load_of_stored_read) {
+      --long_reads_;
+      serve_postponed();
+    }
   };
 }
 
-void Connection::serve(std::uint64_t id, protocol::Request& request) {
+void Connection::take(std::uint64_t id, protocol::Request& request, std::size_t bytes) {
   const bool open = tickets_.contains(id) || watches_.contains(id);
   if (open && !std::holds_alternative<protocol::Cancel>(request)) {
     return refuse({Code::Malformed, fmt::format("the id {} belongs to an open request", id)});
   }
+  if (const std::size_t allowed = bytes_allowed(request); bytes > allowed) {
+    send_error(id, {Code::TooLarge,
+                    fmt::format("the request has {} bytes, and {} are allowed", bytes, allowed)});
+  } else if (!is_long_read(request) ||
+             (postponed_.empty() && long_reads_ < limits::connection_long_reads_max)) {
+    serve(id, request);
+  } else if (postponed_.size() < limits::connection_requests_max) {
+    postponed_bytes_ +=
+        postponed_.emplace_back(Postponed{id, std::move(request), bytes + sizeof(Postponed)}).bytes;
+  } else {
+    send_error(id,
+               {Code::Unavailable,
+                fmt::format("{} reads of this connection are waiting already", postponed_.size())});
+  }
+}
+
+void Connection::serve_postponed() {
+  while (!postponed_.empty() && long_reads_ < limits::connection_long_reads_max &&
+         !outbox_.full()) {
+    Postponed next = std::move(postponed_.front());
+    postponed_.pop_front();
+    postponed_bytes_ -= next.bytes;
+    receiving_.note_progress();
+    account_for_input();
+    serve(next.id, next.request);
+  }
+}
+
+void Connection::serve(std::uint64_t id, protocol::Request& request) {
   std::visit([this, id](auto& body) { this->serve(id, body); }, request);
 }
 
@@ -127,6 +189,7 @@ void Connection::serve(std::uint64_t id, protocol::Hello&) {
 void Connection::serve(std::uint64_t id, api::Transact& request) {
   using service::Receipt;
   if (const auto derived = derive_templates(request.transaction); !derived) {
+    session_->note_refusal(id, derived.error());
     return send_error(id, derived.error());
   }
   const auto whole = [](Receipt receipt) { return receipt_response(std::move(receipt), true); };

@@ -7,7 +7,7 @@ target_link_libraries(test_files PUBLIC sluice_options)
 add_library(test_executor STATIC stepped_executor.cc)
 target_link_libraries(test_executor PUBLIC sluice_model)
 
-add_library(test_process STATIC process.cc)
+add_library(test_process STATIC footprint.cc process.cc)
 target_link_libraries(test_process PUBLIC test_files PRIVATE Threads::Threads)
 
 add_library(test_server STATIC server.cc)

@@ -8,6 +8,7 @@
 #include <future>
 
 #include "engine/model/limits.h"
+#include "net/loop/buffer_budget.h"
 #include "tests/support/sockets.h"
 
 namespace sluice {
@@ -129,6 +130,25 @@ TEST_P(StreamTest, WritingToAPeerThatHasGoneClosesIt) {
   peer.reset();
   stream->pause();
   stream->write(std::string(16 * limits::mib, 'x'));
+  loop.run();
+  EXPECT_THAT(heard, testing::ElementsAre("closed"));
+}
+
+TEST_P(StreamTest, WhenTooMuchIsUnsentInAllItIsAllowedLessAndAtLastAStreamBreaks) {
+  const std::string large(limits::unsent_bytes_max / 2, 'x');
+  stream->write(large);
+  const std::unique_ptr<Stream> first = std::move(stream);
+  const test::RawSocket second_peer(to_string(listener->address()));
+  loop.run();
+  stream->write(large.substr(0, 64 * limits::kib));
+  EXPECT_TRUE(stream->congested());
+
+  stream->write(large);
+  const std::unique_ptr<Stream> second = std::move(stream);
+  const test::RawSocket third_peer(to_string(listener->address()));
+  loop.run();
+  stream->write(large);
+  EXPECT_THAT(heard, testing::IsEmpty());
   loop.run();
   EXPECT_THAT(heard, testing::ElementsAre("closed"));
 }

@@ -1,10 +1,8 @@
 #include <gmock/gmock.h>
 
 #include "engine/model/limits.h"
-#include "net/protocol/requests.h"
-#include "net/protocol/responses.h"
-#include "tests/support/connected.h"
-#include "tests/support/sockets.h"
+#include "tests/support/footprint.h"
+#include "tests/support/peer.h"
 
 namespace sluice::test {
 namespace {
@@ -14,51 +12,9 @@ using protocol::Hello;
 using protocol::Welcome;
 using testing::HasSubstr;
 
-std::string frame(std::uint64_t id, const protocol::Request& request) {
-  std::string bytes;
-  must(protocol::append_request(bytes, id, request));
-  return bytes;
-}
-
-// Speaks the protocol with none of the client's care.
-class Peer : public RawSocket {
- public:
-  using RawSocket::RawSocket;
-
-  // The next response, which must be a T with that id.
-  template <class T>
-  T next(std::uint64_t id) {
-    for (;;) {
-      auto received = must(protocol::read_response(input_));
-      input_.erase(0, received.size);
-      if (received.size > 0) {
-        EXPECT_EQ(received.id, id);
-        return std::get<T>(std::move(received.response));
-      }
-      const std::string more = receive();
-      if (more.empty()) throw std::runtime_error("the server closed the connection");
-      input_ += more;
-    }
-  }
-
-  Welcome greet(const Hello& hello = {}) {
-    send(frame(1, hello));
-    return next<Welcome>(1);
-  }
-
- private:
-  std::string input_;
-};
-
 class Door : public Connected {
  public:
   Door() : Connected({"--listen", "127.0.0.1:0"}) {}
-
-  std::size_t server_peak_bytes() {
-    const std::string status =
-        read_file("/proc/" + std::to_string(server.process().pid()) + "/status");
-    return std::stoul(status.substr(status.find("VmHWM:") + 6)) * limits::kib;
-  }
 };
 
 TEST_F(Door, AMalformedFrameEndsThatConnectionOnlyAndSaysWhy) {
@@ -124,7 +80,7 @@ TEST_F(Door, AClientsNewConnectionClosesItsOldOneAndLearnsWhatWasApplied) {
 TEST_F(Door, AClientThatAsksMuchAndReadsNothingCostsLittleAndLosesNothing) {
   constexpr std::uint64_t count = 600;
   submit(unit("big").with([](UnitSpec& spec) { spec.payload = std::string(limits::mib, 'x'); }));
-  const std::size_t before = server_peak_bytes();
+  const std::size_t before = peak_resident_bytes(server.process().pid());
   Peer peer(server.address());
   peer.greet();
   std::string requests;
@@ -133,7 +89,41 @@ TEST_F(Door, AClientThatAsksMuchAndReadsNothingCostsLittleAndLosesNothing) {
 
   EXPECT_EQ(submit(unit("a")).effect, Effect::Created);
   for (std::uint64_t id = 2; id < count; ++id) peer.next<ObjectPtr>(id);
-  EXPECT_LT(server_peak_bytes() - before, count * limits::mib / 2);
+  EXPECT_LT(peak_resident_bytes(server.process().pid()) - before, count * limits::mib / 2);
+}
+
+TEST_F(Door, ARenewalIsReadHoweverManyLongReadsAreOpenAndThoseHaveABound) {
+  constexpr std::uint64_t reads = 200;
+  submit(unit("a").claimable());
+  const Revision epoch =
+      must(admin.call(api::ClaimNext{unit_key("a"), {"me", patience}})).results.at(0).epoch;
+  Peer peer(server.address());
+  peer.greet();
+  std::uint64_t id = 2;
+  const auto histories = [&](std::uint64_t count) {
+    std::string requests;
+    while (count-- > 0) requests += frame(id++, api::History{unit_key("a")});
+    return requests;
+  };
+  const std::string first = histories(reads);
+  peer.send(first + frame(id++, api::Renew{unit_key("a"), epoch}));
+  std::uint64_t renewed_after = reads;
+  for (std::uint64_t answers = 0; answers <= reads; ++answers) {
+    if (std::holds_alternative<Phase>(peer.next_response().response)) renewed_after = answers;
+  }
+  EXPECT_LT(renewed_after, reads / 2);
+
+  const std::uint64_t flood = 2 * limits::connection_requests_max;
+  peer.send(histories(flood));
+  for (std::uint64_t answers = 0;; ++answers) {
+    ASSERT_LT(answers, flood - 1);
+    const protocol::Response response = peer.next_response().response;
+    if (const auto* failure = std::get_if<Failure>(&response)) {
+      EXPECT_EQ(failure->error.code, Code::Unavailable);
+      EXPECT_THAT(failure->error.message, HasSubstr("4096 reads of this connection are waiting"));
+      break;
+    }
+  }
 }
 
 TEST_F(Door, AWorkerThatHasGoneClaimsNothing) {

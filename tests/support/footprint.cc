@@ -1,0 +1,50 @@
+#include "tests/support/footprint.h"
+
+#include <sys/stat.h>
+
+#include <ctime>
+#include <filesystem>
+#include <stdexcept>
+
+#include "tests/support/temporary_directory.h"
+
+namespace sluice::test {
+namespace {
+
+std::string proc_path(int pid, const char* name) {
+  return "/proc/" + std::to_string(pid) + "/" + name;
+}
+
+std::size_t status_bytes(int pid, const std::string& label) {
+  const std::string status = read_file(proc_path(pid, "status"));
+  return std::stoul(status.substr(status.find(label) + label.size())) * 1024;
+}
+
+}  // namespace
+
+std::size_t resident_bytes(int pid) { return status_bytes(pid, "VmRSS:"); }
+std::size_t peak_resident_bytes(int pid) { return status_bytes(pid, "VmHWM:"); }
+
+std::size_t open_descriptors(int pid) {
+  return std::distance(std::filesystem::directory_iterator(proc_path(pid, "fd")), {});
+}
+
+std::chrono::milliseconds processor_time(int pid) {
+  clockid_t clock{};
+  timespec used{};
+  if (clock_getcpuclockid(pid, &clock) != 0 || clock_gettime(clock, &used) != 0) {
+    throw std::runtime_error("the process has gone");
+  }
+  return std::chrono::milliseconds(used.tv_sec * 1000 + used.tv_nsec / 1'000'000);
+}
+
+std::size_t bytes_on_disk(const std::string& directory) {
+  std::size_t bytes = 0;
+  for (const auto& entry : std::filesystem::recursive_directory_iterator(directory)) {
+    struct stat found {};
+    if (stat(entry.path().c_str(), &found) == 0) bytes += found.st_blocks * S_BLKSIZE;
+  }
+  return bytes;
+}
+
+}  // namespace sluice::test
