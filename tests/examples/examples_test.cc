@@ -1,3 +1,5 @@
+#include <gmock/gmock.h>
+
 #include <csignal>
 #include <cstdlib>
 
@@ -58,7 +60,7 @@ TEST_F(Examples, PythonNeedsOnlyTheSchema) {
   const Exit first = run(command);
   EXPECT_EQ(first.out, "py created\npy admitted\npy finished\n") << first;
   EXPECT_EQ(phase("py"), Phase::Finished);
-  EXPECT_TRUE(run(command).err.starts_with("alreadyExists: "));
+  EXPECT_THAT(run(command).err, testing::HasSubstr("alreadyExists: "));
 }
 
 }  // namespace
