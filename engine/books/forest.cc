@@ -91,15 +91,17 @@ void Forest::update_local_queue(const Key& key, const ObjectPtr& after) {
 }
 
 ClusterQueueBook& Forest::cluster_queue(const Text& name) {
-  const auto [place, is_new] = cluster_queues_.try_emplace(name);
-  if (is_new) place->second.name = name;
-  return place->second;
+  if (ClusterQueueBook* known = find_cluster_queue(name)) return *known;
+  ClusterQueueBook& book = cluster_queues_[name];
+  book.name = name;
+  return book;
 }
 
 LocalQueueBook& Forest::local_queue(const Key& key) {
-  const auto [place, is_new] = local_queues_.try_emplace(key);
-  if (is_new) place->second.key = key;
-  return place->second;
+  if (LocalQueueBook* known = find_local_queue(key)) return *known;
+  LocalQueueBook& book = local_queues_[key];
+  book.key = key;
+  return book;
 }
 
 void Forest::tidy(ClusterQueueBook& book) {
@@ -107,22 +109,30 @@ void Forest::tidy(ClusterQueueBook& book) {
     return;
   }
   drop_tree_of(book);
+  last_cluster_queue_ = nullptr;
   cluster_queues_.erase(Text(book.name));
 }
 
 void Forest::tidy(LocalQueueBook& book) {
   if (book.object || !book.ready.entries().empty() || !book.others.empty()) return;
+  last_local_queue_ = nullptr;
   local_queues_.erase(Key(book.key));
 }
 
 ClusterQueueBook* Forest::find_cluster_queue(const Text& name) {
-  const auto found = cluster_queues_.find(name);
-  return found == cluster_queues_.end() ? nullptr : &found->second;
+  if (last_cluster_queue_ == nullptr || last_cluster_queue_->name != name) {
+    const auto found = cluster_queues_.find(name);
+    last_cluster_queue_ = found == cluster_queues_.end() ? nullptr : &found->second;
+  }
+  return last_cluster_queue_;
 }
 
 const LocalQueueBook* Forest::find_local_queue(const Key& key) const {
-  const auto found = local_queues_.find(key);
-  return found == local_queues_.end() ? nullptr : &found->second;
+  if (last_local_queue_ == nullptr || last_local_queue_->key != key) {
+    const auto found = local_queues_.find(key);
+    last_local_queue_ = found == local_queues_.end() ? nullptr : &found->second;
+  }
+  return last_local_queue_;
 }
 
 LocalQueueBook* Forest::find_local_queue(const Key& key) {

@@ -62,6 +62,9 @@ class Forest {
   const Objects& objects_;
   std::map<Text, ClusterQueueBook> cluster_queues_;
   std::map<Key, LocalQueueBook> local_queues_;
+  // One change asks for its two queues a dozen times.
+  ClusterQueueBook* last_cluster_queue_ = nullptr;
+  mutable const LocalQueueBook* last_local_queue_ = nullptr;
   std::map<Text, Children> children_;
   std::map<const CohortTree*, std::unique_ptr<CohortTree>> trees_;  // Never iterated.
   std::uint64_t epochs_ = 0;

@@ -6,19 +6,30 @@ ObjectPtr Objects::exchange(const Key& key, ObjectPtr object) {
   if (key.kind == Kind::Settings) {
     settings_ = object ? object->spec_as<Box<Settings>>() : Settings{};
   }
-  last_stored_ = object;
-  Map& map = kinds_[static_cast<std::size_t>(key.kind)];
-  const auto place = map.try_emplace({key.ns, key.name}).first;
+  const auto kind = static_cast<std::size_t>(key.kind);
+  const Map::const_iterator near = place_of(key);
+  Search& search = *last_searches_[kind];
+  const auto place = kinds_[kind].try_emplace(near, search.name);
   ObjectPtr previous = std::exchange(place->second, std::move(object));
-  if (!place->second) map.erase(place);
+  search.place = place->second ? place : kinds_[kind].erase(place);
   return previous;
+}
+
+Objects::Map::const_iterator Objects::place_of(const Key& key) const {
+  std::optional<Search>& last = last_searches_[static_cast<std::size_t>(key.kind)];
+  if (!last || last->name.second != key.name || last->name.first != key.ns) {
+    last = Search{.name = {key.ns, key.name}};
+    last->place = of(key.kind).lower_bound(last->name);
+  }
+  return last->place;
 }
 
 const ObjectPtr& Objects::find(const Key& key) const {
   static const ObjectPtr none;
-  if (last_stored_ && last_stored_->key() == key) return last_stored_;
-  const auto found = of(key.kind).find({key.ns, key.name});
-  return found == of(key.kind).end() ? none : found->second;
+  const auto place = place_of(key);
+  const bool is_there = place != of(key.kind).end() && place->first.second == key.name &&
+                        place->first.first == key.ns;
+  return is_there ? place->second : none;
 }
 
 const Object* Objects::first_from(const Key& from) const {

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <functional>
+#include <optional>
 #include <utility>
 
 #include "engine/model/object.h"
@@ -33,10 +34,17 @@ class Objects {
 
   const Map& of(Kind kind) const { return kinds_[static_cast<std::size_t>(kind)]; }
 
+  // Where the key is or would go. It is remembered for each kind, since a request looks its unit
+  // up several times as it passes through the engine.
+  Map::const_iterator place_of(const Key& key) const;
+
   std::array<Map, kind_count> kinds_;
   Box<Settings> settings_ = Settings{};
-  // A request looks its unit up several times as it passes through the engine.
-  ObjectPtr last_stored_;
+  struct Search {
+    Name name;
+    Map::const_iterator place;
+  };
+  mutable std::array<std::optional<Search>, kind_count> last_searches_;
 };
 
 }  // namespace sluice

@@ -5,6 +5,9 @@
 namespace sluice {
 
 void Counters::touch(const Key& key) {
+  Key& known = last_touched_[static_cast<std::size_t>(key.kind == Kind::LocalQueue)];
+  if (known == key) return;
+  known = key;
   Pace& pace = paces_[key];
   if (!std::exchange(pace.is_due, true)) due_.emplace(pace.not_before, key);
 }
@@ -17,6 +20,7 @@ std::optional<Instant> Counters::next() const {
 bool Counters::store_one(Draft& draft) {
   if (next().value_or(Instant::max()) > draft.now().steady) return false;
   const Key key = due_.extract(due_.begin()).value().second;
+  last_touched_ = {};
   Books& books = draft.books();
   const ObjectPtr object = books.objects().find(key);
   if (!object) {

@@ -3,6 +3,7 @@
 #include <absl/container/btree_map.h>
 #include <absl/container/btree_set.h>
 
+#include <array>
 #include <optional>
 
 #include "engine/lifecycle/draft.h"
@@ -26,6 +27,7 @@ class Counters {
 
   absl::btree_map<Key, Pace> paces_;
   absl::btree_set<std::pair<Instant, Key>> due_;
+  std::array<Key, 2> last_touched_;  // A cluster queue and a local one, which are due already.
 };
 
 }  // namespace sluice

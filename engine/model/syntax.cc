@@ -36,6 +36,17 @@ bool is_dns_label(std::string_view text) {
          is_domain<is_lower_or_digit>(text);
 }
 
+// Nearly all text is, and this passes it eight bytes at a time.
+bool is_ascii(std::string_view text) {
+  std::uint64_t seen = 0;
+  for (std::uint64_t word = 0; text.size() >= sizeof word; text.remove_prefix(sizeof word)) {
+    std::memcpy(&word, text.data(), sizeof word);
+    seen |= word;
+  }
+  for (const unsigned char c : text) seen |= c;
+  return (seen & 0x8080'8080'8080'8080U) == 0;
+}
+
 bool is_path_segment(std::string_view text) {
   return !text.empty() && text.size() <= subdomain_bytes_max && text != "." && text != ".." &&
          is_utf8(text) && std::ranges::none_of(text, [](unsigned char c) {
@@ -135,15 +146,8 @@ std::size_t utf8_length(std::string_view text) {
 }
 
 bool is_utf8(std::string_view text) {
+  if (is_ascii(text)) return true;
   while (!text.empty()) {
-    // Nearly all text is ASCII, which passes eight bytes at a time.
-    if (std::uint64_t word = 0; text.size() >= sizeof word) {
-      std::memcpy(&word, text.data(), sizeof word);
-      if ((word & 0x8080'8080'8080'8080U) == 0) {
-        text.remove_prefix(sizeof word);
-        continue;
-      }
-    }
     const std::size_t length = utf8_length(text);
     if (length == 0) return false;
     text.remove_prefix(length);

@@ -25,6 +25,18 @@ TEST(Text, HoldsAnyBytesOnBothSidesOfTheInlineLimit) {
   }
 }
 
+TEST(Text, SortsAsItsBytesDo) {
+  std::vector<std::string> all;
+  for (const std::size_t size : {0, 1, 7, 8, 9, 14, 15, 16}) {
+    for (const std::string& end : {std::string(), std::string(1, '\0'), std::string("\xff")}) {
+      all.push_back(std::string(size, 'a') + end);
+    }
+  }
+  for (const std::string& a : all) {
+    for (const std::string& b : all) EXPECT_TRUE((Text(a) <=> Text(b)) == (a <=> b)) << a << b;
+  }
+}
+
 TEST(Text, ACopySharesLongBytesAndOutlivesTheOriginal) {
   auto original = std::make_unique<Text>("a text too long to be held in place");
   const Text copy = *original;
