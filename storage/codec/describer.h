@@ -104,6 +104,17 @@ void describe(Describer<std::optional<T>> d) {
   };
 }
 
+// Borrowed, so it is only written.
+template <class T>
+void describe(Describer<const T*> d) {
+  d.type.shape = Shape::Optional;
+  d.type.element = &description_of<T>();
+  d.type.contents = [](const void* value) {
+    const T* held = value_as<const T*>(value);
+    return Contents{held, held != nullptr ? 1U : 0U};
+  };
+}
+
 template <class... T>
 void describe_variant(Describer<std::variant<T...>> d,
                       const std::array<std::string_view, sizeof...(T)>& names) {

@@ -1,21 +1,46 @@
 #pragma once
 
-#include <capnp/any.h>
 #include <capnp/schema.h>
 
-#include <array>
-#include <cstddef>
-#include <string>
+#include <bit>
+#include <cstdint>
+#include <vector>
 
-#include "engine/model/error.h"
-#include "engine/model/text.h"
 #include "storage/codec/description.h"
 
-// Moves described values into and out of Cap'n Proto structs. Each property is bound by its name to
-// a place in the struct, once, so that no reflection is left on the way of a message.
+// Where described values lie in Cap'n Proto structs. Each property is bound by its name to a place
+// in the struct, once, so that no reflection is left on the way of a message.
 namespace sluice::codec {
 
+static_assert(std::endian::native == std::endian::little, "numbers are copied as they lie");
+
 struct Layout;
+
+// Where one property lies in a struct.
+struct Slot {
+  const Property* property = nullptr;
+  const Description* type = nullptr;  // Inside any optional.
+  const Layout* layout = nullptr;     // Of a struct, or of a list's structs.
+  std::uint64_t default_bits = 0;     // Cap'n Proto stores a number XORed with its default.
+  std::uint32_t position = 0;         // A bit in the data section, or a pointer's index.
+  std::uint32_t bits = 0;             // Zero for a pointer.
+  bool is_optional = false;
+  bool has_default_text = false;
+  // For an optional number or a variant's alternative: the union's tag.
+  std::uint32_t tag_position = 0;
+  std::uint16_t tag = 0;
+  // Copies from `property` and `type`, which spare the writer a load for each field.
+  Shape shape = Shape::Nothing;
+  std::uint32_t offset = 0;
+};
+inline constexpr std::uint32_t tag_bits = 16;
+
+struct Layout {
+  const Description* type = nullptr;
+  std::uint16_t data_words = 0;
+  std::uint16_t pointers = 0;
+  std::vector<Slot> slots;
+};
 
 // Stops the process if the two disagree in a field, a type or a number of enumerants.
 const Layout& bind(const Description& type, capnp::StructSchema schema);
@@ -25,50 +50,5 @@ const Layout& layout_of() {
   static const Layout& layout = bind(description_of<Model>(), capnp::Schema::from<Schema>());
   return layout;
 }
-
-void write_struct(const Layout& layout, const void* value, capnp::AnyStruct::Builder out);
-
-// The long texts that were seen last.
-class TextCache {
- public:
-  Text share(std::string_view text);
-
- private:
-  std::array<Text, 1024> texts_;
-};
-
-// One pass over one message's values. It throws; guard() turns that into an error.
-class Decoding {
- public:
-  // What is stored must always load, so only a client's values are held to the rules of message.h.
-  enum class Source : std::uint8_t { Client, Server };
-
-  explicit Decoding(Source source, TextCache* texts = nullptr) : source_(source), texts_(texts) {}
-
-  // `value` holds its defaults.
-  void read_struct(const Layout& layout, capnp::AnyStruct::Reader in, void* value);
-  Text read_text(std::string_view text);
-  [[noreturn]] static void refuse(std::string message);
-
-  template <class Function>
-  Result<> guard(Code code, Function&& function) {
-    try {
-      function();
-      return {};
-    } catch (...) {
-      return current_error(code);
-    }
-  }
-
- private:
-  friend class SlotReader;
-
-  tl::unexpected<Error> current_error(Code code) const;
-
-  Source source_;
-  TextCache* texts_;
-  std::size_t list_bytes_ = 0;
-  FieldPath path_;
-};
 
 }  // namespace sluice::codec

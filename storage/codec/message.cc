@@ -6,6 +6,7 @@
 
 #include "engine/model/syntax.h"
 #include "storage/codec/object_layout.h"
+#include "storage/codec/writer.h"
 
 namespace sluice::codec {
 namespace {
@@ -52,24 +53,16 @@ Result<Model> decode_plain(Reader in) {
   });
 }
 
+void fill(capnp::Text::Builder room, std::string_view text) {
+  text.copy(room.begin(), text.size());
+}
+
 template <class Model, class Builder>
 void encode_plain(const Model& value, Builder out) {
   write_struct(layout_of<Model, typename Builder::Builds>(), &value, capnp::toAny(out));
 }
 
 }  // namespace
-
-void write_object(const Object& object, bool with_definition, schema::Object::Builder out) {
-  out.setRevision(number(object.revision));
-  out.setDefinedAt(number(object.defined_at));
-  out.setEditedAt(number(object.edited_at));
-  encode(object.status, out.initStatus());
-  if (const auto count = static_cast<unsigned>(object.status_managers.size()); count > 0) {
-    auto managers = out.initStatusManagers(count);
-    for (unsigned i = 0; i < count; ++i) encode(object.status_managers[i], managers[i]);
-  }
-  if (with_definition) encode(*object.definition, out.initDefinition());
-}
 
 void read_definition(Decoding& decoding, schema::Definition::Reader in, Definition& definition) {
   decoding.read_struct(layout_of<Definition, schema::Definition>(), in, &definition);
@@ -96,12 +89,17 @@ void read_object(Decoding& decoding, schema::Object::Reader in, std::optional<Ki
   }
 }
 
-void encode(const Object& object, schema::Object::Builder out) {
-  write_object(object, static_cast<bool>(object.definition), out);
+// Every reply has these two, and they are smaller than the cost of copying a struct in.
+void encode(const Key& key, schema::Key::Builder out) {
+  out.setKind(static_cast<schema::Kind>(key.kind));
+  if (!key.ns.empty()) fill(out.initNamespace(static_cast<unsigned>(key.ns.size())), key.ns);
+  if (!key.name.empty()) fill(out.initName(static_cast<unsigned>(key.name.size())), key.name);
+}
+void encode(const Uid& uid, schema::Uid::Builder out) {
+  out.setHigh(uid.high);
+  out.setLow(uid.low);
 }
 
-void encode(const Key& key, schema::Key::Builder out) { encode_plain(key, out); }
-void encode(const Uid& uid, schema::Uid::Builder out) { encode_plain(uid, out); }
 void encode(const Definition& definition, schema::Definition::Builder out) {
   encode_plain(definition, out);
 }
@@ -123,7 +121,7 @@ void encode(const Claim& claim, schema::Claim::Builder out) { encode_plain(claim
 void encode(const Filter& filter, schema::Filter::Builder out) { encode_plain(filter, out); }
 
 Result<Key> decode(schema::Key::Reader in) { return decode_plain<Key>(in); }
-Result<Uid> decode(schema::Uid::Reader in) { return decode_plain<Uid>(in); }
+Result<Uid> decode(schema::Uid::Reader in) { return Uid{in.getHigh(), in.getLow()}; }
 Result<FieldManager> decode(schema::FieldManager::Reader in) {
   return decode_plain<FieldManager>(in);
 }
@@ -145,12 +143,6 @@ Result<Definition> decode(schema::Definition::Reader in) {
 Result<Status> decode(schema::Status::Reader in, Kind kind) {
   return decode_with<Status>(Decoding::Source::Client, [&](Decoding& decoding, auto& value) {
     read_status(decoding, in, kind, value);
-  });
-}
-
-Result<Object> decode(schema::Object::Reader in) {
-  return decode_with<Object>(Decoding::Source::Server, [&](Decoding& decoding, auto& value) {
-    read_object(decoding, in, std::nullopt, value);
   });
 }
 

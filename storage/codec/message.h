@@ -11,7 +11,6 @@ namespace sluice::codec {
 // Each requires a builder that was just initialised.
 void encode(const Key& key, schema::Key::Builder out);
 void encode(const Uid& uid, schema::Uid::Builder out);
-void encode(const Object& object, schema::Object::Builder out);
 void encode(const Definition& definition, schema::Definition::Builder out);
 void encode(const Status& status, schema::Status::Builder out);
 void encode(const FieldManager& manager, schema::FieldManager::Builder out);
@@ -38,9 +37,5 @@ Result<CheckState> decode(schema::CheckState::Reader in);
 Result<ReclaimablePods> decode(schema::ReclaimablePods::Reader in);
 Result<Claim> decode(schema::Claim::Reader in);
 Result<Filter> decode(schema::Filter::Reader in);
-
-// For what a server sends: its texts and times are taken as they are. The definition may be empty,
-// as in a Record.
-Result<Object> decode(schema::Object::Reader in);
 
 }  // namespace sluice::codec

@@ -4,6 +4,7 @@
 #include "engine/model/filter.h"
 #include "engine/model/object.h"
 #include "storage/codec/describer.h"
+#include "storage/codec/forms.h"
 
 namespace sluice::codec {
 namespace {
@@ -633,10 +634,47 @@ SLUICE_STRUCT(EventSpec) {
   d("reportingInstance", &T::reporting_instance, "Which instance of the controller.");
 }
 
+// ---- The forms of forms.h
+
+SLUICE_STRUCT(DecimalForm) {
+  d("units", &T::units);
+  d("nanos", &T::nanos);
+  d("high", &T::high);
+}
+
+SLUICE_STRUCT(ObjectForm) {
+  d("revision", &T::revision);
+  d("definedAt", &T::defined_at);
+  d("editedAt", &T::edited_at);
+  d("status", &T::status);
+  d("statusManagers", &T::status_managers);
+  d("definition", &T::definition);
+}
+
+template <class Enum>
+void name_values_up_to(Enum last, Description& type) {
+  for (int value = 0; value <= static_cast<int>(last); ++value) {
+    type.names.push_back(to_string(static_cast<Enum>(value)));
+  }
+}
+void describe(Describer<ChangeType> d) { name_values_up_to(ChangeType::Deleted, d.type); }
+void describe(Describer<Cause> d) { name_values_up_to(Cause::Imported, d.type); }
+
+SLUICE_STRUCT(RecordForm) {
+  d("type", &T::type);
+  d("cause", &T::cause);
+  d("key", &T::key);
+  d("uid", &T::uid);
+  d("createdAt", &T::created_at);
+  d("previous", &T::previous);
+  d("object", &T::object);
+}
+
 template const Description& description_of<Admission>();
 template const Description& description_of<CheckState>();
 template const Description& description_of<Claim>();
 template const Description& description_of<Condition>();
+template const Description& description_of<DecimalForm>();
 template const Description& description_of<Decimals>();
 template const Description& description_of<Definition>();
 template const Description& description_of<FieldManager>();
@@ -648,6 +686,7 @@ template const Description& description_of<List<Requirement>>();
 template const Description& description_of<List<Toleration>>();
 template const Description& description_of<Metadata>();
 template const Description& description_of<ReclaimablePods>();
+template const Description& description_of<RecordForm>();
 template const Description& description_of<Revision>();
 template const Description& description_of<Settings>();
 template const Description& description_of<Spec>();

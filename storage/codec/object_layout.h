@@ -1,13 +1,11 @@
 #pragma once
 
 #include "engine/model/object.h"
-#include "storage/codec/layout.h"
+#include "storage/codec/decoding.h"
 #include "storage/codec/model.capnp.h"
 
 // What records and messages share. The readers throw, and run under Decoding::guard.
 namespace sluice::codec {
-
-void write_object(const Object& object, bool with_definition, schema::Object::Builder out);
 
 void read_definition(Decoding& decoding, schema::Definition::Reader in, Definition& definition);
 // `kind` counts only if there is no definition.

@@ -8,34 +8,21 @@
 #include <cstring>
 #include <vector>
 
-#include "engine/model/limits.h"
-#include "storage/codec/message.h"
+#include "storage/codec/forms.h"
 #include "storage/codec/object_layout.h"
+#include "storage/codec/writer.h"
 
 namespace sluice::codec {
 namespace {
 
 constexpr std::size_t word_bytes = sizeof(capnp::word);
-// A segment is at least as large as all before it, so no record that we write comes near this.
+// The records that we write have one.
 constexpr std::uint32_t segments_max = 64;
 
 std::uint32_t table_entry(std::string_view bytes, std::size_t index) {
   std::uint32_t entry = 0;
   std::memcpy(&entry, bytes.data() + index * sizeof entry, sizeof entry);
   return entry;
-}
-
-void append_framed(std::string& out, kj::ArrayPtr<const kj::ArrayPtr<const capnp::word>> segments) {
-  const auto append_entry = [&](std::size_t value) {
-    const auto entry = static_cast<std::uint32_t>(value);
-    out.append(reinterpret_cast<const char*>(&entry), sizeof entry);
-  };
-  append_entry(segments.size() - 1);
-  for (const auto& segment : segments) append_entry(segment.size());
-  if (segments.size() % 2 == 0) append_entry(0);
-  for (const auto& segment : segments) {
-    out.append(segment.asChars().begin(), segment.size() * word_bytes);
-  }
 }
 
 template <class Enum, class SchemaEnum>
@@ -138,20 +125,20 @@ void append_record(std::string& out, const Change& change, Extent extent) {
 
 void append_record(std::string& out, ChangeType type, Cause cause, Revision previous,
                    const Object& object, Extent extent) {
-  // The builder zeroes what it has used of this when it is destroyed.
-  thread_local std::array<std::uint64_t, 16 * limits::kib / word_bytes> scratch{};
-  capnp::MallocMessageBuilder message(
-      kj::arrayPtr(reinterpret_cast<capnp::word*>(scratch.data()), scratch.size()));
-  auto record = message.initRoot<schema::Record>();
-  record.setType(static_cast<schema::ChangeType>(type));
-  record.setCause(static_cast<schema::Cause>(cause));
-  record.setCreatedAt(number(object.metadata().created_at));
-  record.setPrevious(number(previous));
-  encode(object.key(), record.initKey());
-  encode(object.metadata().uid, record.initUid());
-  write_object(object, extent == Extent::Whole || object.defined_at == object.revision,
-               record.initObject());
-  append_framed(out, message.getSegmentsForOutput());
+  const bool is_whole = extent == Extent::Whole || object.defined_at == object.revision;
+  const RecordForm form{.type = type,
+                        .cause = cause,
+                        .key = &object.key(),
+                        .uid = object.metadata().uid,
+                        .created_at = object.metadata().created_at,
+                        .previous = previous,
+                        .object = {.definition = is_whole ? object.definition.get() : nullptr,
+                                   .status = &object.status,
+                                   .status_managers = &object.status_managers,
+                                   .revision = object.revision,
+                                   .defined_at = object.defined_at,
+                                   .edited_at = object.edited_at}};
+  append_message(out, layout_of<RecordForm, schema::Record>(), &form);
 }
 
 Result<std::size_t> record_size(std::string_view bytes) {

@@ -70,7 +70,7 @@ TEST(Record, CanBePeekedAtAnyAlignmentAndAmongOthers) {
   EXPECT_EQ(peek.size, record.size());
 }
 
-TEST(Record, HoldsAnObjectOfSeveralSegmentsAndLeavesNoTraceInTheNext) {
+TEST(Record, HoldsAnObjectOfTheLargestSizeAndLeavesNoTraceInTheNext) {
   const Object small = filled_object(Kind::Lease);
   const std::string before = record_of(small);
   Object large = filled_object(Kind::Unit);
