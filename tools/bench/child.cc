@@ -35,8 +35,8 @@ void on_interruption(int number) {
 }
 
 [[noreturn]] void become(const Child::Plan& plan, char* const* arguments, pid_t parent) {
-  const int log =
-      open(plan.log.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, S_IRUSR | S_IWUSR);
+  const int log = open(plan.log.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC,
+                       S_IRUSR | S_IWUSR);
   dup2(log, STDOUT_FILENO);
   dup2(log, STDERR_FILENO);
   // The other user may have no access to the working directory.

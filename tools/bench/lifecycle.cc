@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "tools/bench/http_lifecycle.h"
+#include "tools/bench/port.h"
 #include "tools/bench/workload.h"
 
 namespace sluice::bench {
@@ -158,10 +159,19 @@ Result<LifecycleRun> drive_lifecycles(const Server& server, client::Client& clie
 }
 
 Result<LifecycleRun> run_lifecycles(const std::string& directory, const LifecycleLoad& load) {
-  const auto server =
-      load.http ? Server::start(directory, {"--http", "127.0.0.1:0"}) : Server::start(directory);
+  std::vector<std::string> flags;
+  std::string address;
+  if (load.http) {
+    flags = {"--http", "127.0.0.1:0"};
+  } else if (load.tcp) {
+    const auto port = free_port();
+    SLUICE_TRY(port);
+    address = fmt::format("127.0.0.1:{}", *port);
+    flags = {"--listen", address};
+  }
+  const auto server = Server::start(directory, flags);
   SLUICE_TRY(server);
-  auto client = (*server)->connect();
+  auto client = (*server)->connect(address);
   SLUICE_TRY(client);
   SLUICE_TRY(create_queue(*client, {whole("cpu", load.quota == 0 ? load.window : load.quota)}));
   auto run = drive_lifecycles(**server, *client, load);
@@ -195,6 +205,8 @@ Command lifecycle_command() {
                    {"--http", "",
                     "Use the Kubernetes API, on up to 128 connections; no second part",
                     into(load.http)},
+                   {"--tcp", "", "Pipeline over TCP on loopback, not over the Unix socket",
+                    into(load.tcp)},
                    {"--lone-units", "N", "Lifecycles with one request at a time (default 1000)",
                     into(options->lone_units, 1)}}},
       [options](const std::string& directory, Report& report) {

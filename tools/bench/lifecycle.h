@@ -14,6 +14,7 @@ struct LifecycleLoad {
   std::size_t window = 1024;  // Units between their submission and their finish event.
   std::size_t quota = 0;      // Cores, at one for each unit. Zero means the window.
   bool http = false;          // Through the Kubernetes API.
+  bool tcp = false;           // On loopback, instead of the Unix socket.
   // If not zero, units are submitted at this many a second whatever the server does, and each is
   // timed from when it was due. The window does not apply.
   double rate = 0;

@@ -1,24 +1,20 @@
 #include "tools/bench/scenario.h"
 
 #include <fmt/core.h>
-#include <linux/magic.h>
-#include <sys/vfs.h>
 
-#include <cerrno>
 #include <cmath>
-#include <cstdlib>
-#include <filesystem>
 #include <memory>
 #include <utility>
 
 #include "storage/codec/json/value.h"
+#include "tools/bench/directory.h"
 #include "tools/command/output.h"
 
 namespace sluice::bench {
 namespace {
 
 struct SharedOptions {
-  std::string parent = "/var/tmp";
+  std::string parent{default_parent};
   Format format = Format::Table;
 };
 
@@ -43,22 +39,12 @@ void print_report(const Report& measured, Format format) {
 }
 
 Result<> run_scenario(const Scenario& scenario, const SharedOptions& options) {
-  std::string directory = options.parent + "/sluice-bench-XXXXXX";
-  if (mkdtemp(directory.data()) == nullptr) {
-    return fail(Code::Io,
-                fmt::format("cannot create a directory in {}: {}; choose another with --dir",
-                            options.parent, std::generic_category().message(errno)));
-  }
-  if (struct statfs disk{}; statfs(directory.c_str(), &disk) == 0 && disk.f_type == TMPFS_MAGIC) {
-    report(fmt::format("warning: {} is in memory, so a sync costs nothing; name a disk with --dir",
-                       options.parent));
-  }
+  warn_if_in_memory(options.parent);
   Report measured;
-  Result<> result = scenario(directory, measured);
-  std::error_code ignored;
-  std::filesystem::remove_all(directory, ignored);
-  if (result) print_report(measured, options.format);
-  return result;
+  SLUICE_TRY(in_temporary_directory(
+      options.parent, [&](const std::string& directory) { return scenario(directory, measured); }));
+  print_report(measured, options.format);
+  return {};
 }
 
 }  // namespace
@@ -90,9 +76,7 @@ void Report::ratio(std::string name, std::string label, double value) {
 
 Command scenario_command(Command command, Scenario scenario) {
   auto options = std::make_shared<SharedOptions>();
-  command.options.push_back(
-      {"--dir", "DIR", "Where to make the temporary store: the disk to measure (default /var/tmp)",
-       into(options->parent)});
+  command.options.push_back(directory_option(options->parent));
   command.options.push_back(output_option(options->format, {Format::Table, Format::Json}));
   command.run = [options, scenario = std::move(scenario)](Invocation&) {
     return run_scenario(scenario, *options);

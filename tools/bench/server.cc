@@ -35,9 +35,10 @@ Result<std::unique_ptr<Server>> Server::start(const std::string& directory,
   return server;
 }
 
-Result<client::Client> Server::connect() const {
-  return client::Client::connect(
-      {.server = "unix:" + socket(), .timeout = 5min, .reconnect = false});
+Result<client::Client> Server::connect(const std::string& address) const {
+  return client::Client::connect({.server = address.empty() ? "unix:" + socket() : address,
+                                  .timeout = 5min,
+                                  .reconnect = false});
 }
 
 void Server::await_idle() const {

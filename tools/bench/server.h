@@ -20,8 +20,9 @@ class Server {
 
   std::string data() const { return directory_ + "/data"; }
   std::string socket() const { return directory_ + "/socket"; }
-  // A client that does not reconnect. Its status has the HTTP address, if a flag asked for one.
-  Result<client::Client> connect() const;
+  // A client that does not reconnect, on the socket unless an address is given. Its status has the
+  // HTTP address, if a flag asked for one.
+  Result<client::Client> connect(const std::string& address = {}) const;
 
   double cpu_seconds() const { return child_->cpu_seconds(); }
   double resident_bytes() const { return child_->resident_bytes(); }

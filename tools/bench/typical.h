@@ -18,8 +18,10 @@ inline constexpr std::string_view typical_template =
 
 std::string typical_payload(std::size_t index);
 
+inline constexpr std::int32_t typical_priorities = 10;
+
 inline std::int32_t typical_priority(std::size_t index) {
-  return static_cast<std::int32_t>(index % 10);
+  return static_cast<std::int32_t>(index % typical_priorities);
 }
 
 }  // namespace sluice::bench

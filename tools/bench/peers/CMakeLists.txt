@@ -1,0 +1,10 @@
+# sluice-peers runs other stores for `./dev bench`. It is built only on request, and never installed.
+pkg_check_modules(peer_clients QUIET IMPORTED_TARGET hiredis libnghttp2 libpq)
+if(peer_clients_FOUND)
+  file(GLOB sources CONFIGURE_DEPENDS *.cc)
+  add_executable(sluice-peers EXCLUDE_FROM_ALL ${sources})
+  set_target_properties(sluice-peers PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+  target_compile_definitions(sluice-peers PRIVATE SLUICE_VERSION="${PROJECT_VERSION}")
+  target_link_libraries(sluice-peers PRIVATE sluice_bench sluice_json fmt::fmt PkgConfig::peer_clients)
+  target_precompile_headers(sluice-peers REUSE_FROM sluice_precompiled)
+endif()

@@ -1,0 +1,255 @@
+// etcd: a transaction for each request, and a controller, since etcd runs no code of ours. One
+// watch serves the controller and the subscriber. The controller admits all that fit in one
+// transaction.
+//
+// Keys: q/unit/N has the priority and the body, q/state/N comes with the admission, and `quota` has
+// the part in use.
+
+#include <fmt/core.h>
+
+#include <protozero/pbf_reader.hpp>
+#include <protozero/pbf_writer.hpp>
+#include <set>
+#include <utility>
+
+#include "tools/bench/child.h"
+#include "tools/bench/peers/grpc.h"
+#include "tools/bench/peers/peer.h"
+#include "tools/bench/port.h"
+#include "tools/bench/typical.h"
+
+namespace sluice::bench {
+namespace {
+
+constexpr std::string_view unit_prefix = "q/unit/";
+constexpr std::string_view state_prefix = "q/state/";
+constexpr std::size_t admissions_per_transaction_max = 1024;
+
+// The numbers of fields and enumerants in etcd's rpc.proto and kv.proto.
+namespace rpc {
+constexpr int txn_compare = 1, txn_success = 2, txn_succeeded = 2, op_put = 2;
+constexpr int compare_target = 2, compare_key = 3, compare_version = 4, compare_value = 7;
+constexpr int target_version = 0, target_value = 3;
+constexpr int key = 1, put_value = 2, range_end = 2, range_kvs = 2, kv_value = 5;
+constexpr int watch_create = 1, watch_created = 3, watch_events = 11, event_kv = 2;
+constexpr int status_version = 2;
+}  // namespace rpc
+
+// The first field of bytes with that number, or nothing.
+std::string_view bytes_field(std::string_view message, int number) {
+  protozero::pbf_reader reader(message.data(), message.size());
+  if (!reader.next(number)) return {};
+  const protozero::data_view bytes = reader.get_view();
+  return {bytes.data(), bytes.size()};
+}
+
+// Protobuf leaves out a flag that is false.
+bool has_field(std::string_view message, int number) {
+  return protozero::pbf_reader(message.data(), message.size()).next(number);
+}
+
+template <class Visit>
+void visit_fields(std::string_view message, int number, Visit visit) {
+  for (protozero::pbf_reader reader(message.data(), message.size()); reader.next(number);) {
+    const protozero::data_view bytes = reader.get_view();
+    visit(std::string_view(bytes.data(), bytes.size()));
+  }
+}
+
+// For a range or a watch: every key with a prefix that ends in '/'.
+void add_prefix(protozero::pbf_writer& request, std::string_view prefix) {
+  std::string key(prefix);
+  request.add_bytes(rpc::key, key);
+  ++key.back();
+  request.add_bytes(rpc::range_end, key);
+}
+
+class EtcdTransaction {
+ public:
+  // A missing key has the version 0.
+  void require_version(const std::string& key, std::int64_t version) {
+    protozero::pbf_writer compare(writer_, rpc::txn_compare);
+    compare.add_enum(rpc::compare_target, rpc::target_version);
+    compare.add_bytes(rpc::compare_key, key);
+    compare.add_int64(rpc::compare_version, version);
+  }
+
+  void require_value(const std::string& key, const std::string& value) {
+    protozero::pbf_writer compare(writer_, rpc::txn_compare);
+    compare.add_enum(rpc::compare_target, rpc::target_value);
+    compare.add_bytes(rpc::compare_key, key);
+    compare.add_bytes(rpc::compare_value, value);
+  }
+
+  void put(const std::string& key, const std::string& value) {
+    protozero::pbf_writer operation(writer_, rpc::txn_success);
+    protozero::pbf_writer request(operation, rpc::op_put);
+    request.add_bytes(rpc::key, key);
+    request.add_bytes(rpc::put_value, value);
+  }
+
+  void send(GrpcChannel& channel, std::function<void()> on_success) const {
+    channel.call("/etcdserverpb.KV/Txn", bytes_,
+                 [done = std::move(on_success)](std::string_view response) -> Result<> {
+                   if (!has_field(response, rpc::txn_succeeded)) {
+                     return fail(Code::Conflict, "a transaction's condition does not hold");
+                   }
+                   done();
+                   return {};
+                 });
+  }
+
+ private:
+  std::string bytes_;
+  protozero::pbf_writer writer_{bytes_};
+};
+
+std::string state_key(std::size_t index) { return fmt::format("{}{}", state_prefix, index); }
+
+class Etcd final : public Peer {
+ public:
+  Result<> start(const PeerSetup& setup) {
+    quota_ = setup.quota;
+    const auto port = free_port();
+    SLUICE_TRY(port);
+    const std::string url = fmt::format("http://127.0.0.1:{}", *port);
+    // Each transaction copies what the backend has not yet committed, so that is kept small. Go
+    // collects garbage less often. Neither touches the log, which makes a write durable.
+    auto child = Child::start(
+        {{"/usr/bin/env", "GOGC=800", setup.programs + "/usr/bin/etcd", "--data-dir",
+          setup.directory + "/data", "--listen-client-urls", url, "--advertise-client-urls", url,
+          "--listen-peer-urls", "http://127.0.0.1:0", "--enable-grpc-gateway=false", "--logger=zap",
+          "--log-level=error", "--backend-batch-limit=1000",
+          fmt::format("--max-txn-ops={}", admissions_per_transaction_max + 1)},
+         setup.directory + "/log"});
+    SLUICE_TRY(child);
+    child_ = *std::move(child);
+    SLUICE_TRY(child_->await([&] {
+      channel_ = GrpcChannel::connect(*port).value_or(nullptr);
+      return channel_ != nullptr;
+    }));
+
+    SLUICE_TRY(call("/etcdserverpb.Maintenance/Status", "", [this](std::string_view status) {
+      version_ = bytes_field(status, rpc::status_version);
+    }));
+    return start_watch();
+  }
+
+  void submit(std::size_t index) override {
+    const std::string key = fmt::format("{}{}", unit_prefix, index);
+    EtcdTransaction transaction;
+    transaction.require_version(key, 0);
+    transaction.put(key, fmt::format("{} {}", typical_priority(index), unit_body(index)));
+    transaction.send(*channel_, [this] { ++news_->submits; });
+  }
+
+  void finish(std::size_t index) override {
+    EtcdTransaction transaction;
+    transaction.require_value(state_key(index), "admitted");
+    transaction.put(state_key(index), "finished");
+    transaction.send(*channel_, [this] { ++news_->finishes; });
+  }
+
+  Result<> exchange(News& news) override {
+    news_ = &news;
+    admit();
+    return channel_->exchange();
+  }
+
+  Result<std::size_t> count_finished() override {
+    std::string request;
+    protozero::pbf_writer range(request);
+    add_prefix(range, state_prefix);
+    std::size_t finished = 0;
+    SLUICE_TRY(call("/etcdserverpb.KV/Range", request, [&](std::string_view response) {
+      visit_fields(response, rpc::range_kvs, [&](std::string_view pair) {
+        if (bytes_field(pair, rpc::kv_value) == "finished") ++finished;
+      });
+    }));
+    return finished;
+  }
+
+  std::string version() const override { return version_; }
+
+ private:
+  Result<> call(std::string_view method, std::string_view request,
+                const std::function<void(std::string_view)>& read) {
+    bool answered = false;
+    channel_->call(method, request, [&](std::string_view response) {
+      read(response);
+      answered = true;
+      return Result<>();
+    });
+    while (!answered) SLUICE_TRY(channel_->exchange());
+    return {};
+  }
+
+  Result<> start_watch() {
+    std::string request;
+    {
+      protozero::pbf_writer watch(request);
+      protozero::pbf_writer create(watch, rpc::watch_create);
+      add_prefix(create, "q/");
+    }
+    const auto on_message = [this](std::string_view response) {
+      watching_ = watching_ || has_field(response, rpc::watch_created);
+      visit_fields(response, rpc::watch_events, [this](std::string_view event) {
+        const std::string_view pair = bytes_field(event, rpc::event_kv);
+        follow(bytes_field(pair, rpc::key), bytes_field(pair, rpc::kv_value));
+      });
+      return Result<>();
+    };
+    channel_->call("/etcdserverpb.Watch/Watch", request, on_message, GrpcChannel::Shape::Stream);
+    while (!watching_) SLUICE_TRY(channel_->exchange());
+    return {};
+  }
+
+  void follow(std::string_view key, std::string_view value) {
+    const std::size_t index = leading_number(key.substr(key.rfind('/') + 1));
+    if (key.starts_with(unit_prefix)) {
+      pending_.emplace(-static_cast<std::int64_t>(leading_number(value)), index);
+    } else if (value == "admitted") {
+      news_->admitted.push_back(index);
+    } else {
+      --used_;
+    }
+  }
+
+  // The quota's version keeps a second controller from admitting against the same room.
+  void admit() {
+    if (admitting_ || pending_.empty() || used_ == quota_) return;
+    EtcdTransaction transaction;
+    transaction.require_version("quota", quota_version_++);
+    for (std::size_t count = 0;
+         count < admissions_per_transaction_max && !pending_.empty() && used_ < quota_;
+         ++count, ++used_) {
+      transaction.put(state_key(pending_.extract(pending_.begin()).value().second), "admitted");
+    }
+    transaction.put("quota", std::to_string(used_));
+    admitting_ = true;
+    transaction.send(*channel_, [this] { admitting_ = false; });
+  }
+
+  std::unique_ptr<Child> child_;
+  std::unique_ptr<GrpcChannel> channel_;
+  std::string version_;
+  News* news_ = nullptr;
+  bool watching_ = false;
+
+  // The controller's.
+  std::set<std::pair<std::int64_t, std::size_t>> pending_;  // By falling priority.
+  std::size_t quota_ = 0;
+  std::size_t used_ = 0;
+  std::int64_t quota_version_ = 0;
+  bool admitting_ = false;
+};
+
+}  // namespace
+
+Result<std::unique_ptr<Peer>> start_etcd(const PeerSetup& setup) {
+  auto etcd = std::make_unique<Etcd>();
+  SLUICE_TRY(etcd->start(setup));
+  return etcd;
+}
+
+}  // namespace sluice::bench
