@@ -1,6 +1,6 @@
 sluice_library(model model PUBLIC tl::expected PRIVATE fmt::fmt)
 sluice_library(quota quota PUBLIC sluice_model absl::inlined_vector)
-sluice_library(books books PUBLIC sluice_quota absl::btree PRIVATE fmt::fmt)
+sluice_library(books books PUBLIC sluice_quota absl::btree absl::function_ref PRIVATE fmt::fmt)
 sluice_library(admission admission PUBLIC sluice_books PRIVATE fmt::fmt)
 sluice_library(lifecycle lifecycle PUBLIC sluice_admission PRIVATE fmt::fmt)
 sluice_library(engine . PUBLIC sluice_model PRIVATE sluice_lifecycle fmt::fmt)

@@ -49,10 +49,7 @@ const Entry* knockout(std::span<const Entry> entries) {
 std::size_t first_entry(std::span<const Entry> entries, const Settings& settings) {
   if (entries.size() == 1) return 0;
   if (settings.fair_sharing) return knockout(entries) - entries.data();
-  const auto first = std::ranges::min_element(entries, {}, [](const Entry& entry) {
-    return std::pair(entry.judgement.assignment.level, order_of(*entry.unit));
-  });
-  return first - entries.begin();
+  return std::ranges::min_element(entries, {}, rank_of) - entries.begin();
 }
 
 }  // namespace sluice

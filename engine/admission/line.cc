@@ -110,6 +110,25 @@ Offer offer_of(const Books& books, const TreeQueue& queue, Budget& budget) {
   return offer;
 }
 
+Rank rank_of(const Entry& entry) {
+  return {entry.judgement.assignment.level, order_of(*entry.unit)};
+}
+
+bool might_outrank(const Books& books, const TreeQueue& queue, Rank rival) {
+  for (const LocalQueueBook* local : queue.open_queues) {
+    for (const auto& shape : local->ready.shapes()) {
+      if (shape->units.is_ruled_out(queue.tree->epoch())) continue;
+      const SizeFilter filter(queue, books.settings(), *shape);
+      const auto might_win = [&](std::span<const Amount> sizes, QueueOrder order) {
+        return Rank{0, order} < rival && Rank{filter.level_min(sizes, order), order} < rival &&
+               filter.might_act(sizes, order);
+      };
+      if (shape->units.might_have(might_win, queue.tree->epoch())) return true;
+    }
+  }
+  return false;
+}
+
 void visit_line(const Books& books, const TreeQueue& queue,
                 const std::function<bool(const Object&)>& visit) {
   struct Next {

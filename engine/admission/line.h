@@ -28,6 +28,15 @@ struct Entry {
   Judgement judgement;
 };
 
+// Without fair sharing, the entry with the lowest goes first.
+struct Rank {
+  int borrowing_level = 0;
+  QueueOrder order;
+
+  auto operator<=>(const Rank&) const = default;
+};
+Rank rank_of(const Entry& entry);
+
 struct Offer {
   std::optional<Entry> entry;
   bool unfinished = false;  // The budget ran out first; asking again goes on from there.
@@ -36,6 +45,9 @@ struct Offer {
 // Under BestEffortFIFO, the first ready unit without a hold that can act. Under StrictFIFO, the
 // first ready unit, unless it has a hold or cannot fit. Requires an active queue.
 Offer offer_of(const Books& books, const TreeQueue& queue, Budget& budget);
+
+// False only if the queue has no unit that can act and goes before that rank. It judges none.
+bool might_outrank(const Books& books, const TreeQueue& queue, Rank rival);
 
 // The first ready unit, or null.
 const Object* head_of(const Books& books, const TreeQueue& queue);

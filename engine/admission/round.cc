@@ -121,6 +121,31 @@ Decision act_on(const Books& books, const Entry& entry) {
   return decision;
 }
 
+// Leaves out entries that cannot go first, since judging one for each queue of a large tree would
+// be most of a round's cost. The lowest rank is sure to go first unless there is fair sharing or a
+// blocked head, which only StrictFIFO puts forward. Empty if the budget has run out.
+std::optional<std::vector<Entry>> gather_entries(const Books& books, const CohortTree& tree,
+                                                 Budget& budget) {
+  std::vector<Entry> entries;
+  std::optional<Rank> lowest;
+  bool lowest_wins = !books.settings().fair_sharing;
+  for (const bool strict : {true, false}) {
+    for (const TreeQueue& queue : tree.queues()) {
+      if (!queue.active || queue.book->external ||
+          (queue.spec->queueing_strategy == QueueingStrategy::StrictFIFO) != strict)
+        continue;
+      if (!strict && lowest_wins && lowest && !might_outrank(books, queue, *lowest)) continue;
+      Offer offer = offer_of(books, queue, budget);
+      if (offer.unfinished) return std::nullopt;
+      if (!offer.entry) continue;
+      const Entry& entry = entries.emplace_back(std::move(*offer.entry));
+      lowest = std::min(lowest.value_or(rank_of(entry)), rank_of(entry));
+      lowest_wins = lowest_wins && entry.judgement.can_act();
+    }
+  }
+  return entries;
+}
+
 Decision choose_among(const Books& books, std::vector<Entry>& entries) {
   Supposition shields;
   while (std::ranges::any_of(entries, &Judgement::can_act, &Entry::judgement)) {
@@ -145,14 +170,9 @@ Decision play_round(const Books& books, const CohortTree& tree, Budget& budget) 
     }
     if (std::optional<Decision> decision = serve_holders(books, holders)) return *decision;
   }
-  std::vector<Entry> entries;
-  for (const TreeQueue& queue : tree.queues()) {
-    if (!queue.active || queue.book->external) continue;
-    Offer offer = offer_of(books, queue, budget);
-    if (offer.unfinished) return {Decision::Action::Unfinished};
-    if (offer.entry) entries.push_back(std::move(*offer.entry));
-  }
-  return choose_among(books, entries);
+  std::optional<std::vector<Entry>> entries = gather_entries(books, tree, budget);
+  if (!entries) return {Decision::Action::Unfinished};
+  return choose_among(books, *entries);
 }
 
 }  // namespace sluice

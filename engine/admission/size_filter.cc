@@ -84,6 +84,21 @@ bool SizeFilter::might_act(std::span<const Amount> sizes, QueueOrder order) cons
   return true;
 }
 
+int SizeFilter::level_min(std::span<const Amount> sizes, QueueOrder order) const {
+  if (queue_.node->parent == nullptr) return 0;
+  const auto could_stay_home = [&](const FlavorRequests& requests) {
+    return std::ranges::all_of(requests, [&](const Request& request) {
+      const Cell& cell = *request.source.cell;
+      const Load excess = cell.usage() + sizes[request.size] - cell.nominal;
+      return excess <= 0 || excess <= freeable_in(queue_, order, queue_, cell.pair, excess);
+    });
+  };
+  for (const Choice& choice : choices_) {
+    if (std::ranges::none_of(choice, could_stay_home)) return queue_.node->parent->height;
+  }
+  return 0;
+}
+
 bool SizeFilter::might_have_victims(QueueOrder order) const {
   const Preemption& policies = queue_.spec->preemption;
   if (policies.reclaim_within_cohort != PreemptionPolicy::Never &&

@@ -15,6 +15,8 @@ class SizeFilter {
   // False only if no unit of the shape, with at least these sizes and at or behind `order`, could
   // fit or find victims.
   bool might_act(std::span<const Amount> sizes, QueueOrder order) const;
+  // Likewise, no such unit would borrow at a level below this one.
+  int level_min(std::span<const Amount> sizes, QueueOrder order) const;
 
  private:
   struct Source {

@@ -46,6 +46,14 @@ struct SizeTree::Node {
     }
   }
 
+  static bool might_have(Node* top, Test test, std::uint64_t epoch, int& looks_left) {
+    if (top == nullptr || top->subtree_ruled_out_at == epoch) return false;
+    if (!test(top->least(), top->first_below)) return false;
+    return top->uniform || --looks_left < 0 || test(top->sizes(), top->order) ||
+           might_have(top->left.get(), test, epoch, looks_left) ||
+           might_have(top->right.get(), test, epoch, looks_left);
+  }
+
   // Lifts the child on side `up` above `top`.
   static void rotate(Ptr& top, Ptr Node::*up, Ptr Node::*down) {
     Ptr lifted = std::move((*top).*up);
@@ -181,6 +189,11 @@ SizeTree::Finding SizeTree::first(Probe& probe, std::uint64_t epoch, Budget& bud
   Search search(probe, epoch, budget);
   search.ends_in(root_.get());
   return search.finding();
+}
+
+bool SizeTree::might_have(Test test, std::uint64_t epoch) const {
+  int looks_left = 64;
+  return Node::might_have(root_.get(), test, epoch, looks_left);
 }
 
 }  // namespace sluice

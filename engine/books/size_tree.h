@@ -1,5 +1,7 @@
 #pragma once
 
+#include <absl/functional/function_ref.h>
+
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -55,6 +57,11 @@ class SizeTree {
   // Requires that the probe's answers are the same whenever `epoch` is. Only fruitless work is
   // charged to the budget, and it is never repeated, so a search that is resumed always ends.
   Finding first(Probe& probe, std::uint64_t epoch, Budget& budget);
+
+  // False only if no entry passes the test, but for those that are ruled out. It gives up after a
+  // few. Requires that what passes would also pass with smaller sizes and an earlier place.
+  using Test = absl::FunctionRef<bool(std::span<const Amount> sizes, QueueOrder order)>;
+  bool might_have(Test test, std::uint64_t epoch) const;
 
  private:
   struct Node;

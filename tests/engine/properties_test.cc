@@ -150,6 +150,10 @@ void expect_search_misses_nobody(Books& books) {
     Budget ample(1'000'000);
     const Offer offer = offer_of(books, queue, ample);
     EXPECT_EQ(offer.entry ? offer.entry->unit : nullptr, first) << name;
+    if (!offer.entry) continue;
+    Rank just_behind = rank_of(*offer.entry);
+    just_behind.order.position = next(just_behind.order.position);
+    EXPECT_TRUE(might_outrank(books, queue, just_behind)) << name;
   }
 }
 
