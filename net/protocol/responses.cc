@@ -1,5 +1,7 @@
 #include "net/protocol/responses.h"
 
+#include <array>
+#include <optional>
 #include <utility>
 
 #include "engine/model/limits.h"
@@ -20,8 +22,9 @@ void write_status(const api::ServerStatus& status, schema::ServerStatus::Builder
   out.setHttpTls(status.http_tls);
 }
 
-void write_events(std::span<const EncodedEvent> events, schema::Response::Builder out) {
-  auto sights = out.initEvents(count_of(events));
+// Requires a list of that many sights.
+void write_events(std::span<const EncodedEvent> events, capnp::List<schema::Sight>::Builder sights,
+                  schema::Response::Builder out) {
   std::size_t bytes = 0;
   for (unsigned i = 0; i < sights.size(); ++i) {
     sights.set(i, static_cast<schema::Sight>(events[i].sight));
@@ -45,6 +48,23 @@ void write_usage_total(const UsageTotal& total, schema::UsageReport::Total::Buil
   out.setWaitMax(total.wait_max.count());
   out.setPreemptions(total.preemptions);
 }
+
+// Frames of as many events differ only in numbers, so one is built once and then overwritten.
+class EventsFrame {
+ public:
+  explicit EventsFrame(unsigned count) : sights_(response_.initEvents(count)) {}
+
+  void append(std::string& out, std::uint64_t id, std::span<const EncodedEvent> events) {
+    response_.setId(id);
+    write_events(events, sights_, response_);
+    append_frame(out, message_);
+  }
+
+ private:
+  capnp::MallocMessageBuilder message_;
+  schema::Response::Builder response_ = message_.initRoot<schema::Response>();
+  capnp::List<schema::Sight>::Builder sights_;
+};
 
 struct ResponseWriter {
   void attach(ChangeType type, Cause cause, const Object& object) {
@@ -106,7 +126,7 @@ struct ResponseWriter {
   }
 
   void operator()(const Events& response) {
-    write_events(response, out);
+    write_events(response, out.initEvents(count_of(response)), out);
     for (const EncodedEvent& event : response) records.append(event.record);
   }
 
@@ -312,11 +332,12 @@ void append_response(std::string& out, std::uint64_t id, const Response& respons
 }
 
 void append_events_frame(std::string& out, std::uint64_t id, std::span<const EncodedEvent> events) {
-  auto frame = start_frame();
-  auto response = frame.initRoot<schema::Response>();
-  response.setId(id);
-  write_events(events, response);
-  append_frame(out, frame);
+  thread_local std::array<std::optional<EventsFrame>, 8> by_count;
+  if (events.size() >= by_count.size())
+    return EventsFrame(count_of(events)).append(out, id, events);
+  std::optional<EventsFrame>& frame = by_count[events.size()];
+  if (!frame) frame.emplace(count_of(events));
+  frame->append(out, id, events);
 }
 
 Result<ReceivedResponse> read_response(std::string_view bytes) {

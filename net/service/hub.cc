@@ -15,6 +15,9 @@ constexpr Duration bookmark_interval = std::chrono::seconds(5);
 constexpr std::size_t tail_bytes_max = 8 * limits::mib;
 // Catching up yields to requests after looking at this many changes or objects.
 constexpr std::size_t step_changes_max = 8192;
+// Each subscriber is given a run of transactions before the next one is, so that the output of many
+// is written in long stretches of memory and not in turns.
+constexpr std::size_t run_changes_max = 64;
 
 // While a large commit was written its objects have left the processor's cache, and fetching them
 // one at a time would be most of the cost of publishing.
@@ -71,32 +74,40 @@ Result<std::unique_ptr<Watch>> Hub::watch(WatchRequest request, WatchSink& sink)
 
 void Hub::publish(const std::shared_ptr<const Batch>& batch) {
   std::size_t start = 0;
-  for (const std::size_t end : batch->transaction_ends) {
-    if (!routes_.empty()) publish(*batch, start, end);
-    published_ = batch->changes[end - 1].revision();
-    start = end;
+  for (std::span<const std::size_t> ends = batch->transaction_ends; !ends.empty();) {
+    const auto beyond = std::upper_bound(ends.begin() + 1, ends.end(), start + run_changes_max);
+    const std::span<const std::size_t> run(ends.begin(), beyond);
+    if (!routes_.empty()) publish(*batch, start, run);
+    start = run.back();
+    published_ = batch->changes[start - 1].revision();
+    ends = ends.subspan(run.size());
   }
   if (batch->commit.bytes() > limits::mib) encodings_ = std::vector<Encodings>();
   remember(batch);
   plan_bookmarks();
 }
 
-void Hub::publish(const Batch& batch, std::size_t start, std::size_t end) {
-  if (encodings_.size() < end - start) encodings_.resize(end - start);
-  for (std::size_t index = start; index < end; ++index) {
-    prefetch_ahead(batch.changes, index);
-    const Change& change = batch.changes[index];
-    candidates_.clear();
-    routes_.find(change, candidates_);
-    if (candidates_.empty()) continue;
-    Encodings& encodings = encodings_[index - start];
-    for (std::string& encoding : encodings) encoding.clear();
-    const std::string_view record = batch.commit.records(index);
-    for (Subscriber* const subscriber : candidates_) {
-      const bool was_addressed = !subscriber->gathered.empty();
-      subscriber->gather(change, record, encodings);
-      if (!was_addressed && !subscriber->gathered.empty()) {
-        addressed_.push_back(subscriber->shared_from_this());
+// Of the transactions from the change `start` that have those ends.
+void Hub::publish(const Batch& batch, std::size_t start, std::span<const std::size_t> ends) {
+  if (encodings_.size() < ends.back() - start) encodings_.resize(ends.back() - start);
+  std::size_t index = start;
+  for (const std::size_t end : ends) {
+    const Change* const opening = &batch.changes[index];
+    for (; index < end; ++index) {
+      prefetch_ahead(batch.changes, index);
+      const Change& change = batch.changes[index];
+      candidates_.clear();
+      routes_.find(change, candidates_);
+      if (candidates_.empty()) continue;
+      Encodings& encodings = encodings_[index - start];
+      for (std::string& encoding : encodings) encoding.clear();
+      const std::string_view record = batch.commit.records(index);
+      for (Subscriber* const subscriber : candidates_) {
+        const bool was_addressed = !subscriber->gathered.empty();
+        subscriber->gather(change, record, encodings, opening);
+        if (!was_addressed && !subscriber->gathered.empty()) {
+          addressed_.push_back(subscriber->shared_from_this());
+        }
       }
     }
   }

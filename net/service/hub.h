@@ -31,7 +31,7 @@ class Hub {
   class Handle;
   using SubscriberPtr = std::shared_ptr<Subscriber>;
 
-  void publish(const Batch& batch, std::size_t start, std::size_t end);
+  void publish(const Batch& batch, std::size_t start, std::span<const std::size_t> ends);
   void remember(const std::shared_ptr<const Batch>& batch);
 
   void schedule(Subscriber& subscriber);
@@ -67,7 +67,7 @@ class Hub {
   std::deque<std::shared_ptr<const Batch>> tail_;  // Kept only while some watch is not live.
   std::size_t tail_bytes_ = 0;
 
-  // Reused for each transaction.
+  // Reused for each run of transactions.
   std::vector<Subscriber*> candidates_;
   std::vector<SubscriberPtr> addressed_;
   std::vector<Encodings> encodings_;

@@ -26,22 +26,29 @@ std::optional<Sight> sight_of(const Filter& filter, const Change& change) {
 
 }  // namespace
 
-void Subscriber::gather(const Change& change, std::string_view record, Encodings& encodings) {
+void Subscriber::gather(const Change& change, std::string_view record, Encodings& encodings,
+                        const Change* opening) {
   if (change.revision() <= position) return;
-  if (const std::optional<Sight> sight = sight_of(request.filter, change)) {
-    gathered.push_back({*sight, &change, record, &encodings});
-  }
+  const std::optional<Sight> sight = sight_of(request.filter, change);
+  if (!sight) return;
+  if (!gathered.empty() && gathered.back().change < opening) cuts.push_back(gathered.size());
+  gathered.push_back({*sight, &change, record, &encodings});
 }
 
 bool Subscriber::flush() {
-  const bool deliverable = stage != Stage::Ended && (gathered.empty() || !sink->full());
-  if (deliverable && !gathered.empty()) {
-    if (stage != Stage::Listing) position = told = gathered.back().change->revision();
-    sink->on_events(gathered);
+  std::size_t done = 0;
+  for (std::size_t turn = 0; done < gathered.size() && stage != Stage::Ended && !sink->full();
+       ++turn) {
+    const std::size_t end = turn < cuts.size() ? cuts[turn] : gathered.size();
+    if (stage != Stage::Listing) position = told = gathered[end - 1].change->revision();
+    sink->on_events(std::span(gathered).subspan(done, end - done));
+    done = end;
   }
+  const bool delivered = done == gathered.size();
   gathered.clear();
+  cuts.clear();
   if (gathered.capacity() > listing_objects_max) gathered.shrink_to_fit();
-  return deliverable && stage != Stage::Ended;
+  return delivered && stage != Stage::Ended;
 }
 
 bool Subscriber::replay(const Batch& batch) {
@@ -62,7 +69,7 @@ bool Subscriber::replay(std::span<const Change> transaction, const storage::Comm
     if (commit != nullptr) {
       record = commit->records(number(change.revision()) - number(commit->first()));
     }
-    gather(change, record, encodings[index]);
+    gather(change, record, encodings[index], transaction.data());
   }
   if (!flush()) return false;
   position = transaction.back().revision();

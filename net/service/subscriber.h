@@ -34,10 +34,14 @@ struct Subscriber : std::enable_shared_from_this<Subscriber> {
   Revision told{};                  // The last revision that its sink has heard of.
   std::optional<Key> listing_from;  // The rest of the snapshot, which is as of `position`.
   std::vector<Event> gathered;
+  std::vector<std::size_t> cuts;  // Where in `gathered` another transaction starts.
 
-  // Keeps the change for flush() if it is news that the filter lets through.
-  void gather(const Change& change, std::string_view record, Encodings& encodings);
-  // Hands over what was gathered. False if the sink is full, which drops it, or the watch ends.
+  // Keeps the change for flush() if it is news that the filter lets through. `opening` is the first
+  // of its transaction. All changes until the flush are of one array.
+  void gather(const Change& change, std::string_view record, Encodings& encodings,
+              const Change* opening);
+  // Hands over what was gathered, a transaction at a time. False if the sink is full, which drops
+  // the rest, or the watch ends.
   bool flush();
 
   // These give a watch that is not live what it has room for, and move its position.

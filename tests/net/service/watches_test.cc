@@ -126,6 +126,28 @@ TEST_F(Watches, ASinkMayEndAnyWatchWhileItIsCalled) {
   EXPECT_THAT(second.calls, IsEmpty());
 }
 
+TEST_F(Watches, ASinkThatFillsAnywhereInALargeCommitGetsEachTransactionWholeAndOnce) {
+  constexpr std::size_t transactions = 70;
+  std::deque<Recorder> recorders(2 * transactions);
+  for (std::size_t index = 0; index < recorders.size(); ++index) {
+    watch(recorders[index], {units()});
+    recorders[index].room = index;
+  }
+  std::vector<std::string> expected;
+  for (std::size_t count = 0; count < transactions; ++count) {
+    const std::string prefix = "u" + std::to_string(count) + "-";
+    submit(many_units(prefix, 1));
+    expected.push_back("created " + prefix + "0, updated " + prefix + "0");
+  }
+  executor.run_until_idle();
+  for (std::size_t index = 0; index < recorders.size(); ++index) {
+    EXPECT_EQ(recorders[index].calls.size(), (index + 1) / 2) << "room for " << index;
+    recorders[index].make_room();
+  }
+  executor.run_until_idle();
+  for (const Recorder& recorder : recorders) EXPECT_EQ(recorder.calls, expected);
+}
+
 TEST_F(Watches, OneThatFellBehindCatchesUpWithAHeadThatKeepsMoving) {
   commit(create(unit("a")));
   Recorder slow;
