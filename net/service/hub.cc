@@ -83,6 +83,8 @@ void Hub::publish(const std::shared_ptr<const Batch>& batch) {
     ends = ends.subspan(run.size());
   }
   if (batch->commit.bytes() > limits::mib) encodings_ = std::vector<Encodings>();
+  // Twice what these watches would have cost if they were live, so that many can gain on the head.
+  step_changes_owed_ += 2 * batch->changes.size() * scheduled_.size();
   remember(batch);
   plan_bookmarks();
 }
@@ -158,7 +160,8 @@ void Hub::schedule(Subscriber& subscriber) {
 }
 
 void Hub::step_scheduled() {
-  for (std::size_t work = 0; !scheduled_.empty() && work < step_changes_max; ++work) {
+  const std::size_t work_max = step_changes_max + std::exchange(step_changes_owed_, 0);
+  for (std::size_t work = 0; !scheduled_.empty() && work < work_max; ++work) {
     const SubscriberPtr subscriber = std::move(scheduled_.front());
     scheduled_.pop_front();
     subscriber->scheduled = false;

@@ -63,6 +63,7 @@ class Hub {
   Revision published_{};
   std::deque<SubscriberPtr> scheduled_;
   bool step_deferred_ = false;
+  std::size_t step_changes_owed_ = 0;  // What the next step may do beyond its usual share.
 
   std::deque<std::shared_ptr<const Batch>> tail_;  // Kept only while some watch is not live.
   std::size_t tail_bytes_ = 0;

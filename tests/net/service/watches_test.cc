@@ -165,6 +165,21 @@ TEST_F(Watches, OneThatFellBehindCatchesUpWithAHeadThatKeepsMoving) {
   EXPECT_GT(executor.jobs_given(Lane::Read), 0U);
 }
 
+TEST_F(Watches, ManyThatFellBehindTogetherGainOnAFastHead) {
+  std::deque<Recorder> crowd(200);
+  for (Recorder& recorder : crowd) {
+    watch(recorder, {});
+    recorder.room = 0;
+  }
+  commit(many_units("early", 100));
+  for (Recorder& recorder : crowd) recorder.make_room();
+  for (int turn = 0; turn < 5; ++turn) {
+    submit(many_units("u" + std::to_string(turn) + "-", 100));
+    executor.turn();
+  }
+  for (const Recorder& recorder : crowd) ASSERT_TRUE(recorder.has_all_up_to(head()));
+}
+
 TEST_F(Watches, ASlowSubscriberDelaysNobodyAndIsToldWhenItsPlaceIsGone) {
   keep_little_history();
   commit(create(unit("a")));
