@@ -29,4 +29,11 @@ Descriptors descriptors_left() {
   return left <= reserved + kept_for_refusals ? Descriptors::Scarce : Descriptors::Plenty;
 }
 
+void allow_all_descriptors() {
+  rlimit files{};
+  if (getrlimit(RLIMIT_NOFILE, &files) != 0) return;
+  files.rlim_cur = files.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &files);
+}
+
 }  // namespace sluice

@@ -14,4 +14,7 @@ enum class Descriptors : std::uint8_t {
 // How things stand in this process now.
 Descriptors descriptors_left();
 
+// Raises the soft limit, whose usual 1024 is far below that on connections, to the hard one.
+void allow_all_descriptors();
+
 }  // namespace sluice

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 #include <sys/epoll.h>
-#include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -12,6 +11,7 @@
 #include <system_error>
 
 #include "net/address/address.h"
+#include "net/loop/descriptors.h"
 #include "net/protocol/requests.h"
 #include "net/protocol/responses.h"
 #include "storage/codec/record.h"
@@ -26,13 +26,6 @@ constexpr std::uint64_t first_watch_id = 2;
 tl::unexpected<Error> subscriber_failure() {
   return fail(Code::Io,
               "a subscriber's connection failed: " + std::generic_category().message(errno));
-}
-
-void allow_all_descriptors() {
-  rlimit files{};
-  if (getrlimit(RLIMIT_NOFILE, &files) != 0) return;
-  files.rlim_cur = files.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &files);
 }
 
 }  // namespace

@@ -1,11 +1,11 @@
 #include "tools/serve/server.h"
 
-#include <sys/resource.h>
 
 #include <csignal>
 #include <string>
 
 #include "net/kube/door.h"
+#include "net/loop/descriptors.h"
 #include "net/native/door.h"
 #include "net/service/service.h"
 #include "tools/serve/config.h"
@@ -21,11 +21,7 @@ using service::Severity;
 void prepare_process() {
   // Passing a limit on file size is a failed write like any other.
   std::signal(SIGXFSZ, SIG_IGN);
-  // The usual soft limit of 1024 is far below that on connections.
-  rlimit files{};
-  if (getrlimit(RLIMIT_NOFILE, &files) != 0) return;
-  files.rlim_cur = files.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &files);
+  allow_all_descriptors();
 }
 
 class ServerProcess {
