@@ -8,7 +8,7 @@ from typing import Iterator, NamedTuple
 # Each may include itself and those before it.
 LAYERS = [
     "engine/model/", "engine/quota/", "engine/books/", "engine/admission/", "engine/lifecycle/",
-    "engine/", "storage/codec/", "storage/", "net/address/",
+    "engine/", "storage/codec/", "storage/", "net/address/", "net/tls/",
     "net/loop/", "net/http/", "net/protocol/", "net/client/", "net/service/", "net/native/",
     "net/kube/", "tools/", "examples/", "tests/",
 ]
@@ -34,7 +34,7 @@ BANS = [
     Ban(r"storage/codec/|(?!storage/|tests/)", r"rocksdb/", "only the store sees RocksDB"),
     Ban(r"engine/|storage/|net/service/", r"uv\.h|uv/|net/(loop|http|client)/",
         "libuv is used only by the doors, the client and the tools"),
-    Ban(r"net/(address|loop|http|protocol|client)/", r"storage/(?!codec/)|engine/(?!model/)",
+    Ban(r"net/(address|tls|loop|http|protocol|client)/", r"storage/(?!codec/)|engine/(?!model/)",
         "a client links neither the store nor the engine"),
 ]
 

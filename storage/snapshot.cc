@@ -273,8 +273,7 @@ Result<ObjectHistory> Snapshot::history(const Key& key, std::optional<Revision> 
   return history;
 }
 
-Result<std::vector<ClientTransaction>> Snapshot::applied(Uid client, Revision after,
-                                                         std::uint64_t sequence_min) {
+Result<std::vector<ClientTransaction>> Snapshot::applied(const Origin& from, Revision after) {
   SLUICE_TRY(parts_->require_kept(after));
   std::vector<ClientTransaction> found;
   for (Revision reached = after; reached < head();) {
@@ -282,9 +281,12 @@ Result<std::vector<ClientTransaction>> Snapshot::applied(Uid client, Revision af
     SLUICE_TRY(notes);
     reached = notes->back().last;
     for (const TransactionNote& note : *notes) {
-      if (note.last <= after || note.origin.client != client ||
-          note.origin.sequence < sequence_min) {
+      if (note.last <= after || note.origin.client != from.client ||
+          note.origin.sequence < from.sequence) {
         continue;
+      }
+      if (note.origin.principal != from.principal) {
+        return fail(Code::Expired, "the client has also written under another identity");
       }
       found.push_back({note.origin.sequence, note.last});
       for (const ResultNote& result : note.results) {

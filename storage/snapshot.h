@@ -82,10 +82,10 @@ class Snapshot {
   Result<ObjectHistory> history(const Key& key, std::optional<Revision> before = {},
                                 std::size_t limit = limits::page_objects_max);
 
-  // The client's transactions after that revision whose sequence is `sequence_min` or more, in
-  // order. Those that changed nothing are not in the journal.
-  Result<std::vector<ClientTransaction>> applied(Uid client, Revision after,
-                                                 std::uint64_t sequence_min = 0);
+  // The client's transactions after that revision whose sequence is that of `from` or more, in
+  // order. Those that changed nothing are not in the journal. Expired if one was another
+  // principal's: it may neither be shown nor taken as not applied.
+  Result<std::vector<ClientTransaction>> applied(const Origin& from, Revision after);
 
   struct Parts;  // For storage/ alone.
   explicit Snapshot(std::unique_ptr<Parts> parts);

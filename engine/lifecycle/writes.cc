@@ -60,8 +60,10 @@ Result<> ensure_namespace(Draft& draft, const EngineOptions& options, const Key&
   if (!info(key.kind).namespaced) return {};
   const Key ns{Kind::Namespace, {}, key.ns};
   if (draft.books().is_terminating(key.ns)) {
-    return refusal(Code::Forbidden, key,
-                   fmt::format("cannot create {}: its namespace is being deleted", to_string(key)));
+    return tl::unexpected(Error{.code = Code::Forbidden,
+                                .message = "is being deleted, so nothing can be created in it",
+                                .field = "metadata.namespace",
+                                .subject = key});
   }
   if (draft.books().objects().find(ns)) return {};
   if (!create && key.ns != default_namespace) return not_found(ns);

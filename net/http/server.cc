@@ -64,11 +64,16 @@ class Server::Connection final : public Stream::Handler, public Responder {
   }
 
   void abort() override { finish(); }
+  Peer peer() const override { return stream_->peer(); }
 
  private:
   enum class State : std::uint8_t { Reading, Answering, Closing };
 
   const ServerOptions& options() const { return server_.options_; }
+  http::Handler& handler() {
+    if (!handler_) handler_ = options().make_handler(*this);
+    return *handler_;
+  }
   bool may_read() const { return state_ == State::Reading && !stream_->congested(); }
 
   // While it answers, it goes on reading until more arrives, so as to see the client leave.
@@ -89,13 +94,16 @@ class Server::Connection final : public Stream::Handler, public Responder {
     const Stage before = parser_.stage();
     const std::size_t used = parser_.feed(bytes);
     const Message& request = parser_.message();
+    const bool body_begins = before != Stage::Body && parser_.stage() == Stage::Body;
     if (parser_.stage() == Stage::Complete) {
       serve(request);
     } else if (parser_.stage() == Stage::Refused) {
       refuse(parser_.refusal());
+    } else if (const auto refusal = body_begins ? handler().screen(request) : std::nullopt) {
+      refuse(*refusal);
     } else {
       if (before == Stage::Idle) timer_.start(options().request_time_max);
-      if (before != Stage::Body && parser_.stage() == Stage::Body && !request.is_http_1_0 &&
+      if (body_begins && !request.is_http_1_0 &&
           lower_case(request.header("expect")) == "100-continue") {
         stream_->write("HTTP/1.1 100 Continue\r\n\r\n");
       }
@@ -114,8 +122,7 @@ class Server::Connection final : public Stream::Handler, public Responder {
     keep_alive_ = request.keep_alive && !request.is_http_1_0;
     chunks_understood_ = !request.is_http_1_0;
     head_only_ = request.method == "HEAD";
-    if (!handler_) handler_ = options().make_handler(*this);
-    handler_->on_request(request);
+    handler().on_request(request);
     parser_.reset();
     receiving_.note_progress();
   }
@@ -191,9 +198,10 @@ Server::Server(Loop& loop, ServerOptions options)
 
 Server::~Server() = default;
 
-Result<Address> Server::listen(const Address& address) {
+Result<Address> Server::listen(const Address& address, const ListenOptions& options) {
   auto listener = Listener::open(
-      loop_, address, [this](std::unique_ptr<Stream> stream) { accept(std::move(stream)); });
+      loop_, address, [this](std::unique_ptr<Stream> stream) { accept(std::move(stream)); },
+      options);
   SLUICE_TRY(listener);
   listener_ = std::move(*listener);
   return listener_->address();

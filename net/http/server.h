@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -39,6 +40,8 @@ class Responder {
   // Instead of end(): closes the connection, so that the client sees the response as broken.
   virtual void abort() = 0;
 
+  virtual Peer peer() const = 0;
+
  protected:
   ~Responder() = default;
 };
@@ -47,6 +50,8 @@ class Responder {
 class Handler {
  public:
   virtual ~Handler() = default;
+  // Asked when a request's head is here and its body is not. A refusal ends the connection.
+  virtual std::optional<Refusal> screen(const Message& /*head*/) { return std::nullopt; }
   // `request` lasts until the call returns.
   virtual void on_request(const Message& request) = 0;
   virtual void on_writable() = 0;
@@ -73,7 +78,8 @@ class Server {
   Server& operator=(const Server&) = delete;
   ~Server();
 
-  Result<Address> listen(const Address& address);  // Returns the address with its real port.
+  // Returns the address with its real port.
+  Result<Address> listen(const Address& address, const ListenOptions& options = {});
 
   // Stops accepting, sends what has been written, closes every connection and calls `done` in a
   // later turn.

@@ -6,24 +6,12 @@
 #include "net/kube/discovery.h"
 #include "net/kube/list.h"
 #include "net/kube/status.h"
+#include "net/kube/visitor.h"
 #include "net/kube/watch.h"
 #include "net/kube/write.h"
 
 namespace sluice::kube {
 namespace {
-
-// A web page can make a browser send requests to this machine, directly or through a name of the
-// page's own that resolves to it. Such a request shows in its Origin or its Host.
-bool comes_from_this_machine(const http::Message& request) {
-  const std::string host = http::lower_case(request.header("host"));
-  const std::string_view origin = request.header("origin");
-  if (!origin.empty() && origin != "http://" + host) return false;
-  if (host.empty()) return true;
-  const bool bracketed = host.starts_with('[');
-  const std::string name =
-      bracketed ? host.substr(1, host.find(']') - 1) : host.substr(0, host.find(':'));
-  return is_loopback({.host = name});
-}
 
 bool is_read(std::string_view method) { return method == "GET" || method == "HEAD"; }
 
@@ -49,13 +37,27 @@ http::Response no_such_path(const Request& request) {
                                   printable(take_until(target, '?').substr(0, 256))));
 }
 
+http::Response describe_refusal(const http::Refusal& why) {
+  return failure(why.status, why.reason);
+}
+
+// These need no credentials, since a kubelet has none.
+bool is_probe(const Request& request) {
+  const std::vector<std::string>& path = request.target.path;
+  return is_read(request.message.method) && path.size() == 1 &&
+         (path[0] == "readyz" || path[0] == "healthz" || path[0] == "livez");
+}
+
 class Dispatcher final : public http::Handler {
  public:
   Dispatcher(Loop& loop, service::Service& service, http::Responder& responder)
-      : loop_(loop),
-        service_(service),
-        responder_(responder),
-        session_(service, {.principal = "http"}) {}
+      : loop_(loop), service_(service), responder_(responder), visitor_(service, responder) {}
+
+  // A stranger's body is not worth the memory.
+  std::optional<http::Refusal> screen(const http::Message& head) override {
+    job_.reset();
+    return visitor_.identify(head);
+  }
 
   void on_request(const http::Message& message) override {
     job_.reset();
@@ -71,12 +73,12 @@ class Dispatcher final : public http::Handler {
  private:
   // Empty if the response is under way.
   std::optional<http::Response> dispatch(const http::Message& message) {
-    if (!comes_from_this_machine(message)) {
-      return failure(403, "the Host must be localhost or a loopback address, with no other Origin");
-    }
+    if (const auto refusal = visitor_.check_site(message)) return describe_refusal(*refusal);
     Result<http::Target> target = http::parse_target(message.target);
     if (!target) return failure(400, target.error().message);
     const Request request{message, std::move(*target)};
+    if (is_probe(request)) return answer_probe(request.target.path.front());
+    if (const auto refusal = visitor_.identify(message)) return describe_refusal(*refusal);
 
     const std::optional<Route> route = find_route(request.target.path);
     if (!route) return answer_other_path(request);
@@ -87,7 +89,7 @@ class Dispatcher final : public http::Handler {
     const std::optional<View> view = View::negotiate(route->resource, message.header("accept"),
                                                      request.parameter("includeObject"));
     if (!view) return failure(406, "responses are application/json only");
-    const Call call{session_, responder_, *route, *view};
+    const Call call{visitor_.session(), responder_, *route, *view};
 
     Result<> started;
     if (is_read(message.method)) {
@@ -104,15 +106,15 @@ class Dispatcher final : public http::Handler {
     return std::nullopt;
   }
 
-  http::Response answer_other_path(const Request& request) const {
+  http::Response answer_probe(std::string_view probe) const {
+    const service::Health health = service_.health();
+    if (probe != "livez" && !health.ready()) return failure(503, health.reason);
+    return {.body = "ok", .content_type = "text/plain"};
+  }
+
+  static http::Response answer_other_path(const Request& request) {
     if (!is_read(request.message.method)) return no_such_path(request);
-    const std::vector<std::string>& path = request.target.path;
-    if (path.size() == 1 && (path[0] == "readyz" || path[0] == "healthz" || path[0] == "livez")) {
-      const service::Health health = service_.health();
-      if (path[0] != "livez" && !health.ready()) return failure(503, health.reason);
-      return {.body = "ok", .content_type = "text/plain"};
-    }
-    std::optional<http::Response> document = find_document(path);
+    std::optional<http::Response> document = find_document(request.target.path);
     return document ? std::move(*document) : no_such_path(request);
   }
 
@@ -120,7 +122,7 @@ class Dispatcher final : public http::Handler {
     if (call.route.part == Part::PendingWorkloads) return list_pending(call, request);
     if (request.flag("watch")) return keep(watch(loop_, call, request));
     if (call.route.part == Part::Collection) return keep(list(call, request));
-    session_.get({.key = call.route.key}, [call](const Result<ObjectPtr>& found) {
+    call.session.get({.key = call.route.key}, [call](const Result<ObjectPtr>& found) {
       found ? call.answer(**found) : call.refuse(found.error());
     });
     return {};
@@ -141,19 +143,17 @@ class Dispatcher final : public http::Handler {
   Loop& loop_;
   service::Service& service_;
   http::Responder& responder_;
-  service::Session session_;
+  Visitor visitor_;
   std::unique_ptr<Job> job_;
 };
 
 }  // namespace
 
 Door::Door(Loop& loop, service::Service& service)
-    : server_(
-          loop,
-          {.make_handler =
-               [&loop, &service](http::Responder& responder) {
-                 return std::make_unique<Dispatcher>(loop, service, responder);
-               },
-           .describe = [](const http::Refusal& why) { return failure(why.status, why.reason); }}) {}
+    : server_(loop, {.make_handler =
+                         [&loop, &service](http::Responder& responder) {
+                           return std::make_unique<Dispatcher>(loop, service, responder);
+                         },
+                     .describe = describe_refusal}) {}
 
 }  // namespace sluice::kube

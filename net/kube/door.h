@@ -12,8 +12,10 @@ class Door {
  public:
   Door(Loop& loop, service::Service& service);
 
-  // Returns the address with its real port. Whoever can reach it has full access.
-  Result<Address> listen(const Address& address) { return server_.listen(address); }
+  // Returns the address with its real port. Without TLS, whoever can reach it is an admin.
+  Result<Address> listen(const Address& address, const ListenOptions& options = {}) {
+    return server_.listen(address, options);
+  }
 
   // Stops accepting, sends what is unsent for a bounded time, closes every connection and calls
   // `done` in a later turn.

@@ -94,7 +94,10 @@ http::Response failure_with(int status, std::string_view reason, std::string_vie
   body.set("message", Json::string(message)).set("reason", Json::string(reason));
   if (!details.is_null()) body.set("details", std::move(details));
   body.set("code", Json::integer(status));
-  return {.status = status, .body = to_string(body), .headers = retry ? "Retry-After: 1\r\n" : ""};
+  http::Response response{.status = status, .body = to_string(body)};
+  if (retry) response.headers = "Retry-After: 1\r\n";
+  if (status == 401) response.headers = "WWW-Authenticate: Bearer\r\n";
+  return response;
 }
 
 Json details_of(const Text& name, std::string_view group, std::string_view kind) {
@@ -139,9 +142,8 @@ http::Response failure(const Error& error, const Route& route) {
         set_cause(details, "FieldManagerConflict", error.message, error.field);
       return failure_with(status, "Conflict", subject + " was not changed: " + fault, details);
     case Code::Forbidden:
-      // The engine forbids nothing else about an object in a namespace.
-      if (info(key.kind).namespaced) {
-        set_cause(details, "NamespaceTerminating", error.message, "metadata.namespace");
+      if (error.field == "metadata.namespace") {
+        set_cause(details, "NamespaceTerminating", error.message, error.field);
       }
       return failure_with(status, "Forbidden", fault, details);
     case Code::Invalid:

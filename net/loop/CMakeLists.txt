@@ -1,1 +1,1 @@
-sluice_library(loop . PUBLIC sluice_address PRIVATE PkgConfig::libuv Threads::Threads fmt::fmt)
+sluice_library(loop . PUBLIC sluice_address sluice_tls PRIVATE PkgConfig::libuv Threads::Threads fmt::fmt)

@@ -10,6 +10,7 @@
 #include "net/loop/descriptors.h"
 #include "net/loop/loop_state.h"
 #include "net/loop/stream.h"
+#include "net/loop/tls_stream.h"
 
 namespace sluice {
 namespace {
@@ -47,7 +48,12 @@ struct Listener::State {
     uv_pipe_init(&loop.loop, &handle.pipe, 0);
     if (is_stale_socket(address.path, way)) unlink(address.path.c_str());
     if (const int error = uv_pipe_bind(&handle.pipe, address.path.c_str())) return error;
-    return chmod(address.path.c_str(), S_IRUSR | S_IWUSR) == 0 ? 0 : uv_translate_sys_error(errno);
+    const char* path = address.path.c_str();
+    const mode_t mode = S_IRUSR | S_IWUSR | (options.group ? S_IRGRP | S_IWGRP : 0);
+    const bool done =
+        (!options.group || lchown(path, static_cast<uid_t>(-1), *options.group) == 0) &&
+        chmod(path, mode) == 0;
+    return done ? 0 : uv_translate_sys_error(errno);
   }
 
   int bind_tcp(const std::string& way) {
@@ -64,23 +70,26 @@ struct Listener::State {
   static void on_connection(uv_stream_t* listener, int status) {
     if (status < 0) return;
     State& state = *static_cast<State*>(listener->data);
-    auto stream = accept_stream(state.loop, listener);
-    if (stream && descriptors_left() != Descriptors::Reserved) state.on_accept(std::move(stream));
+    std::unique_ptr<Stream> stream = accept_stream(state.loop, listener);
+    if (!stream || descriptors_left() == Descriptors::Reserved) return;
+    if (state.options.tls != nullptr) stream = state.options.tls->wrap(std::move(stream));
+    state.on_accept(std::move(stream));
   }
 
   Loop::State& loop;
   Address address;
   OnAccept on_accept;
+  ListenOptions options;
   Socket handle{};
 };
 
 Result<std::unique_ptr<Listener>> Listener::open(Loop& loop, const Address& address,
-                                                 OnAccept on_accept) {
+                                                 OnAccept on_accept, const ListenOptions& options) {
   SLUICE_TRY(check_default_directory(address, /*create=*/true));
   const auto ways = resolve(address);
   SLUICE_TRY(ways);
 
-  auto* state = new State{loop.state(), address, std::move(on_accept)};
+  auto* state = new State{loop.state(), address, std::move(on_accept), options};
   int error = address.is_unix() ? state->bind_unix(ways->front()) : state->bind_tcp(ways->front());
   state->handle.stream.data = state;
   std::unique_ptr<Listener> listener(new Listener(state));

@@ -80,6 +80,16 @@ class Channel : public std::enable_shared_from_this<Channel> {
     schedule_flush();
   }
 
+  Peer peer() {
+    if (socket_.stream.type == UV_TCP) return {};
+    uv_os_fd_t descriptor = -1;
+    uv_fileno(as_handle(socket_), &descriptor);
+    ucred user{.uid = static_cast<uid_t>(-1)};  // Nobody's, should the call fail.
+    socklen_t size = sizeof user;
+    getsockopt(descriptor, SOL_SOCKET, SO_PEERCRED, &user, &size);
+    return {.uid = user.uid};
+  }
+
   void abandon() {
     handler_ = nullptr;
     close();
@@ -278,6 +288,7 @@ class SocketStream final : public Stream {
   std::size_t unsent() const override { return channel_->unsent(); }
   bool congested() const override { return channel_->congested(); }
   void finish() override { channel_->finish(); }
+  Peer peer() const override { return channel_->peer(); }
 
  private:
   std::shared_ptr<Channel> channel_;

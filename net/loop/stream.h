@@ -1,11 +1,14 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string_view>
 
 #include "net/address/address.h"
+#include "net/address/peer.h"
 #include "net/loop/loop.h"
 
 namespace sluice {
@@ -50,6 +53,15 @@ class Stream {
   // Sends what is unsent, ends the stream, and calls on_closed. Input and later writes are
   // discarded. A peer that neither reads nor closes holds this up, so the owner needs a deadline.
   virtual void finish() = 0;
+
+  virtual Peer peer() const = 0;  // Whole from the first on_data on.
+};
+
+class TlsAcceptor;
+
+struct ListenOptions {
+  TlsAcceptor* tls = nullptr;          // It must outlive the listener.
+  std::optional<std::uint32_t> group;  // Whose members may use a Unix socket too.
 };
 
 // Accepts connections for as long as it lives.
@@ -57,10 +69,11 @@ class Listener {
  public:
   using OnAccept = std::function<void(std::unique_ptr<Stream>)>;
 
-  // A Unix socket is its owner's alone. It replaces a socket file on which nobody listens, and
-  // is removed with the listener. An error is one line that says what to do.
+  // A Unix socket is its owner's and the group's alone. It replaces a socket file on which nobody
+  // listens, and is removed with the listener. An error is one line that says what to do.
   static Result<std::unique_ptr<Listener>> open(Loop& loop, const Address& address,
-                                                OnAccept on_accept);
+                                                OnAccept on_accept,
+                                                const ListenOptions& options = {});
   Listener(const Listener&) = delete;
   Listener& operator=(const Listener&) = delete;
   ~Listener();

@@ -14,7 +14,6 @@ namespace {
 
 constexpr Duration hello_patience = std::chrono::seconds(30);
 constexpr Duration close_patience = std::chrono::seconds(2);
-constexpr std::string_view principal = "native";
 
 }  // namespace
 
@@ -117,11 +116,13 @@ void Connection::greet(std::uint64_t id, protocol::Hello hello) {
                                hello.version, protocol::version)});
   }
   patience_.stop();
-  session_.emplace(door_.service_,
-                   service::SessionOptions{.principal = principal,
-                                           .client = hello.client,
-                                           .on_superseded = [this] { on_closed(); },
-                                           .on_relief = [this] { resume_reading(); }});
+  session_.emplace(door_.service_, service::SessionOptions{
+                                       .credentials = {{stream_->peer(), std::move(hello.token)}},
+                                       .client = hello.client,
+                                       .on_superseded = [this] { on_closed(); },
+                                       .on_revoked = [this] { refuse(session_->permit().error()); },
+                                       .on_relief = [this] { resume_reading(); }});
+  if (!session_->permit()) return refuse(session_->permit().error());
   const service::Health health = door_.service_.health();
   if (hello.resume && hello.client != Uid{} && health.ready() &&
       hello.resume->store_id == health.store_id) {
@@ -176,7 +177,7 @@ void Connection::send_error(std::uint64_t id, Error error) {
 api::ServerStatus Connection::status() const {
   service::Health health = door_.service_.health();
   return {health.state, std::move(health.reason), health.store_id, health.head,
-          health.floor, door_.http_address_};
+          health.floor, door_.http_address_,      door_.http_tls_};
 }
 
 }  // namespace sluice::native

@@ -13,9 +13,10 @@ namespace sluice::native {
 Door::Door(Loop& loop, service::Service& service) : loop_(loop), service_(service) {}
 Door::~Door() = default;
 
-Result<Address> Door::listen(const Address& address) {
+Result<Address> Door::listen(const Address& address, const ListenOptions& options) {
   auto listener = Listener::open(
-      loop_, address, [this](std::unique_ptr<Stream> stream) { accept(std::move(stream)); });
+      loop_, address, [this](std::unique_ptr<Stream> stream) { accept(std::move(stream)); },
+      options);
   SLUICE_TRY(listener);
   return listeners_.emplace_back(*std::move(listener))->address();
 }

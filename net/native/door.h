@@ -23,10 +23,13 @@ class Door {
   ~Door();
 
   // Adds a listener, and returns its address with the real port.
-  Result<Address> listen(const Address& address);
+  Result<Address> listen(const Address& address, const ListenOptions& options = {});
 
   // Where the Kubernetes API is served, for clients that ask for the status.
-  void set_http_address(std::string address) { http_address_ = std::move(address); }
+  void set_http_address(std::string address, bool tls) {
+    http_address_ = std::move(address);
+    http_tls_ = tls;
+  }
 
   // For when the service has drained: stops accepting, gives each connection a moment to take what
   // is unsent, closes it, and calls `done` from the loop.
@@ -42,6 +45,7 @@ class Door {
   Loop& loop_;
   service::Service& service_;
   std::string http_address_;
+  bool http_tls_ = false;
   BufferBudget receiving_{limits::door_receiving_bytes_max};
   std::vector<std::unique_ptr<Listener>> listeners_;
   std::unordered_map<const Connection*, std::unique_ptr<Connection>> connections_;

@@ -7,8 +7,12 @@ namespace sluice::service {
 std::shared_ptr<Caller> Callers::add(const std::shared_ptr<Caller>& caller) {
   caller->id = ++last_id_;
   by_id_.emplace(caller->id, caller);
-  if (caller->options.client == Uid{}) return nullptr;
-  std::shared_ptr<Caller> older = std::exchange(by_client_[caller->options.client], caller);
+  const SessionOptions& options = caller->options;
+  caller->permit = options.credentials ? identities_.identify(*options.credentials)
+                                       : Permit{options.principal, Role::Admin};
+  if (options.client == Uid{} || !caller->permit) return nullptr;
+  std::shared_ptr<Caller> older =
+      std::exchange(by_client_[{options.client, caller->permit->name}], caller);
   if (older) older->superseded = true;
   return older;
 }
@@ -16,7 +20,38 @@ std::shared_ptr<Caller> Callers::add(const std::shared_ptr<Caller>& caller) {
 void Callers::remove(Caller& caller) {
   caller.open = false;
   by_id_.erase(caller.id);
-  if (!caller.superseded) by_client_.erase(caller.options.client);
+  forget_client(caller);
+}
+
+void Callers::forget_client(const Caller& caller) {
+  if (!caller.superseded && caller.permit) {
+    by_client_.erase({caller.options.client, caller.permit->name});
+  }
+}
+
+bool Callers::has_double(const Caller& caller) const {
+  const Uid client = caller.options.client;
+  for (auto entry = by_client_.lower_bound({client, {}});
+       entry != by_client_.end() && entry->first.first == client; ++entry) {
+    if (entry->second.get() != &caller) return true;
+  }
+  return false;
+}
+
+std::vector<std::shared_ptr<Caller>> Callers::set_identities(Identities identities) {
+  identities_ = std::move(identities);
+  std::vector<std::shared_ptr<Caller>> revoked;
+  for (const auto& [id, caller] : by_id_) {
+    const std::optional<Credentials>& credentials = caller->options.credentials;
+    if (!credentials || !caller->permit || identities_.identify(*credentials) == caller->permit) {
+      continue;
+    }
+    forget_client(*caller);
+    // Whether it may come back is for its next session to find out.
+    caller->permit = fail(Code::Unavailable, "the identity's access has changed");
+    revoked.push_back(caller);
+  }
+  return revoked;
 }
 
 void Callers::announce_relief() const {

@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <utility>
+#include <vector>
 
 #include "net/service/session.h"
 
@@ -12,13 +13,14 @@ namespace sluice::service {
 // The part of a session that its unanswered requests keep alive.
 struct Caller {
   SessionOptions options;
+  Result<Permit> permit;
   std::uint64_t id = 0;
   bool open = true;
   bool superseded = false;
   std::uint64_t tickets = 0;
 
   storage::Origin origin(std::uint64_t sequence) const {
-    return {options.principal, options.client, sequence};
+    return {permit->name, options.client, sequence};
   }
 };
 
@@ -36,15 +38,24 @@ struct Return {
 // The open sessions.
 class Callers {
  public:
-  // Returns the older session of the same client, now marked as superseded, or null.
+  // Gives it its permit. Returns the older session of the same client and identity, now marked as
+  // superseded, or null.
   std::shared_ptr<Caller> add(const std::shared_ptr<Caller>& caller);
   void remove(Caller& caller);
   void announce_relief() const;
+  // Whether its client has a session under another identity.
+  bool has_double(const Caller& caller) const;
+
+  // Returns the sessions that have lost their permits by it.
+  std::vector<std::shared_ptr<Caller>> set_identities(Identities identities);
 
  private:
+  void forget_client(const Caller& caller);
+
+  Identities identities_;
   std::uint64_t last_id_ = 0;
   std::map<std::uint64_t, std::shared_ptr<Caller>> by_id_;
-  std::map<Uid, std::shared_ptr<Caller>> by_client_;
+  std::map<std::pair<Uid, Text>, std::shared_ptr<Caller>> by_client_;
 };
 
 }  // namespace sluice::service

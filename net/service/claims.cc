@@ -52,25 +52,27 @@ void Claims::look_again() {
 }
 
 void Claims::serve(const Key& key) {
-  lobby_.serve(key, Waiting::Order::InTurn, [&](const Waiting::Guest& guest) {
-    return try_claim(guest.request, *guest.to.caller);
-  });
+  // One who waits for a unit of its own does not hold up those behind it.
+  lobby_.serve(
+      key, [&](const Waiting::Guest& guest) { return try_claim(guest.request, *guest.to.caller); },
+      [&] { return must_wait(key, {}); });
 }
 
 // Whether waiting can help. If it cannot, the engine has the answer, be it a refusal.
-bool Claims::must_wait(const Key& key) const {
+bool Claims::must_wait(const Key& key, const Author& author) const {
   const ObjectPtr object = pipeline_.engine().find(key);
   if (!object) return false;
-  if (key.kind == Kind::LocalQueue) return !pipeline_.engine().has_claimable(key);
+  if (key.kind == Kind::LocalQueue) return !pipeline_.engine().has_claimable(key, author);
   return key.kind == Kind::Unit && object->spec_as<UnitSpec>().claim_policy &&
          phase_of(*object) != Phase::Finished && !is_free_to_claim(*object);
 }
 
 Claims::Waiting::Verdict Claims::try_claim(const Request& request, const Caller& caller) {
-  if (must_wait(request.key)) return std::nullopt;
+  const PermittedAuthor author(*caller.permit, pipeline_.engine());
+  if (must_wait(request.key, author)) return std::nullopt;
   Transaction transaction;
   transaction.operations.emplace_back(request.key, request.claim);
-  return pipeline_.apply(transaction, caller.origin(request.sequence));
+  return pipeline_.apply(transaction, caller.origin(request.sequence), author);
 }
 
 }  // namespace sluice::service

@@ -27,7 +27,7 @@ class Claims {
   Waiting& lobby() { return lobby_; }
 
  private:
-  bool must_wait(const Key& key) const;
+  bool must_wait(const Key& key, const Author& author) const;
   Waiting::Verdict try_claim(const Request& request, const Caller& caller);
   void serve(const Key& key);
 

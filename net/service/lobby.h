@@ -26,7 +26,6 @@ class Lobby {
     std::optional<Alarm> alarm;
   };
   using Verdict = std::optional<Result<T>>;  // Empty: go on waiting.
-  enum class Order : std::uint8_t { All, InTurn };
 
   Lobby(Alarms& alarms, Pipeline& pipeline) : alarms_(alarms), pipeline_(pipeline) {}
 
@@ -59,9 +58,10 @@ class Lobby {
     }
   }
 
-  // Asks `judge` about those who wait for the key. In turn, the first who must wait on ends it.
-  template <class Judge>
-  void serve(const Key& key, Order order, Judge judge) {
+  // Asks `judge` about those who wait for the key. It stops at one who must wait on if
+  // `all_must_wait`.
+  template <class Judge, class Predicate>
+  void serve(const Key& key, Judge judge, Predicate all_must_wait) {
     const auto line = lines_.find(key);
     if (line == lines_.end()) return;
     auto guest = line->second.begin();
@@ -69,7 +69,7 @@ class Lobby {
       const auto current = guest++;
       if (Verdict verdict = judge(*current)) {
         dismiss({line, current}, std::move(*verdict));
-      } else if (order == Order::InTurn) {
+      } else if (all_must_wait()) {
         return;
       }
     }

@@ -18,6 +18,8 @@ namespace sluice::service {
 struct Parts {
   Parts(Executor& executor, ServiceOptions options);
 
+  void turn_away(const Caller& caller, const Error& why);  // Ends its waits and blocking claims.
+
   Alarms alarms;
   Callers callers;
   Verdicts verdicts;

@@ -60,9 +60,10 @@ tl::unexpected<Error> Pipeline::lost(const Error& cause, bool was_write) {
   return fail(Code::OutcomeUnknown, "the write may or may not have happened: " + cause.message);
 }
 
-Result<Receipt> Pipeline::apply(const Transaction& transaction, const storage::Origin& origin) {
+Result<Receipt> Pipeline::apply(const Transaction& transaction, const storage::Origin& origin,
+                                const Author& author) {
   const Now now = executor_.now();
-  Result<Outcome> outcome = engine_->apply(transaction, now);
+  Result<Outcome> outcome = engine_->apply(transaction, now, author);
   SLUICE_TRY(outcome);
   if (transaction.dry_run) {
     return Receipt{applied_, std::move(outcome->results), std::move(outcome->changes)};

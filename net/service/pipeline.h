@@ -39,7 +39,8 @@ class Pipeline {
 
   // These three require that it has started.
   Engine& engine() const { return *engine_; }
-  Result<Receipt> apply(const Transaction& transaction, const storage::Origin& origin);
+  Result<Receipt> apply(const Transaction& transaction, const storage::Origin& origin,
+                        const Author& author = {});
   void advance();  // A slice of the engine's own work, if any is due.
 
   // Calls `then` later, in order: with null once all that is applied now is durable, or with the

@@ -16,6 +16,14 @@ std::size_t page_limit(std::size_t asked) {
   return asked == 0 ? limits::page_objects_max : std::min(asked, limits::page_objects_max);
 }
 
+// The store may stop at any key, and a token must not name an object of another namespace.
+std::optional<Key> next_within(const Filter& filter, const std::optional<Key>& next) {
+  if (!next || filter.ns.empty() || next->ns == filter.ns) return next;
+  const std::size_t kind = static_cast<std::size_t>(next->kind) + (next->ns < filter.ns ? 0 : 1);
+  if (kind == kind_count) return std::nullopt;
+  return Key{static_cast<Kind>(kind), filter.ns, {}};
+}
+
 }  // namespace
 
 const Text* required_value(const Filter& filter, Field field) {
@@ -66,7 +74,7 @@ void Reads::list(ListRequest request, Return<Page> to) {
     SLUICE_TRY(revision);
     auto page = snapshot.page(request.filter, *revision, request.from, request.limit);
     SLUICE_TRY(page);
-    return Page{*revision, std::move(page->objects), std::move(page->next)};
+    return Page{*revision, std::move(page->objects), next_within(request.filter, page->next)};
   });
 }
 
@@ -114,12 +122,12 @@ void Reads::history(HistoryRequest request, Return<storage::ObjectHistory> to) {
 }
 
 void Reads::applied_since(Revision since, Return<std::vector<storage::ClientTransaction>> to) {
-  const Uid client = to.caller->options.client;
-  if (client == Uid{}) {
+  const storage::Origin origin = to.caller->origin(0);
+  if (origin.client == Uid{}) {
     return pipeline_.answer(std::move(to), fail(Code::Invalid, "the session names no client"));
   }
   from_store<std::vector<storage::ClientTransaction>>(
-      std::move(to), [=](storage::Snapshot& snapshot) { return snapshot.applied(client, since); });
+      std::move(to), [=](storage::Snapshot& snapshot) { return snapshot.applied(origin, since); });
 }
 
 void Reads::backup(std::string directory, Return<storage::BackupReport> to) {

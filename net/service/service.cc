@@ -40,6 +40,11 @@ Parts::Parts(Executor& executor, ServiceOptions options)
       claims(alarms, pipeline),
       supervisor(*this, alarms, std::move(options)) {}
 
+void Parts::turn_away(const Caller& caller, const Error& why) {
+  waiters.lobby().refuse(caller, why);
+  claims.lobby().refuse(caller, why);
+}
+
 Service::Service(Executor& executor, ServiceOptions options)
     : parts_(std::make_unique<Parts>(executor, std::move(options))) {}
 
@@ -49,5 +54,12 @@ void Service::start(Task on_ready) { parts_->supervisor.start(std::move(on_ready
 void Service::drain() { parts_->supervisor.drain(); }
 Health Service::health() const { return parts_->supervisor.health(); }
 bool Service::congested() const { return parts_->pipeline.congested(); }
+
+void Service::set_identities(Identities identities) {
+  for (const auto& caller : parts_->callers.set_identities(std::move(identities))) {
+    parts_->turn_away(*caller, caller->permit.error());
+    if (caller->open && caller->options.on_revoked) caller->options.on_revoked();
+  }
+}
 
 }  // namespace sluice::service

@@ -62,6 +62,9 @@ class Service {
 
   Health health() const;
 
+  // A session whose permit would now be another loses it, and is told so within the call.
+  void set_identities(Identities identities);
+
   // Too much is waiting for the disk. A door should stop reading requests until its session's
   // on_relief; those that it still hands over are served. No claim expires meanwhile.
   bool congested() const;

@@ -13,23 +13,35 @@ Error superseded_error() {
 }
 
 Result<> check_serving(const Parts& parts, const Caller& caller) {
+  SLUICE_TRY(caller.permit);
   if (caller.superseded) return tl::unexpected(superseded_error());
   if (!parts.supervisor.ready()) return tl::unexpected(parts.supervisor.unavailable());
   return {};
 }
 
-// Calls `serve` with the way back, unless the request has to be refused.
-template <class T, class Serve>
-void if_serving(Parts& parts, const std::shared_ptr<Caller>& caller, Reply<T>& reply, Serve serve) {
+// Calls `serve` with the way back, unless the request has to be refused. `rule` gets the permit.
+template <class T, class Rule, class Serve>
+void if_allowed(Parts& parts, const std::shared_ptr<Caller>& caller, Reply<T>& reply, Rule rule,
+                Serve serve) {
   Return<T> to{caller, std::move(reply)};
-  const Result<> serving = check_serving(parts, *caller);
-  if (!serving) return parts.pipeline.answer(std::move(to), tl::unexpected(serving.error()));
+  const Result<> allowed =
+      check_serving(parts, *caller).and_then([&] { return rule(*caller->permit); });
+  if (!allowed) return parts.pipeline.answer(std::move(to), tl::unexpected(allowed.error()));
   serve(std::move(to));
 }
 
-void turn_away(Parts& parts, const Caller& caller) {
-  parts.waiters.lobby().refuse(caller, superseded_error());
-  parts.claims.lobby().refuse(caller, superseded_error());
+constexpr auto anybody = [](const Permit&) { return Result<>(); };
+
+// Of a key or a filter.
+template <class What>
+auto readers_of(const What& what) {
+  return [&what](const Permit& permit) { return permit.may_read(what); };
+}
+
+auto claimants_of(Parts& parts, const Key& key) {
+  return [&](const Permit& permit) {
+    return PermittedAuthor(permit, parts.pipeline.engine()).may_claim(key);
+  };
 }
 
 // The reserve is for the writes that let work end and space be freed.
@@ -48,11 +60,13 @@ Result<> check_room(Parts& parts, const Transaction& transaction) {
 }
 
 // A verdict holds only if the state that it saw does.
-void keep_verdict(Parts& parts, Uid client, std::uint64_t sequence, const Result<Receipt>& answer) {
-  if (client == Uid{}) return;
-  parts.pipeline.after_durable([&parts, client, sequence, answer](const Error* failure) {
-    if (failure == nullptr) parts.verdicts.keep(client, sequence, answer);
-  });
+void keep_verdict(Parts& parts, const Caller& caller, std::uint64_t sequence,
+                  const Result<Receipt>& answer) {
+  if (caller.options.client == Uid{} || !caller.permit) return;
+  parts.pipeline.after_durable(
+      [&parts, origin = caller.origin(sequence), answer](const Error* failure) {
+        if (failure == nullptr) parts.verdicts.keep(origin, answer);
+      });
 }
 
 }  // namespace
@@ -61,7 +75,7 @@ Session::Session(Service& service, SessionOptions options)
     : parts_(*service.parts_), caller_(std::make_shared<Caller>(Caller{std::move(options)})) {
   const std::shared_ptr<Caller> older = parts_.callers.add(caller_);
   if (!older) return;
-  turn_away(parts_, *older);
+  parts_.turn_away(*older, superseded_error());
   parts_.pipeline.after_durable([older](const Error*) {
     if (older->open && older->options.on_superseded) older->options.on_superseded();
   });
@@ -69,85 +83,102 @@ Session::Session(Service& service, SessionOptions options)
 
 Session::~Session() {
   parts_.callers.remove(*caller_);
-  turn_away(parts_, *caller_);
+  parts_.turn_away(*caller_, superseded_error());
 }
 
+const Result<Permit>& Session::permit() const { return caller_->permit; }
+
 void Session::submit(const Transaction& transaction, std::uint64_t sequence, Reply<Receipt> reply) {
-  if_serving(parts_, caller_, reply, [&](Return<Receipt> to) {
+  // Each operation is judged as the engine comes to it, since it may depend on those before.
+  if_allowed(parts_, caller_, reply, anybody, [&](Return<Receipt> to) {
+    const Permit& permit = *caller_->permit;
     const Revision before = parts_.pipeline.engine().head();
-    Result<Receipt> answer = check_room(parts_, transaction).and_then([&] {
-      return parts_.pipeline.apply(transaction, caller_->origin(sequence));
+    Result<Receipt> receipt = check_room(parts_, transaction).and_then([&] {
+      return parts_.pipeline.apply(transaction, caller_->origin(sequence),
+                                   PermittedAuthor(permit, parts_.pipeline.engine()));
     });
-    if (!transaction.dry_run && parts_.pipeline.engine().head() == before) {
-      keep_verdict(parts_, caller_->options.client, sequence, answer);
+    if (receipt) {
+      std::erase_if(receipt->changes, [&](const Change& made) { return !permit.sees(made.key()); });
     }
-    parts_.pipeline.answer(std::move(to), std::move(answer));
+    if (!transaction.dry_run && parts_.pipeline.engine().head() == before) {
+      keep_verdict(parts_, *caller_, sequence, receipt);
+    }
+    parts_.pipeline.answer(std::move(to), std::move(receipt));
   });
 }
 
 const Result<Receipt>* Session::verdict_on(std::uint64_t sequence) const {
-  return parts_.verdicts.find(caller_->options.client, sequence);
+  return caller_->permit ? parts_.verdicts.find(caller_->origin(sequence)) : nullptr;
 }
 
 void Session::note_refusal(std::uint64_t sequence, const Error& why) {
-  keep_verdict(parts_, caller_->options.client, sequence, tl::unexpected(why));
+  keep_verdict(parts_, *caller_, sequence, tl::unexpected(why));
 }
 
 void Session::applied_since(Revision since, Reply<std::vector<storage::ClientTransaction>> reply) {
-  if_serving(parts_, caller_, reply,
+  const auto sole_identity = [&](const Permit&) -> Result<> {
+    if (!parts_.callers.has_double(*caller_)) return {};
+    return fail(Code::Expired, "the client is also connected under another identity");
+  };
+  if_allowed(parts_, caller_, reply, sole_identity,
              [&](auto to) { parts_.reads.applied_since(since, std::move(to)); });
 }
 
 Result<ObjectPtr> Session::peek(const Key& key) const {
   SLUICE_TRY(check_serving(parts_, *caller_));
+  SLUICE_TRY(caller_->permit->may_read(key));
   return parts_.pipeline.engine().find(key);
 }
 
 void Session::settle(Reply<> reply) {
-  if_serving(parts_, caller_, reply, [&](auto to) { parts_.pipeline.answer(std::move(to), {}); });
+  if_allowed(parts_, caller_, reply, anybody,
+             [&](auto to) { parts_.pipeline.answer(std::move(to), {}); });
 }
 
 void Session::get(const GetRequest& request, Reply<ObjectPtr> reply) {
-  if_serving(parts_, caller_, reply, [&](auto to) { parts_.reads.get(request, std::move(to)); });
+  if_allowed(parts_, caller_, reply, readers_of(request.key),
+             [&](auto to) { parts_.reads.get(request, std::move(to)); });
 }
 
 void Session::list(ListRequest request, Reply<Page> reply) {
-  if_serving(parts_, caller_, reply,
+  if_allowed(parts_, caller_, reply, readers_of(request.filter),
              [&](auto to) { parts_.reads.list(std::move(request), std::move(to)); });
 }
 
 void Session::positions(const Key& queue, std::size_t offset, std::size_t limit,
                         Reply<std::vector<QueuePosition>> reply) {
-  if_serving(parts_, caller_, reply, [&](auto to) {
+  const auto rule = [&](const Permit& permit) { return permit.may_read_positions(queue); };
+  if_allowed(parts_, caller_, reply, rule, [&](auto to) {
     parts_.pipeline.answer(std::move(to), parts_.pipeline.engine().positions(queue, offset, limit));
   });
 }
 
 void Session::history(HistoryRequest request, Reply<storage::ObjectHistory> reply) {
-  if_serving(parts_, caller_, reply,
+  if_allowed(parts_, caller_, reply, readers_of(request.key),
              [&](auto to) { parts_.reads.history(std::move(request), std::move(to)); });
 }
 
 void Session::backup(std::string directory, Reply<storage::BackupReport> reply) {
-  if_serving(parts_, caller_, reply,
+  if_allowed(parts_, caller_, reply, std::mem_fn(&Permit::may_back_up),
              [&](auto to) { parts_.reads.backup(std::move(directory), std::move(to)); });
 }
 
 Result<std::unique_ptr<Watch>> Session::watch(WatchRequest request, WatchSink& sink) {
   SLUICE_TRY(check_serving(parts_, *caller_));
+  SLUICE_TRY(caller_->permit->may_read(request.filter));
   return parts_.hub.watch(std::move(request), sink);
 }
 
 Ticket Session::wait(WaitRequest request, Reply<ObjectPtr> reply) {
   const Ticket ticket{++caller_->tickets};
-  if_serving(parts_, caller_, reply,
+  if_allowed(parts_, caller_, reply, readers_of(request.key),
              [&](auto to) { parts_.waiters.wait(std::move(request), std::move(to), ticket); });
   return ticket;
 }
 
 Ticket Session::claim(ClaimRequest request, std::uint64_t sequence, Reply<Receipt> reply) {
   const Ticket ticket{++caller_->tickets};
-  if_serving(parts_, caller_, reply, [&](auto to) {
+  if_allowed(parts_, caller_, reply, claimants_of(parts_, request.key), [&](auto to) {
     parts_.claims.claim({std::move(request), sequence}, std::move(to), ticket);
   });
   return ticket;
@@ -159,7 +190,7 @@ void Session::cancel(Ticket ticket) {
 }
 
 void Session::renew(const Key& unit, Revision epoch, Reply<ObjectPtr> reply) {
-  if_serving(parts_, caller_, reply, [&](auto to) {
+  if_allowed(parts_, caller_, reply, claimants_of(parts_, unit), [&](auto to) {
     parts_.pipeline.answer(std::move(to),
                            parts_.pipeline.engine().renew(unit, epoch, parts_.alarms.now()));
   });

@@ -4,10 +4,12 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "engine/engine.h"
+#include "net/service/identities.h"
 #include "net/service/messages.h"
 #include "net/service/watch.h"
 #include "storage/backup.h"
@@ -19,11 +21,17 @@ struct Caller;
 struct Parts;
 
 struct SessionOptions {
-  Text principal;  // Recorded with each transaction.
-  // Set by a client that wants safe retries. An older session of that client is closed.
+  // A door gives its connection's credentials. A session without is the process's own: it may do
+  // everything, and its transactions are recorded under `principal`.
+  std::optional<Credentials> credentials;
+  Text principal;
+  // Set by a client that wants safe retries. Its older session under that identity is closed.
   Uid client;
   // A newer session of the client has opened, so this one refuses work: close its connection.
   std::function<void()> on_superseded;
+  // The identity is gone or has other rights, so this session refuses work: close its connection,
+  // and with that its watches.
+  std::function<void()> on_revoked;
   // Service::congested() has stopped holding: read again.
   std::function<void()> on_relief;
 };
@@ -35,7 +43,8 @@ enum class Ticket : std::uint64_t {};
 //
 // Each reply is called once, on the loop, never within the call that asked, and only when all that
 // it shows is durable; that goes for refusals too. Replies to submit() keep their order. While the
-// service is not ready, the answer is Unavailable.
+// service is not ready, the answer is Unavailable. What the session's permit does not allow is
+// Forbidden, and without a permit everything is Unauthenticated.
 //
 // Destroying the session, which any reply may do, drops its replies and cancels its waits and
 // blocking claims. Its submitted transactions still commit. It must not outlive the service.
@@ -46,13 +55,15 @@ class Session {
   Session& operator=(const Session&) = delete;
   ~Session();
 
+  const Result<Permit>& permit() const;
+
   // Applies the transaction within the call. `sequence` is recorded beside the client's id.
   // OutcomeUnknown if the write fails.
   void submit(const Transaction& transaction, std::uint64_t sequence, Reply<Receipt> reply);
 
   // The client's transactions after `since` that changed something, oldest first, counting all
   // that its earlier sessions submitted. Any other had no effect and may be sent again. Expired if
-  // `since` is not a kept revision.
+  // `since` is not a kept revision, or if the client has also used another identity.
   void applied_since(Revision since, Reply<std::vector<storage::ClientTransaction>> reply);
 
   // The answer to one of the client's transactions that changed nothing, or null if it is no longer

@@ -20,8 +20,9 @@ std::size_t weight_of(const Result<Receipt>& answer) {
 
 }  // namespace
 
-void Verdicts::keep(Uid client, std::uint64_t sequence, Result<Receipt> answer) {
-  const auto [place, is_new] = kept_.try_emplace({client, sequence});
+void Verdicts::keep(const storage::Origin& origin, Result<Receipt> answer) {
+  const auto [place, is_new] =
+      kept_.try_emplace({origin.client, origin.sequence, origin.principal});
   if (is_new) oldest_first_.push_back(place);
   const std::size_t bytes = weight_of(answer);
   bytes_ += bytes - place->second.bytes;
@@ -32,8 +33,8 @@ void Verdicts::keep(Uid client, std::uint64_t sequence, Result<Receipt> answer) 
   }
 }
 
-const Result<Receipt>* Verdicts::find(Uid client, std::uint64_t sequence) const {
-  const auto found = kept_.find({client, sequence});
+const Result<Receipt>* Verdicts::find(const storage::Origin& origin) const {
+  const auto found = kept_.find({origin.client, origin.sequence, origin.principal});
   return found == kept_.end() ? nullptr : &found->second.answer;
 }
 

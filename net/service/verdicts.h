@@ -4,9 +4,10 @@
 #include <cstdint>
 #include <deque>
 #include <map>
-#include <utility>
+#include <tuple>
 
 #include "net/service/messages.h"
+#include "storage/commit.h"
 
 namespace sluice::service {
 
@@ -14,15 +15,15 @@ namespace sluice::service {
 // that loses such an answer cannot ask again once a later transaction of its own has been applied.
 class Verdicts {
  public:
-  void keep(Uid client, std::uint64_t sequence, Result<Receipt> answer);
-  const Result<Receipt>* find(Uid client, std::uint64_t sequence) const;  // Null if it is not kept.
+  void keep(const storage::Origin& origin, Result<Receipt> answer);
+  const Result<Receipt>* find(const storage::Origin& origin) const;  // Null if it is not kept.
 
  private:
   struct Kept {
     Result<Receipt> answer;
     std::size_t bytes = 0;
   };
-  using ByName = std::map<std::pair<Uid, std::uint64_t>, Kept>;
+  using ByName = std::map<std::tuple<Uid, std::uint64_t, Text>, Kept>;
 
   ByName kept_;
   std::deque<ByName::iterator> oldest_first_;

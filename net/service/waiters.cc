@@ -64,9 +64,9 @@ void Waiters::look_again() {
 }
 
 void Waiters::offer(const Key& key, const ObjectPtr& object, bool gone) {
-  lobby_.serve(key, Waiting::Order::All, [&](const Waiting::Guest& guest) {
-    return judge_wait(guest.request, object, gone);
-  });
+  lobby_.serve(
+      key, [&](const Waiting::Guest& guest) { return judge_wait(guest.request, object, gone); },
+      [] { return false; });
 }
 
 }  // namespace sluice::service

@@ -58,7 +58,7 @@ TEST_F(Reading, RevisionsOutsideTheKeptOnesAreExpired) {
   for (const Revision revision : {Revision{number(trimmed) - 1}, next(head())}) {
     EXPECT_TRUE(refused(snapshot().page({}, revision), Code::Expired, "is not kept"));
     EXPECT_TRUE(refused(snapshot().changes({}, revision, head()), Code::Expired));
-    EXPECT_TRUE(refused(snapshot().applied({1, 1}, revision), Code::Expired));
+    EXPECT_TRUE(refused(snapshot().applied({"", {1, 1}}, revision), Code::Expired));
   }
 }
 
@@ -187,8 +187,9 @@ TEST_F(Reading, AClientLearnsWhichTransactionsWereAppliedAndTheirResults) {
   trim_to(seen);
   open();
 
-  EXPECT_EQ(must(snapshot().applied(client, seen)).size(), 2U);
-  const auto applied = must(snapshot().applied(client, seen, 2));
+  EXPECT_EQ(must(snapshot().applied({"", client}, seen)).size(), 2U);
+  EXPECT_TRUE(refused(snapshot().applied({"other", client}, seen), Code::Expired));
+  const auto applied = must(snapshot().applied({"", client, 2}, seen));
   ASSERT_TRUE(applied.size() == 1 && applied[0].results.size() == 2);
   EXPECT_TRUE(applied[0].sequence == 3 && applied[0].revision == head());
   EXPECT_TRUE(*applied[0].results[0].object == *change(seen).object);

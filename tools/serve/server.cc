@@ -73,7 +73,7 @@ class ServerProcess {
     if (options_.http) {
       const Result<Address> bound = open(kube_, "http", *options_.http);
       SLUICE_TRY(bound);
-      native_.set_http_address(to_string(*bound));
+      native_.set_http_address(to_string(*bound), false);
     }
     // Last, since scripts wait for it to appear.
     SLUICE_TRY(check_default_directory(options_.socket, true));

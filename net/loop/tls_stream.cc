@@ -1,0 +1,216 @@
+#include "net/loop/tls_stream.h"
+
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "net/loop/loop_state.h"
+#include "net/tls/session.h"
+
+namespace sluice {
+namespace {
+
+constexpr Duration handshake_time_max = std::chrono::seconds(30);
+
+}  // namespace
+
+// Either end of TLS over another stream. It is shared so that it outlasts a handler's call that
+// destroys the stream.
+class TlsChannel final : public std::enable_shared_from_this<TlsChannel>, private Stream::Handler {
+ public:
+  TlsChannel(Loop& loop, std::unique_ptr<Stream> wire, tls::Session session)
+      : loop_(loop.state()), wire_(std::move(wire)), session_(std::move(session)) {
+    handshake_.emplace(loop, [this] { shared_from_this()->close_and_tell(); });
+  }
+
+  void start(Stream::Handler& handler) {
+    handler_ = &handler;
+    handshake_->start(handshake_time_max);
+    wire_->start(*this);
+  }
+
+  void pause() {
+    paused_ = true;
+    if (wire_) wire_->pause();
+  }
+
+  void resume() {
+    if (!std::exchange(paused_, false) || !wire_) return;
+    wire_->resume();
+    if (!unused_.empty() || peer_ended_) offer_soon();
+  }
+
+  // Small writes of one turn share a record.
+  void write(std::string_view bytes) {
+    if (!wire_ || finishing_) return;
+    loop_.spares.append(waiting_, bytes);
+    if (waiting_.size() >= tls::record_bytes_max) return encrypt();
+    if (std::exchange(encryption_due_, true)) return;
+    loop_.deferred.emplace_back([self = shared_from_this()] {
+      self->encryption_due_ = false;
+      self->encrypt();
+    });
+  }
+
+  std::size_t unsent() const { return waiting_.size() + (wire_ ? wire_->unsent() : 0); }
+  bool congested() const { return wire_ && wire_->congested(); }
+
+  void finish() {
+    encrypt();
+    if (!wire_ || finishing_) return;
+    with_wire([&](std::string& out) { session_.end(out); });
+    hang_up();
+  }
+
+  Peer peer() const { return {.tls = true, .common_name = session_.peer_common_name()}; }
+
+  void review(const tls::Context& context) {
+    if (!session_.established()) {
+      newer_context_ = context;
+    } else if (!session_.peer_passes(context)) {
+      close_and_tell();
+    }
+  }
+
+  void close() {
+    wire_.reset();
+    handshake_.reset();
+  }
+
+ private:
+  std::size_t on_data(std::string_view bytes) override {
+    const auto self = shared_from_this();
+    if (peer_ended_) return bytes.size();
+    bool intact = false;
+    with_wire(
+        [&](std::string& out) { intact = session_.receive(bytes, unused_, out).has_value(); });
+    if (!intact) {
+      hang_up();
+      return bytes.size();
+    }
+    peer_ended_ = session_.peer_ended();
+    if (handshake_ && session_.established()) {
+      handshake_.reset();
+      if (newer_context_) review(*std::exchange(newer_context_, std::nullopt));
+      encrypt();
+    }
+    offer();
+    return bytes.size();
+  }
+
+  // Both protocols mark where a message ends, so an end that TLS did not announce does no harm.
+  void on_end() override {
+    const auto self = shared_from_this();
+    if (std::exchange(peer_ended_, true)) return;
+    if (!session_.established()) return close_and_tell();
+    offer();
+  }
+
+  void on_writable() override { handler_->on_writable(); }
+  void on_closed() override { shared_from_this()->close_and_tell(); }
+
+  bool takes_input() const { return wire_ && !finishing_ && !paused_; }
+
+  void offer_soon() {
+    loop_.deferred.emplace_back([self = shared_from_this()] { self->offer(); });
+  }
+
+  void offer() {
+    if (takes_input() && !unused_.empty()) unused_.erase(0, handler_->on_data(unused_));
+    if (finishing_) unused_.clear();
+    if (unused_.size() < unused_.capacity() / 4) unused_.shrink_to_fit();
+    if (takes_input() && peer_ended_ && !std::exchange(end_told_, true)) handler_->on_end();
+  }
+
+  void encrypt() {
+    if (!wire_ || finishing_ || !session_.established() || waiting_.empty()) return;
+    bool intact = false;
+    with_wire([&](std::string& out) { intact = session_.send(waiting_, out).has_value(); });
+    loop_.spares.clear(waiting_);
+    if (!intact) hang_up();
+  }
+
+  // Sends what `step` appends.
+  template <class Step>
+  void with_wire(Step step) {
+    std::string out;
+    loop_.spares.append(out, {});
+    step(out);
+    if (!out.empty()) wire_->write(out);
+    loop_.spares.clear(out);
+  }
+
+  // Lets the last bytes, such as the reason for a refusal, reach the peer.
+  void hang_up() {
+    finishing_ = true;
+    wire_->finish();
+    offer_soon();  // Which frees the input, once the handler has let go of it.
+  }
+
+  void close_and_tell() {
+    if (!wire_) return;
+    close();
+    handler_->on_closed();
+  }
+
+  Loop::State& loop_;
+  std::unique_ptr<Stream> wire_;  // Null once closed.
+  tls::Session session_;
+  Stream::Handler* handler_ = nullptr;
+  std::optional<Timer> handshake_;             // Until it is over.
+  std::optional<tls::Context> newer_context_;  // It came during the handshake.
+
+  std::string unused_;   // Plain input that the handler has left.
+  std::string waiting_;  // Plain output.
+
+  bool paused_ = false;
+  bool peer_ended_ = false;
+  bool end_told_ = false;
+  bool encryption_due_ = false;
+  bool finishing_ = false;
+};
+
+class TlsAcceptor::Accepted final : public Stream {
+ public:
+  Accepted(TlsAcceptor& acceptor, std::unique_ptr<Stream> plain)
+      : acceptor_(acceptor),
+        channel_(std::make_shared<TlsChannel>(acceptor.loop_, std::move(plain),
+                                              tls::Session::accept(acceptor.context_))) {
+    acceptor_.open_.insert(channel_.get());
+  }
+  Accepted(const Accepted&) = delete;
+  Accepted& operator=(const Accepted&) = delete;
+  ~Accepted() override {
+    acceptor_.open_.erase(channel_.get());
+    channel_->close();
+  }
+
+  void start(Handler& handler) override { channel_->start(handler); }
+  void pause() override { channel_->pause(); }
+  void resume() override { channel_->resume(); }
+  void write(std::string_view bytes) override { channel_->write(bytes); }
+  std::size_t unsent() const override { return channel_->unsent(); }
+  bool congested() const override { return channel_->congested(); }
+  void finish() override { channel_->finish(); }
+  Peer peer() const override { return channel_->peer(); }
+
+ private:
+  TlsAcceptor& acceptor_;
+  std::shared_ptr<TlsChannel> channel_;
+};
+
+std::unique_ptr<Stream> TlsAcceptor::wrap(std::unique_ptr<Stream> plain) {
+  return std::make_unique<Accepted>(*this, std::move(plain));
+}
+
+void TlsAcceptor::replace(tls::Context context) {
+  context_ = std::move(context);
+  // A copy, since closing one may destroy any.
+  std::vector<std::shared_ptr<TlsChannel>> all;
+  all.reserve(open_.size());
+  for (TlsChannel* channel : open_) all.push_back(channel->shared_from_this());
+  for (const std::shared_ptr<TlsChannel>& channel : all) channel->review(context_);
+}
+
+}  // namespace sluice

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <memory>
+#include <unordered_set>
+#include <utility>
+
+#include "net/loop/stream.h"
+#include "net/tls/context.h"
+
+namespace sluice {
+
+class TlsChannel;
+
+// The server's side of TLS, for any number of listeners. It must outlive the streams that it makes.
+class TlsAcceptor {
+ public:
+  TlsAcceptor(Loop& loop, tls::Context context) : loop_(loop), context_(std::move(context)) {}
+  TlsAcceptor(const TlsAcceptor&) = delete;
+  TlsAcceptor& operator=(const TlsAcceptor&) = delete;
+
+  // The stream offers no data before the handshake is over, and closes if that fails or is slow.
+  std::unique_ptr<Stream> wrap(std::unique_ptr<Stream> plain);
+
+  // For later connections. An open one whose certificate it would refuse is closed within the call.
+  void replace(tls::Context context);
+
+ private:
+  class Accepted;
+
+  Loop& loop_;
+  tls::Context context_;
+  std::unordered_set<TlsChannel*> open_;
+};
+
+}  // namespace sluice

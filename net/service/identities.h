@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
+
+#include "net/address/peer.h"
+#include "net/service/permit.h"
+
+namespace sluice::service {
+
+// Who everybody is on plain TCP.
+inline constexpr std::string_view anonymous = "anonymous";
+
+// What a connection has shown.
+struct Credentials {
+  Peer peer;
+  std::string token;  // It counts only over TLS, and there before a certificate.
+};
+
+// Who is who. A user of the Unix socket who is not listed is an admin named "uid:N" if it is root
+// or the server's own, or until close(): the socket's mode then decides.
+class Identities {
+ public:
+  // Each returns false if that credential is taken.
+  bool add_token(std::string_view token, const Permit& permit);
+  bool add_common_name(std::string_view name, const Permit& permit);
+  bool add_uid(std::uint32_t uid, const Permit& permit);
+  void close() { closed_ = true; }
+
+  // The error is Unauthenticated, and has no secret in it.
+  Result<Permit> identify(const Credentials& credentials) const;
+
+ private:
+  Result<Permit> identify_user(std::uint32_t uid) const;
+
+  // By digest, so that the time that a search takes says nothing about a token.
+  std::map<std::string, Permit> by_token_;
+  std::map<std::string, Permit> by_common_name_;
+  std::map<std::uint32_t, Permit> by_uid_;
+  bool closed_ = false;
+};
+
+}  // namespace sluice::service

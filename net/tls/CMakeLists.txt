@@ -1,0 +1,1 @@
+sluice_library(tls . PUBLIC sluice_model PRIVATE OpenSSL::SSL fmt::fmt)

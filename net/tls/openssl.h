@@ -1,0 +1,24 @@
+#pragma once
+
+#include <openssl/err.h>
+#include <openssl/ssl.h>
+
+#include <memory>
+#include <string>
+
+// What this folder's sources share. Nothing else includes it.
+namespace sluice::tls {
+
+template <class T>
+std::unique_ptr<T, void (*)(T*)> owned(T* object, void (*release)(T*)) {
+  return {object, release};
+}
+
+// Also empties the thread's queue of errors, which would otherwise spoil a later call.
+inline std::string take_reason() {
+  const char* reason = ERR_reason_error_string(ERR_peek_error());
+  ERR_clear_error();
+  return reason != nullptr ? reason : "no reason given";
+}
+
+}  // namespace sluice::tls

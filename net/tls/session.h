@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "net/tls/context.h"
+
+namespace sluice::tls {
+
+inline constexpr std::size_t record_bytes_max = std::size_t{16} * 1024;  // Of plain text.
+
+// One end of a TLS connection, with no I/O: each call appends to `wire` what must be sent. An error
+// is one line that names the cause; send what is on `wire`, which tells the peer, and then close.
+class Session {
+ public:
+  static Session accept(const Context& server);
+  // The server's certificate must be for `host`, a name or a numeric address.
+  static Session connect(const Context& client, const std::string& host, std::string& wire);
+
+  Session(Session&& other) noexcept;
+  Session& operator=(Session&& other) noexcept;
+  ~Session();
+
+  // Takes all that has arrived, and appends to `plain` what can be read so far. The error is
+  // Unauthenticated if either side has refused the other, else Unavailable.
+  Result<> receive(std::string_view arrived, std::string& plain, std::string& wire);
+  Result<> send(std::string_view plain, std::string& wire);  // Requires established().
+  void end(std::string& wire);                               // Says that no more will be sent.
+
+  bool established() const;  // The handshake is over.
+  bool peer_ended() const;
+
+  // Of the peer's verified certificate. Empty if there is none, or it has none or several.
+  std::string peer_common_name() const;
+  // Whether `server` would now accept this client's certificate too, or it sent none.
+  bool peer_passes(const Context& server) const;
+
+ private:
+  struct State;
+  explicit Session(const Context& context);
+
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace sluice::tls
