@@ -10,6 +10,7 @@
 #include <string_view>
 #include <utility>
 
+#include "net/client/credentials.h"
 #include "net/protocol/api.h"
 
 namespace sluice::client {
@@ -21,6 +22,7 @@ struct Options {
   Duration timeout = std::chrono::seconds(30);
   // If false, losing the server ends every call and watch, and later ones fail.
   bool reconnect = true;
+  Credentials credentials;
 };
 
 // One change, as a watch sees it. Valid only during the call that delivers it.
@@ -64,7 +66,8 @@ using Callback = std::function<void(Result<typename Request::Reply>)>;
 // When the connection breaks or the server fails a write, the client reconnects, resumes its
 // watches without a gap or a repeat, learns which transactions were applied, and sends only the
 // rest again. A transaction that fails with OutcomeUnknown may or may not have happened; after any
-// other error it has not.
+// other error it has not. If either side refuses the other's credentials, every open call and watch
+// ends with Unauthenticated.
 class Client {
  public:
   // Waits for a server that is starting. If none listens, or it is not ready for another reason,
@@ -115,7 +118,7 @@ class Client {
   // The last moment at which nobody listened on the Unix socket, if there was one. Any later server
   // has given every claim a full lease from after it.
   std::optional<Instant> absent_at() const;
-  const Options& options() const;  // With `server` filled in.
+  const Options& options() const;  // With `server` and `credentials` filled in.
 
  private:
   explicit Client(std::unique_ptr<Core> core);

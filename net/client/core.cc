@@ -47,6 +47,7 @@ Core::Core(Options options, Address address)
       address_(std::move(address)),
       wake_descriptor_(eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC)) {
   options_.server = to_string(address_);
+  options_.credentials = with_variables(options_.credentials);
   SLUICE_CHECK(getrandom(&client_id_, sizeof client_id_, 0) == sizeof client_id_);
 }
 
@@ -218,8 +219,10 @@ void Core::dispatch(std::uint64_t id, protocol::Response& response) {
   if (id == 0 || id == hello_id_) {
     if (const auto* welcome = std::get_if<protocol::Welcome>(&response)) on_welcome(*welcome);
     if (failure != nullptr) {
-      drop({Code::Unavailable, fmt::format("the server at {} refused the connection: {}",
-                                           options_.server, to_string(failure->error))});
+      const bool unknown = failure->error.code == Code::Unauthenticated;
+      drop({unknown ? Code::Unauthenticated : Code::Unavailable,
+            fmt::format("the server at {} refused the connection: {}", options_.server,
+                        to_string(failure->error))});
     }
     return;
   }

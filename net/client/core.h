@@ -9,6 +9,7 @@
 
 #include "net/address/address.h"
 #include "net/client/client.h"
+#include "net/client/keyring.h"
 #include "net/client/socket.h"
 #include "net/protocol/requests.h"
 #include "net/protocol/responses.h"
@@ -85,6 +86,7 @@ class Core {
   void deliver(Call& watch, const protocol::Response& response);
 
   // Connections, in reconnect.cc.
+  bool uses_tls() const;
   void open();
   void on_welcome(const protocol::Welcome& welcome);
   void carry_over(std::uint64_t id, Call& call, const protocol::Welcome& welcome);
@@ -96,6 +98,7 @@ class Core {
   Address address_;
   Uid client_id_;
   int wake_descriptor_ = -1;
+  Keyring keyring_;
   Socket socket_;
 
   State state_ = State::Down;

@@ -24,6 +24,10 @@ Result<api::ServerStatus> Core::greet() {
   return *greeted_by_;
 }
 
+bool Core::uses_tls() const {
+  return !address_.is_unix() && (!is_loopback(address_) || options_.credentials != Credentials{});
+}
+
 void Core::open() {
   state_ = State::Greeting;
   last_try_ = steady_now();
@@ -33,6 +37,11 @@ void Core::open() {
   auto ways = check_default_directory(address_, false).and_then([&] { return resolve(address_); });
   if (!ways) return drop(ways.error());
   if (const int error = socket_.open(*std::move(ways))) return drop_for_errno(error);
+  if (uses_tls()) {
+    if (const Result<> read = keyring_.refresh(options_.credentials); !read)
+      return drop(read.error());
+    socket_.start_tls(keyring_.context(), address_.host);
+  }
 
   protocol::Resume resume{store_id_, seen_};
   for (const auto& [id, call] : calls_) {
@@ -41,7 +50,7 @@ void Core::open() {
     resume.unanswered.push_back({id, transact == nullptr || transact->return_objects});
     resume.since = std::min(resume.since, call.since);
   }
-  protocol::Hello hello{.client = client_id_};
+  protocol::Hello hello{.client = client_id_, .token = keyring_.token()};
   if (!resume.unanswered.empty()) hello.resume = std::move(resume);
   hello_id_ = next_id_++;
   if (const auto added = protocol::append_request(socket_.output(), hello_id_, hello); !added) {
@@ -112,10 +121,11 @@ void Core::drop(Error cause) {
   backoff_ = std::clamp(2 * backoff_, backoff_min, backoff_max);
   next_try_ = steady_now() + backoff_;
 
+  const bool hopeless = state_ == State::Closed || trouble_.code == Code::Unauthenticated;
   for (auto& [id, call] : calls_) {
     const bool left_whole = !carried_calls || call.last_byte <= socket_.bytes_sent();
     if (!left_whole || !call.is_write()) call.sent = false;
-    if (state_ == State::Closed || (call.cancelled && !call.sent)) doom(call, late(call));
+    if (hopeless || (call.cancelled && !call.sent)) doom(call, late(call));
   }
   socket_.close();
 }
@@ -128,8 +138,13 @@ void Core::drop_for_errno(int error) {
           fmt::format("no server is listening on {}: start one with `sluice serve --data DIR`, or "
                       "name another with --server or SLUICE_SERVER",
                       server)});
+  } else if (const std::optional<Error>& failure = socket_.tls_failure()) {
+    drop({failure->code, fmt::format("cannot use the server at {}: {}", server, failure->message)});
   } else if (error == ECONNRESET) {
-    drop({Code::Unavailable, fmt::format("the server at {} closed the connection", server)});
+    const bool may_want_tls = store_id_ == Uid{} && !address_.is_unix() && !uses_tls();
+    drop(
+        {Code::Unavailable, fmt::format("the server at {} closed the connection{}", server,
+                                        may_want_tls ? "; if it serves TLS, give --ca-file" : "")});
   } else {
     drop({Code::Unavailable, fmt::format("cannot reach the server at {}: {}", server,
                                          std::generic_category().message(error))});

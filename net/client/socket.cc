@@ -13,6 +13,7 @@ namespace sluice::client {
 namespace {
 
 constexpr std::size_t read_bytes_min = std::size_t{64} * 1024;
+constexpr std::size_t encrypt_bytes_max = 4 * tls::record_bytes_max;
 
 // Probes find a peer that has vanished, within about half a minute.
 void tune_tcp(int descriptor) {
@@ -32,6 +33,10 @@ int Socket::open(std::vector<std::string> ways) {
   close();
   ways_ = std::move(ways);
   return try_next_way(EDESTADDRREQ);
+}
+
+void Socket::start_tls(const tls::Context& context, const std::string& host) {
+  tls_ = tls::Session::connect(context, host, encrypted_);
 }
 
 int Socket::try_next_way(int error) {
@@ -61,24 +66,48 @@ void Socket::close() {
   bytes_sent_ = 0;
   input_begin_ = 0;
   input_end_ = 0;
+  tls_.reset();
+  tls_failure_.reset();
+  encrypted_.clear();
 }
 
 void Socket::flush() {
-  if (descriptor_ < 0 || connecting_ || !writable_ || output_.empty()) return;
-  const ssize_t sent =
-      send(descriptor_, output_.data() + output_sent_, output_.size() - output_sent_, MSG_NOSIGNAL);
-  if (sent < 0) {
-    writable_ = errno == EAGAIN || errno == EINTR;
-    if (!writable_) shutdown(descriptor_, SHUT_RDWR);
-    return;
+  if (descriptor_ < 0 || connecting_ || !writable_) return;
+  if (tls_) {
+    flush_tls();
+  } else if (!output_.empty()) {
+    count_sent(send_some(unsent()));
   }
-  bytes_sent_ += static_cast<std::size_t>(sent);
-  output_sent_ += static_cast<std::size_t>(sent);
+}
+
+void Socket::flush_tls() {
+  do {
+    if (encrypted_.empty() && can_encrypt()) {
+      const std::string_view piece = unsent().substr(0, encrypt_bytes_max);
+      if (!tls_->send(piece, encrypted_)) shutdown(descriptor_, SHUT_RDWR);
+      count_sent(piece.size());
+    }
+    if (!encrypted_.empty()) encrypted_.erase(0, send_some(encrypted_));
+  } while (encrypted_.empty() && can_encrypt());
+}
+
+std::size_t Socket::send_some(std::string_view bytes) {
+  const ssize_t sent = send(descriptor_, bytes.data(), bytes.size(), MSG_NOSIGNAL);
+  if (sent >= 0) return static_cast<std::size_t>(sent);
+  writable_ = errno == EAGAIN || errno == EINTR;
+  if (!writable_) shutdown(descriptor_, SHUT_RDWR);
+  return 0;
+}
+
+void Socket::count_sent(std::size_t bytes) {
+  bytes_sent_ += bytes;
+  output_sent_ += bytes;
   if (output_sent_ > output_.size() / 2) output_.erase(0, std::exchange(output_sent_, 0));
 }
 
 pollfd Socket::interest() const {
-  const bool to_write = writable_ && !output_.empty();
+  const bool to_write =
+      writable_ && (tls_ ? !encrypted_.empty() || can_encrypt() : !output_.empty());
   return {descriptor_, static_cast<short>(to_write ? POLLIN | POLLOUT : POLLIN), 0};
 }
 
@@ -90,21 +119,36 @@ int Socket::receive(short events) {
     return error == 0 ? 0 : try_next_way(error);
   }
   if (events == POLLOUT) return 0;
-  make_room();
+  make_room(read_bytes_min);
   const ssize_t got = recv(descriptor_, input_.data() + input_end_, input_.size() - input_end_, 0);
   if (got < 0) return errno == EAGAIN || errno == EINTR ? 0 : errno;
+  if (got == 0) return ECONNRESET;
+  if (tls_) return decrypt(static_cast<std::size_t>(got));
   input_end_ += static_cast<std::size_t>(got);
-  return got == 0 ? ECONNRESET : 0;
+  return 0;
 }
 
-void Socket::make_room() {
+// Replaces what has arrived after the input with what it means.
+int Socket::decrypt(std::size_t arrived) {
+  decrypted_.clear();
+  const Result<> read =
+      tls_->receive({input_.data() + input_end_, arrived}, decrypted_, encrypted_);
+  if (!read) {
+    send_some(encrypted_);
+    tls_failure_ = read.error();
+    return EPROTO;
+  }
+  make_room(decrypted_.size());
+  input_end_ += decrypted_.copy(input_.data() + input_end_, decrypted_.size());
+  return 0;
+}
+
+void Socket::make_room(std::size_t bytes) {
   if (input_begin_ > 0) {
     std::ranges::copy(input(), input_.begin());
     input_end_ -= std::exchange(input_begin_, 0);
   }
-  if (input_.size() - input_end_ < read_bytes_min) {
-    input_.resize(2 * std::max(input_.size(), read_bytes_min));
-  }
+  if (input_.size() - input_end_ < bytes) input_.resize(2 * std::max(input_.size(), bytes));
 }
 
 }  // namespace sluice::client

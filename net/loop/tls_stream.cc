@@ -86,7 +86,7 @@ class TlsChannel final : public std::enable_shared_from_this<TlsChannel>, privat
     with_wire(
         [&](std::string& out) { intact = session_.receive(bytes, unused_, out).has_value(); });
     if (!intact) {
-      hang_up();
+      break_off();
       return bytes.size();
     }
     peer_ended_ = session_.peer_ended();
@@ -128,7 +128,7 @@ class TlsChannel final : public std::enable_shared_from_this<TlsChannel>, privat
     bool intact = false;
     with_wire([&](std::string& out) { intact = session_.send(waiting_, out).has_value(); });
     loop_.spares.clear(waiting_);
-    if (!intact) hang_up();
+    if (!intact) break_off();
   }
 
   // Sends what `step` appends.
@@ -141,7 +141,14 @@ class TlsChannel final : public std::enable_shared_from_this<TlsChannel>, privat
     loop_.spares.clear(out);
   }
 
-  // Lets the last bytes, such as the reason for a refusal, reach the peer.
+  // The reason for a failed handshake may reach the peer until its time is up. Later the handler
+  // must hear at once, so that it does no more work for this peer.
+  void break_off() {
+    hang_up();
+    if (handshake_) return;
+    loop_.deferred.emplace_back([self = shared_from_this()] { self->close_and_tell(); });
+  }
+
   void hang_up() {
     finishing_ = true;
     wire_->finish();
