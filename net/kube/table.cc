@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include "engine/model/syntax.h"
 #include "net/http/syntax.h"
 #include "storage/codec/json/value.h"
 
@@ -204,7 +205,9 @@ void write_cells(std::string& out, const Object& object, Timestamp now) {
   char separator = '[';
   for (const Column& column : columns_of(object.kind())) {
     out += std::exchange(separator, ',');
-    write_json(out, column.cell({object, now}));
+    // Older kubectls hand a cell to the terminal as it comes.
+    const Json cell = column.cell({object, now});
+    write_json(out, cell.is_string() ? Json::string(printable(cell.text())) : cell);
   }
   out += ']';
 }

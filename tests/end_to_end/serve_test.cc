@@ -59,7 +59,7 @@ TEST(Serve, RefusesWrongFlagsBeforeItTouchesTheDirectory) {
   };
   for (const char* door : {"--listen", "--http"}) {
     // The missing file stops a server that fails to refuse the address before it can listen.
-    Arguments flags = with("--config", directory / "missing.yaml");
+    Arguments flags = with("--apply", directory / "missing.yaml");
     flags.insert(flags.end(), {door, "0.0.0.0:0"});
     expect_refusal(flags, 2, "loopback");
   }

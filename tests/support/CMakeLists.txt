@@ -23,3 +23,10 @@ target_link_libraries(test_sockets PUBLIC test_files sluice_address Threads::Thr
 
 add_library(test_faulty_disk STATIC faulty_disk.cc)
 target_link_libraries(test_faulty_disk PUBLIC sluice_storage PRIVATE RocksDB::rocksdb-shared)
+
+add_library(test_certificates STATIC certificates.cc)
+target_link_libraries(test_certificates PUBLIC sluice_tls PRIVATE OpenSSL::Crypto)
+
+add_library(test_secure_server STATIC secure_server.cc)
+target_link_libraries(test_secure_server
+  PUBLIC test_certificates test_kube_api test_sockets sluice_client PRIVATE fmt::fmt)

@@ -49,6 +49,7 @@ void add_metadata_facts(Facts& facts, const Object& object) {
   facts.add("Namespace", object.key().ns);
   facts.add("Kind", noun(object.kind()));
   facts.add("Uid", to_string(metadata.uid));
+  facts.add("Owner", metadata.owner);
   facts.add("Revision", std::to_string(number(object.revision)));
   facts.add_time("Created", metadata.creation_time);
   facts.add_time("Deletion asked", metadata.deletion_time);
@@ -183,7 +184,8 @@ Result<> print_unit_history(client::Client& client, const Object& unit) {
   if (history->entries.empty()) return {};
   print("\nHistory:\n");
   ChangePrinter printer({.with_object = false, .indent = section_indent});
-  for (const api::HistoryEntry& entry : history->entries) printer.add(entry.change, entry.time);
+  for (const api::HistoryEntry& entry : history->entries)
+    printer.add(entry.change, entry.time, entry.principal);
   printer.flush();
   return {};
 }

@@ -39,8 +39,7 @@ void print_json_item(const Json& item) {
 
 // The cells of a change's row that the style shows.
 std::vector<std::string> change_row(const ChangeStyle& style, std::array<std::string, 7> cells) {
-  const bool with_principal = style.with_time && style.format == Format::Wide;
-  const std::array shown{true, style.with_time, with_principal, style.with_object, true, true,
+  const std::array shown{true, style.with_time, style.with_time, style.with_object, true, true,
                          true};
   std::vector<std::string> row;
   for (std::size_t i = 0; i < cells.size(); ++i) {

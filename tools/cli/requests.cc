@@ -22,7 +22,8 @@ std::string_view outcome_word(const api::OperationReceipt& result, std::string_v
 }  // namespace
 
 Result<client::Client> connect(const Invocation& invocation) {
-  return client::Client::connect({.server = invocation.server});
+  return client::Client::connect(
+      {.server = invocation.server, .credentials = invocation.credentials});
 }
 
 Result<api::HistoryPage> newest_history(client::Client& client, const Key& key, std::size_t limit) {

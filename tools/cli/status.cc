@@ -39,7 +39,9 @@ void print_status(const api::ServerStatus& status, Format format) {
 
 Result<> show_status(const StatusOptions& options, const Invocation& invocation) {
   const Result<api::ServerStatus> status =
-      client::Client::probe({.server = invocation.server, .timeout = options.timeout});
+      client::Client::probe({.server = invocation.server,
+                             .timeout = options.timeout,
+                             .credentials = invocation.credentials});
   SLUICE_TRY(status);
   print_status(*status, options.format);
   if (options.live || status->state == api::ServerState::Ready) return {};

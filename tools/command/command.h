@@ -10,6 +10,7 @@
 
 #include "engine/model/error.h"
 #include "engine/model/time.h"
+#include "net/client/credentials.h"
 
 // Commands as data. Their options write into a struct that the run function keeps alive:
 //
@@ -36,7 +37,8 @@ struct Option {
 };
 
 struct Invocation {
-  std::string server;                 // --server, or empty. choose_server() takes it.
+  std::string server;  // --server, or empty. choose_server() takes it.
+  client::Credentials credentials;
   std::vector<std::string> trailing;  // What follows `--`.
   std::vector<std::string> given;     // The options on the command line, as "--data".
   int exit_code = 0;                  // For when the run function returns no error.
@@ -49,7 +51,7 @@ struct Command {
   std::string example;  // One command on each line.
   std::vector<Option> options;
   std::string trailing;      // "COMMAND ...", if the command needs arguments after `--`.
-  bool uses_server = false;  // Its help lists --server.
+  bool uses_server = false;  // Its help lists --server and the credentials.
   std::vector<Command> subcommands;
   // An error is printed as one line, and the program exits 1; or 2 for a usage_error(). A command
   // without a run function needs a subcommand.

@@ -52,9 +52,18 @@ HelpEntry option_entry(const Option& option) {
 
 }  // namespace
 
-Option server_option(std::string& address) {
-  return {"--server", "ADDRESS",
-          "unix:PATH or HOST:PORT (default: $SLUICE_SERVER, else your own socket)", into(address)};
+std::vector<Option> connection_options(Invocation& invocation) {
+  client::Credentials& files = invocation.credentials;
+  return {
+      {"--server", "ADDRESS",
+       "unix:PATH or HOST:PORT (default: $SLUICE_SERVER, else your own socket)",
+       into(invocation.server)},
+      {"--ca-file", "FILE", "Who vouches for the server (default: $SLUICE_CA_FILE)",
+       into(files.ca_file)},
+      {"--token-file", "FILE", "Your token (default: $SLUICE_TOKEN_FILE)", into(files.token_file)},
+      {"--cert-file", "FILE", "Your certificate (default: $SLUICE_CERT_FILE)",
+       into(files.cert_file)},
+      {"--key-file", "FILE", "Its key (default: $SLUICE_KEY_FILE)", into(files.key_file)}};
 }
 
 std::string synopsis(const Command& command) {
@@ -70,7 +79,8 @@ std::string synopsis(const Command& command) {
   return text + " [OPTIONS]" + (command.trailing.empty() ? "" : " -- " + command.trailing);
 }
 
-std::string help_text(const Command& command, std::string_view path, const Option& server) {
+std::string help_text(const Command& command, std::string_view path,
+                      const std::vector<Option>& shared) {
   std::vector<HelpEntry> subcommands;
   std::vector<HelpEntry> arguments;
   std::vector<HelpEntry> options;
@@ -83,7 +93,9 @@ std::string help_text(const Command& command, std::string_view path, const Optio
       options.push_back(option_entry(option));
     }
   }
-  if (command.uses_server) options.push_back(option_entry(server));
+  if (command.uses_server) {
+    for (const Option& option : shared) options.push_back(option_entry(option));
+  }
   options.push_back({"-h, --help", "Print this help"});
 
   std::string text = wrapped(command.summary, 0);

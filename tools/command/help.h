@@ -7,14 +7,15 @@
 
 namespace sluice {
 
-// --server, which every command takes.
-Option server_option(std::string& address);
+// --server and the files of credentials, which every command takes, and in any place.
+std::vector<Option> connection_options(Invocation& invocation);
 
 // What follows a command's name when it is called: " --data DIR [OPTIONS]".
 std::string synopsis(const Command& command);
 
 // `path` is how the command is called: "sluice store verify".
-std::string help_text(const Command& command, std::string_view path, const Option& server);
+std::string help_text(const Command& command, std::string_view path,
+                      const std::vector<Option>& shared);
 
 // "--filename", or a positional argument's "NAME".
 std::string_view display_name(const Option& option);

@@ -34,13 +34,13 @@ void declare_option(CLI::App& app, const Option& option) {
   declared->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
 }
 
-void declare_command(CLI::App& app, const Command& command, const Option& server) {
+void declare_command(CLI::App& app, const Command& command, const std::vector<Option>& shared) {
   app.allow_extras()->require_subcommand(0, 1)->set_help_flag();
   app.add_flag("-h,--help");
-  declare_option(app, server);
+  for (const Option& option : shared) declare_option(app, option);
   for (const Option& option : command.options) declare_option(app, option);
   for (const Command& sub : command.subcommands) {
-    declare_command(*app.add_subcommand(sub.name), sub, server);
+    declare_command(*app.add_subcommand(sub.name), sub, shared);
   }
 }
 
@@ -77,7 +77,10 @@ Result<> refuse_unknown_options(const Command& command, const std::vector<std::s
   const auto unknown = std::ranges::find_if(
       extras, [](const std::string& extra) { return extra.size() > 1 && extra.starts_with('-'); });
   if (unknown == extras.end()) return {};
-  std::vector<std::string_view> known{"--server", "--help"};
+  Invocation unread;
+  const std::vector<Option> shared = connection_options(unread);
+  std::vector<std::string_view> known{"--help"};
+  for (const Option& option : shared) known.push_back(display_name(option));
   for (const Option& option : command.options) known.push_back(display_name(option));
   const std::string name = unknown->substr(0, unknown->find('='));
   return usage_error("unknown option " + quote(name) +
@@ -124,17 +127,17 @@ Result<> read_level(const Level& level, bool innermost, const std::vector<std::s
   return {};
 }
 
-Result<> run_levels(const std::vector<Level>& levels, const Option& server,
+Result<> run_levels(const std::vector<Level>& levels, const std::vector<Option>& shared,
                     Invocation& invocation) {
   const Level& named = levels.back();
   const Command& command = *named.command;
   if (std::ranges::any_of(levels, [](const Level& one) { return one.app->count("--help") > 0; })) {
-    print(help_text(command, named.path, server));
+    print(help_text(command, named.path, shared));
     return {};
   }
   for (const Level& level : levels) {
     const bool innermost = &level == &named;
-    SLUICE_TRY(read_values(server, values_of(level, server)));
+    for (const Option& option : shared) SLUICE_TRY(read_values(option, values_of(level, option)));
     SLUICE_TRY(read_level(level, innermost,
                           innermost && command.trailing.empty()
                               ? std::exchange(invocation.trailing, {})
@@ -148,7 +151,7 @@ Result<> run_levels(const std::vector<Level>& levels, const Option& server,
     invocation.given.emplace_back(display_name(option));
   }
   if (command.run) return command.run(invocation);
-  std::fputs(help_text(command, named.path, server).c_str(), stderr);
+  std::fputs(help_text(command, named.path, shared).c_str(), stderr);
   invocation.exit_code = exit_wrong_usage;
   return {};
 }
@@ -178,9 +181,9 @@ int run_program(const Command& program, std::string_view version,
     invocation.trailing.assign(mark + 1, arguments.end());
     arguments.erase(mark, arguments.end());
   }
-  const Option server = server_option(invocation.server);
+  const std::vector<Option> shared = connection_options(invocation);
   CLI::App app;
-  declare_command(app, program, server);
+  declare_command(app, program, shared);
 
   Result<> result;
   try {
@@ -193,7 +196,7 @@ int run_program(const Command& program, std::string_view version,
     result = usage_error(error.what());
   }
   const std::vector<Level> levels = named_levels(program, app);
-  if (result) result = run_levels(levels, server, invocation);
+  if (result) result = run_levels(levels, shared, invocation);
   flush_output();
   if (result) return invocation.exit_code;
   if (is_usage_error(result.error())) {

@@ -33,17 +33,11 @@ Reader into_socket(std::optional<Address>& target) {
   };
 }
 
-Reader into_loopback(std::optional<Address>& target) {
+Reader into_tcp(std::optional<Address>& target) {
   return [&target](std::string_view text) -> Result<> {
     const Result<Address> address = parse_address(text);
     if (!address || address->is_unix())
       return fail(Code::Invalid, "must be HOST:PORT, as 127.0.0.1:7400");
-    if (!is_loopback(*address)) {
-      return fail(Code::Invalid,
-                  fmt::format("must be a loopback address, as 127.0.0.1:{}, since connections are "
-                              "not authenticated",
-                              address->port));
-    }
     target = *address;
     return {};
   };
@@ -67,15 +61,16 @@ Reader into_positive(std::optional<Duration>& target) {
 // Each is also a variable and a key of the config file: see config.h.
 std::vector<Option> serve_options(ServeFlags& flags) {
   ServerOptions& server = flags.server;
-  return {
+  std::vector<Option> options{
       {"--data", "DIR", "The store, which is required; created if missing",
        into(server.store.directory)},
       {"--socket", "PATH", "The Unix socket (default: the one that this user's clients try)",
        into_socket(flags.socket)},
-      {"--listen", "HOST:PORT", "Also serve the native protocol on this loopback address",
-       into_loopback(server.listen)},
-      {"--http", "HOST:PORT", "Also serve the Kubernetes API on this loopback address",
-       into_loopback(server.http)},
+      {"--listen", "HOST:PORT",
+       "Also serve the native protocol here; beyond loopback, only with TLS",
+       into_tcp(server.listen)},
+      {"--http", "HOST:PORT", "Also serve the Kubernetes API here; beyond loopback, only with TLS",
+       into_tcp(server.http)},
       {"--max-objects", "N", "Refuse to create more objects than this (default: no limit)",
        into(server.objects_max, 1)},
       {"--keep-history", "DURATION", "Trim changes older than this (default: 24h)",
@@ -97,6 +92,9 @@ std::vector<Option> serve_options(ServeFlags& flags) {
       {"--pods-ready-timeout", "DURATION",
        "Evict an admitted unit that does not report PodsReady within this time",
        into_positive(flags.pods_ready_timeout)}};
+  const std::vector<Option> security = security_options(server.security);
+  options.insert(options.end(), security.begin(), security.end());
+  return options;
 }
 
 Settings overridden(Settings settings, const ServeFlags& flags) {
@@ -112,9 +110,23 @@ Settings overridden(Settings settings, const ServeFlags& flags) {
   return settings;
 }
 
+Result<> check_doors(const ServeFlags& flags) {
+  const ServerOptions& server = flags.server;
+  SLUICE_TRY(check_security(server.security));
+  if (server.listen) SLUICE_TRY(check_reach(server.security, "--listen", *server.listen));
+  if (server.http) SLUICE_TRY(check_reach(server.security, "--http", *server.http));
+  if (server.security.group && !flags.socket) {
+    return usage_error("--group needs --socket, since the default one is in a private directory");
+  }
+  return {};
+}
+
 Result<> serve(ServeFlags& flags, const Invocation& invocation) {
   if (!invocation.server.empty()) {
     return usage_error("--server is for clients; serve takes --socket and --listen");
+  }
+  if (invocation.credentials != client::Credentials{}) {
+    return usage_error("those files are for clients; serve takes --access and --tls-cert");
   }
   const std::vector<Option> options = serve_options(flags);
   OptionSources sources(options, invocation.given);
@@ -123,6 +135,7 @@ Result<> serve(ServeFlags& flags, const Invocation& invocation) {
   const Result<Settings> settings = flags.config ? sources.read_config(*flags.config) : Settings{};
   SLUICE_TRY(settings);
   if (flags.server.store.directory.empty()) return usage_error("--data is required");
+  SLUICE_TRY(check_doors(flags));
 
   set_log_format(flags.log_format);
   for (const std::string& name : *unread) {

@@ -6,14 +6,10 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
-#include <cerrno>
-#include <cstdio>
-#include <cstring>
-#include <memory>
 
-#include "engine/model/limits.h"
 #include "engine/model/syntax.h"
 #include "engine/model/validation.h"
+#include "net/tls/files.h"
 #include "storage/codec/description.h"
 #include "storage/codec/json/objects.h"
 #include "storage/codec/json/yaml.h"
@@ -27,8 +23,8 @@ using codec::Json;
 constexpr std::string_view variable_prefix = "SLUICE_";
 
 // Those that clients read, and those that `sluice run` gives to its command.
-constexpr std::array<std::string_view, 9> client_variables{
-    "SERVER", "TOKEN", "TOKEN_FILE", "CA", "CERT", "KEY", "EPOCH", "NAMESPACE", "UNIT"};
+constexpr std::array<std::string_view, 8> client_variables{
+    "SERVER", "CA_FILE", "TOKEN_FILE", "CERT_FILE", "KEY_FILE", "EPOCH", "NAMESPACE", "UNIT"};
 
 // Kubernetes tells every pod of the Services in its namespace. One named sluice-metrics brings
 // SLUICE_METRICS_SERVICE_HOST, SLUICE_METRICS_PORT, SLUICE_METRICS_PORT_7402_TCP and more.
@@ -58,23 +54,6 @@ std::string key_of_option(const Option& option) {
 
 std::string nearest_of(std::string_view word, const std::vector<std::string>& candidates) {
   return suggestion(word, {candidates.begin(), candidates.end()});
-}
-
-Result<std::string> config_text(const std::string& path) {
-  const auto unreadable = [&] {
-    return fail(Code::Io, fmt::format("cannot read {}: {}", path, std::strerror(errno)));
-  };
-  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path.c_str(), "rb"),
-                                                             std::fclose);
-  if (!file) return unreadable();
-  std::string text(limits::object_bytes_max + 1, '\0');
-  text.resize(std::fread(text.data(), 1, text.size(), file.get()));
-  if (std::ferror(file.get()) != 0) return unreadable();
-  if (text.size() > limits::object_bytes_max) {
-    return fail(Code::TooLarge, fmt::format("{}: a config file may have at most {} KiB", path,
-                                            limits::object_bytes_max / limits::kib));
-  }
-  return text;
 }
 
 // Whether the member is for the option of its name rather than for the setting.
@@ -182,9 +161,9 @@ Result<std::vector<std::string>> OptionSources::read_environment(
 }
 
 Result<Settings> OptionSources::read_config(const std::string& path) {
-  const Result<std::string> text = config_text(path);
-  SLUICE_TRY(text);
-  const Result<std::vector<codec::Document>> documents = codec::parse_yaml(*text);
+  const Result<tls::File> file = tls::read_file(path);
+  SLUICE_TRY(file);
+  const Result<std::vector<codec::Document>> documents = codec::parse_yaml(file->text);
   if (!documents) return fail(Code::Malformed, path + ": " + documents.error().message);
   if (documents->empty()) return Settings{};
   const auto refuse = [&](int line, const std::string& message) {

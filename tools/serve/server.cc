@@ -24,11 +24,19 @@ void prepare_process() {
   allow_all_descriptors();
 }
 
+Result<std::unique_ptr<storage::Store>> open_restricted(const storage::StoreOptions& options,
+                                                        std::optional<GroupId> group) {
+  auto store = storage::Store::open(options);
+  if (store) SLUICE_TRY(restrict_directory(options.directory, group));
+  return store;
+}
+
 class ServerProcess {
  public:
   explicit ServerProcess(const ServerOptions& options) : options_(options) {}
 
   Result<> run() {
+    SLUICE_TRY(security_.start());
     service_.start([this] {
       preload_.apply(options_.preload, [this](const Result<>& applied) { on_preloaded(applied); });
     });
@@ -45,7 +53,8 @@ class ServerProcess {
     storage::StoreOptions store = options_.store;
     store.warn = [](std::string_view text) { write_log(Severity::Warning, text); };
     service::ServiceOptions made{
-        .open_store = [store] { return storage::Store::open(store); },
+        .open_store = [store,
+                       group = options_.security.group] { return open_restricted(store, group); },
         .log = [](Severity severity, std::string_view text) { write_log(severity, text); },
         .on_stopped = [this](const Result<>& why) { close_doors(why); },
         .objects_max = options_.objects_max};
@@ -64,7 +73,8 @@ class ServerProcess {
   Result<> open_doors() {
     LogFields fields;
     const auto open = [&](auto& door, std::string_view flag, const Address& address) {
-      return door.listen(address).map([&](const Address& bound) {
+      const ListenOptions how = address.is_unix() ? security_.for_socket() : security_.for_tcp();
+      return door.listen(address, how).map([&](const Address& bound) {
         fields.emplace_back(flag, bound.is_unix() ? bound.path : to_string(bound));
         return bound;
       });
@@ -73,7 +83,7 @@ class ServerProcess {
     if (options_.http) {
       const Result<Address> bound = open(kube_, "http", *options_.http);
       SLUICE_TRY(bound);
-      native_.set_http_address(to_string(*bound), false);
+      native_.set_http_address(to_string(*bound), options_.security.uses_tls());
     }
     // Last, since scripts wait for it to appear.
     SLUICE_TRY(check_default_directory(options_.socket, true));
@@ -84,9 +94,9 @@ class ServerProcess {
     fields.emplace_back("revision", std::to_string(number(health.head)));
     write_log(Severity::Info, "ready", fields);
     notify_systemd("READY=1");
-    if (options_.listen || options_.http) {
+    if ((options_.listen || options_.http) && !options_.security.uses_tls()) {
       write_log(Severity::Warning,
-                "TCP has no authentication: every user of this machine has full access");
+                "TCP without TLS is not authenticated: whoever can reach loopback acts as admin");
     }
     return {};
   }
@@ -109,6 +119,7 @@ class ServerProcess {
   LoopExecutor executor_{loop_};
   service::Service service_{executor_, service_options()};
   Preload preload_{service_};
+  Security security_{loop_, service_, options_.security};
   native::Door native_{loop_, service_};
   kube::Door kube_{loop_, service_};
 };

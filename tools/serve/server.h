@@ -9,6 +9,7 @@
 #include "net/address/address.h"
 #include "storage/store.h"
 #include "tools/serve/preload.h"
+#include "tools/serve/security.h"
 
 namespace sluice {
 
@@ -20,6 +21,7 @@ struct ServerOptions {
   Address socket;
   std::optional<Address> listen;
   std::optional<Address> http;
+  SecurityOptions security;
 };
 
 // Joins the store, the service and the doors, and serves until SIGTERM or SIGINT.

@@ -1,0 +1,148 @@
+#include "tools/serve/security.h"
+
+#include <fmt/core.h>
+
+#include <csignal>
+#include <utility>
+
+#include "tools/serve/access_file.h"
+#include "tools/serve/log.h"
+
+namespace sluice {
+namespace {
+
+// A file that changed by itself must read the same twice, this far apart. Half of one may be valid,
+// and may grant more than the whole.
+constexpr Duration settling_time = std::chrono::milliseconds(500);
+
+// An unset shell variable must not turn a protection off.
+Reader into_path(std::string& path) {
+  return [&path](std::string_view text) {
+    return text.empty() ? usage_error("must not be empty") : into(path)(text);
+  };
+}
+
+void log_reload(const Result<>& loaded, const std::string& path) {
+  if (loaded) return write_log(service::Severity::Info, "reloaded", {{"file", path}});
+  write_log(service::Severity::Error,
+            "not reloaded, so the old stays in force: " + loaded.error().message);
+}
+
+}  // namespace
+
+std::vector<Option> security_options(SecurityOptions& options) {
+  const auto into_group = [&options](std::string_view text) {
+    return find_group(text).map([&](GroupId id) { options.group = id; });
+  };
+  return {{"--access", "FILE", "Identities with their roles and tokens, as YAML or JSON",
+           into_path(options.access)},
+          {"--tls-cert", "FILE", "Serve --listen and --http over TLS with this certificate chain",
+           into_path(options.certificate)},
+          {"--tls-key", "FILE", "The certificate's private key", into_path(options.key)},
+          {"--tls-client-ca", "FILE", "Also accept client certificates from these authorities",
+           into_path(options.client_authorities)},
+          {"--group", "GROUP", "Let its members use the Unix socket and read the data directory",
+           into_group}};
+}
+
+Result<> check_security(const SecurityOptions& options) {
+  if (options.certificate.empty() != options.key.empty()) {
+    return usage_error("--tls-cert and --tls-key must be given together");
+  }
+  if (!options.uses_tls() && !options.client_authorities.empty()) {
+    return usage_error("--tls-client-ca needs --tls-cert and --tls-key");
+  }
+  if (options.uses_tls() && options.access.empty()) {
+    return usage_error("--tls-cert needs --access, which says who may connect");
+  }
+  return {};
+}
+
+Result<> check_reach(const SecurityOptions& options, std::string_view flag,
+                     const Address& address) {
+  if (options.uses_tls() || is_loopback(address)) return {};
+  return usage_error(fmt::format(
+      "{}: must be a loopback address, as 127.0.0.1:{}, unless --tls-cert, --tls-key and --access "
+      "are given",
+      flag, address.port));
+}
+
+Security::Security(Loop& loop, service::Service& service, const SecurityOptions& options)
+    : loop_(loop),
+      service_(service),
+      options_(options),
+      settling_(loop, [this] { look(); }),
+      hang_up_(loop, SIGHUP, [this] { reload(read(), true); }) {}
+
+Result<> Security::start() {
+  // First, so that no change falls between the reading and the watching.
+  std::optional<Error> unwatched;
+  for (const std::string* path :
+       {&options_.access, &options_.certificate, &options_.key, &options_.client_authorities}) {
+    if (path->empty()) continue;
+    auto watch = FileWatch::open(loop_, *path, [this] { look_soon(); });
+    if (watch) watches_.push_back(*std::move(watch));
+    if (!watch) unwatched = watch.error();
+  }
+  tried_ = read();
+  if (!options_.access.empty()) SLUICE_TRY(load_access(tried_.access));
+  if (options_.uses_tls()) SLUICE_TRY(load_tls(tried_.tls));
+
+  const auto warn = [](const std::string& text) { write_log(service::Severity::Warning, text); };
+  if (unwatched) warn(unwatched->message + "; send SIGHUP after a change");
+  for (const std::string* secret : {&options_.access, &options_.key}) {
+    if (is_readable_by_all(*secret)) warn(*secret + " should not be readable by every user");
+  }
+  return {};
+}
+
+ListenOptions Security::for_tcp() { return {.tls = acceptor_ ? &*acceptor_ : nullptr}; }
+
+Security::Reading Security::read() const {
+  return {tls::read_file(options_.access),
+          tls::read_files(options_.certificate, options_.key, options_.client_authorities)};
+}
+
+Result<> Security::load_access(const Result<tls::File>& file) {
+  return file.and_then(read_identities).map([&](service::Identities identities) {
+    service_.set_identities(std::move(identities));
+  });
+}
+
+Result<> Security::load_tls(const Result<tls::Files>& files) {
+  const Result<tls::Context> context = files.and_then(tls::Context::for_server);
+  SLUICE_TRY(context);
+  if (acceptor_) {
+    acceptor_->replace(*context);
+  } else {
+    acceptor_.emplace(loop_, *context);
+  }
+  return {};
+}
+
+void Security::reload(Reading reading, bool even_if_unchanged) {
+  if (!options_.access.empty() && (even_if_unchanged || reading.access != tried_.access)) {
+    log_reload(load_access(reading.access), options_.access);
+  }
+  if (options_.uses_tls() && (even_if_unchanged || reading.tls != tried_.tls)) {
+    log_reload(load_tls(reading.tls), options_.certificate);
+  }
+  tried_ = std::move(reading);
+}
+
+void Security::look_soon() {
+  if (!settling_.running()) settling_.start(settling_time);
+}
+
+void Security::look() {
+  Reading reading = read();
+  if (reading == tried_ || reading == unsettled_) {
+    unsettled_.reset();
+    reload(std::move(reading), false);
+  } else {
+    unsettled_ = std::move(reading);
+    look_soon();
+  }
+}
+
+}  // namespace sluice
