@@ -35,11 +35,12 @@ std::size_t write_special(std::string& out, std::string_view text) {
   unsigned code =
       static_cast<unsigned char>(text.front()) & (length == 1 ? 0x7fU : 0x7fU >> length);
   for (const char c : text.substr(1, length - 1)) code = code << 6U | (c & 0x3fU);
-  // Beside the controls, what YAML takes for a line break or does not allow.
-  if (code < 0xa0 || code == 0x2028 || code == 0x2029 || code == 0xfeff || (code | 1U) == 0xffff) {
+  // What would steer a terminal, and what YAML does not allow.
+  const std::string_view character = text.substr(0, length);
+  if (printable(character) != character || code == 0xfeff || (code | 1U) == 0xffff) {
     out += fmt::format("\\u{:04x}", code);
   } else {
-    out += text.substr(0, length);
+    out += character;
   }
   return length;
 }
