@@ -1,3 +1,3 @@
 sluice_library(storage .
   PUBLIC sluice_model
-  PRIVATE sluice_engine sluice_json fmt::fmt PkgConfig::liblz4 RocksDB::rocksdb-shared Threads::Threads)
+  PRIVATE sluice_books sluice_engine sluice_json fmt::fmt PkgConfig::liblz4 RocksDB::rocksdb-shared Threads::Threads)

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "storage/ledger_table.h"
 #include "storage/offline.h"
 #include "storage/seed.h"
 #include "storage/snapshot_parts.h"
@@ -43,6 +44,8 @@ Result<> copy_floor(Snapshot& source, const Directory& generation, const Progres
   SLUICE_TRY(source.scan({}, source.floor(), [&](const ObjectPtr& object) {
     return tally.add().and_then([&] { return (*seed)->add(*object); });
   }));
+  SLUICE_TRY(scan_hours(source, source.floor(),
+                        [&](const auto& key, const auto& row) { return (*seed)->add(key, row); }));
   return (*seed)->finish({source.parts().id, /*backup=*/true}, source.parts().floor);
 }
 

@@ -25,6 +25,7 @@ void Commit::add(std::span<const Change> changes, Timestamp time, const Origin& 
     codec::append_record(records_, change);
     record_ends_.push_back(records_.size());
     SLUICE_CHECK(change.revision() == last());
+    note_change(ledger_, change, time);
     if (change.previous) digest_change_ -= digest_of(change.previous->revision);
     if (change.type != ChangeType::Deleted) digest_change_ += digest_of(change.revision());
   }
@@ -35,6 +36,7 @@ void Commit::clear() {
   transactions_.clear();
   records_.clear();
   record_ends_.clear();
+  ledger_.clear();
 }
 
 std::string_view Commit::records(std::size_t index, std::size_t count) const {
@@ -50,7 +52,8 @@ std::string Commit::encode(const JournalPosition& head) const {
   header.end.commits += 1;
   header.end.digest += digest_change_;
   header.end.time = time_;
-  return pack_entry(header, transactions_, records_);
+  for (const auto& [key, row] : ledger_) header.end.usage_digest += digest_of(key, row);
+  return pack_entry(header, transactions_, records_, ledger_);
 }
 
 }  // namespace sluice::storage

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "engine/model/transaction.h"
+#include "storage/ledger.h"
 
 namespace sluice::storage {
 
@@ -28,6 +29,7 @@ struct JournalPosition {
   std::uint64_t record_bytes = 0;  // Before compression.
   std::uint64_t digest = 0;        // The sum of digest_of() over the objects that exist here.
   Timestamp time;                  // Of the commit's last transaction.
+  std::uint64_t usage_digest = 0;  // The same sum over the ledger's hours.
 
   bool operator==(const JournalPosition&) const = default;
 };
@@ -69,6 +71,8 @@ class Commit {
   std::string transactions_;
   std::string records_;
   std::vector<std::size_t> record_ends_;
+  // Noted here, where each change has its previous version. The fold would have to look that up.
+  Ledger ledger_;
 };
 
 }  // namespace sluice::storage

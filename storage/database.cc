@@ -32,7 +32,7 @@ Error with_bad_file_named(Error error, const Directory& directory,
   for (const std::string& name : names.value_or(std::vector<std::string>())) {
     const std::string path = directory.database() + "/" + name;
     if (name.ends_with(".sst") && !rocksdb::SstFileReader({options, {}}).Open(path).ok()) {
-      error.message.replace(blame, std::string::npos, " in file " + path);
+      error.message = path + " cannot be read as a table file";
       break;
     }
   }

@@ -22,6 +22,7 @@ constexpr std::string_view database_folder = "db";
 constexpr std::string_view scratch_folder = "scratch";
 constexpr std::string_view lock_file = "lock";
 constexpr std::string_view mark_file = "mark";
+constexpr std::string_view reserve_file = "reserve";
 constexpr std::string_view generation_prefix = "generation-";
 constexpr std::string_view identity_prefix = "sluice store\nformat ";
 
@@ -141,7 +142,7 @@ Result<Directory::Contents> Directory::contents() const {
     if (names->size() > ours) return Contents::Foreign;
     return has(creating_file) ? Contents::Nothing : Contents::Unfinished;
   }
-  if (has(database_folder) && has(mark_file)) return Contents::Store;
+  if (has(database_folder) && (has(mark_file) || has(reserve_file))) return Contents::Store;
   const bool backup = std::ranges::any_of(
       *names, [](const std::string& name) { return name.starts_with(generation_prefix); });
   return backup ? Contents::Backup : Contents::Foreign;

@@ -48,6 +48,18 @@ ResultNote read_result_note(ByteReader& reader) {
   return note;
 }
 
+std::string ledger_section(const Ledger& ledger) {
+  std::string rows;
+  for (const auto& [key, row] : ledger) {
+    if (row.empty()) continue;
+    append_value(rows, key.hour);
+    append_text(rows, key.ns);
+    append_text(rows, key.queue);
+    append_row(rows, row);
+  }
+  return rows;
+}
+
 }  // namespace
 
 Result<> EntryHeader::require_after(const JournalPosition& position) const {
@@ -76,11 +88,15 @@ void append_transaction_note(std::string& out, std::size_t change_count, Timesta
   }
 }
 
-std::string pack_entry(EntryHeader header, std::string_view transactions,
-                       std::string_view records) {
+std::string pack_entry(EntryHeader header, std::string_view transactions, std::string_view records,
+                       const Ledger& ledger) {
   std::string entry(sizeof header, '\0');
   header.packed_transaction_bytes = append_packed(entry, transactions);
   header.packed_record_bytes = append_packed(entry, records);
+  if (const std::string rows = ledger_section(ledger); !rows.empty()) {
+    header.packed_ledger_bytes = append_packed(entry, rows);
+    header.ledger_bytes = static_cast<std::uint32_t>(rows.size());
+  }
   header.transaction_bytes = static_cast<std::uint32_t>(transactions.size());
   header.record_bytes = static_cast<std::uint32_t>(records.size());
   header.end.bytes += entry.size();
@@ -94,6 +110,7 @@ Result<EntryHeader> unpack_header(std::string_view entry) {
   const auto header = reader.value<EntryHeader>();
   reader.bytes(header.packed_transaction_bytes);
   reader.bytes(header.packed_record_bytes);
+  reader.bytes(header.packed_ledger_bytes);
   if (!reader.ok() || header.end.revision < header.first) {
     return fail(Code::Damaged, "a commit's header cannot be read");
   }
@@ -128,6 +145,24 @@ Result<std::vector<TransactionNote>> unpack_transactions(std::string_view entry)
   }
   if (!reader.ok() || first != next(header->end.revision)) return unreadable_commit(*header);
   return notes;
+}
+
+Result<> unpack_ledger(std::string_view entry, Ledger& sum) {
+  const auto header = unpack_header(entry);
+  SLUICE_TRY(header);
+  if (header->ledger_bytes == 0) return {};
+  const std::size_t start =
+      sizeof *header + header->packed_transaction_bytes + header->packed_record_bytes;
+  const auto plain = unpack_section(*header, entry.substr(start, header->packed_ledger_bytes),
+                                    header->ledger_bytes);
+  SLUICE_TRY(plain);
+  for (ByteReader reader(*plain); !reader.rest().empty();) {
+    const LedgerKey key{reader.value<Timestamp>(), reader.text(), reader.text()};
+    const LedgerRow row = read_row(reader);
+    if (!reader.ok()) return unreadable_commit(*header);
+    sum[key].add(row);
+  }
+  return {};
 }
 
 Result<Records> Records::unpack(std::string_view entry) {

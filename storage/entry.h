@@ -18,6 +18,8 @@ struct EntryHeader {
   std::uint32_t packed_transaction_bytes = 0;
   std::uint32_t record_bytes = 0;
   std::uint32_t packed_record_bytes = 0;
+  std::uint32_t ledger_bytes = 0;
+  std::uint32_t packed_ledger_bytes = 0;
 
   // Damaged unless this is the very next commit, by revision and by number.
   Result<> require_after(const JournalPosition& position) const;
@@ -41,11 +43,13 @@ void append_transaction_note(std::string& out, std::size_t change_count, Timesta
                              const Origin& origin, std::span<const OperationResult> results);
 
 // Fills in the sizes, and adds them to those of `header.end`.
-std::string pack_entry(EntryHeader header, std::string_view transactions, std::string_view records);
+std::string pack_entry(EntryHeader header, std::string_view transactions, std::string_view records,
+                       const Ledger& ledger);
 
 // These accept any bytes and report Damaged. Each unpacks only what it returns.
 Result<EntryHeader> unpack_header(std::string_view entry);
 Result<std::vector<TransactionNote>> unpack_transactions(std::string_view entry);
+Result<> unpack_ledger(std::string_view entry, Ledger& sum);  // Adds to it.
 
 class Records {
  public:

@@ -7,6 +7,8 @@
 #include "engine/model/syntax.h"
 #include "engine/model/validation.h"
 #include "storage/codec/json/objects.h"
+#include "storage/ledger_json.h"
+#include "storage/ledger_table.h"
 #include "storage/snapshot_parts.h"
 
 namespace sluice::storage {
@@ -14,6 +16,10 @@ namespace {
 
 constexpr std::int64_t export_version = 1;
 constexpr std::string_view export_member = "sluiceExport";
+constexpr std::string_view usage_member = "usage";
+constexpr std::size_t export_line_bytes_max = limits::request_bytes_max;
+// Far above any store's, and so far below the largest that the new one cannot run out.
+constexpr std::int64_t export_revision_max = std::int64_t{1} << 62;
 constexpr codec::JsonForm export_form{.complete = true};
 
 Result<codec::Json> parse_export_line(std::string_view line) {
@@ -30,7 +36,9 @@ Result<Revision> read_export_header(std::string_view line) {
                             codec::describe((*header)[export_member]), export_version));
   }
   const auto revision = parse_integer((*header)["revision"].text());
-  if (!revision || *revision < 0) return invalid("revision", "must be a revision");
+  if (!revision || *revision < 0 || *revision > export_revision_max) {
+    return invalid("revision", "must be a revision");
+  }
   return Revision{static_cast<std::uint64_t>(*revision)};
 }
 
@@ -39,6 +47,10 @@ Result<bool> read_export_line(std::string_view line, Export& into) {
   const auto document = parse_export_line(line);
   SLUICE_TRY(document);
   if ((*document)["end"].is_true()) return true;
+  if (const codec::Json* usage = document->find(usage_member)) {
+    SLUICE_TRY(read_hour(*usage, into.hours));
+    return false;
+  }
   auto object = codec::read_object(*document, {.form = export_form});
   SLUICE_TRY(object);
   SLUICE_TRY(validate_definition(*object->definition));
@@ -62,6 +74,10 @@ Result<> write_export(Snapshot& snapshot, Revision at,
     write(line += '\n');
     return tally.add();
   }));
+  SLUICE_TRY(scan_hours(snapshot, at, [&](const LedgerKey& key, const LedgerRow& row) {
+    write(codec::to_string(codec::Json::object({{usage_member, hour_json(key, row)}})) + '\n');
+    return Result<>();
+  }));
   write("{\"end\":true}\n");
   return {};
 }
@@ -83,8 +99,14 @@ Result<Export> read_export(std::string_view name, std::string_view first_line, s
   Export read{*revision};
   Tally tally(progress, "objects read");
   bool ended = false;
-  for (std::string line; std::getline(rest, line);) {
+  const auto buffer = std::make_unique_for_overwrite<char[]>(export_line_bytes_max);
+  while (rest.peek() != std::istream::traits_type::eof()) {
     ++line_number;
+    if (!rest.getline(buffer.get(), export_line_bytes_max)) {
+      return located({Code::TooLarge, fmt::format("the line is longer than {} MiB",
+                                                  export_line_bytes_max / limits::mib)});
+    }
+    const std::string_view line(buffer.get(), rest.gcount() - (rest.eof() ? 0 : 1));
     if (trim(line).empty()) continue;
     if (ended) return located({Code::Malformed, "nothing may follow the export's end line"});
     const auto is_end = read_export_line(line, read);

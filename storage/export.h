@@ -9,8 +9,8 @@
 #include "storage/progress.h"
 #include "storage/snapshot.h"
 
-// A state as JSON Lines: a header, one object on each line, and an end line. docs/storage.md
-// describes them.
+// A state as JSON Lines: a header, a line for each object and each hour of usage, and an end line.
+// docs/storage.md describes them.
 namespace sluice::storage {
 
 // Streams the state at a revision. `write` gets one line at a time, with its end.
@@ -23,6 +23,7 @@ bool starts_export(std::string_view first_line);
 struct Export {
   Revision revision{};
   std::vector<Object> objects;
+  Ledger hours;
 };
 
 // `first_line` has been read from `rest` already. Errors start with the name and the line.

@@ -98,9 +98,9 @@ Result<> check_import(const std::vector<Object>& objects, const Progress& progre
 
 }  // namespace
 
-Result<Incarnation> import_objects(std::vector<Object> objects, Revision revision,
-                                   const std::string& directory, Timestamp now,
+Result<Incarnation> import_objects(Export source, const std::string& directory, Timestamp now,
                                    const Progress& progress) {
+  auto& [revision, objects, hours] = source;
   for (const Object& object : objects) {
     if (object.metadata().created_at != Revision{} && object.revision > revision) {
       return fail(Code::Invalid, to_string(object.key()) + " is newer than the export's revision");
@@ -117,6 +117,7 @@ Result<Incarnation> import_objects(std::vector<Object> objects, Revision revisio
     SLUICE_TRY((*seed)->add(object));
     SLUICE_TRY(tally.add());
   }
+  for (const auto& [key, row] : hours) SLUICE_TRY((*seed)->add(key, row));
   return (*seed)->finish_incarnation(head, now);
 }
 

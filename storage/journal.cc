@@ -71,6 +71,17 @@ Result<Entry> Journal::entry_after(const JournalPosition& position) {
   return found;
 }
 
+Result<JournalPosition> Journal::add_ledgers(JournalPosition start, Revision until, Ledger& sum) {
+  while (start.revision < until) {
+    const auto found = entry_after(start);
+    SLUICE_TRY(found);
+    if (found->header.end.revision > until) break;
+    SLUICE_TRY(unpack_ledger(found->bytes, sum));
+    start = found->header.end;
+  }
+  return start;
+}
+
 Result<std::vector<TransactionNote>> Journal::transactions(Revision revision) {
   const auto found = entry(revision);
   SLUICE_TRY(found);

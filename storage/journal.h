@@ -36,6 +36,10 @@ class Journal {
   // The first revision at or after `revision` that any commit holds, or none.
   Result<Revision> first_held(Revision revision);
 
+  // Adds the ledgers of the commits after `start` that end by `until`. Returns where the last one
+  // ends.
+  Result<JournalPosition> add_ledgers(JournalPosition start, Revision until, Ledger& sum);
+
   // Those of the commit that holds a revision.
   Result<std::vector<TransactionNote>> transactions(Revision revision);
   // One change. Valid until the next call. The commits of recent calls are kept unpacked.

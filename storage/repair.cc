@@ -3,12 +3,20 @@
 #include <fmt/core.h>
 
 #include "storage/examination.h"
+#include "storage/ledger_table.h"
 #include "storage/rows.h"
 #include "storage/salvage.h"
 #include "storage/seed.h"
 
 namespace sluice::storage {
 namespace {
+
+tl::unexpected<Error> nothing_to_salvage(std::string_view why) {
+  return fail(Code::Damaged,
+              fmt::format("no consistent state is left, since {}; use `sluice store restore` with "
+                          "a backup",
+                          why));
+}
 
 // A table of objects, and the commits that follow it without a gap.
 struct Candidate {
@@ -21,11 +29,12 @@ struct Candidate {
 std::vector<Candidate> find_candidates(Cursors& cursors, Journal& journal) {
   std::vector<Candidate> candidates;
   for (Cursor* table : {&cursors.current, &cursors.base}) {
-    const auto start = read_position(*table);
-    if (!start) continue;
-    JournalPosition end = *start;
+    // Without a table, a journal that still has its very first commit will do.
+    const auto position = read_position(*table);
+    const JournalPosition start = position.value_or(JournalPosition{});
+    JournalPosition end = start;
     while (const auto entry = journal.entry_after(end)) end = entry->header.end;
-    candidates.push_back({table, *start, end});
+    if (position || end != start) candidates.push_back({table, start, end});
   }
   std::ranges::stable_sort(candidates, std::greater(),
                            [](const Candidate& candidate) { return candidate.end.revision; });
@@ -61,6 +70,27 @@ Result<bool> copy_if_complete(const Candidate& candidate, Journal& journal, Seed
   return true;
 }
 
+Result<> scan_candidate_hours(const Candidate& candidate, Journal& journal,
+                              const LedgerVisit& visit) {
+  Ledger later;
+  SLUICE_TRY(journal.add_ledgers(candidate.start, candidate.end.revision, later));
+  return scan_ledger(*candidate.table, later, Timestamp::min(), hours_only(visit));
+}
+
+// A table can have all of its objects and still have lost old hours, which the other may have.
+Result<> copy_hours(const std::vector<Candidate>& candidates, const Candidate& chosen,
+                    Journal& journal, Seed& seed, RepairReport& report) {
+  const auto whole = std::ranges::find_if(candidates, [&](const Candidate& candidate) {
+    return candidate.end == chosen.end &&
+           scan_candidate_hours(candidate, journal, [](auto&, auto&) { return Result<>(); });
+  });
+  if (whole == candidates.end()) report.damage.emplace_back("some hours of usage totals are lost");
+  const Result<> copied =
+      scan_candidate_hours(whole != candidates.end() ? *whole : chosen, journal,
+                           [&](const auto& key, const auto& row) { return seed.add(key, row); });
+  return !copied && copied.error().code == Code::Damaged ? Result<>() : copied;
+}
+
 void list_lost_changes(Journal& journal, RepairReport& report) {
   for (Revision revision = report.revision;;) {
     revision = journal.first_held(next(revision)).value_or(Revision{});
@@ -79,18 +109,17 @@ Result<> copy_longest_state(const Directory& scratch, Seed& seed, RepairReport& 
   auto cursors = (*database)->cursors();
   SLUICE_TRY(cursors);
   Journal journal(std::move(cursors->journal));
-  for (const Candidate& candidate : find_candidates(*cursors, journal)) {
+  const std::vector<Candidate> candidates = find_candidates(*cursors, journal);
+  for (const Candidate& candidate : candidates) {
     report.last_known = std::max(report.last_known, candidate.end.revision);
     const auto copied = copy_if_complete(candidate, journal, seed, progress);
     SLUICE_TRY(copied);
     if (!*copied) continue;
     report.revision = candidate.end.revision;
     list_lost_changes(journal, report);
-    return {};
+    return copy_hours(candidates, candidate, journal, seed, report);
   }
-  return fail(Code::Damaged,
-              "no consistent state is left, since both tables of objects are damaged; use `sluice "
-              "store restore` with a backup");
+  return nothing_to_salvage("both tables of objects are damaged");
 }
 
 // What a start would say, and the mark.
@@ -99,10 +128,15 @@ Result<RepairReport> first_look(const Directory& damaged) {
   const auto identity = damaged.identity();
   if (!identity && identity.error().code != Code::Damaged) return tl::unexpected(identity.error());
   SLUICE_TRY(damaged.require_not_in_use());
+  if (!damaged.disk().exists(damaged.database()).value_or(true)) {
+    return nothing_to_salvage(damaged.database() + " is missing");
+  }
   if (!identity) report.damage.push_back(identity.error().message);
   const auto examination = examine_stopped(damaged, {});
   if (!examination) report.damage.push_back(examination.error().message);
-  report.last_known = damaged.read_mark().value_or(Revision{});
+  const auto mark = damaged.read_mark();
+  report.last_known = mark.value_or(Revision{});
+  report.end_unknown = !mark || (examination && examination->torn_log);
   return report;
 }
 
@@ -110,11 +144,13 @@ Result<RepairReport> first_look(const Directory& damaged) {
 
 Result<RepairReport> repair(const std::string& damaged, const std::string& directory, Timestamp now,
                             const Progress& progress) {
-  const Directory source(damaged);
+  const auto stores = Directory(damaged).stores();
+  SLUICE_TRY(stores);
+  const Directory& source = stores->back();
   const Directory target(directory);
   auto report = first_look(source);
   SLUICE_TRY(report);
-  SLUICE_TRY(source.require_outside(target));
+  SLUICE_TRY(Directory(damaged).require_outside(target));
   const auto seed = Seed::begin(target, Seed::Purpose::Copy);
   SLUICE_TRY(seed);
 
@@ -130,7 +166,7 @@ Result<RepairReport> repair(const std::string& damaged, const std::string& direc
 
   // The mark lags, so if it alone shows a loss, the loss may be larger.
   const Revision last_read = report->lost.empty() ? report->revision : report->lost.back().revision;
-  report->end_unknown = last_read < report->last_known;
+  report->end_unknown |= last_read < report->last_known;
   const auto store = (*seed)->finish_incarnation(incarnation_start(report->last_known, now), now);
   SLUICE_TRY(store);
   report->store = *store;

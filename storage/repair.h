@@ -19,7 +19,7 @@ struct RepairReport {
   Revision revision{};              // Of the state that was salvaged.
   // The last revision of which there is any trace. Those after `revision` up to this are lost.
   Revision last_known{};
-  // The journal's end is gone, so the second of commits after `last_known` may be lost too.
+  // The journal's end or the mark is gone, so commits after `last_known` may be lost too.
   bool end_unknown = false;
   std::vector<LostChange> lost;  // Those of the lost changes that can still be read, in order.
 };

@@ -1,5 +1,6 @@
 #include "storage/restore.h"
 
+#include "storage/ledger_table.h"
 #include "storage/offline.h"
 #include "storage/seed.h"
 #include "storage/snapshot_parts.h"
@@ -45,6 +46,8 @@ Result<RestoreReport> restore_from(Snapshot& source, Revision at, const RestoreO
     return seed.add(held(*object, head));
   });
   SLUICE_TRY(copied);
+  SLUICE_TRY(scan_hours(source, *boundary,
+                        [&](const auto& key, const auto& row) { return seed.add(key, row); }));
   return seed.finish_incarnation(head, now).map([&](const Incarnation& store) {
     report.store = store;
     return report;

@@ -91,6 +91,7 @@ Result<> Fold::add(const Entry& entry) {
       object.status = bytes;
     }
   }
+  SLUICE_TRY(unpack_ledger(entry.bytes, ledger_));
   end_ = entry.header.end;
   return {};
 }

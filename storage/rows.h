@@ -50,6 +50,7 @@ class Fold {
 
   const JournalPosition& end() const { return end_; }
   const Objects& objects() const { return objects_; }
+  const Ledger& ledger() const { return ledger_; }
 
   // Requires the commit after end().
   Result<> add(const Entry& entry);
@@ -60,6 +61,7 @@ class Fold {
   JournalPosition end_;
   ShortLived short_lived_;
   Objects objects_;
+  Ledger ledger_;
 };
 
 // A deleted object leaves a tombstone in `current`, through which reads of the past find it.

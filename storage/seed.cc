@@ -3,12 +3,14 @@
 #include <random>
 
 #include "engine/model/limits.h"
+#include "storage/ledger_table.h"
 #include "storage/rows.h"
 
 namespace sluice::storage {
 namespace {
 
 constexpr std::size_t seed_batch_bytes = limits::mib;
+constexpr std::size_t seed_batch_hours = 4096;
 
 Result<> require_vacant(const Directory& directory, Seed::Purpose purpose) {
   const auto contents = directory.contents();
@@ -65,10 +67,30 @@ Result<> Seed::add(const Object& object) {
   write_rows(batch_, Table::Base, id, rows);
   digest_ += digest_of(object.revision);
   ++objects_;
+  add_running(running_by_objects_, object);
   return batch_.bytes() < seed_batch_bytes ? Result<>() : batch_.write_unlogged();
 }
 
+Result<> Seed::add(const LedgerKey& key, const LedgerRow& row) {
+  hours_[key].add(row);
+  add_running(running_by_hours_, key, row);
+  return hours_.size() < seed_batch_hours ? Result<>() : write_hours();
+}
+
+Result<> Seed::write_hours() {
+  for (const auto& [key, row] : hours_) usage_digest_ += digest_of(key, row);
+  SLUICE_TRY(write_ledger(*database_, batch_, Table::Current, hours_));
+  SLUICE_TRY(write_ledger(*database_, batch_, Table::Base, hours_));
+  hours_.clear();
+  return batch_.write_unlogged();
+}
+
 Result<> Seed::finish(const Identity& identity, JournalPosition start) {
+  for (const auto& [queue, row] : running_difference(running_by_hours_, running_by_objects_)) {
+    for (const LedgerResource& more : row.resources) note_charge(hours_, queue, more, start.time);
+  }
+  if (!hours_.empty()) SLUICE_TRY(write_hours());
+  start.usage_digest = usage_digest_;
   start.digest = digest_;
   write_position(batch_, Table::Current, start);
   write_position(batch_, Table::Base, start);

@@ -25,8 +25,11 @@ class Seed {
 
   // In any order. Requires a key and a `created_at` that no other object has.
   Result<> add(const Object& object);
+  // An hour of the ledger. Rows with the same key are summed.
+  Result<> add(const LedgerKey& key, const LedgerRow& row);
 
-  // `start` gets the digest of the objects. Requires that none of them is newer.
+  // `start` gets the digests. Requires that no object is newer. Where the hours do not add up to
+  // what the objects are charged, the difference counts from the time of `start`.
   Result<> finish(const Identity& identity, JournalPosition start);
   // With a new id. Requires a head at or after incarnation_start().
   Result<Incarnation> finish_incarnation(Revision head, Timestamp now);
@@ -34,12 +37,18 @@ class Seed {
   Seed(Directory directory, DirectoryLock lock, std::unique_ptr<Database> database);
 
  private:
+  Result<> write_hours();
+
   Directory directory_;
   DirectoryLock lock_;
   std::unique_ptr<Database> database_;
   Database::Batch batch_;
   std::uint64_t digest_ = 0;
   std::uint64_t objects_ = 0;
+  Ledger hours_;  // Not written yet.
+  std::uint64_t usage_digest_ = 0;
+  Ledger running_by_hours_;
+  Ledger running_by_objects_;
 };
 
 }  // namespace sluice::storage

@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "storage/examination.h"
+#include "storage/ledger_table.h"
 #include "storage/reserve.h"
 #include "storage/seed.h"
 #include "storage/snapshot_parts.h"
@@ -145,6 +146,7 @@ Result<> Store::Parts::fold_step() {
     write_rows(batch, Table::Current, object_id, object);
     if (batch.count() >= batch_rows) SLUICE_TRY(batch.write_unlogged());
   }
+  SLUICE_TRY(write_ledger(*database, batch, Table::Current, fold.ledger()));
   write_position(batch, Table::Current, fold.end());
   SLUICE_TRY(batch.write_unlogged());
   {
@@ -205,6 +207,7 @@ Result<> Store::Parts::trim_step(Timestamp now) {
   for (const auto& [object_id, object] : fold.objects()) {
     write_rows(batch, Table::Base, object_id, object);
   }
+  SLUICE_TRY(write_ledger(*database, batch, Table::Base, fold.ledger()));
   write_position(batch, Table::Base, floor);
   // Synced, so that a crash can tear nothing but the log's last record.
   SLUICE_TRY(batch.write_synced());

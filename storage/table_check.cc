@@ -4,6 +4,7 @@
 
 #include <unordered_map>
 
+#include "storage/ledger_table.h"
 #include "storage/snapshot_parts.h"
 
 namespace sluice::storage {
@@ -63,8 +64,22 @@ class TableCheck {
         SLUICE_TRY(replay(Revision{number(entry->header.first) + index}, (*records)[index]));
         SLUICE_TRY(tally.add());
       }
+      SLUICE_TRY(check_ledger(*entry, reached));
       reached = entry->header.end;
       check_digest(reached);
+    }
+    return {};
+  }
+
+  Result<> check_ledger(const Entry& entry, const JournalPosition& before) {
+    Ledger ledger;
+    SLUICE_TRY(unpack_ledger(entry.bytes, ledger));
+    std::uint64_t digest = before.usage_digest;
+    for (const auto& [key, row] : ledger) digest += digest_of(key, row);
+    if (digest != entry.header.end.usage_digest) {
+      findings_.add(
+          fmt::format("the usage totals of revision {} do not go on from the earlier ones",
+                      number(entry.header.end.revision)));
     }
     return {};
   }
@@ -174,6 +189,10 @@ std::vector<std::string> Findings::lines() const {
 
 Result<> check_tables(Snapshot& snapshot, Findings& findings, const Progress& progress) {
   SLUICE_TRY(findings.note(snapshot.parts().database->verify_checksums()));
+  for (Cursor* table : {&snapshot.parts().base, &snapshot.parts().current}) {
+    SLUICE_TRY(findings.note(
+        scan_ledger(*table, {}, Timestamp::min(), [](auto&, auto&) { return Result<>(); })));
+  }
   return findings.note(TableCheck(snapshot.parts(), findings, progress).run());
 }
 

@@ -24,8 +24,8 @@ class Findings {
 };
 
 // Checks every checksum, that no commit is missing, that each change goes on from its object's
-// last, and that `base` and the journal add up to `current`, byte for byte. It decodes no object,
-// and needs about 60 bytes of memory for each.
+// last, and that `base` and the journal add up to `current`, byte for byte, and so do the usage
+// totals by their digests. It decodes no object, and needs about 60 bytes of memory for each.
 Result<> check_tables(Snapshot& snapshot, Findings& findings, const Progress& progress);
 
 }  // namespace sluice::storage

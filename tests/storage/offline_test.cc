@@ -72,7 +72,7 @@ TEST_F(Offline, ReadingAKilledStoreChangesNoByteEvenIfItsLogIsTorn) {
   EXPECT_EQ(must(back_up()).revision, whole);
   expect_all_kept(read(data()));
   expect_copy(data(), whole);
-  must(storage::repair(data(), fresh_, now_));
+  EXPECT_TRUE(must(storage::repair(data(), fresh_, now_)).end_unknown);
   EXPECT_TRUE(files_in(data()) == before);
 }
 
@@ -282,13 +282,25 @@ TEST_F(Offline, AnExportComesBackExactly) {
   std::string header;
   std::getline(text, header);
   storage::Export exported = must(storage::read_export("file", header, text));
-  must(storage::import_objects(exported.objects, exported.revision, fresh_, now_));
+  must(storage::import_objects(exported, fresh_, now_));
   expect_copy(fresh_, head());
 
   exported.objects.push_back(exported.objects.back());
-  EXPECT_TRUE(refused(storage::import_objects(exported.objects, head(), backup_, now_),
-                      Code::AlreadyExists, "is there twice"));
+  EXPECT_TRUE(refused(storage::import_objects(exported, backup_, now_), Code::AlreadyExists,
+                      "is there twice"));
   EXPECT_FALSE(std::filesystem::exists(backup_));
+}
+
+TEST_F(Offline, AnExportPastItsLimitsIsRefused) {
+  const auto read = [](std::string_view revision, const std::string& rest) {
+    std::istringstream lines(rest);
+    return storage::read_export(
+        "file", std::string(R"({"sluiceExport":1,"revision":")").append(revision) + "\"}", lines);
+  };
+  EXPECT_TRUE(read("1", R"({"end":true})"));
+  EXPECT_TRUE(refused(read("9223372036854775807", R"({"end":true})"), Code::Invalid, "revision"));
+  EXPECT_TRUE(refused(read("1", "\n" + std::string(limits::request_bytes_max, ' ')), Code::TooLarge,
+                      "file:3: "));
 }
 
 class Repair : public Offline {
@@ -321,8 +333,24 @@ TEST_F(Repair, ALostManifestIdentityAndMarkCostNothing) {
     std::filesystem::remove(path);
     EXPECT_EQ(repair().revision, head());
   }
-  write_file(data() + "/mark", "");
+  std::filesystem::remove(data() + "/mark");
+  const storage::RepairReport report = repair();
+  EXPECT_TRUE(report.revision == head() && report.end_unknown);
+}
+
+TEST_F(Repair, AJournalThatIsWholeNeedsNoTable) {
+  commit_random(5);
+  kill();
+  for (const std::string& path : database_files(".sst")) std::filesystem::remove(path);
   EXPECT_EQ(repair().revision, head());
+}
+
+TEST_F(Repair, ItTakesABackupToo) {
+  commit_random(5);
+  must(back_up());
+  std::filesystem::remove(backup_ + "/generation-000001/db/CURRENT");
+  must(storage::repair(backup_, fresh_, now_));
+  expect_copy(fresh_, head());
 }
 
 TEST_F(Repair, AnyOneTableFileDamagedOrLostCostsNothing) {
@@ -372,6 +400,8 @@ TEST_F(Repair, WithNoConsistentStateItSaysSoAndMakesNoStore) {
   for (const std::string& path : database_files(".sst")) flip_bit(path, 10);
   EXPECT_TRUE(refused(storage::repair(data(), fresh_, now_), Code::Damaged, "no consistent state"));
   EXPECT_FALSE(storage::open_read_only(fresh_));
+  std::filesystem::remove_all(data() + "/db");
+  EXPECT_TRUE(refused(storage::repair(data(), fresh_, now_), Code::Damaged, "with a backup"));
 }
 
 }  // namespace

@@ -29,10 +29,7 @@ Result<FileText> read_stream(std::string name, std::FILE* stream) {
   std::array<char, 64 * limits::kib> buffer{};
   while (stream != nullptr && std::feof(stream) == 0 && std::ferror(stream) == 0) {
     file.text.append(buffer.data(), std::fread(buffer.data(), 1, buffer.size(), stream));
-    if (file.text.size() > file_bytes_max) {
-      return fail(Code::TooLarge, fmt::format("{} is larger than {} MiB; split it",
-                                              printable(file.name), file_bytes_max / limits::mib));
-    }
+    SLUICE_TRY(require_within_size(file));
   }
   if (stream == nullptr || std::ferror(stream) != 0) {
     return cannot_read(file.name, {errno, std::generic_category()});
@@ -77,6 +74,12 @@ Result<std::vector<std::string>> expand(const std::string& path) {
 }
 
 }  // namespace
+
+Result<> require_within_size(const FileText& file) {
+  if (file.text.size() <= file_bytes_max) return {};
+  return fail(Code::TooLarge, fmt::format("{} is larger than {} MiB; split it",
+                                          printable(file.name), file_bytes_max / limits::mib));
+}
 
 Result<std::vector<FileText>> read_paths(std::span<const std::string> paths) {
   std::vector<FileText> files;

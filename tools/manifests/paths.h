@@ -13,6 +13,8 @@ struct FileText {
   std::string text;
 };
 
+Result<> require_within_size(const FileText& file);  // For a reader, as the text grows.
+
 // The files that the paths of read_files() stand for.
 Result<std::vector<FileText>> read_paths(std::span<const std::string> paths);
 

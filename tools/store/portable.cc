@@ -1,12 +1,13 @@
+#include <array>
 #include <filesystem>
 #include <fstream>
 #include <iostream>
-#include <sstream>
 
 #include "storage/export.h"
 #include "storage/import.h"
 #include "tools/cli/names.h"
 #include "tools/manifests/manifests.h"
+#include "tools/manifests/paths.h"
 #include "tools/store/commands.h"
 #include "tools/store/support.h"
 
@@ -41,37 +42,48 @@ storage::Export objects_of(std::vector<manifests::File> files) {
   return all;
 }
 
-Result<storage::Export> read_import(const std::vector<std::string>& paths) {
-  const manifests::Options options{.with_state = true};
-  const std::string& path = paths.front();
-  std::ifstream file;
-  std::error_code unknown;
-  if (path != "-" && !std::filesystem::is_directory(path, unknown)) file.open(path);
-  if (paths.size() > 1 || (path != "-" && !file.is_open())) {
-    return manifests::read_files(paths, options).map(objects_of);
+// It may be a pipe, so it is read only once.
+Result<storage::Export> read_either_form(const std::string& name, std::istream& input) {
+  constexpr std::size_t header_bytes_max = 4 * limits::kib;
+  manifests::FileText file{name, {}};
+  for (char c = 0; c != '\n' && file.text.size() < header_bytes_max && input.get(c);)
+    file.text += c;
+  if (storage::starts_export(file.text)) {
+    return storage::read_export(name, file.text, input, ProgressLine().callback());
   }
-
-  // It may be a pipe, so it is read only once.
-  std::istream& input = file.is_open() ? file : std::cin;
-  const std::string name = file.is_open() ? path : "stdin";
-  std::string first_line;
-  std::getline(input, first_line);
-  if (storage::starts_export(first_line)) {
-    return storage::read_export(name, first_line, input, ProgressLine().callback());
+  for (std::array<char, 64 * limits::kib> buffer{}; input;) {
+    input.read(buffer.data(), buffer.size());
+    file.text.append(buffer.data(), input.gcount());
+    SLUICE_TRY(manifests::require_within_size(file));
   }
-  std::ostringstream text;
-  text << first_line << '\n' << input.rdbuf();
-  auto read = manifests::read_text(name, text.view(), options);
+  if (input.bad()) return fail(Code::Io, "cannot read " + name);
+  auto read = manifests::read_text(name, file.text, {.with_state = true});
+  if (!read && file.text.find("\"sluiceExport\"") < header_bytes_max) {
+    return fail(Code::Malformed, name +
+                                     ":1: an export must have its header on the first line, and "
+                                     "one JSON object on each line");
+  }
   SLUICE_TRY(read);
-  if (read->entries.empty()) return fail(Code::Invalid, name + " holds no object");
   return objects_of({std::move(*read)});
+}
+
+Result<storage::Export> read_import(const std::vector<std::string>& paths) {
+  const std::string& path = paths.front();
+  if (paths.size() == 1 && path == "-") {
+    std::ios::sync_with_stdio(false);  // Otherwise each byte is a call of its own.
+    return read_either_form("stdin", std::cin);
+  }
+  if (std::error_code unknown; paths.size() == 1 && !std::filesystem::is_directory(path, unknown)) {
+    if (std::ifstream file(path); file) return read_either_form(path, file);
+  }
+  return manifests::read_files(paths, {.with_state = true}).map(objects_of);
 }
 
 Result<> import_store(const ImportFlags& flags) {
   auto read = read_import(flags.paths);
   SLUICE_TRY(read);
-  const auto store = storage::import_objects(std::move(read->objects), read->revision, flags.data,
-                                             cli::wall_time(), ProgressLine().callback());
+  const auto store = storage::import_objects(std::move(*read), flags.data, cli::wall_time(),
+                                             ProgressLine().callback());
   SLUICE_TRY(store);
   if (flags.format == Format::Json) {
     print_json(to_json(*store));
@@ -87,7 +99,7 @@ Command export_command() {
   auto flags = std::make_shared<ExportFlags>();
   return {.name = "export",
           .summary = "Print a store's objects in a portable form that import reads",
-          .details = "The JSON Lines keep uids, order and reservations, but no history.",
+          .details = "The JSON Lines keep uids, order, reservations and usage, but no history.",
           .example = "sluice store export --data /var/lib/sluice > state.jsonl",
           .options = {data_option(flags->data), at_option(flags->at)},
           .run = [flags](Invocation&) { return export_store(*flags); }};

@@ -74,7 +74,7 @@ Json repair_json(const storage::RepairReport& done) {
 void print_losses(const storage::RepairReport& done) {
   print_line(fmt::format("lost revisions {} to {}{}:", number(next(done.revision)),
                          number(done.last_known),
-                         done.end_unknown ? ", and any of the second after them" : ""));
+                         done.end_unknown ? ", and perhaps later ones" : ""));
   Table table({"REVISION", "CAUSE", "OBJECT"}, 2);
   Revision listed = done.revision;
   const auto add_unreadable_before = [&](Revision end) {
@@ -96,14 +96,17 @@ Result<> repair_store(const RepairFlags& flags) {
       storage::repair(flags.data, flags.to, cli::wall_time(), ProgressLine().callback());
   SLUICE_TRY(done);
   const bool lossy = done->last_known > done->revision;
-  if (lossy) warn_of_running_jobs(done->revision);
+  if (lossy || done->end_unknown) warn_of_running_jobs(done->revision);
   if (flags.format == Format::Json) {
     print_json(repair_json(*done));
     return {};
   }
   for (const std::string& line : done->damage) print_line("damage: " + line);
+  const std::string_view verdict = done->end_unknown
+                                       ? "; the files show no later change, but cannot rule one out"
+                                       : "; no change is lost";
   print_line(fmt::format("salvaged the state at revision {}{}", number(done->revision),
-                         lossy ? "" : "; no change is lost"));
+                         lossy ? "" : verdict));
   if (lossy) print_losses(*done);
   print_incarnation(flags.to, done->store);
   return {};
