@@ -87,6 +87,9 @@ TEST_F(StoreCommands, AKilledStoreAnswersEveryQuestionAndStaysAsItWas) {
             "c");
   EXPECT_TRUE(has(ok("store dump --since 1h --name a" + data()), "finished"));
   EXPECT_TRUE(has(refused("store dump --at 999999" + data()), "is not kept"));
+  for (const std::string none : {"--queue other", "--since 999999"}) {
+    EXPECT_TRUE(has(server().sluice(words("store dump " + none + data())).err, " matches"));
+  }
   EXPECT_TRUE(has(ok("store verify" + data()), "ok: "));
   ok("store export" + data());
   ok("store backup --to " + path("backup") + data());
@@ -181,6 +184,9 @@ TEST_F(StoreCommands, AnExportKeepsUidsOrderAndReservations) {
   EXPECT_TRUE(has(refused(import + server().directory().write("cut", cut)), "is cut short"));
   const std::string garbled = exported.substr(0, exported.find('\n')) + "\n{]\n";
   EXPECT_TRUE(has(refused(import + server().directory().write("bad", garbled)), "bad:2: "));
+  EXPECT_TRUE(has(refused(import + server().directory().write("noted", "// old\n" + exported)),
+                  "header on the first line"));
+  EXPECT_TRUE(has(refused(import + "/dev/zero"), "larger than 256 MiB"));
 
   std::string saved_on_windows = "\xEF\xBB\xBF";
   for (const char c : exported) saved_on_windows += c == '\n' ? "\r\n" : std::string(1, c);
@@ -192,6 +198,11 @@ TEST_F(StoreCommands, AnExportKeepsUidsOrderAndReservations) {
 }
 
 TEST_F(StoreCommands, AClusterMovesInWithItsRunningUnitStillCharged) {
+  const std::string job = server().directory().write(
+      "job.yaml",
+      "{apiVersion: batch/v1, kind: Job, metadata: {name: j}, spec: {template: {spec: {containers: "
+      "[{name: c}]}}}}");
+  EXPECT_TRUE(has(refused("store import --data " + path("new") + " -f " + job), "its Workload"));
   ok("store import --data " + path("new") + " -f " +
      source_path("tests/end_to_end/kueue_cluster.yaml"));
   EXPECT_TRUE(has(ok("store verify --data " + path("new")), "ok: "));

@@ -194,6 +194,11 @@ Result<> turn_jobs_into_units(std::vector<Source>& sources, const Options& optio
   for (Source& source : sources) {
     if (std::optional<Job> job = read_job(source, options)) jobs.push_back(std::move(*job));
   }
+  if (options.with_state && !jobs.empty()) {
+    // It would wait in its queue even if it is running, and beside its Workload.
+    return tl::unexpected(jobs.front().source->locate(
+        {Code::Invalid, "a job does not record its admission; import its Workload instead"}));
+  }
   const std::vector<Job> units = join_groups(jobs);
   refuse_shared_names(units);
   for (const Source& source : sources) {

@@ -42,6 +42,7 @@ Result<> dump_objects(storage::Snapshot& snapshot, const DumpFlags& flags) {
     return tally.add();
   }));
   printer.finish();
+  if (printer.count() == 0) report("no object matches at revision " + std::to_string(number(*at)));
   return {};
 }
 
@@ -71,6 +72,7 @@ Result<> dump_journal(storage::Snapshot& snapshot, const DumpFlags& flags) {
   cli::ChangePrinter printer({.format = flags.format});
   ProgressLine line;
   const storage::Progress progress = line.callback_beside_output();
+  bool any = false;
   for (Revision reached = *start; reached < *end;) {
     const auto page = snapshot.changes(flags.filter, reached, *end);
     SLUICE_TRY(page);
@@ -79,10 +81,13 @@ Result<> dump_journal(storage::Snapshot& snapshot, const DumpFlags& flags) {
         printer.add(change, transaction.time, transaction.origin.principal);
       }
     }
+    any = any || !page->transactions.empty();
     reached = page->reached;
     if (progress) progress("changes read", number(reached) - number(*start));
   }
   printer.flush();
+  if (!any)
+    report("no change matches; the newest revision is " + std::to_string(number(snapshot.head())));
   return {};
 }
 
