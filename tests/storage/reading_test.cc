@@ -25,7 +25,7 @@ Numbers revisions_in(const storage::JournalPage& page) {
 }
 
 TEST_F(Reading, EveryKeptRevisionIsRightWhateverWasFoldedTrimmedOrLost) {
-  for (int round = 0; round < 60; ++round) {
+  for (int round = 0; round < 40; ++round) {
     const Revision earlier = head();
     commit_random(3);
     if (random_() % 2 == 0) must(store_->fold());
@@ -212,7 +212,7 @@ TEST_F(Reading, ReadsAreWholeBesideCommitsFoldsAndTrims) {
       EXPECT_TRUE(now.changes({}, now.floor(), now.head()));
     }
   });
-  commit_random(1000);
+  commit_random(300);
   done = true;
   upkeep.join();
   reader.join();

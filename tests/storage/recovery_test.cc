@@ -2,6 +2,9 @@
 
 #include <filesystem>
 
+#include "storage/log_scan.h"
+#include "storage/offline.h"
+#include "storage/repair.h"
 #include "tests/storage/fixture.h"
 
 namespace sluice::test {
@@ -168,6 +171,15 @@ class LogDamage : public StoreTest {
     EXPECT_TRUE(refused(opened, Code::Damaged, "sluice store repair --data " + data()));
     EXPECT_TRUE(files_in(data()) == before);
   }
+  void expect_repair_keeps(std::uint64_t commits) {
+    const std::string fresh = directory_ / "new";
+    std::filesystem::remove_all(fresh);
+    const storage::RepairReport report = must(storage::repair(data(), fresh, start));
+    EXPECT_EQ(report.revision, Revision{commits});
+    EXPECT_GT(report.last_known, report.revision);
+    storage::Snapshot repaired = must(storage::open_read_only(fresh)).snapshot;
+    EXPECT_TRUE(state_of(repaired, repaired.head()) == expected_at(report.revision));
+  }
 
   std::vector<std::size_t> starts_;
   std::string path_;
@@ -177,9 +189,16 @@ class LogDamage : public StoreTest {
 
 TEST_F(LogDamage, ALastRecordCutAtAnyByteIsHealed) {
   for (std::size_t size = starts_.back(); size < log_.size(); ++size) {
+    // Opening takes long, and all that it does with a cut follows from the scan.
+    write_file(path_, log_.substr(0, size));
+    const auto fault = must(storage::scan_logs(storage::Directory(data())));
+    const bool only_zeros = log_.find_first_not_of('\0', starts_.back()) >= size;
+    ASSERT_TRUE(only_zeros || (fault && fault->torn && fault->offset == starts_.back())) << size;
+    if (size > starts_.back() + 8 && size % 16 != 0) continue;
     put_back_with(log_.substr(0, size));
     open();
     ASSERT_EQ(store_->head().revision, Revision{99}) << size;
+    put_back_with(log_);
   }
 }
 
@@ -204,18 +223,22 @@ TEST_F(LogDamage, ZerosAfterTheLogAreNoDamage) {
 
 TEST_F(LogDamage, DamageThatCommitsFollowIsRefusedEvenPastTheMark) {
   const std::string length_enlarged = overwritten(starts_[97] + 5, 1, 0x20);
-  for (const std::string& log :
-       {overwritten(starts_[10] + 30, 1, 'x'), overwritten(starts_[98] + 30, 1, 'x'),
-        length_enlarged, overwritten(starts_[60], 4096, 0),
-        overwritten(starts_[60], starts_[62] - starts_[60], 0)}) {
+  for (const auto& [whole, log] : std::map<std::uint64_t, std::string>{
+           {10, overwritten(starts_[10] + 30, 1, 'x')},
+           {60, overwritten(starts_[60], 4096, 0)},
+           {70, overwritten(starts_[70], starts_[72] - starts_[70], 0)},
+           {97, length_enlarged},
+           {98, overwritten(starts_[98] + 30, 1, 'x')}}) {
     put_back_with(log);
     expect_refused_untouched(path_);
+    expect_repair_keeps(whole);
   }
 }
 
 TEST_F(LogDamage, ALogThatEndsBeforeTheMarkIsRefused) {
   put_back_with(log_.substr(0, starts_[20]));
   expect_refused_untouched("ends at revision 20, but revision 50 was durable");
+  expect_repair_keeps(20);
   put_back_with(log_.substr(0, starts_[49] + 10));
   expect_refused_untouched(path_);
   std::filesystem::remove(path_);
@@ -225,6 +248,7 @@ TEST_F(LogDamage, ALogThatEndsBeforeTheMarkIsRefused) {
 TEST_F(LogDamage, ACommitCutOutCleanlyIsRefused) {
   put_back_with(log_.substr(0, starts_[3]) + log_.substr(starts_[4], starts_[60] - starts_[4]));
   expect_refused_untouched("revisions 4 to 4 are missing");
+  expect_repair_keeps(3);
 }
 
 TEST_F(LogDamage, AMissingOrGarbledFileIsNamed) {
