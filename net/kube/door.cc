@@ -6,6 +6,7 @@
 #include "net/kube/discovery.h"
 #include "net/kube/list.h"
 #include "net/kube/status.h"
+#include "net/kube/usage.h"
 #include "net/kube/visitor.h"
 #include "net/kube/watch.h"
 #include "net/kube/write.h"
@@ -80,6 +81,11 @@ class Dispatcher final : public http::Handler {
     if (is_probe(request)) return answer_probe(request.target.path.front());
     if (const auto refusal = visitor_.identify(message)) return describe_refusal(*refusal);
 
+    if (is_read(message.method) &&
+        request.target.path == std::vector<std::string>{"sluice", "v1", "usage"}) {
+      answer_usage(visitor_.session(), responder_, request);
+      return std::nullopt;
+    }
     const std::optional<Route> route = find_route(request.target.path);
     if (!route) return answer_other_path(request);
     if (!allows(*route, message.method)) {

@@ -119,6 +119,10 @@ http::Response failure(int status, std::string_view message) {
   return failure_with(status, reason_of(status), message, {});
 }
 
+http::Response failure(const Error& error) {
+  return failure(status_of(error.code), to_string(error));
+}
+
 http::Response failure(const Error& error, const Route& route) {
   const Key& key = error.subject ? *error.subject : route.key;
   const Resource resource = key.kind == route.key.kind ? route.resource : Resource{key.kind};

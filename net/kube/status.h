@@ -13,6 +13,8 @@ namespace sluice::kube {
 // Its reason follows from the HTTP status. 429 and 503 ask for a retry.
 http::Response failure(int status, std::string_view message);
 
+http::Response failure(const Error& error);  // That is about no object.
+
 // About the error's subject, or else the route's.
 http::Response failure(const Error& error, const Route& route);
 

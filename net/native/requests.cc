@@ -268,8 +268,8 @@ void Connection::serve(std::uint64_t id, api::Backup& request) {
                    reply<storage::BackupReport, load_of_request>(id, receipt));
 }
 
-void Connection::serve(std::uint64_t id, api::Usage&) {
-  send_error(id, {Code::Invalid, "this server keeps no usage totals"});
+void Connection::serve(std::uint64_t id, api::Usage& request) {
+  session_->usage(std::move(request.query), reply<UsageReport, load_of_stored_read>(id, as_it_is));
 }
 
 void Connection::serve(std::uint64_t id, protocol::Cancel&) {

@@ -5,6 +5,7 @@
 
 #include "engine/model/validation.h"
 #include "storage/restore.h"
+#include "storage/usage.h"
 
 namespace sluice::service {
 namespace {
@@ -128,6 +129,13 @@ void Reads::applied_since(Revision since, Return<std::vector<storage::ClientTran
   }
   from_store<std::vector<storage::ClientTransaction>>(
       std::move(to), [=](storage::Snapshot& snapshot) { return snapshot.applied(origin, since); });
+}
+
+void Reads::usage(UsageQuery query, Timestamp now, Return<UsageReport> to) {
+  from_store<UsageReport>(std::move(to),
+                          [query = std::move(query), now](storage::Snapshot& snapshot) {
+                            return storage::report_usage(snapshot, query, now);
+                          });
 }
 
 void Reads::backup(std::string directory, Return<storage::BackupReport> to) {

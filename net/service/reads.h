@@ -18,6 +18,7 @@ class Reads {
   void list(ListRequest request, Return<Page> to);
   void history(HistoryRequest request, Return<storage::ObjectHistory> to);
   void applied_since(Revision since, Return<std::vector<storage::ClientTransaction>> to);
+  void usage(UsageQuery query, Timestamp now, Return<UsageReport> to);
   void backup(std::string directory, Return<storage::BackupReport> to);
 
  private:

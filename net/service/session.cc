@@ -158,6 +158,19 @@ void Session::history(HistoryRequest request, Reply<storage::ObjectHistory> repl
              [&](auto to) { parts_.reads.history(std::move(request), std::move(to)); });
 }
 
+void Session::usage(UsageQuery query, Reply<UsageReport> reply) {
+  const auto readers_of_each = [&](const Permit& permit) -> Result<> {
+    if (query.namespaces.empty()) query.namespaces = permit.namespaces;
+    for (const Text& ns : query.namespaces) {
+      SLUICE_TRY(permit.may_read(Filter{.kind = Kind::LocalQueue, .ns = ns}));
+    }
+    return {};
+  };
+  if_allowed(parts_, caller_, reply, readers_of_each, [&](auto to) {
+    parts_.reads.usage(std::move(query), parts_.alarms.now().wall, std::move(to));
+  });
+}
+
 void Session::backup(std::string directory, Reply<storage::BackupReport> reply) {
   if_allowed(parts_, caller_, reply, std::mem_fn(&Permit::may_back_up),
              [&](auto to) { parts_.reads.backup(std::move(directory), std::move(to)); });

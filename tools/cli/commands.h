@@ -47,6 +47,9 @@ Command renew_command();
 // status.cc
 Command status_command();
 
+// usage.cc
+Command usage_command();
+
 // kubeconfig.cc
 Command kubeconfig_command();
 

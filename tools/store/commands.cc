@@ -9,9 +9,9 @@ Command command() {
               "The commands that only read change no byte of the directory, and are safe beside a "
               "running server. They also read a backup.",
           .example = "sluice store inspect --data /var/lib/sluice",
-          .subcommands = {inspect_command(), dump_command(), history_command(), verify_command(),
-                          backup_command(), restore_command(), repair_command(), export_command(),
-                          import_command(), compact_command()}};
+          .subcommands = {inspect_command(), dump_command(), history_command(), usage_command(),
+                          verify_command(), backup_command(), restore_command(), repair_command(),
+                          export_command(), import_command(), compact_command()}};
 }
 
 }  // namespace sluice::store

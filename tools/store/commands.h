@@ -10,6 +10,7 @@ Command command();  // `sluice store`, with all but the last below it.
 
 // inspect.cc
 Command inspect_command();
+Command usage_command();
 Command verify_command();
 
 // dump.cc

@@ -1,7 +1,10 @@
 #include <fmt/core.h>
 
 #include "storage/summary.h"
+#include "storage/usage.h"
 #include "storage/verify.h"
+#include "tools/cli/names.h"
+#include "tools/cli/usage.h"
 #include "tools/store/commands.h"
 #include "tools/store/support.h"
 
@@ -171,6 +174,18 @@ Command inspect_command() {
           .example = "sluice store inspect --data /var/lib/sluice",
           .options = {data_option(flags->data), report_option(flags->format)},
           .run = [flags](Invocation&) { return inspect(*flags); }};
+}
+
+Command usage_command() {
+  auto data = std::make_shared<std::string>();
+  Command command = cli::usage_command_on([data](const UsageQuery& query, const Invocation&) {
+    return open_to_read(*data).and_then([&](storage::ReadOnlyStore store) {
+      return report_usage(store.snapshot, query, cli::wall_time());
+    });
+  });
+  command.example = "sluice store usage --data /var/lib/sluice --since 30d -o csv";
+  command.options.insert(command.options.begin(), data_option(*data));
+  return command;
 }
 
 Command verify_command() {

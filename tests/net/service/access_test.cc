@@ -71,6 +71,22 @@ TEST_F(Access, ASubmitterClaimsOnlyItsOwnAndHoldsUpNobody) {
   EXPECT_EQ(first.value().results[0].object->key().name, "ones");
 }
 
+TEST_F(Access, UsageShowsOnlyTheNamespacesOfTheIdentity) {
+  commit({{create(unit("ours")), create(local_queue("q", "q").in_namespace("other")),
+           create(unit("theirs").in_namespace("other"))}});
+  list_identities({{"limited", Role::Reader, {"other"}}});
+  const auto limited = open_as("limited");
+  const auto usage = [&](Session& asker, std::vector<Text> namespaces) {
+    Answer<UsageReport> answer;
+    asker.usage({.namespaces = std::move(namespaces)}, answer);
+    return run(answer);
+  };
+  EXPECT_EQ(usage(*session, {}).value().totals.size(), 2U);
+  EXPECT_THAT(usage(*limited, {}).value().totals,
+              ElementsAre(testing::Field(&UsageTotal::ns, Text("other"))));
+  EXPECT_EQ(usage(*limited, {"other", "default"}).code(), Code::Forbidden);
+}
+
 TEST_F(Access, ARevokedSessionClaimsNothingMore) {
   list_identities({{"worker", Role::Admin}});
   int revocations = 0;

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "net/kube/call.h"
+
+namespace sluice::kube {
+
+// GET /sluice/v1/usage. It responds now or in a later turn.
+void answer_usage(service::Session& session, http::Responder& responder, const Request& request);
+
+}  // namespace sluice::kube
