@@ -25,7 +25,7 @@ Result<bool> passes_through(Snapshot::Parts& store, const JournalPosition& posit
 
 // Not if the source has trimmed what the generation lacks, or was itself put back to an older copy.
 Result<bool> can_continue(const Directory& generation, Snapshot::Parts& source) {
-  auto kept = open_read_only(generation.path());
+  auto kept = open_read_only(generation.path(), generation.shared_disk());
   SLUICE_TRY(kept);
   if (kept->id != source.id) {
     return fail(Code::AlreadyExists,
@@ -52,8 +52,10 @@ Result<> copy_floor(Snapshot& source, const Directory& generation, const Progres
 // Returns the bytes copied.
 Result<std::uint64_t> copy_journal(Snapshot::Parts& source, const Directory& generation,
                                    const Progress& progress) {
-  const auto opened =
-      Store::open({.directory = generation.path(), .reserve_bytes = 0, .backup = true});
+  const auto opened = Store::open({.directory = generation.path(),
+                                   .reserve_bytes = 0,
+                                   .backup = true,
+                                   .disk = generation.shared_disk()});
   SLUICE_TRY(opened);
   Store& backup = **opened;
   const JournalPosition start = backup.head();
@@ -78,7 +80,7 @@ Result<std::uint64_t> copy_journal(Snapshot::Parts& source, const Directory& gen
 
 // Returns its head.
 Result<Revision> check_generation(const Directory& generation, const Progress& progress) {
-  auto written = open_read_only(generation.path());
+  auto written = open_read_only(generation.path(), generation.shared_disk());
   SLUICE_TRY(written);
   Findings findings;
   SLUICE_TRY(check_tables(written->snapshot, findings, progress));
@@ -115,7 +117,7 @@ Result<BackupReport> add_generation(Snapshot& source, const Directory& backup,
 
 Result<BackupReport> back_up(Snapshot& source, const std::string& directory,
                              const Progress& progress) {
-  const Directory backup(directory);
+  const Directory backup(directory, source.parts().directory.shared_disk());
   const auto contents = backup.contents();
   SLUICE_TRY(contents);
   if (*contents != Directory::Contents::Nothing && *contents != Directory::Contents::Backup) {

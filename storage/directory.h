@@ -50,6 +50,7 @@ class Directory {
   std::string file(std::string_view name) const { return path_ + "/" + std::string(name); }
   std::string database() const;
   Disk& disk() const { return *disk_; }
+  const std::shared_ptr<Disk>& shared_disk() const { return disk_; }
 
   Result<Contents> contents() const;
   // Fails, with what to do instead, unless this is a store of a format that we know.

@@ -17,6 +17,20 @@ std::string parent_of(std::string_view path) {
   return std::string(path.substr(0, std::max<std::size_t>(slash, 1)));
 }
 
+// It follows no link.
+Result<> remove_tree(const Disk& disk, const std::string& path) {
+  struct stat info {};
+  if (::lstat(path.c_str(), &info) != 0 || !S_ISDIR(info.st_mode)) {
+    return to_result(disk.env()->DeleteFile(path));
+  }
+  const auto names = disk.list(path);
+  SLUICE_TRY(names);
+  for (const std::string& name : *names) {
+    SLUICE_TRY(remove_tree(disk, std::filesystem::path(path) / name));
+  }
+  return to_result(disk.env()->DeleteDir(path));
+}
+
 }  // namespace
 
 tl::unexpected<Error> failure(const rocksdb::Status& status) {
@@ -130,10 +144,10 @@ Result<> Disk::link(const std::string& from, const std::string& to) {
 }
 
 Result<> Disk::remove(const std::string& path) {
-  std::error_code error;
-  const std::uintmax_t removed = std::filesystem::remove_all(path, error);
-  if (error) return fail(Code::Io, "cannot remove " + path + ": " + error.message());
-  return removed == 0 ? Result<>() : sync_parent(path);
+  struct stat info {};
+  if (::lstat(path.c_str(), &info) != 0 && errno == ENOENT) return {};
+  SLUICE_TRY(remove_tree(*this, path));
+  return sync_parent(path);
 }
 
 Result<> Disk::sync_parent(const std::string& path) {

@@ -5,8 +5,8 @@
 
 namespace sluice::storage {
 
-Result<ReadOnlyStore> open_read_only(const std::string& directory) {
-  const auto stores = Directory(directory).stores();
+Result<ReadOnlyStore> open_read_only(const std::string& directory, std::shared_ptr<Disk> disk) {
+  const auto stores = Directory(directory, std::move(disk)).stores();
   SLUICE_TRY(stores);
   const Directory& store = stores->back();
   const auto explained = [&](const Error& error) { return store.explained(error); };

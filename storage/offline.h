@@ -22,7 +22,7 @@ struct ReadOnlyStore {
 };
 
 // Changes no byte, takes no lock, and is safe beside a server. Errors are those of Store::open.
-Result<ReadOnlyStore> open_read_only(const std::string& directory);
+Result<ReadOnlyStore> open_read_only(const std::string& directory, std::shared_ptr<Disk> disk = {});
 
 struct DiskUse {
   std::uint64_t journal = 0;

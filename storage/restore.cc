@@ -28,7 +28,7 @@ Result<RestoreReport> restore_from(Snapshot& source, Revision at, const RestoreO
                                    Timestamp now, const Progress& progress) {
   const auto boundary = transaction_end_up_to(source, at);
   SLUICE_TRY(boundary);
-  const auto begun = Seed::begin(Directory(options.directory), Seed::Purpose::Copy);
+  const auto begun = Seed::begin(Directory(options.directory, options.disk), Seed::Purpose::Copy);
   SLUICE_TRY(begun);
   Seed& seed = **begun;
 
@@ -48,7 +48,7 @@ Result<RestoreReport> restore_from(Snapshot& source, Revision at, const RestoreO
   SLUICE_TRY(copied);
   SLUICE_TRY(scan_hours(source, *boundary,
                         [&](const auto& key, const auto& row) { return seed.add(key, row); }));
-  return seed.finish_incarnation(head, now).map([&](const Incarnation& store) {
+  return seed.finish_incarnation(head, now, options.new_id).map([&](const Incarnation& store) {
     report.store = store;
     return report;
   });
@@ -66,13 +66,13 @@ Result<Revision> revision_of(Snapshot& snapshot, const Point& point) {
 
 Result<RestoreReport> restore(const RestoreOptions& options, Timestamp now,
                               const Progress& progress) {
-  const Directory from(options.from);
+  const Directory from(options.from, options.disk);
   const auto stores = from.stores();
   SLUICE_TRY(stores);
   SLUICE_TRY(from.require_outside(Directory(options.directory)));
   std::optional<Error> newest_refusal;
   for (auto store = stores->rbegin(); store != stores->rend(); ++store) {
-    auto source = open_read_only(store->path());
+    auto source = open_read_only(store->path(), options.disk);
     SLUICE_TRY(source);
     const auto at = revision_of(source->snapshot, options.at);
     if (at) return restore_from(source->snapshot, *at, options, now, progress);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <variant>
 
@@ -8,6 +9,8 @@
 #include "storage/snapshot.h"
 
 namespace sluice::storage {
+
+class Disk;
 
 // The newest state, the one at a revision, or the one at a time.
 using Point = std::variant<std::monostate, Revision, Timestamp>;
@@ -28,6 +31,10 @@ struct RestoreOptions {
   std::string directory;
   Point at;
   bool hold = false;  // Every cluster queue that is not stopped gets the stop policy Hold.
+
+  // As in StoreOptions.
+  std::shared_ptr<Disk> disk;
+  Uid new_id;
 };
 
 struct RestoreReport {

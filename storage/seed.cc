@@ -101,8 +101,8 @@ Result<> Seed::finish(const Identity& identity, JournalPosition start) {
   return directory_.finish(identity, start.revision);
 }
 
-Result<Incarnation> Seed::finish_incarnation(Revision head, Timestamp now) {
-  const Uid id = random_uid();
+Result<Incarnation> Seed::finish_incarnation(Revision head, Timestamp now, Uid id) {
+  if (id == Uid{}) id = random_uid();
   SLUICE_TRY(finish({id}, {.revision = head, .time = now}));
   return Incarnation{id, head, objects_};
 }

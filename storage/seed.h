@@ -32,7 +32,8 @@ class Seed {
   // what the objects are charged, the difference counts from the time of `start`.
   Result<> finish(const Identity& identity, JournalPosition start);
   // With a new id. Requires a head at or after incarnation_start().
-  Result<Incarnation> finish_incarnation(Revision head, Timestamp now);
+  Result<Incarnation> finish_incarnation(Revision head, Timestamp now,
+                                         Uid id = {});  // Random if empty.
 
   Seed(Directory directory, DirectoryLock lock, std::unique_ptr<Database> database);
 
