@@ -1,1 +1,1 @@
-sluice_test(engine . sluice_engine sluice_lifecycle test_builders fmt::fmt)
+sluice_test(engine . sluice_engine sluice_lifecycle test_stories fmt::fmt)

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "engine/model/validation.h"
+#include "tests/support/plain_quota.h"
 
 namespace sluice::test {
 
@@ -26,6 +27,8 @@ void World::record(const std::vector<Change>& changes) {
     ASSERT_TRUE(valid) << to_string(valid.error());
     stored_[change.key()] = change.object;
     if (change.type == ChangeType::Deleted) stored_.erase(change.key());
+    EXPECT_FALSE(reserves_past_a_limit(stored_, change))
+        << change.key().name << " at revision " << number(change.revision());
     if (change.key().kind == Kind::Unit && change.cause != Cause::Waiting &&
         change.cause != Cause::Bookkeeping) {
       events_.push_back(fmt::format("{} {}", change.key().name, to_string(change.cause)));

@@ -1,7 +1,6 @@
 #include "tests/storage/fixture.h"
 
 #include <filesystem>
-#include <fstream>
 
 #include "storage/codec/json/pod_template.h"
 
@@ -14,25 +13,6 @@ testing::AssertionResult is_refusal(const Error* error, Code code, std::string_v
   }
   return testing::AssertionFailure()
          << "code " << static_cast<int>(error->code) << ": " << to_string(*error);
-}
-
-std::map<std::string, std::string> files_in(const std::string& directory) {
-  std::map<std::string, std::string> files;
-  for (const auto& entry : std::filesystem::recursive_directory_iterator(directory)) {
-    if (entry.is_regular_file()) files[entry.path()] = read_file(entry.path());
-  }
-  return files;
-}
-
-void write_file(const std::string& path, std::string_view bytes) {
-  std::filesystem::create_directories(std::filesystem::path(path).parent_path());
-  std::ofstream(path, std::ios::binary) << bytes;
-}
-
-void flip_bit(const std::string& path, std::size_t offset) {
-  std::string bytes = read_file(path);
-  bytes.at(offset) ^= 1;
-  write_file(path, bytes);
 }
 
 StoreTest::StoreTest() {

@@ -11,6 +11,7 @@
 #include "storage/store.h"
 #include "tests/support/builders.h"
 #include "tests/support/faulty_disk.h"
+#include "tests/support/files.h"
 #include "tests/support/temporary_directory.h"
 
 namespace sluice::test {
@@ -28,11 +29,6 @@ template <class T>
 testing::AssertionResult refused(const Result<T>& result, Code code, std::string_view text = "") {
   return is_refusal(result ? nullptr : &result.error(), code, text);
 }
-
-// Every file below a directory, with its bytes.
-std::map<std::string, std::string> files_in(const std::string& directory);
-void write_file(const std::string& path, std::string_view bytes);
-void flip_bit(const std::string& path, std::size_t offset);
 
 // A store on a faulty disk, and a plain list of every change, to check its answers against.
 // The change of revision N is made N seconds after `start`.

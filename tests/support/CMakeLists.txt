@@ -1,7 +1,10 @@
 add_library(test_builders STATIC builders.cc)
 target_link_libraries(test_builders PUBLIC sluice_model)
 
-add_library(test_files STATIC temporary_directory.cc)
+add_library(test_stories STATIC plain_quota.cc random_story.cc)
+target_link_libraries(test_stories PUBLIC test_builders)
+
+add_library(test_files STATIC files.cc temporary_directory.cc)
 target_link_libraries(test_files PUBLIC sluice_options)
 
 add_library(test_executor STATIC stepped_executor.cc)
@@ -21,8 +24,9 @@ target_link_libraries(test_kube_api PUBLIC test_server sluice_http sluice_json P
 add_library(test_sockets STATIC sockets.cc)
 target_link_libraries(test_sockets PUBLIC test_files sluice_address Threads::Threads)
 
-add_library(test_faulty_disk STATIC faulty_disk.cc)
-target_link_libraries(test_faulty_disk PUBLIC sluice_storage PRIVATE RocksDB::rocksdb-shared)
+add_library(test_faulty_disk STATIC faulty_disk.cc unsynced_changes.cc)
+target_link_libraries(test_faulty_disk
+  PUBLIC sluice_storage PRIVATE test_files RocksDB::rocksdb-shared)
 
 add_library(test_certificates STATIC certificates.cc)
 target_link_libraries(test_certificates PUBLIC sluice_tls PRIVATE OpenSSL::Crypto)

@@ -2,16 +2,12 @@
 
 #include <rocksdb/env.h>
 #include <rocksdb/file_system.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
-#include <functional>
-#include <map>
 #include <mutex>
-#include <set>
 #include <vector>
 
 #include "engine/model/check.h"
+#include "tests/support/unsynced_changes.h"
 
 namespace sluice::test {
 namespace {
@@ -23,35 +19,74 @@ using rocksdb::IOStatus;
 using rocksdb::Slice;
 
 struct DiskState {
+  using Fault = FaultyDisk::Fault;
+  using Act = std::function<IOStatus()>;
+  enum class Mode : std::uint8_t { Ordinary, Unobserved, Frozen };
+
   std::mutex mutex;
-  std::optional<std::uint64_t> calls_left;
-  FaultyDisk::Fault fault{};
+  Mode mode = Mode::Ordinary;
+  Fault fault{};
+  std::uint64_t calls_left = 0;
+  std::uint64_t failures_left = 0;
   bool failed = false;
   std::optional<std::uint64_t> free_bytes;
-  std::map<std::string, std::uint64_t> synced_sizes;
-  std::set<std::string> unlisted;  // Files whose directory has not been synced since.
+  std::function<void(const FaultyDisk::Call&)> observer;
+  UnsyncedChanges unsynced;
 
   // One call that changes the disk. `first_failure` runs instead if it is the first to fail.
-  IOStatus change(const std::string& path, const std::function<IOStatus()>& call,
+  IOStatus change(const FaultyDisk::Call& call, const Act& act,
                   const std::function<void()>& first_failure = {}) {
     const std::scoped_lock lock(mutex);
-    if (!calls_left || *calls_left > 0) {
-      if (calls_left) --*calls_left;
-      return call();
+    if (mode == Mode::Frozen) return refusal(call);
+    const bool had_failed = failed;
+    if (!fails(call, fault != Fault::Reading)) return act();
+    if (!had_failed && first_failure) first_failure();
+    return refusal(call);
+  }
+
+  IOStatus change_name(std::string_view what, const std::string& path, const Act& act,
+                       const std::string& moved_from = {}) {
+    return change({what, path}, [&] {
+      UnsyncedChanges::Naming naming = unsynced.before_naming(path, moved_from);
+      IOStatus status = act();
+      if (status.ok()) unsynced.named(std::move(naming));
+      return status;
+    });
+  }
+
+  IOStatus allow_read(const std::string& path) {
+    const std::scoped_lock lock(mutex);
+    const FaultyDisk::Call call{"read", path};
+    return fails(call, fault == Fault::Reading) ? refusal(call) : IOStatus::OK();
+  }
+
+  bool fails(FaultyDisk::Call call, bool meets_the_fault) {
+    if (mode != Mode::Ordinary) return false;
+    if (meets_the_fault && failures_left > 0) {
+      call.fails = calls_left == 0;
+      --(call.fails ? failures_left : calls_left);
+      failed = failed || call.fails;
     }
-    if (!std::exchange(failed, true) && first_failure) first_failure();
-    if (fault == FaultyDisk::Fault::InputOutput)
-      return IOStatus::IOError(path, "Input/output error");
-    IOStatus full = IOStatus::NoSpace(path, "No space left on device");
+    if (observer) observer(call);
+    return call.fails;
+  }
+
+  IOStatus refusal(const FaultyDisk::Call& call) const {
+    if (fault != Fault::NoSpace) return IOStatus::IOError(call.path, "Input/output error");
+    IOStatus full = IOStatus::NoSpace(call.path, "No space left on device");
     full.SetRetryable(true);  // As RocksDB's own file system does.
     return full;
   }
 
-  IOStatus list_files_of(const std::string& directory) {
-    std::erase_if(unlisted, [&](const std::string& file) {
-      return file.substr(0, file.rfind('/')) == directory;
-    });
-    return IOStatus::OK();
+  void in_mode(Mode wanted, const std::function<void()>& work) {
+    const auto set = [](DiskState* state, Mode to) {
+      const std::scoped_lock lock(state->mutex);
+      state->mode = to;
+    };
+    const auto reset = [&](DiskState* state) { set(state, Mode::Ordinary); };
+    set(this, wanted);
+    const std::unique_ptr<DiskState, decltype(reset)> guard(this, reset);
+    work();
   }
 };
 
@@ -67,7 +102,7 @@ class FaultyFile : public rocksdb::FSWritableFileOwnerWrapper {
       return target()->Append({data.data(), size}, options, debug);
     };
     return state_.change(
-        path_, [&] { return append(data.size()); },
+        {"append", path_, data.size()}, [&] { return append(data.size()); },
         [&] { append(data.size() / 2).PermitUncheckedError(); });
   }
   IOStatus Append(const Slice& data, const IOOptions& options,
@@ -75,14 +110,17 @@ class FaultyFile : public rocksdb::FSWritableFileOwnerWrapper {
     return Append(data, options, debug);
   }
   IOStatus Sync(const IOOptions& /*options*/, IODebugContext* /*debug*/) override {
-    return state_.change(path_, [&] {
-      state_.synced_sizes[path_] = size_;
+    return state_.change({"sync", path_}, [&] {
+      state_.unsynced.synced_up_to(path_, size_);
       return IOStatus::OK();
     });
   }
   IOStatus Fsync(const IOOptions& options, IODebugContext* debug) override {
     return Sync(options, debug);
   }
+  // Allocating ahead would only cost time.
+  void PrepareWrite(std::size_t /*offset*/, std::size_t /*size*/, const IOOptions& /*options*/,
+                    IODebugContext* /*debug*/) override {}
 
  private:
   DiskState& state_;
@@ -107,11 +145,11 @@ class FaultyOverwrite : public rocksdb::FSRandomRWFileOwnerWrapper {
         const Slice part(data.data(), data.size() / divisor);
         SLUICE_CHECK(FSRandomRWFileOwnerWrapper::Write(offset, part, options, debug).ok());
       }
-      state_.synced_sizes.erase(path_);
+      state_.unsynced.synced_whole(path_);
       return IOStatus::OK();
     };
     return state_.change(
-        path_, [&] { return write(1); }, [&] { write(2).PermitUncheckedError(); });
+        {"overwrite", path_}, [&] { return write(1); }, [&] { write(2).PermitUncheckedError(); });
   }
 
  private:
@@ -120,12 +158,47 @@ class FaultyOverwrite : public rocksdb::FSRandomRWFileOwnerWrapper {
   std::vector<std::pair<std::uint64_t, std::string>> writes_;
 };
 
+class FaultySequence : public rocksdb::FSSequentialFileOwnerWrapper {
+ public:
+  FaultySequence(std::unique_ptr<FSSequentialFile> file, DiskState& state, std::string path)
+      : FSSequentialFileOwnerWrapper(std::move(file)), state_(state), path_(std::move(path)) {}
+
+  IOStatus Read(std::size_t size, const IOOptions& options, Slice* result, char* scratch,
+                IODebugContext* debug) override {
+    const IOStatus allowed = state_.allow_read(path_);
+    return allowed.ok() ? target()->Read(size, options, result, scratch, debug) : allowed;
+  }
+
+ private:
+  DiskState& state_;
+  std::string path_;
+};
+
+class FaultyTable : public rocksdb::FSRandomAccessFileOwnerWrapper {
+ public:
+  FaultyTable(std::unique_ptr<FSRandomAccessFile> file, DiskState& state, std::string path)
+      : FSRandomAccessFileOwnerWrapper(std::move(file)), state_(state), path_(std::move(path)) {}
+
+  IOStatus Read(std::uint64_t offset, std::size_t size, const IOOptions& options, Slice* result,
+                char* scratch, IODebugContext* debug) const override {
+    const IOStatus allowed = state_.allow_read(path_);
+    return allowed.ok() ? target()->Read(offset, size, options, result, scratch, debug) : allowed;
+  }
+
+ private:
+  DiskState& state_;
+  std::string path_;
+};
+
 class FaultyDirectory : public rocksdb::FSDirectory {
  public:
   FaultyDirectory(DiskState& state, std::string path) : state_(state), path_(std::move(path)) {}
 
   IOStatus Fsync(const IOOptions& /*options*/, IODebugContext* /*debug*/) override {
-    return state_.change(path_, [&] { return state_.list_files_of(path_); });
+    return state_.change({"sync", path_}, [&] {
+      state_.unsynced.synced_directory(path_);
+      return IOStatus::OK();
+    });
   }
   IOStatus Close(const IOOptions& /*options*/, IODebugContext* /*debug*/) override {
     return IOStatus::OK();
@@ -156,14 +229,27 @@ class FaultyDisk::Files : public rocksdb::FileSystemWrapper {
   IOStatus NewWritableFile(const std::string& path, const FileOptions& options,
                            std::unique_ptr<rocksdb::FSWritableFile>* file,
                            IODebugContext* debug) override {
-    return state.change(path, [&] {
-      IOStatus status = target()->NewWritableFile(path, options, file, debug);
-      if (!status.ok()) return status;
-      *file = std::make_unique<FaultyFile>(std::move(*file), state, path);
-      state.synced_sizes[path] = 0;
-      state.unlisted.insert(path);
-      return status;
-    });
+    IOStatus status = state.change_name(
+        "create", path, [&] { return target()->NewWritableFile(path, options, file, debug); });
+    if (!status.ok()) return status;
+    *file = std::make_unique<FaultyFile>(std::move(*file), state, path);
+    const std::scoped_lock lock(state.mutex);
+    state.unsynced.synced_up_to(path, 0);
+    return status;
+  }
+  IOStatus NewSequentialFile(const std::string& path, const FileOptions& options,
+                             std::unique_ptr<rocksdb::FSSequentialFile>* file,
+                             IODebugContext* debug) override {
+    IOStatus status = target()->NewSequentialFile(path, options, file, debug);
+    if (status.ok()) *file = std::make_unique<FaultySequence>(std::move(*file), state, path);
+    return status;
+  }
+  IOStatus NewRandomAccessFile(const std::string& path, const FileOptions& options,
+                               std::unique_ptr<rocksdb::FSRandomAccessFile>* file,
+                               IODebugContext* debug) override {
+    IOStatus status = target()->NewRandomAccessFile(path, options, file, debug);
+    if (status.ok()) *file = std::make_unique<FaultyTable>(std::move(*file), state, path);
+    return status;
   }
   IOStatus NewRandomRWFile(const std::string& path, const FileOptions& options,
                            std::unique_ptr<rocksdb::FSRandomRWFile>* file,
@@ -180,19 +266,26 @@ class FaultyDisk::Files : public rocksdb::FileSystemWrapper {
   }
   IOStatus RenameFile(const std::string& from, const std::string& to, const IOOptions& options,
                       IODebugContext* debug) override {
-    return state.change(from, [&] {
-      // A rename is taken to be durable at once, with the creations before it.
-      state.list_files_of(from.substr(0, from.rfind('/'))).PermitUncheckedError();
-      state.synced_sizes.erase(to);
-      if (const auto moved = state.synced_sizes.extract(from)) {
-        state.synced_sizes[to] = moved.mapped();
-      }
-      return target()->RenameFile(from, to, options, debug);
-    });
+    return state.change_name(
+        "rename to", to, [&] { return target()->RenameFile(from, to, options, debug); }, from);
   }
   IOStatus DeleteFile(const std::string& path, const IOOptions& options,
                       IODebugContext* debug) override {
-    return state.change(path, [&] { return target()->DeleteFile(path, options, debug); });
+    return state.change_name("delete", path,
+                             [&] { return target()->DeleteFile(path, options, debug); });
+  }
+  IOStatus CreateDirIfMissing(const std::string& path, const IOOptions& options,
+                              IODebugContext* debug) override {
+    const auto create = [&] { return target()->CreateDirIfMissing(path, options, debug); };
+    return FileExists(path, options, debug).ok() ? create()
+                                                 : state.change_name("create", path, create);
+  }
+  IOStatus DeleteDir(const std::string& path, const IOOptions& options,
+                     IODebugContext* debug) override {
+    return state.change({"delete", path}, [&] {
+      state.unsynced.directory_removed(path);
+      return target()->DeleteDir(path, options, debug);
+    });
   }
   IOStatus GetFreeSpace(const std::string& path, const IOOptions& options, std::uint64_t* bytes,
                         IODebugContext* debug) override {
@@ -209,9 +302,12 @@ FaultyDisk::FaultyDisk()
     : files_(std::make_shared<Files>()),
       disk_(std::make_shared<storage::Disk>(std::make_shared<SleeplessEnv>(files_))) {}
 
-void FaultyDisk::fail_after(std::uint64_t calls, Fault fault) {
+std::shared_ptr<rocksdb::FileSystem> FaultyDisk::files() const { return files_; }
+
+void FaultyDisk::fail_after(std::uint64_t calls, Fault fault, std::uint64_t failures) {
   const std::scoped_lock lock(files_->state.mutex);
   files_->state.calls_left = calls;
+  files_->state.failures_left = failures;
   files_->state.fault = fault;
   files_->state.failed = false;
 }
@@ -223,7 +319,7 @@ bool FaultyDisk::has_failed() const {
 
 void FaultyDisk::mend() {
   const std::scoped_lock lock(files_->state.mutex);
-  files_->state.calls_left.reset();
+  files_->state.failures_left = 0;
 }
 
 void FaultyDisk::report_free_bytes(std::optional<std::uint64_t> bytes) {
@@ -232,16 +328,28 @@ void FaultyDisk::report_free_bytes(std::optional<std::uint64_t> bytes) {
 }
 
 void FaultyDisk::lose_power(std::uint64_t bytes_kept) {
-  DiskState& state = files_->state;
-  const std::scoped_lock lock(state.mutex);
-  for (const std::string& path : std::exchange(state.unlisted, {})) ::unlink(path.c_str());
-  for (const auto& [path, synced] : std::exchange(state.synced_sizes, {})) {
-    struct stat info {};
-    const auto kept = static_cast<off_t>(synced + bytes_kept);
-    if (::stat(path.c_str(), &info) != 0 || info.st_size <= kept) continue;
-    SLUICE_CHECK(::truncate(path.c_str(), kept) == 0);
-  }
-  state.calls_left.reset();
+  mend();
+  const std::scoped_lock lock(files_->state.mutex);
+  files_->state.unsynced.lose(bytes_kept);
+}
+
+void FaultyDisk::lose_power(Dice& dice) {
+  mend();
+  const std::scoped_lock lock(files_->state.mutex);
+  files_->state.unsynced.lose(dice);
+}
+
+void FaultyDisk::observe(std::function<void(const Call&)> observer) {
+  const std::scoped_lock lock(files_->state.mutex);
+  files_->state.observer = std::move(observer);
+}
+
+void FaultyDisk::unobserved(const std::function<void()>& work) {
+  files_->state.in_mode(DiskState::Mode::Unobserved, work);
+}
+
+void FaultyDisk::frozen(const std::function<void()>& work) {
+  files_->state.in_mode(DiskState::Mode::Frozen, work);
 }
 
 }  // namespace sluice::test

@@ -1,35 +1,57 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <limits>
 #include <memory>
 #include <optional>
+#include <string_view>
 
 #include "storage/disk.h"
 
 namespace sluice::test {
 
+class Dice;
+
 // Real files behind a file system that fails on demand and knows what has been synced. Give disk()
 // to StoreOptions. Any thread may use it.
 class FaultyDisk {
  public:
-  enum class Fault : std::uint8_t { InputOutput, NoSpace };
+  // The first two meet the calls that change the disk, and the last those that read a file.
+  enum class Fault : std::uint8_t { InputOutput, NoSpace, Reading };
+
+  struct Call {
+    std::string_view what;
+    std::string_view path;
+    std::size_t bytes = 0;
+    bool fails = false;
+  };
 
   FaultyDisk();
 
   std::shared_ptr<storage::Disk> disk() const { return disk_; }
+  std::shared_ptr<rocksdb::FileSystem> files() const;
 
-  // Lets that many more calls that change the disk pass, and fails all that follow. A write that
-  // fails first leaves half of its bytes.
-  void fail_after(std::uint64_t calls, Fault fault = Fault::InputOutput);
+  // Lets that many more calls pass, and fails those that follow. A write that fails first leaves
+  // half of its bytes.
+  void fail_after(std::uint64_t calls, Fault fault = Fault::InputOutput,
+                  std::uint64_t failures = std::numeric_limits<std::uint64_t>::max());
   bool has_failed() const;  // Since fail_after().
   void mend();
 
   // What the disk reports as free; the true figure if empty.
   void report_free_bytes(std::optional<std::uint64_t> bytes);
 
-  // Forgets files whose directory has not been synced, and all but `bytes_kept` of each file's
-  // unsynced bytes; then mends the disk. Requires that no store is open on it.
+  // Both lose what UnsyncedChanges::lose says, and then mend the disk. They require that no store
+  // is open on it.
   void lose_power(std::uint64_t bytes_kept = 0);
+  void lose_power(Dice& dice);
+
+  void observe(std::function<void(const Call&)> observer);
+  // The calls made meanwhile are neither observed nor counted. In the first, none fails; in the
+  // second, none changes the disk.
+  void unobserved(const std::function<void()>& work);
+  void frozen(const std::function<void()>& work);
 
  private:
   class Files;

@@ -1,22 +1,22 @@
 #pragma once
 
-#include <random>
+#include <map>
+#include <string>
 
-#include "tests/engine/world.h"
+#include "tests/support/builders.h"
+#include "tests/support/dice.h"
 
 namespace sluice::test {
 
 // A random tree of queues, and random things that users do to it. The same seed gives the same
 // story.
-class RandomStory {
+class RandomStory : public Dice {
  public:
-  explicit RandomStory(unsigned seed) : random_(seed) {}
+  using Dice::Dice;
 
   Transaction setting();
-  // Looks at the world to pick something that makes sense; the engine may refuse it all the same.
-  Transaction next_step(const World& world);
-  bool one_in(int n) { return below(n) == 0; }
-  int below(int n) { return static_cast<int>(random_() % n); }
+  // Looks at the objects to pick something that makes sense; the engine may refuse it all the same.
+  Transaction next_step(const std::map<Key, ObjectPtr>& objects);
 
  private:
   std::string numbered(const char* prefix, int n) { return prefix + std::to_string(below(n)); }
@@ -27,7 +27,6 @@ class RandomStory {
   Operation reconfiguration();
   Action action_on(const Object& unit);
 
-  std::mt19937 random_;
   int units_ = 0;
 };
 

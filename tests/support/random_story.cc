@@ -1,7 +1,9 @@
-#include "tests/engine/random_story.h"
+#include "tests/support/random_story.h"
 
 namespace sluice::test {
 namespace {
+
+using namespace std::chrono_literals;
 
 constexpr int cohort_count = 3;
 constexpr int queue_count = 4;
@@ -148,9 +150,9 @@ Action RandomStory::action_on(const Object& unit) {
   }
 }
 
-Transaction RandomStory::next_step(const World& world) {
+Transaction RandomStory::next_step(const std::map<Key, ObjectPtr>& objects) {
   std::vector<const Object*> live;
-  for (const auto& [key, object] : world.stored()) {
+  for (const auto& [key, object] : objects) {
     if (key.kind == Kind::Unit && phase_of(*object) != Phase::Finished)
       live.push_back(object.get());
   }
@@ -161,7 +163,7 @@ Transaction RandomStory::next_step(const World& world) {
     } else if (live.empty() || below(5) < 2) {
       step.operations.push_back(create(some_unit()));
     } else {
-      const Object& chosen = *live[random_() % live.size()];
+      const Object& chosen = *pick(live);
       step.operations.emplace_back(chosen.key(), action_on(chosen));
     }
   } while (one_in(5));
