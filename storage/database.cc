@@ -187,6 +187,9 @@ Database::~Database() {
 Result<Cursors> Database::cursors() {
   const std::scoped_lock lock(parts_->dropping);
   rocksdb::ReadOptions options;
+  // We delete no ranges. While RocksDB 7.8 looks for some, it passes over a file whose first block
+  // it cannot read, and reports nothing.
+  options.ignore_range_deletions = true;
   if (parts_->writable) options.snapshot = parts_->db->GetSnapshot();
   std::vector<rocksdb::ColumnFamilyHandle*> tables = parts_->tables;
   tables.push_back(parts_->handle(Table::Base));

@@ -225,9 +225,13 @@ Result<DirectoryLock> Directory::lock() const {
   if (descriptor < 0) return refused();
   DirectoryLock held(descriptor);
   struct flock request = whole_file_lock();
-  if (::fcntl(descriptor, F_OFD_SETLK, &request) == 0) return held;
-  if (errno != EAGAIN && errno != EACCES) return refused();
-  return busy(path_);
+  if (::fcntl(descriptor, F_OFD_SETLK, &request) != 0) {
+    return errno == EAGAIN || errno == EACCES ? busy(path_) : refused();
+  }
+  // The last holder may have stopped between making a name and syncing it.
+  SLUICE_TRY(disk_->sync_parent(name));
+  std::ignore = disk_->sync_parent(path_);  // It may be unreadable, or on a read-only volume.
+  return held;
 }
 
 bool Directory::in_use() const {

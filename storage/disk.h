@@ -46,9 +46,9 @@ class Disk {
   Result<> link(const std::string& from, const std::string& to);  // Not on every file system.
   Result<> remove(const std::string& path);  // With all below it. It may be missing.
 
- private:
-  Result<> sync_parent(const std::string& path);
+  Result<> sync_parent(const std::string& path);  // Makes that name durable, and those beside it.
 
+ private:
   std::shared_ptr<rocksdb::Env> env_;
   std::shared_ptr<rocksdb::FileSystem> files_;
 };

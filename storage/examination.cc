@@ -44,17 +44,27 @@ Result<Examination> examine_stopped(const Directory& directory, Uid id) {
   if (!directory.disk().exists(directory.database()).value_or(true)) {
     return fail(Code::Damaged, directory.database() + " is missing");
   }
-  const auto fault = scan_logs(directory);
-  SLUICE_TRY(fault);
-  if (!*fault) return examine(directory, id, Database::Access::Read);
+  const auto in_log = scan_logs(directory);
+  SLUICE_TRY(in_log);
+  if (*in_log && !(*in_log)->torn) {
+    return fail(Code::Damaged, describe(**in_log) + ", and later commits follow");
+  }
+  // RocksDB says it better if there is no manifest to scan.
+  const auto scanned = scan_manifest(directory);
+  if (!scanned && scanned.error().code != Code::Damaged) return tl::unexpected(scanned.error());
+  const std::optional<LogFault> in_manifest = scanned.value_or(std::nullopt);
+  if (in_manifest && !in_manifest->torn) {
+    return fail(Code::Damaged, describe(*in_manifest) + ", and later records follow");
+  }
 
-  const std::string where = describe(**fault);
-  if (!(*fault)->torn) return fail(Code::Damaged, where + ", and later commits follow");
-  auto examination = examine(directory, id, Database::Access::ReadTorn);
+  auto examination =
+      examine(directory, id, *in_log ? Database::Access::ReadTorn : Database::Access::Read);
   if (examination) {
-    examination->torn_log = *fault;
+    examination->torn_log = *in_log;
   } else if (examination.error().code == Code::Damaged) {
-    examination.error().message.insert(0, where + ", and ");
+    for (const std::optional<LogFault>& fault : {*in_log, in_manifest}) {
+      if (fault) examination.error().message.insert(0, describe(*fault) + ", and ");
+    }
   }
   return examination;
 }

@@ -122,6 +122,17 @@ Result<std::optional<LogFault>> scan_logs(const Directory& directory,
   return fault;
 }
 
+Result<std::optional<LogFault>> scan_manifest(const Directory& directory) {
+  const auto name = directory.disk().read(directory.database() + "/CURRENT");
+  SLUICE_TRY(name);
+  const std::string file = directory.database() + "/" + name->substr(0, name->find('\n'));
+  const auto manifest = directory.disk().read(file);
+  SLUICE_TRY(manifest);
+  std::optional<LogFault> fault;
+  scan_log(file, *manifest, fault, {});
+  return fault;
+}
+
 Result<std::string> heal_log(const Directory& directory, const LogFault& fault) {
   Disk& disk = directory.disk();
   const auto log = disk.read(fault.file);

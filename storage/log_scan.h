@@ -26,6 +26,9 @@ std::string describe(const LogFault& fault);
 Result<std::optional<LogFault>> scan_logs(
     const Directory& directory, const std::function<void(std::string_view record)>& visit = {});
 
+// The same for the manifest, which has a log's form.
+Result<std::optional<LogFault>> scan_manifest(const Directory& directory);
+
 // Keeps a copy of a torn log, whose path it returns, and cuts the log at the fault.
 Result<std::string> heal_log(const Directory& directory, const LogFault& fault);
 

@@ -129,6 +129,37 @@ TEST_F(Crashing, AFullDiskAtEachCallLosesNothingAnswered) {
   fail_at_each_call(FaultyDisk::Fault::NoSpace, [&] { disk_.mend(); });
 }
 
+TEST_F(Crashing, WhatAnInterruptedCreationLeftIsMadeDurableBeforeItIsUsed) {
+  for (std::uint64_t calls = 0;; ++calls) {
+    start_afresh();
+    disk_.fail_after(calls);
+    if (try_open() && !disk_.has_failed()) break;
+    kill();
+    disk_.mend();
+    open();
+    commit_random(1);
+    kill();
+    disk_.lose_power();
+    open();
+    ASSERT_EQ(store_->head().revision, head()) << calls;
+  }
+}
+
+TEST_F(Crashing, AFailedReadIsNeitherSkippedNorTakenForDamage) {
+  for (int files = 0; files < 6; ++files) {
+    commit_random(1);
+    stop();
+    open();
+  }
+  for (std::uint64_t calls = 0; calls == 0 || disk_.has_failed(); ++calls) {
+    storage::Snapshot kept = snapshot();
+    disk_.fail_after(calls, FaultyDisk::Fault::Reading, /*failures=*/1);
+    const auto page = kept.changes({}, kept.floor(), head());
+    disk_.mend();
+    EXPECT_TRUE(page || refused(page, Code::Io, ".sst")) << to_string(page.error());
+  }
+}
+
 TEST_F(Crashing, AFailedWriteIsNeverShownAndEndsAllWriting) {
   commit_random(1);
   const Revision answered = head();
@@ -262,6 +293,21 @@ TEST_F(LogDamage, AMissingOrGarbledFileIsNamed) {
     expect_refused_untouched(name);
     std::filesystem::remove(path);
     expect_refused_untouched(name);
+  }
+}
+
+// RocksDB takes a record that seems to run past the file's end for an unfinished one.
+TEST_F(LogDamage, AManifestWhoseRecordHasGrownIsNamed) {
+  const std::string path = database_files("MANIFEST").back();
+  const std::string& manifest = intact_.at(path);
+  const auto byte = [&](std::size_t offset) { return static_cast<std::uint8_t>(manifest[offset]); };
+  const auto after = [&](std::size_t record) {
+    return record + 7 + byte(record + 4) + 256 * std::size_t{byte(record + 5)};
+  };
+  for (std::size_t record = 0; after(record) < manifest.size(); record = after(record)) {
+    put_back_with(log_);
+    flip_bit(path, record + 5, 6);
+    expect_refused_untouched(path + " cannot be read from byte " + std::to_string(record));
   }
 }
 
