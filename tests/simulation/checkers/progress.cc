@@ -1,0 +1,132 @@
+// When faults stop, the server becomes ready, answers what it was asked, and admits every unit that
+// the rules admit. The rules are restated here from docs/admission.md, for the cases in which they
+// leave no choice; tests/engine has the others.
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "tests/simulation/checkers/checkers.h"
+#include "tests/support/builders.h"
+#include "tests/support/plain_quota.h"
+
+namespace sluice::test {
+namespace {
+
+const Object* active_queue(const Contents& contents, const Key& key) {
+  const auto found = contents.find(key);
+  if (found == contents.end() || !is_true(conditions_of(*found->second), "Active")) return nullptr;
+  return found->second.get();
+}
+
+// Null unless the unit waits for nothing but quota, in that cluster queue.
+const Object* queue_awaited_by(const Contents& contents, const Object& unit) {
+  if (unit.kind() != Kind::Unit || phase_of(unit) != Phase::Pending) return nullptr;
+  const auto& status = unit.status_as<UnitStatus>();
+  const Condition* requeued = find_condition(status.conditions, "Requeued");
+  const auto has_failed = [](const CheckState& check) {
+    return check.state == CheckVerdict::Retry || check.state == CheckVerdict::Rejected;
+  };
+  if ((requeued != nullptr && requeued->status == Truth::False) ||
+      std::ranges::any_of(status.admission_checks, has_failed) ||
+      (status.requeue_state && status.requeue_state->requeue_at)) {
+    return nullptr;
+  }
+  const Object* local =
+      active_queue(contents, local_queue_key(unit.spec_as<UnitSpec>().queue_name, unit.key().ns));
+  if (local == nullptr) return nullptr;
+  return active_queue(contents,
+                      key_of(Kind::ClusterQueue, local->spec_as<LocalQueueSpec>().cluster_queue));
+}
+
+// Whether all of the unit's pods fit together in one flavor.
+bool fits_plainly(const Contents& contents, const Object& unit, const Object& queue) {
+  std::map<Text, Amount> wanted;
+  for (const PodSet& pods : unit.spec_as<UnitSpec>().pod_sets) {
+    if (pods.pod.placement) return false;
+    for (const auto& [resource, each] : pods.pod.requests) {
+      wanted[resource] += to_amount(resource, each) * pods.count;
+    }
+  }
+  for (const ResourceGroup& group : queue.spec_as<ClusterQueueSpec>().resource_groups) {
+    for (const FlavorQuotas& flavor : group.flavors) {
+      const auto is_free = [&](const auto& request) {
+        const auto& [resource, amount] = request;
+        return find_named(flavor.resources, resource) != nullptr &&
+               amount <= PlainQuota(contents, flavor.name, resource).available(queue.key());
+      };
+      if (std::ranges::all_of(wanted, is_free)) return true;
+    }
+  }
+  return false;
+}
+
+struct Waiter {
+  const Object* unit;
+  const Object* queue;
+
+  // A hold does, and so may the head of a StrictFIFO queue.
+  bool may_keep_quota_back() const {
+    return unit->status_as<UnitStatus>().hold ||
+           queue->spec_as<ClusterQueueSpec>().queueing_strategy == QueueingStrategy::StrictFIFO;
+  }
+};
+
+// Requires an active queue, which has no cycle above it.
+Text root_above(const Contents& contents, const Object& queue) {
+  Text cohort = queue.spec_as<ClusterQueueSpec>().cohort_name;
+  if (cohort.empty()) return "queue " + queue.key().name.str();
+  for (auto found = contents.find(key_of(Kind::Cohort, cohort));
+       found != contents.end() && !found->second->spec_as<CohortSpec>().parent_name.empty();
+       found = contents.find(key_of(Kind::Cohort, cohort))) {
+    cohort = found->second->spec_as<CohortSpec>().parent_name;
+  }
+  return cohort;
+}
+
+Breach check_admissions(const Contents& contents) {
+  std::map<Text, std::vector<Waiter>> waiters_by_tree;
+  for (const auto& [key, unit] : contents) {
+    if (const Object* queue = queue_awaited_by(contents, *unit)) {
+      waiters_by_tree[root_above(contents, *queue)].push_back({unit.get(), queue});
+    }
+  }
+  for (const auto& [root, waiters] : waiters_by_tree) {
+    const auto keepers = std::ranges::count_if(waiters, &Waiter::may_keep_quota_back);
+    for (const Waiter& waiter : waiters) {
+      const bool others_keep_quota_back = keepers > (waiter.may_keep_quota_back() ? 1 : 0);
+      if (!others_keep_quota_back && fits_plainly(contents, *waiter.unit, *waiter.queue)) {
+        return version_name(*waiter.unit) + " fits and still waits";
+      }
+    }
+  }
+  return {};
+}
+
+bool is_kept_waiting(const Request& request, Tick moment) {
+  if (std::holds_alternative<api::Wait>(request.asked) ||
+      std::holds_alternative<api::ClaimNext>(request.asked)) {
+    return false;
+  }
+  return request.attempts.back().begun < moment && moment < request.attempts.back().ended;
+}
+
+}  // namespace
+
+Breach check_progress(const History& history, const Timeline& timeline) {
+  for (const Rest& rest : history.rests) {
+    if (!rest.ready) return "the server does not become ready";
+    for (const Request& request : history.requests) {
+      if (is_kept_waiting(request, rest.at)) return request.name() + " gets no answer";
+    }
+    Contents contents;
+    for (const ObjectPtr& object : timeline.matching({}, rest.head))
+      contents[object->key()] = object;
+    if (const Breach breach = check_admissions(contents)) {
+      return fmt::format("at rest at revision {}, {}", number(rest.head), *breach);
+    }
+  }
+  return {};
+}
+
+}  // namespace sluice::test

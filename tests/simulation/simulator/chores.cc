@@ -1,0 +1,100 @@
+#include "tests/simulation/simulator/chores.h"
+
+#include <algorithm>
+#include <filesystem>
+#include <vector>
+
+#include "storage/directory.h"
+#include "storage/restore.h"
+#include "tests/support/files.h"
+
+namespace sluice::test {
+namespace {
+
+Result<Found> open_and_read(const storage::StoreOptions& options) {
+  const auto store = storage::Store::open(options);
+  SLUICE_TRY(store);
+  auto snapshot = (*store)->snapshot();
+  SLUICE_TRY(snapshot);
+  return read_contents(*snapshot);
+}
+
+bool lose_power_if_failed(Scene& scene, FaultyDisk& disk) {
+  disk.mend();
+  if (!disk.has_failed()) return false;
+  scene.count("crashes");
+  scene.count("crashes with loss of power");
+  scene.count("crashes in a restore or a compaction");
+  disk.lose_power(scene.dice);
+  return true;
+}
+
+}  // namespace
+
+void compact_offline(Scene& scene, Machine& machine) {
+  machine.disk().fail_after(scene.dice.below(150));
+  if (const auto store = storage::Store::open(machine.store_options())) {
+    if ((*store)->compact() && (*store)->close()) scene.count("compactions");
+  }
+  lose_power_if_failed(scene, machine.disk());
+}
+
+void restore_backup(Scene& scene, Machine& machine, const std::string& backup,
+                    const std::string& directory) {
+  Restore record{.store_id = {scene.history.store_id.high + 1, scene.history.store_id.low}};
+  storage::RestoreOptions options{.from = backup,
+                                  .directory = directory,
+                                  .disk = machine.store_options().disk,
+                                  .new_id = record.store_id};
+  const Timestamp now = machine.executor().now().wall;
+  const Result<Revision>& chosen = scene.dice.pick(scene.history.backups).head;
+  if (chosen && !scene.dice.one_in(3)) {
+    record.asked = record.revision = *chosen;
+    options.at = *chosen;
+    machine.disk().fail_after(scene.dice.below(80));
+  }
+  auto report = storage::restore(options, now);
+  const bool interrupted = record.asked && lose_power_if_failed(scene, machine.disk());
+  if (interrupted && !report) report = storage::restore(options, now);
+
+  machine.serve_from(directory);
+  // The interrupted one may have got as far as its last step.
+  if (report || (interrupted && report.error().code == Code::AlreadyExists)) {
+    if (report) record.revision = report->revision;
+    if (scene.dice.one_in(2)) machine.disk().lose_power(scene.dice);
+    record.found = open_and_read(machine.store_options());
+  } else {
+    record.found = tl::unexpected(report.error());
+  }
+  scene.history.restore = std::move(record);
+  scene.count("restores");
+}
+
+void damage_a_copy(Scene& scene, Machine& machine) {
+  namespace fs = std::filesystem;
+  const storage::Directory original(machine.store_options().directory);
+  // The loss of a commit that is newer than the mark cannot be told from a torn write.
+  if (original.read_mark() != scene.history.head()) return;
+  const storage::Directory copy(machine.path("damaged"));
+  fs::remove_all(copy.path());
+  fs::copy(original.path(), copy.path(), fs::copy_options::recursive);
+
+  std::vector<fs::path> files;
+  for (const auto& [path, bytes] : files_in(copy.database())) {
+    const bool holds_data = path.ends_with(".sst") || path.ends_with(".log") ||
+                            path.find("/MANIFEST-") != std::string::npos;
+    if (holds_data && !bytes.empty()) files.emplace_back(path);
+  }
+  const fs::path& file = scene.dice.pick(files);
+  const std::size_t offset = scene.dice.any() % fs::file_size(file);
+  flip_bit(file, offset, scene.dice.below(8));
+
+  const auto before = files_in(copy.path());
+  const Result<Found> opened =
+      open_and_read({.directory = copy.path(), .reserve_bytes = 0, .disk = machine.spare_disk()});
+  scene.history.damages.push_back(
+      {file.filename(), scene.history.head(), opened, files_in(copy.path()) != before});
+  scene.count(opened ? "flipped bits that cost nothing" : "flipped bits that were refused");
+}
+
+}  // namespace sluice::test

@@ -1,0 +1,136 @@
+#include "tests/simulation/simulator/machine.h"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <stdexcept>
+#include <utility>
+
+#include "tests/simulation/checkers/timeline.h"
+
+namespace sluice::test {
+namespace {
+
+// Mostly so short that trimming never stops.
+storage::Retention some_retention(Dice& dice) {
+  using namespace std::chrono_literals;
+  static constexpr std::array<Duration, 4> ages{3s, 30s, 5min, 24h};
+  static constexpr std::array sizes{16 * limits::kib, 128 * limits::kib, 1024 * limits::mib};
+  return {dice.pick(ages), dice.pick(sizes)};
+}
+
+template <class T>
+T read_or_throw(Result<T> result) {
+  if (!result) throw std::runtime_error("the store cannot be read: " + to_string(result.error()));
+  if constexpr (!std::is_void_v<T>) return std::move(*result);
+}
+
+}  // namespace
+
+Machine::Machine(Scene& scene, Task on_exit)
+    : scene_(scene),
+      on_exit_(std::move(on_exit)),
+      options_{.directory = path("data"),
+               .retention = some_retention(scene.dice),
+               .reserve_bytes = 64 * limits::kib,
+               .warn =
+                   [&scene](std::string_view warning) {
+                     if (warning.starts_with("dropped")) scene.count("torn logs healed");
+                   },
+               .disk = background_.disk_on(scene.wiring.wrap(disk_.files())),
+               .new_id = scene.history.store_id},
+      executor_(scene, background_, [this](Lane lane) {
+        if (lane == Lane::Upkeep) read_journal();  // It may be about to trim.
+      }) {
+  disk_.observe([this](const FaultyDisk::Call& call) { note_disk_call(call); });
+}
+
+void Machine::start() {
+  stop_ = {};
+  const auto log = [this](service::Severity, std::string_view line) {
+    if (line.starts_with("recovered")) scene_.count("recoveries from a failed write");
+  };
+  const auto on_stopped = [this](Result<> verdict) {
+    stop_.stopped = scene_.tick();
+    stop_.verdict = std::move(verdict);
+  };
+  scene_.service = &service_.emplace(
+      executor_,
+      service::ServiceOptions{
+          .open_store = [this] { return open_store(); }, .log = log, .on_stopped = on_stopped});
+  service_->start([] {});
+}
+
+Result<std::unique_ptr<storage::Store>> Machine::open_store() {
+  auto store = storage::Store::open(options_);
+  SLUICE_TRY(store);
+  store_ = store->get();
+  read_journal();
+  disk_.unobserved([&] {
+    storage::Snapshot snapshot = read_or_throw(store_->snapshot());
+    scene_.history.starts.push_back({scene_.tick(), read_or_throw(read_contents(snapshot))});
+    scene_.known = scene_.history.starts.back().found.contents;
+    if (snapshot.floor() > scene_.history.origin.head) scene_.count("starts with trimmed history");
+  });
+  return store;
+}
+
+void Machine::read_journal() {
+  History& history = scene_.history;
+  if (store_->head().revision == history.head()) return;
+  std::size_t read = history.journal.size();
+  disk_.unobserved([&] {
+    storage::Snapshot snapshot = read_or_throw(store_->snapshot());
+    read_or_throw(history.read_journal(snapshot));
+  });
+  for (; read < history.journal.size(); ++read) {
+    for (const Change& change : history.journal[read].changes) {
+      fold(scene_.known, change);
+      if (!scene_.trace) continue;
+      scene_.trace(
+          fmt::format("journal: {} {}", version_name(*change.object), to_string(change.cause)));
+    }
+  }
+}
+
+bool Machine::step() {
+  const bool busy = executor_.step();
+  if (!is_running() || stop_.stopped == 0) return busy;
+  given_up_ =
+      !stop_.verdict && (!stop_.disk_failed || stop_.verdict.error().code == Code::Damaged ||
+                         stop_.verdict.error().code == Code::Invalid);
+  scene_.history.stops.push_back(stop_);
+  scene_.count(stop_.verdict ? "clean shutdowns" : "exits on a failing disk");
+  kill();
+  return true;
+}
+
+void Machine::drain() {
+  stop_.asked = scene_.tick();
+  service_->drain();
+}
+
+void Machine::kill() {
+  on_exit_();
+  // A process that is gone closes no file in good order.
+  disk_.frozen([&] {
+    executor_.forget();
+    service_.reset();
+  });
+  scene_.service = nullptr;
+}
+
+std::shared_ptr<storage::Disk> Machine::spare_disk() {
+  return background_.disk_on(FaultyDisk().files());
+}
+
+void Machine::note_disk_call(const FaultyDisk::Call& call) {
+  ++disk_calls_;
+  stop_.disk_failed = stop_.disk_failed || call.fails;
+  if (!scene_.trace) return;
+  scene_.trace(fmt::format("disk: {} .{} {}{}", call.what,
+                           call.path.substr(directory_.path().size()), call.bytes,
+                           call.fails ? " FAILS" : ""));
+}
+
+}  // namespace sluice::test

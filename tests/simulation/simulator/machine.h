@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "storage/store.h"
+#include "tests/simulation/simulator/executor.h"
+#include "tests/support/faulty_disk.h"
+#include "tests/support/temporary_directory.h"
+
+namespace sluice::test {
+
+// A disk, a clock, and the server that runs on them. It writes the store's journal and the server's
+// starts and stops into the history, and throws if it cannot read a store that has opened.
+class Machine {
+ public:
+  // `on_exit` is called just before a server goes.
+  Machine(Scene& scene, Task on_exit);
+
+  FaultyDisk& disk() { return disk_; }
+  DicedExecutor& executor() { return executor_; }
+  std::uint64_t disk_calls() const { return disk_calls_; }
+
+  bool is_running() const { return service_.has_value(); }
+  bool has_given_up() const { return given_up_; }  // For a reason that a restart cannot cure.
+  void start();
+  bool step();  // False if there was nothing to do.
+  void drain();
+  void kill();
+  void read_journal();  // Requires a server that is ready.
+
+  // These are for the work of an operator, while no server runs.
+  std::string path(std::string_view name) const { return directory_ / name; }
+  const storage::StoreOptions& store_options() const { return options_; }
+  std::shared_ptr<storage::Disk> spare_disk();  // One that never fails.
+  void serve_from(std::string directory) { options_.directory = std::move(directory); }
+
+ private:
+  Result<std::unique_ptr<storage::Store>> open_store();
+  void note_disk_call(const FaultyDisk::Call& call);
+
+  Scene& scene_;
+  Task on_exit_;
+  TemporaryDirectory directory_;
+  BackgroundWork background_;
+  FaultyDisk disk_;
+  storage::StoreOptions options_;
+  std::uint64_t disk_calls_ = 0;
+  bool given_up_ = false;
+
+  Stop stop_;                        // Of the running server, so far.
+  storage::Store* store_ = nullptr;  // The last that was opened.
+  std::optional<service::Service> service_;
+  DicedExecutor executor_;
+};
+
+}  // namespace sluice::test

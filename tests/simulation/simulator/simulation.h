@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "tests/simulation/simulator/scene.h"
+
+namespace sluice::test {
+
+struct Plan {
+  unsigned seed = 0;
+  std::string planted;  // A fault that wiring_with() knows.
+  Trace trace;          // Told all that happens, if it is set.
+};
+
+struct Report {
+  std::vector<std::string> breaches;
+  Tally tally;
+  std::vector<History> histories;  // One for each incarnation.
+};
+
+// Runs the real service, engine and store through a life of crashes and disk faults, and checks
+// what was seen of it. The same plan gives the same run. Should the process die in it, its last
+// words are the replay command.
+Report simulate(const Plan& plan);
+
+std::string replay_command(const Plan& plan);
+
+}  // namespace sluice::test
