@@ -213,6 +213,42 @@ TEST_F(KubeWrites, AnAdmissionThatDoesNotFitIsRefused) {
   EXPECT_EQ(phase("a") + " " + phase("b"), "admitted pending");
 }
 
+TEST_F(KubeWrites, AFlavorThatListsOtherResourcesThanItsGroupIsRefused) {
+  const auto post_with = [&](const std::string& resources) {
+    return api.post(kueue + "/clusterqueues",
+                    "{metadata: {name: r}, spec: {resourceGroups: [{coveredResources: [a, b], "
+                    "flavors: [{name: f, resources: [" +
+                        resources + "]}]}]}}");
+  };
+  const std::string one = "{name: a, nominalQuota: 1}";
+  const std::string two = one + ", {name: b, nominalQuota: 1}";
+  for (const std::string& resources : {two + ", {name: c, nominalQuota: 1}", one, std::string()}) {
+    const Answer refusal = post_with(resources);
+    EXPECT_EQ(refusal.status, 422);
+    EXPECT_THAT(refusal["message"], HasSubstr("spec.resourceGroups[0].flavors[0].resources"));
+    EXPECT_EQ(api.get(kueue + "/clusterqueues").names(), "q");
+  }
+  EXPECT_EQ(post_with(two).status, 201);
+}
+
+TEST_F(KubeWrites, AReclaimableCountThatFallsIsRefused) {
+  codec::Json four_pods = yaml(workload("name: a"));
+  four_pods.edit("spec").set(
+      "podSets", yaml("[{name: main, count: 4, template: {spec: {containers: [{name: c, image: i, "
+                      "resources: {requests: {cpu: '1'}}}]}}}]"));
+  ASSERT_EQ(api.post(workloads, to_string(four_pods)).status, 201);
+  const auto report = [&](const std::string& pods) {
+    return api.merge(unit_a + "/status", "{status: {reclaimablePods: " + pods + "}}").status;
+  };
+  EXPECT_EQ(report("[{name: main, count: 2}]"), 200);
+  const codec::Json before = api.get(unit_a).body;
+  EXPECT_EQ(report("[{name: main, count: 1}]"), 422);
+  EXPECT_EQ(report("null"), 422);
+  EXPECT_EQ(api.get(unit_a).body, before);
+  EXPECT_EQ(report("[{name: main, count: 3}]"), 200);
+  api.await(kueue + "/clusterqueues/q", "status.flavorsReservation.0.resources.0.total", "1");
+}
+
 TEST_F(KubeWrites, OnlyItsHolderFinishesAClaimedUnit) {
   codec::Json unit = yaml(workload("name: a"));
   unit.edit("spec").set("claimPolicy", codec::Json::object());

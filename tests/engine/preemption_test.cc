@@ -73,28 +73,37 @@ TEST_F(Preempting, TwoQueuesReclaimAtOnceWithoutPassingTheQuota) {
   EXPECT_THAT(units_in(Phase::Admitted), ElementsAre("b1", "c1"));
 }
 
-TEST_F(Preempting, TheNewestGoFirstEvenWithinOneInstantAndAfterARestart) {
-  given(cluster_queue("a").cpu(40).cohort("c"));
-  given(cluster_queue("b").cpu(40).cohort("c").reclaims());
-  std::vector<std::string> newest;
-  for (int i = 99; i >= 50; --i) submit(unit("u" + std::to_string(i)).in("a").cpu(1));
-  for (int i = 50; i < 60; ++i) newest.push_back("u" + std::to_string(i));
-  restart();
-  submit(unit("owner").in("b").cpu(40));
-  EXPECT_EQ(units_in(Phase::Evicting), newest);
+TEST(Reclaiming, TheNewestGoFirstEvenWithinOneInstantAndAfterARestart) {
+  for (const auto& [restarts, cpu_each] : {std::pair{false, 40}, {true, 40}, {true, 1}}) {
+    World world;
+    world.given(cluster_queue("a").cpu(40).cohort("c"));
+    world.given(cluster_queue("b").cpu(40).cohort("c").reclaims());
+    std::vector<std::string> newest;
+    for (int i = 99; i >= 50; --i) world.submit(unit("u" + std::to_string(i)).in("a").cpu(1));
+    for (int i = 50; i < 60; ++i) newest.push_back("u" + std::to_string(i));
+    if (restarts) world.restart();
+    for (int i = 0; i < 40; i += cpu_each) {
+      world.submit(unit("owner" + std::to_string(i)).in("b").cpu(cpu_each));
+    }
+    EXPECT_EQ(world.units_in(Phase::Evicting), newest);
+  }
 }
 
-TEST_F(Preempting, AHoldKeepsFreedQuotaFromTheVictimThatStoppedFirst) {
-  given(cluster_queue("o").cpu(4).cohort("c").reclaims());
-  given(cluster_queue("x").cpu(0).cohort("c"));
-  submit(unit("x1").in("x").cpu(2).priority(10));
-  submit(unit("x2").in("x").cpu(2).priority(10));
-  submit(unit("owner").in("o").cpu(4));
-  events();
-  release("x1");
-  restart(30s);
-  release("x2");
-  EXPECT_THAT(events(), ElementsAre("x1 released", "x2 released", "owner admitted"));
+TEST(Reclaiming, AHoldKeepsFreedQuotaFromTheVictimThatStoppedFirst) {
+  for (const auto wait : {&World::pass, &World::restart}) {
+    World world;
+    world.given(cluster_queue("o").cpu(4).cohort("c").reclaims());
+    world.given(cluster_queue("x").cpu(0).cohort("c"));
+    world.submit(unit("x1").in("x").cpu(2).priority(10));
+    world.submit(unit("x2").in("x").cpu(2).priority(10));
+    world.submit(unit("owner").in("o").cpu(4));
+    EXPECT_THAT(world.units_in(Phase::Evicting), ElementsAre("x1", "x2"));
+    world.events();
+    world.release("x1");
+    (world.*wait)(30s);
+    world.release("x2");
+    EXPECT_THAT(world.events(), ElementsAre("x1 released", "x2 released", "owner admitted"));
+  }
 }
 
 TEST_F(Preempting, AMoreUrgentUnitTakesAHoldAndEvictsNobodyMore) {

@@ -89,15 +89,18 @@ TEST_F(Queueing, NewResourceSettingsReachWaitingUnits) {
   EXPECT_EQ(state("a"), "admitted");
 }
 
-TEST_F(Queueing, AHugeQuotaIsNotZeroAndAHugeRequestIsNeverAdmitted) {
-  given(cluster_queue("q").quota("f", "cpu", "1E"));
-  submit(unit("three").cpu(3));
-  submit(unit("most").request("cpu", "9223372036854775807"));
-  submit(unit("product").request("cpu", "8P").pods(2'000'000'000));
-  submit(unit("sum").request("cpu", "8P").pod_set("more").request("cpu", "8P"));
-  EXPECT_THAT(units_in(Phase::Admitted), ElementsAre("three"));
-  EXPECT_EQ(state("sum"), "pending ExceedsMaxQuota");
-  EXPECT_EQ(reserved_cores("q"), 3);
+TEST(HugeNumbers, AHugeQuotaIsNotZeroAndAHugeRequestIsNeverAdmitted) {
+  for (const char* quota : {"4", "1E"}) {
+    World world;
+    world.given(cluster_queue("q").quota("f", "cpu", quota));
+    world.submit(unit("most").request("cpu", "9223372036854775807"));
+    world.submit(unit("product").request("cpu", "8P").pods(2'000'000'000));
+    world.submit(unit("sum").request("cpu", "8P").pod_set("more").request("cpu", "8P"));
+    world.submit(unit("three").cpu(3));
+    EXPECT_THAT(world.units_in(Phase::Admitted), ElementsAre("three"));
+    EXPECT_EQ(world.state("sum"), "pending ExceedsMaxQuota");
+    EXPECT_EQ(world.reserved_cores("q"), 3);
+  }
 }
 
 TEST_F(Queueing, OneEditAdmitsADeepQueueInOrder) {

@@ -160,6 +160,19 @@ TEST_F(Transactions, AnAdmissionWithoutACountTakesThePodSets) {
   EXPECT_EQ(engine().head(), head);
 }
 
+TEST_F(Transactions, AStoredAdmissionWithoutACountIsChargedForThePodSets) {
+  given(cluster_queue("q").cpu(4));
+  submit(unit("a").cpu(1).pods(3));
+  Object older = *stored().at(unit_key("a"));
+  older.edit_status<UnitStatus>().admission.edit().pod_set_assignments.edit()[0].count = {};
+  engine().put({.object = std::make_shared<const Object>(older)});
+  EXPECT_EQ(reserved_cores("q"), 3);
+
+  const Transaction one_pod_ends{{{unit_key("a"), op::SetReclaimable{{"main", 1}}}}};
+  ASSERT_TRUE(engine().apply(one_pod_ends, now()));
+  EXPECT_EQ(reserved_cores("q"), 2);
+}
+
 TEST_F(Transactions, QueuingFollowsEachTransitionInTheSameChange) {
   given(cluster_queue("q").cpu(1));
   std::vector<std::string> seen;

@@ -236,6 +236,31 @@ TEST_F(Trimming, TheHeadStaysWhenDeletionsAreTrimmed) {
   expect_all_kept(snapshot());
 }
 
+TEST_F(Trimming, TheHeadStaysWhereverTheTrimmingOfDeletionsIsInterrupted) {
+  bool interrupted = true;
+  for (std::uint64_t calls = 0; interrupted; ++calls) {
+    start_afresh();
+    open();
+    for (int index = 1; index <= 198; ++index) submit(std::to_string(index));
+    commit();
+    for (const char* name : {"1", "2", "3"}) remove(name);
+    commit();
+    disk_.fail_after(calls);
+    std::ignore = store_->trim(start + 48h).and_then([&] { return store_->compact(); });
+    kill();
+    interrupted = disk_.has_failed();
+    disk_.lose_power();
+
+    open();
+    ASSERT_EQ(store_->head().revision, Revision{201}) << calls;
+    EXPECT_TRUE(interrupted || store_->floor().revision == Revision{201});
+    submit("next");
+    EXPECT_EQ(commit(), Revision{202});
+    storage::Snapshot recovered = snapshot();
+    EXPECT_TRUE(state_of(recovered, head()) == expected_at(head()));
+  }
+}
+
 TEST_F(Trimming, AWatchNeverSeesACreationWithoutTheDeletionBeforeIt) {
   submit("a");
   const Revision seen = commit();

@@ -103,6 +103,10 @@ QueueStatus ServiceTest::books() {
   return run(get(key_of(Kind::ClusterQueue, "q"))).value()->status_as<QueueStatus>();
 }
 
+Amount ServiceTest::reserved_cores() {
+  return books().flavors_reservation[0].resources[0].total / 1000;
+}
+
 Operation finish(std::string_view unit) { return {unit_key(unit), op::Finish{}}; }
 Operation erase(std::string_view unit) { return {unit_key(unit), op::Delete{}}; }
 

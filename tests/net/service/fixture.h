@@ -105,6 +105,7 @@ class ServiceTest : public testing::Test {
   Revision head() const { return service->health().head; }
   std::optional<Phase> phase(std::string_view unit);  // Empty if it is missing.
   QueueStatus books();                                // Of "q", live.
+  Amount reserved_cores();
 
   TemporaryDirectory directory;
   SteppedExecutor executor;

@@ -1,4 +1,5 @@
 #include <filesystem>
+#include <random>
 
 #include "tests/net/service/fixture.h"
 #include "tests/support/faulty_disk.h"
@@ -80,6 +81,93 @@ TEST_F(Recovery, WhateverWasShownSurvivesALossOfPowerAtAnyCall) {
       EXPECT_TRUE(is_there || !answers[index].ok());
     }
   }
+}
+
+// The first call tears the write; at the second, its bytes have reached the file.
+TEST_F(Recovery, AUnitWhoseAdmissionFailedToBeWrittenIsNeitherLostNorCountedTwice) {
+  commit({{create(unit("first").cpu(4)), create(unit("a").cpu(4))}});
+  executor.pass(2s);
+  for (const std::uint64_t calls : {0, 1}) {
+    Recorder subscriber;
+    watch(subscriber, {units()});
+    disk.fail_after(calls);
+    const auto admitting = submit(finish("first"));
+    EXPECT_EQ(run(get(unit_key("a"))).code(), Code::Unavailable);
+    EXPECT_EQ(admitting.code(), Code::OutcomeUnknown);
+    EXPECT_THAT(subscriber.calls, IsEmpty());
+
+    disk.mend();
+    executor.pass(5s);
+    EXPECT_EQ(phase("a"), calls == 0 ? Phase::Pending : Phase::Admitted);
+    EXPECT_EQ(phase("first"), calls == 0 ? Phase::Admitted : Phase::Finished);
+    EXPECT_EQ(books().pending_workloads, calls == 0 ? 1 : 0);
+    EXPECT_EQ(reserved_cores(), 4);
+  }
+}
+
+TEST_F(Recovery, ACommitThatAdmitsSeveralUnitsSurvivesWholeOrNotAtAll) {
+  commit(working_queue(cluster_queue("q").cpu(0)));
+  commit(many_units("u", 3));
+  executor.pass(2s);
+  const Revision before = head();
+  const auto admitted_in_history = [&](std::string_view name) {
+    const Answer<storage::ObjectHistory> history;
+    session->history({unit_key(name)}, history);
+    return run(history).value().changes.back().change.cause == Cause::Admitted;
+  };
+
+  // The power fails at the write and then at the sync, and ever more of the write is left.
+  for (std::uint64_t step = 0; head() == before; ++step) {
+    disk.fail_after(std::min<std::uint64_t>(step, 1));
+    ASSERT_EQ(run(submit(upsert(cluster_queue("q").cpu(15)))).code(), Code::OutcomeUnknown);
+    crash();
+    disk.lose_power(step * 100);
+    start();
+
+    const bool survived = head() > before;
+    EXPECT_EQ(reserved_cores(), survived ? 15 : 0);
+    for (const char* name : {"u0", "u1", "u2"}) {
+      EXPECT_EQ(phase(name), survived ? Phase::Admitted : Phase::Pending);
+      EXPECT_EQ(admitted_in_history(name), survived);
+    }
+    EXPECT_TRUE(step > 1 || !survived);
+  }
+}
+
+TEST_F(Recovery, AFailedTrimIsMadeUpForWithoutHelp) {
+  crash();
+  store_options.retention.bytes_max = limits::mib;
+  start();
+  commit(many_units("u", 100));
+  std::mt19937_64 noise;
+  const auto update_each_unit = [&](int times) {
+    for (; times > 0; --times) {
+      Transaction updates;
+      for (int index = 0; index < 100; ++index) {
+        const Condition seen{"Seen", Truth::True, "Seen", to_string(Uid{noise(), noise()})};
+        updates.operations.emplace_back(unit_key("u" + std::to_string(index)),
+                                        op::SetCondition{seen});
+      }
+      commit(updates);
+    }
+  };
+  executor.hold(Lane::Upkeep);
+  update_each_unit(1'000);
+  const Revision floor = service->health().floor;
+  const Revision missed = head();
+  disk.fail_after(0, FaultyDisk::Fault::InputOutput, /*failures=*/1);
+  executor.hold(Lane::Upkeep, false);
+  executor.run_until_idle();
+  ASSERT_TRUE(disk.has_failed() && service->health().floor == floor);
+
+  executor.pass(5s);
+  update_each_unit(9'000);
+  EXPECT_GT(service->health().floor, missed);
+  // The log and each table's newest file; a million updates take more than this.
+  EXPECT_LT(disk.disk()->size(store_options.directory), 48 * limits::mib);
+  crash();
+  const storage::JournalPosition end = storage::Store::open(store_options).value()->head();
+  EXPECT_GT(end.bytes, 48 * limits::mib);
 }
 
 TEST_F(Recovery, BacksOffAndKeepsWaitsAndLeases) {

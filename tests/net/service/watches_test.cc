@@ -190,7 +190,11 @@ TEST_F(Watches, ASlowSubscriberDelaysNobodyAndIsToldWhenItsPlaceIsGone) {
   Recorder slow;
   slow.room = 50;
   watch(slow, {});
+  std::vector<std::weak_ptr<const Object>> versions;
+  others[0].on_event = [&](const auto& event) { versions.push_back(event.change->object); };
   churn(100'000);
+  EXPECT_GT(std::ranges::count_if(versions, &std::weak_ptr<const Object>::expired), 50'000)
+      << "what the slow one has not read is kept in memory";
   EXPECT_EQ(others[0].revisions.size(), 100'000U);
   EXPECT_EQ(others[1].revisions, others[0].revisions);
   EXPECT_THAT(others[2].calls, IsEmpty());
@@ -224,21 +228,31 @@ TEST_F(Watches, ResumingAtTheEdgeOfHistoryGivesTheDeletionOrExpires) {
 
 TEST_F(Watches, AfterARestoreNothingFromTheLostRangeIsTakenForCurrent) {
   commit(create(unit("a")));
+  churn(100);
   const Answer<storage::BackupReport> backup;
   session->backup(directory / "backup", backup);
   ASSERT_TRUE(run(backup).ok());
-  const Revision lost = commit(set_flag("a", Truth::True)).results.at(0).object->revision;
-  crash();
-  store_options.directory = directory / "restored";
-  ASSERT_TRUE(
-      storage::restore({directory / "backup", store_options.directory}, executor.now().wall));
-  start();
-  churn(100);
+  churn(50);
 
-  Recorder subscriber;
-  watch(subscriber, {units(), lost});
-  EXPECT_EQ(run(submit({unit_key("a"), op::Finish{}, {.revision = lost}})).code(), Code::Conflict);
-  EXPECT_EQ(subscriber.ended, Code::Expired);
+  std::vector<Revision> lost;
+  for (const char* name : {"restored", "restored-again"}) {
+    lost.push_back(run(get(unit_key("a"))).value()->revision);
+    crash();
+    executor.stall(1s);
+    store_options.directory = directory / name;
+    ASSERT_TRUE(
+        storage::restore({directory / "backup", store_options.directory}, executor.now().wall));
+    start();
+    churn(60);
+
+    for (const Revision seen : lost) {
+      Recorder subscriber;
+      watch(subscriber, {units(), seen});
+      EXPECT_EQ(run(submit({unit_key("a"), op::Finish{}, {.revision = seen}})).code(),
+                Code::Conflict);
+      EXPECT_EQ(subscriber.ended, Code::Expired);
+    }
+  }
 }
 
 TEST_F(Watches, TheHeadSurvivesTheTrimmingOfAllHistory) {
