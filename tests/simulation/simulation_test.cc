@@ -12,7 +12,7 @@ namespace {
 using testing::HasSubstr;
 using testing::IsEmpty;
 
-constexpr unsigned fixed_seeds = 30;
+constexpr unsigned fixed_seeds = 36;
 
 TEST(Simulation, TheFixedSeedsKeepEveryPromiseThroughEveryKindOfTrouble) {
   Tally total;

@@ -1,5 +1,5 @@
 // The books recount: no reservation passes a limit at any revision, and every figure that a cluster
-// queue has stored or shown is the sum of its units' charges.
+// queue has stored or shown is the sum of its units' charges. The offline check agrees.
 
 #include <fmt/core.h>
 
@@ -38,6 +38,7 @@ std::multimap<Revision, ObjectPtr> live_queues(const History& history) {
 }  // namespace
 
 Breach check_books(const History& history, const Timeline& /*timeline*/) {
+  if (!history.findings.empty()) return "the store does not verify: " + history.findings.front();
   std::multimap<Revision, ObjectPtr> queues = live_queues(history);
   Contents contents = history.origin.contents;
   for (const storage::PastTransaction& transaction : history.journal) {

@@ -151,6 +151,7 @@ struct History {
   std::vector<Backup> backups;
   std::optional<Restore> restore;
   std::vector<Damage> damages;
+  std::vector<std::string> findings;  // Of `sluice store verify`, whenever it was run.
 
   Revision head() const;
 

@@ -5,7 +5,9 @@
 #include <vector>
 
 #include "storage/directory.h"
+#include "storage/offline.h"
 #include "storage/restore.h"
+#include "storage/verify.h"
 #include "tests/support/files.h"
 
 namespace sluice::test {
@@ -68,6 +70,15 @@ void restore_backup(Scene& scene, Machine& machine, const std::string& backup,
   }
   scene.history.restore = std::move(record);
   scene.count("restores");
+}
+
+void verify_offline(Scene& scene, Machine& machine) {
+  const storage::StoreOptions& options = machine.store_options();
+  auto store = storage::open_read_only(options.directory, options.disk);
+  const auto verdict =
+      store.and_then([](auto& opened) { return storage::verify(opened.snapshot); });
+  std::ranges::copy(verdict ? verdict->findings : std::vector{to_string(verdict.error())},
+                    std::back_inserter(scene.history.findings));
 }
 
 void damage_a_copy(Scene& scene, Machine& machine) {

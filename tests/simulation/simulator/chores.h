@@ -13,6 +13,7 @@ void compact_offline(Scene& scene, Machine& machine);
 void restore_backup(Scene& scene, Machine& machine, const std::string& backup,
                     const std::string& directory);
 
+void verify_offline(Scene& scene, Machine& machine);
 // Flips a bit in a copy, and tries to open that. Requires that the journal has been read.
 void damage_a_copy(Scene& scene, Machine& machine);
 

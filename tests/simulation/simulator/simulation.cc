@@ -43,6 +43,8 @@ class Life {
     if (!report_.breaches.empty()) return;
     run_dry();
     idle();
+    machine_.kill();
+    verify_offline(scene_, machine_);
     check();
   }
 
@@ -103,6 +105,7 @@ class Life {
     machine_.kill();
     damage_a_copy(scene_, machine_);
     disk_.lose_power(dice_);
+    verify_offline(scene_, machine_);
     let_pass(0s);
     scene_.history.rests.back().head_after_restart = scene_.service->health().head;
     scene_.count("restarts at rest");
