@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "engine/books/forest.h"
+#include "engine/model/sharing.h"
 
 namespace sluice {
 
@@ -27,6 +28,7 @@ class Books {
   const Settings& settings() const { return objects_.settings(); }
   Forest& forest() { return forest_; }
   const Forest& forest() const { return forest_; }
+  Sharing& sharing() { return sharing_; }  // For a unit that is about to be put.
 
   // Where the unit is reserved or holds quota, or else where its local queue leads. May be null.
   ClusterQueueBook* cluster_queue_of(const Object& unit);
@@ -48,6 +50,7 @@ class Books {
 
   Objects objects_;
   Forest forest_{objects_};
+  Sharing sharing_;
   UnitsByRevision marked_;
   std::int64_t charged_without_ready_pods_ = 0;
   std::set<Text> terminating_;

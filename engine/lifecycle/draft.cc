@@ -53,7 +53,11 @@ void Draft::stamp(const Object& before, Object& after, Cause cause) const {
 
 ObjectPtr Draft::record(ChangeType type, Cause cause, Object object) {
   const bool removed = type == ChangeType::Deleted;
-  if (object.kind() == Kind::Unit) follow_with_queuing(object, removed, now_.wall);
+  if (object.kind() == Kind::Unit) {
+    follow_with_queuing(object, removed, now_.wall);
+    books_.sharing().share(edit_status_of(object));
+    if (type == ChangeType::Created) books_.sharing().share(object.definition.edit());
+  }
   object.revision = head_ = next(head_);
   ObjectPtr stored = std::make_shared<const Object>(std::move(object));
   ObjectPtr previous = books_.put(stored->key(), removed ? nullptr : stored);

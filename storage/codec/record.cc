@@ -1,13 +1,12 @@
 #include "storage/codec/record.h"
 
-#include <capnp/message.h>
 #include <capnp/serialize.h>
 #include <fmt/core.h>
 
-#include <array>
 #include <cstring>
 #include <vector>
 
+#include "engine/model/sharing.h"
 #include "storage/codec/forms.h"
 #include "storage/codec/object_layout.h"
 #include "storage/codec/writer.h"
@@ -96,26 +95,6 @@ Result<Record> decode_sharing(std::string_view bytes, TextCache* texts) {
   return record;
 }
 
-// The last few distinct values of one field.
-template <class Shared>
-class RecentValues {
- public:
-  void share(Shared& value) {
-    if (value == Shared()) return;
-    for (const Shared& recent : values_) {
-      if (recent == value) {
-        value = recent;
-        return;
-      }
-    }
-    values_[next_++ % values_.size()] = value;
-  }
-
- private:
-  std::array<Shared, 8> values_;
-  std::size_t next_ = 0;
-};
-
 }  // namespace
 
 void append_record(std::string& out, const Change& change, Extent extent) {
@@ -187,12 +166,7 @@ Result<Change> to_change(Record record, const Object* earlier) {
 
 struct RecordDecoder::Recent {
   TextCache texts;
-  RecentValues<Labels> labels;
-  RecentValues<Labels> annotations;
-  RecentValues<List<FieldManager>> managers;
-  RecentValues<List<PodSet>> pod_sets;
-  RecentValues<Box<Admission>> admissions;
-  RecentValues<List<PodSetRequest>> requests;
+  Sharing parts;
 };
 
 RecordDecoder::RecordDecoder() : recent_(std::make_unique<Recent>()) {}
@@ -203,16 +177,8 @@ RecordDecoder::~RecordDecoder() = default;
 Result<Record> RecordDecoder::decode(std::string_view bytes) {
   Result<Record> record = decode_sharing(bytes, &recent_->texts);
   if (!record || record->key.kind != Kind::Unit) return record;
-  auto& status = record->object.edit_status<UnitStatus>();
-  recent_->admissions.share(status.admission);
-  recent_->requests.share(status.resource_requests);
-  if (record->has_definition) {
-    Definition& definition = record->object.definition.edit();
-    recent_->labels.share(definition.metadata.labels);
-    recent_->annotations.share(definition.metadata.annotations);
-    recent_->managers.share(definition.metadata.managers);
-    recent_->pod_sets.share(std::get<UnitSpec>(definition.spec).pod_sets);
-  }
+  recent_->parts.share(record->object.edit_status<UnitStatus>());
+  if (record->has_definition) recent_->parts.share(record->object.definition.edit());
   return record;
 }
 
