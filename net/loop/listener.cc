@@ -7,6 +7,7 @@
 #include <cerrno>
 #include <utility>
 
+#include "engine/model/check.h"
 #include "net/loop/descriptors.h"
 #include "net/loop/loop_state.h"
 #include "net/loop/stream.h"
@@ -40,6 +41,59 @@ tl::unexpected<Error> cannot_listen(const Address& address, int error) {
   return fail(Code::Io, fmt::format("cannot listen on {}: {}", to_string(address), cause));
 }
 
+// Accepts some connections a turn. libuv's own listener tries again at once when there is no
+// descriptor for one, and so may never return to the loop.
+class Acceptor {
+ public:
+  Acceptor(Loop& loop, int socket, std::function<void(int)> on_accepted)
+      : poll_(new Poll{this}),
+        socket_(socket),
+        on_accepted_(std::move(on_accepted)),
+        rest_(loop, [this] { watch(); }) {
+    SLUICE_CHECK(uv_poll_init(&loop.state().loop, &poll_->handle, socket) == 0);
+    poll_->handle.data = poll_;
+    watch();
+  }
+  Acceptor(const Acceptor&) = delete;
+  Acceptor& operator=(const Acceptor&) = delete;
+  ~Acceptor() {
+    poll_->owner = nullptr;
+    close_and_delete(poll_);
+  }
+
+ private:
+  struct Poll {
+    Acceptor* owner = nullptr;
+    uv_poll_t handle{};
+  };
+
+  void watch() {
+    uv_poll_start(&poll_->handle, UV_READABLE, [](uv_poll_t* handle, int, int) {
+      constexpr int turn_connections_max = 64;
+      const Poll& poll = *static_cast<Poll*>(handle->data);
+      for (int count = 0; count < turn_connections_max; ++count) {
+        if (poll.owner == nullptr || !poll.owner->accept()) return;
+      }
+    });
+  }
+
+  bool accept() {
+    const int descriptor = accept4(socket_, nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC);
+    if (descriptor >= 0) {
+      on_accepted_(descriptor);
+    } else if (errno != EAGAIN && errno != ECONNABORTED) {
+      uv_poll_stop(&poll_->handle);
+      rest_.start(std::chrono::milliseconds(100));
+    }
+    return descriptor >= 0;
+  }
+
+  Poll* poll_;  // libuv frees it.
+  int socket_;
+  std::function<void(int)> on_accepted_;
+  Timer rest_;
+};
+
 }  // namespace
 
 struct Listener::State {
@@ -66,14 +120,11 @@ struct Listener::State {
     return error;
   }
 
-  // After an error, such as having no descriptor left, libuv has turned the connection away.
-  static void on_connection(uv_stream_t* listener, int status) {
-    if (status < 0) return;
-    State& state = *static_cast<State*>(listener->data);
-    std::unique_ptr<Stream> stream = accept_stream(state.loop, listener);
+  void admit(int descriptor) {
+    std::unique_ptr<Stream> stream = open_stream(loop, descriptor, !address.is_unix());
     if (!stream || descriptors_left() == Descriptors::Reserved) return;
-    if (state.options.tls != nullptr) stream = state.options.tls->wrap(std::move(stream));
-    state.on_accept(std::move(stream));
+    if (options.tls != nullptr) stream = options.tls->wrap(std::move(stream));
+    on_accept(std::move(stream));
   }
 
   Loop::State& loop;
@@ -81,6 +132,7 @@ struct Listener::State {
   OnAccept on_accept;
   ListenOptions options;
   Socket handle{};
+  std::unique_ptr<Acceptor> acceptor;
 };
 
 Result<std::unique_ptr<Listener>> Listener::open(Loop& loop, const Address& address,
@@ -93,12 +145,19 @@ Result<std::unique_ptr<Listener>> Listener::open(Loop& loop, const Address& addr
   int error = address.is_unix() ? state->bind_unix(ways->front()) : state->bind_tcp(ways->front());
   state->handle.stream.data = state;
   std::unique_ptr<Listener> listener(new Listener(state));
-  if (error == 0) error = uv_listen(&state->handle.stream, SOMAXCONN, State::on_connection);
+  uv_os_fd_t socket = -1;
+  uv_fileno(as_handle(state->handle), &socket);
+  if (error == 0 && listen(socket, SOMAXCONN) != 0) error = uv_translate_sys_error(errno);
   if (error != 0) return cannot_listen(address, error);
+  state->acceptor =
+      std::make_unique<Acceptor>(loop, socket, [state](int accepted) { state->admit(accepted); });
   return listener;
 }
 
-Listener::~Listener() { close_and_delete(state_); }
+Listener::~Listener() {
+  state_->acceptor.reset();
+  close_and_delete(state_);
+}
 
 const Address& Listener::address() const { return state_->address; }
 

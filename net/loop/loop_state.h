@@ -85,7 +85,7 @@ union Socket {
   uv_tcp_t tcp;
 };
 
-// The connection that waits on `listener`, or null if it has gone.
-std::unique_ptr<Stream> accept_stream(Loop::State& loop, uv_stream_t* listener);
+// Takes over a connected socket. Null if libuv cannot use it.
+std::unique_ptr<Stream> open_stream(Loop::State& loop, int descriptor, bool tcp);
 
 }  // namespace sluice

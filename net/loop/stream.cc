@@ -1,5 +1,7 @@
 #include "net/loop/stream.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <string>
 #include <utility>
@@ -21,16 +23,19 @@ class Channel : public std::enable_shared_from_this<Channel> {
  public:
   explicit Channel(Loop::State& loop) : loop_(loop), share_(loop.unsent, [this] { evict(); }) {}
 
-  bool accept(uv_stream_t* listener) {
+  bool open(int descriptor, bool tcp) {
     self_ = shared_from_this();
-    const bool tcp = listener->type == UV_TCP;
     if (tcp) {
       uv_tcp_init(&loop_.loop, &socket_.tcp);
     } else {
       uv_pipe_init(&loop_.loop, &socket_.pipe, 0);
     }
     socket_.stream.data = this;
-    if (uv_accept(listener, &socket_.stream) != 0) return false;
+    if ((tcp ? uv_tcp_open(&socket_.tcp, descriptor) : uv_pipe_open(&socket_.pipe, descriptor)) !=
+        0) {
+      ::close(descriptor);
+      return false;
+    }
     if (tcp) {
       constexpr unsigned probe_after_seconds = 30;
       uv_tcp_nodelay(&socket_.tcp, 1);
@@ -279,7 +284,7 @@ class SocketStream final : public Stream {
   SocketStream& operator=(const SocketStream&) = delete;
   ~SocketStream() override { channel_->abandon(); }
 
-  bool accept(uv_stream_t* listener) { return channel_->accept(listener); }
+  bool open(int descriptor, bool tcp) { return channel_->open(descriptor, tcp); }
 
   void start(Handler& handler) override { channel_->start(handler); }
   void pause() override { channel_->pause(); }
@@ -296,9 +301,9 @@ class SocketStream final : public Stream {
 
 }  // namespace
 
-std::unique_ptr<Stream> accept_stream(Loop::State& loop, uv_stream_t* listener) {
+std::unique_ptr<Stream> open_stream(Loop::State& loop, int descriptor, bool tcp) {
   auto stream = std::make_unique<SocketStream>(loop);
-  if (!stream->accept(listener)) return nullptr;
+  if (!stream->open(descriptor, tcp)) return nullptr;
   return stream;
 }
 
