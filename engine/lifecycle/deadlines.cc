@@ -50,11 +50,16 @@ void add_reserved_deadlines(const Object& unit, Books& books, Now now, Deadlines
 }
 
 // A client's clock may be wrong, but a unit did not finish before it was created or admitted.
-Timestamp finish_time(const Object& unit) {
-  Timestamp time = unit.metadata().creation_time;
-  for (const std::string_view type : {condition::admitted, condition::finished}) {
-    const Condition* found = find_condition(status_of(unit).conditions, type);
-    if (found != nullptr) time = std::max(time, found->last_transition_time);
+// If those lie in the future, our own clock has been set back, and they say nothing.
+Timestamp finish_time(const Object& unit, Timestamp now) {
+  const Conditions& conditions = status_of(unit).conditions;
+  Timestamp time = find_condition(conditions, condition::finished)->last_transition_time;
+  const auto not_before = [&](Timestamp earlier) {
+    if (earlier <= now) time = std::max(time, earlier);
+  };
+  not_before(unit.metadata().creation_time);
+  if (const Condition* admitted = find_condition(conditions, condition::admitted)) {
+    not_before(admitted->last_transition_time);
   }
   return time;
 }
@@ -64,7 +69,7 @@ Deadlines unit_deadlines(const Object& unit, Books& books, Now now) {
   if (is_finished(unit)) {
     const std::optional<Duration>& keep = books.settings().keep_finished;
     if (!keep) return {};
-    return {Deadline::at(Alarm::Retention, finish_time(unit) + *keep, now)};
+    return {Deadline::at(Alarm::Retention, finish_time(unit, now.wall) + *keep, now)};
   }
   Deadlines deadlines;
   if (status.claim) deadlines.push_back(full_lease(unit));
