@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <csignal>
@@ -98,6 +99,43 @@ TEST(Serve, EachStartStoresTheSettingsOfItsFileAndFlags) {
   server.flags() = {};
   server.restart();
   EXPECT_EQ(stored_settings(server.address()), Settings{});
+}
+
+// Runs sluice as the user 0 with `directory` as its /tmp, away from any real default socket.
+Arguments with_own_tmp(const TemporaryDirectory& directory, const Arguments& arguments) {
+  Arguments all{"unshare", "--map-root-user", "--mount", "sh", "-c",
+                R"(exec 3<"$1" && mount --bind "$0" /tmp && shift && exec /proc/self/fd/3 "$@")",
+                directory.path()};
+  std::ranges::copy(sluice_command(arguments), std::back_inserter(all));
+  return all;
+}
+
+TEST(Serve, TheDefaultSocketIsUsedOnlyInADirectoryOfTheUsersOwn) {
+  namespace fs = std::filesystem;
+  const TemporaryDirectory tmp;
+  if (!run(with_own_tmp(tmp, {"--help"})).ok()) GTEST_SKIP() << "mounting is not allowed";
+  const Arguments serve = with_own_tmp(tmp, {"serve", "--data", "/tmp/data"});
+  const Arguments get = with_own_tmp(tmp, {"get", "units"});
+  const std::string directory = tmp / "sluice-0";
+  {
+    Process server(serve);
+    server.await_err(" ready ");
+    EXPECT_EQ(fs::status(directory).permissions(), fs::perms::owner_all);
+    EXPECT_TRUE(run(get).ok());
+  }
+  const auto expect_both_to_refuse = [&] {
+    for (const Arguments& command : {serve, get}) {
+      EXPECT_THAT(run(command).err, HasSubstr("/tmp/sluice-0 is not a directory of yours alone"));
+    }
+  };
+  fs::permissions(directory, fs::perms::group_write, fs::perm_options::add);
+  expect_both_to_refuse();
+  fs::permissions(directory, fs::perms::owner_all);
+  // Only root can give it away.
+  if (chown(directory.c_str(), geteuid() + 1, getegid()) == 0) expect_both_to_refuse();
+  fs::remove_all(directory);
+  fs::create_directory_symlink("data", directory);
+  expect_both_to_refuse();
 }
 
 TEST(Serve, MaxObjectsRefusesCreationsOnly) {
