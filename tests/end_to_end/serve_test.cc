@@ -103,7 +103,11 @@ TEST(Serve, EachStartStoresTheSettingsOfItsFileAndFlags) {
 
 // Runs sluice as the user 0 with `directory` as its /tmp, away from any real default socket.
 Arguments with_own_tmp(const TemporaryDirectory& directory, const Arguments& arguments) {
-  Arguments all{"unshare", "--map-root-user", "--mount", "sh", "-c",
+  Arguments all{"unshare",
+                "--map-root-user",
+                "--mount",
+                "sh",
+                "-c",
                 R"(exec 3<"$1" && mount --bind "$0" /tmp && shift && exec /proc/self/fd/3 "$@")",
                 directory.path()};
   std::ranges::copy(sluice_command(arguments), std::back_inserter(all));

@@ -2,9 +2,7 @@
 
 #include <sys/stat.h>
 
-#include <ctime>
 #include <filesystem>
-#include <stdexcept>
 
 #include "tests/support/temporary_directory.h"
 
@@ -27,15 +25,6 @@ std::size_t peak_resident_bytes(int pid) { return status_bytes(pid, "VmHWM:"); }
 
 std::size_t open_descriptors(int pid) {
   return std::distance(std::filesystem::directory_iterator(proc_path(pid, "fd")), {});
-}
-
-std::chrono::milliseconds processor_time(int pid) {
-  clockid_t clock{};
-  timespec used{};
-  if (clock_getcpuclockid(pid, &clock) != 0 || clock_gettime(clock, &used) != 0) {
-    throw std::runtime_error("the process has gone");
-  }
-  return std::chrono::milliseconds(used.tv_sec * 1000 + used.tv_nsec / 1'000'000);
 }
 
 std::size_t bytes_on_disk(const std::string& directory) {

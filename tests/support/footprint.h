@@ -1,6 +1,5 @@
 #pragma once
 
-#include <chrono>
 #include <cstddef>
 #include <string>
 
@@ -10,7 +9,6 @@ namespace sluice::test {
 std::size_t resident_bytes(int pid);
 std::size_t peak_resident_bytes(int pid);
 std::size_t open_descriptors(int pid);
-std::chrono::milliseconds processor_time(int pid);
 
 // The blocks of all files under it, which may come and go meanwhile.
 std::size_t bytes_on_disk(const std::string& directory);

@@ -76,7 +76,8 @@ std::string KubeWatch::next_line() {
   return event.is_null() ? "end" : at(event, "type") + ' ' + at(event, "object.metadata.name");
 }
 
-KubeServer::KubeServer(Arguments flags) : Server(with_http(std::move(flags))) {}
+KubeServer::KubeServer(Arguments flags, Arguments launcher)
+    : Server(with_http(std::move(flags)), std::move(launcher)) {}
 
 std::unique_ptr<http::Client> KubeServer::connect() const {
   return or_throw(http::Client::connect(or_throw(parse_address(http_address())), patience));

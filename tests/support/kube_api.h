@@ -47,7 +47,7 @@ class KubeWatch {
 
 class KubeServer : public Server {
  public:
-  explicit KubeServer(Arguments flags = {});
+  explicit KubeServer(Arguments flags = {}, Arguments launcher = {});
 
   // Each on a connection of its own, so they work across restarts.
   Answer exchange(std::string_view request) const;

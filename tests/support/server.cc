@@ -27,11 +27,15 @@ Arguments sluice_command(const Arguments& arguments) { return joined({SLUICE_PRO
 
 std::string source_path(const std::string& name) { return SLUICE_SOURCE_DIR "/" + name; }
 
-Server::Server(Arguments flags) : flags_(std::move(flags)) { start(); }
+Server::Server(Arguments flags, Arguments launcher)
+    : flags_(std::move(flags)), launcher_(std::move(launcher)) {
+  start();
+}
 
 void Server::start() {
   process_ = std::make_unique<Process>(
-      sluice_command(joined({"serve", "--data", data(), "--socket", socket()}, flags_)));
+      joined(launcher_,
+             sluice_command(joined({"serve", "--data", data(), "--socket", socket()}, flags_))));
   const std::string ready = process_->await_err(" ready ");
   for (std::size_t index = 1; index < flags_.size(); ++index) {
     if (flags_[index - 1] == "--listen") flags_[index] = word_after(ready, " listen=");

@@ -17,7 +17,8 @@ std::string source_path(const std::string& name);
 class Server {
  public:
   // Starts it and waits until it is ready. For more doors: {"--http", "127.0.0.1:0"}.
-  explicit Server(Arguments flags = {});
+  // `launcher` goes before the command, as {"prlimit", "--nofile=64"}, and must exec it.
+  explicit Server(Arguments flags = {}, Arguments launcher = {});
 
   // On the same data, socket and flags. A port that was asked for as 0 stays the same too.
   void start();
@@ -45,6 +46,7 @@ class Server {
 
   TemporaryDirectory directory_;
   Arguments flags_;
+  Arguments launcher_;
   std::unique_ptr<Process> process_;
 };
 
