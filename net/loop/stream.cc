@@ -12,10 +12,12 @@
 namespace sluice {
 namespace {
 
-// With this much unsent in all, a stream is allowed a fraction of what its peer has taken. Those
-// who never read then cost little, and those who do are not slowed down.
+// With this much unsent in all, a stream is allowed a fraction of what its peer has taken, so that
+// those who never read cost little, and of the room that is left, so that any number who read
+// slowly are held back before one has to be evicted.
 constexpr std::size_t crowded_bytes = limits::unsent_bytes_max / 4;
-constexpr std::size_t crowded_allowance_min = 64 * limits::kib;
+constexpr std::size_t crowded_room_bytes = 3 * crowded_bytes;
+constexpr std::size_t crowded_allowance_min = 32 * limits::kib;
 constexpr std::size_t crowded_allowance_divisor = 32;
 
 // The part of a socket stream that outlives it, until libuv and the loop's tasks have let go.
@@ -123,9 +125,11 @@ class Channel : public std::enable_shared_from_this<Channel> {
   }
 
   std::size_t allowance() const {
-    if (loop_.unsent.bytes() < crowded_bytes) return limits::connection_unsent_bytes_max;
-    return std::clamp((written_ - unsent()) / crowded_allowance_divisor, crowded_allowance_min,
-                      limits::connection_unsent_bytes_max);
+    const std::size_t in_all = loop_.unsent.bytes();
+    if (in_all < crowded_bytes) return limits::connection_unsent_bytes_max;
+    const std::size_t room = crowded_room_bytes - std::min(in_all, crowded_room_bytes);
+    return std::clamp(std::min(room, written_ - unsent()) / crowded_allowance_divisor,
+                      crowded_allowance_min, limits::connection_unsent_bytes_max);
   }
 
   // The events of one transaction may pass the whole budget, and must still get through.

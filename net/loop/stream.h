@@ -47,7 +47,7 @@ class Stream {
   virtual void write(std::string_view bytes) = 0;
   virtual std::size_t unsent() const = 0;
   // From when limits::connection_unsent_bytes_max are unsent until half of that is left. While the
-  // loop's streams have much unsent, a peer that has read little is allowed less.
+  // loop's streams have much unsent, each is allowed less.
   virtual bool congested() const = 0;
 
   // Sends what is unsent, ends the stream, and calls on_closed. Input and later writes are

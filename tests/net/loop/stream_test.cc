@@ -153,6 +153,32 @@ TEST_P(StreamTest, WhenTooMuchIsUnsentInAllItIsAllowedLessAndAtLastAStreamBreaks
   EXPECT_THAT(heard, testing::ElementsAre("closed"));
 }
 
+TEST_P(StreamTest, APeerThatHasReadMuchIsAllowedMoreUntilRoomRunsShort) {
+  const std::string piece(64 * limits::kib, 'x');
+  constexpr std::size_t pieces = 128;
+  for (std::size_t count = 0; count < pieces; ++count) stream->write(piece);
+  auto reading = std::async(std::launch::async, [&] {
+    for (std::size_t got = 0; got < pieces * piece.size();) got += peer->receive().size();
+    loop.post([this] { note("read"); });
+  });
+  while (std::ranges::count(heard, "read") == 0) loop.run();
+
+  const std::unique_ptr<Stream> reader = std::move(stream);
+  const test::RawSocket stuck(to_string(listener->address()));
+  while (!stream) loop.run();
+  const std::unique_ptr<Stream> first = std::move(stream);
+  const test::RawSocket also_stuck(to_string(listener->address()));
+  while (!stream) loop.run();
+
+  const std::string large(limits::unsent_bytes_max / 8 * 3, 'x');
+  first->write(large);
+  reader->write(piece);
+  EXPECT_FALSE(reader->congested());
+  stream->write(large);
+  reader->write("x");
+  EXPECT_TRUE(reader->congested());
+}
+
 TEST_P(StreamTest, ASecondListenerIsRefusedAndLeavesTheFirstAlone) {
   const auto second = Listener::open(loop, listener->address(), {});
   EXPECT_THAT(second.error().message, HasSubstr("it is in use"));
