@@ -1,14 +1,19 @@
-find_package(PkgConfig REQUIRED)
+# The client library's. sluice-config.cmake finds them for an installed one.
 find_package(Threads REQUIRED)
-find_package(absl REQUIRED)
 find_package(CapnProto REQUIRED)
-find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(OpenSSL 3 REQUIRED)
+find_package(tl-expected REQUIRED)
+if(SLUICE_CLIENT_ONLY)
+  return()
+endif()
+
+find_package(PkgConfig REQUIRED)
+find_package(absl REQUIRED)
+find_package(CLI11 REQUIRED)
 find_package(RocksDB REQUIRED)
 find_package(simdjson REQUIRED)
 find_package(spdlog REQUIRED)
-find_package(tl-expected REQUIRED)
 find_package(yaml-cpp REQUIRED)
 pkg_check_modules(libuv REQUIRED IMPORTED_TARGET libuv)
 # RocksDB's own search uses the prefix lz4.

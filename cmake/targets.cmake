@@ -4,9 +4,13 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 
 add_library(sluice_options INTERFACE)
 target_include_directories(sluice_options INTERFACE ${PROJECT_SOURCE_DIR})
-# Designated initializers leave out the members that keep their defaults.
-target_compile_options(sluice_options INTERFACE
-  -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -Wno-missing-field-initializers)
+target_compile_features(sluice_options INTERFACE cxx_std_20)
+# Another project's code, which inherits these options, chooses its own warnings.
+if(PROJECT_IS_TOP_LEVEL)
+  # Designated initializers leave out the members that keep their defaults.
+  target_compile_options(sluice_options INTERFACE
+    -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -Wno-missing-field-initializers)
+endif()
 # g++ warns falsely about instrumented code.
 if(PROJECT_IS_TOP_LEVEL AND NOT SLUICE_SANITIZE)
   target_compile_options(sluice_options INTERFACE -Werror)

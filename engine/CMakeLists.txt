@@ -1,4 +1,7 @@
 sluice_library(model model PUBLIC tl::expected PRIVATE fmt::fmt)
+if(SLUICE_CLIENT_ONLY)
+  return()
+endif()
 sluice_library(quota quota PUBLIC sluice_model absl::inlined_vector)
 sluice_library(books books PUBLIC sluice_quota absl::btree absl::function_ref PRIVATE fmt::fmt)
 sluice_library(admission admission PUBLIC sluice_books PRIVATE fmt::fmt)

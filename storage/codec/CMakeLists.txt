@@ -18,4 +18,6 @@ sluice_library(codec . PUBLIC sluice_model CapnProto::capnp PRIVATE fmt::fmt)
 sluice_schema(sluice_codec model.capnp)
 
 # Apart, so that the client library needs neither simdjson nor yaml-cpp.
-sluice_library(json json PUBLIC sluice_codec PRIVATE fmt::fmt simdjson::simdjson yaml-cpp)
+if(NOT SLUICE_CLIENT_ONLY)
+  sluice_library(json json PUBLIC sluice_codec PRIVATE fmt::fmt simdjson::simdjson yaml-cpp)
+endif()

@@ -1,6 +1,7 @@
 #include "tools/bench/command.h"
 
 #include "tools/bench/depth.h"
+#include "tools/bench/idle.h"
 #include "tools/bench/kueue.h"
 #include "tools/bench/latency.h"
 #include "tools/bench/lifecycle.h"
@@ -23,6 +24,7 @@ Command command() {
               depth_command(),
               backlog_command(),
               preemption_command(),
+              idle_command(),
               offline_command(),
               fan_out_command(),
               queue_subscribers_command(),

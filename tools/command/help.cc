@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <iterator>
 
 #include "engine/model/syntax.h"
 
@@ -44,8 +45,8 @@ std::string help_section(std::string_view title, const std::vector<HelpEntry>& e
 }
 
 HelpEntry option_entry(const Option& option) {
-  const bool has_letter = option.names.find(',') != std::string::npos;
-  return {fmt::format("{:4}{}{}{}", has_letter ? option.names.substr(0, 3) : "",
+  const std::string letter(letter_of(option));
+  return {fmt::format("{:4}{}{}{}", letter.empty() ? "" : letter + ',',
                       display_name(option), option.value.empty() ? "" : " ", option.value),
           option.help + (repeats(option) ? " (repeatable)" : "")};
 }
@@ -64,6 +65,14 @@ std::vector<Option> connection_options(Invocation& invocation) {
       {"--cert-file", "FILE", "Your certificate (default: $SLUICE_CERT_FILE)",
        into(files.cert_file)},
       {"--key-file", "FILE", "Its key (default: $SLUICE_KEY_FILE)", into(files.key_file)}};
+}
+
+std::vector<Option> listed_options(const Command& command, const std::vector<Option>& shared) {
+  std::vector<Option> options = command.options;
+  std::erase_if(options, [](const Option& option) { return option.names.empty(); });
+  if (command.uses_server) options.insert(options.end(), shared.begin(), shared.end());
+  options.push_back({"-h,--help", "", "Print this help"});
+  return options;
 }
 
 std::string synopsis(const Command& command) {
@@ -87,16 +96,9 @@ std::string help_text(const Command& command, std::string_view path,
   subcommands.reserve(command.subcommands.size());
   for (const Command& sub : command.subcommands) subcommands.push_back({sub.name, sub.summary});
   for (const Option& option : command.options) {
-    if (option.names.empty()) {
-      arguments.push_back({option.value, option.help});
-    } else {
-      options.push_back(option_entry(option));
-    }
+    if (option.names.empty()) arguments.push_back({option.value, option.help});
   }
-  if (command.uses_server) {
-    for (const Option& option : shared) options.push_back(option_entry(option));
-  }
-  options.push_back({"-h, --help", "Print this help"});
+  std::ranges::transform(listed_options(command, shared), std::back_inserter(options), option_entry);
 
   std::string text = wrapped(command.summary, 0);
   if (!command.details.empty()) text += '\n' + wrapped(command.details, 0);
@@ -114,6 +116,11 @@ std::string help_text(const Command& command, std::string_view path,
 std::string_view display_name(const Option& option) {
   if (option.names.empty()) return option.value;
   return std::string_view(option.names).substr(option.names.find(',') + 1);
+}
+
+std::string_view letter_of(const Option& option) {
+  const std::size_t comma = option.names.find(',');
+  return std::string_view(option.names).substr(0, comma == std::string::npos ? 0 : comma);
 }
 
 bool is_required(const Option& option) {

@@ -2,6 +2,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "tools/command/command.h"
 
@@ -9,6 +10,9 @@ namespace sluice {
 
 // --server and the files of credentials, which every command takes, and in any place.
 std::vector<Option> connection_options(Invocation& invocation);
+
+// Those that have a name, with `shared` if the command uses a server, and --help.
+std::vector<Option> listed_options(const Command& command, const std::vector<Option>& shared);
 
 // What follows a command's name when it is called: " --data DIR [OPTIONS]".
 std::string synopsis(const Command& command);
@@ -19,6 +23,7 @@ std::string help_text(const Command& command, std::string_view path,
 
 // "--filename", or a positional argument's "NAME".
 std::string_view display_name(const Option& option);
+std::string_view letter_of(const Option& option);  // "-f", or empty.
 
 bool is_required(const Option& option);
 bool repeats(const Option& option);

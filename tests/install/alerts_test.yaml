@@ -1,0 +1,122 @@
+# For `promtool test rules`. In each case the alert fires for "bad", and for nothing else.
+rule_files: [../../deploy/alerts.yaml]
+tests:
+  - name: SluiceDown
+    interval: 1m
+    input_series:
+      - {series: 'up{job="sluice",instance="bad"}', values: 0x10}
+      - {series: 'up{job="sluice",instance="good"}', values: 1 1 1 1 0 1x5}
+    promql_expr_test:
+      - expr: sum by (instance) (ALERTS{alertname="SluiceDown",alertstate="firing"})
+        eval_time: 4m
+        exp_samples: [{labels: '{instance="bad"}', value: 1}]
+
+  - name: SluiceNotReady
+    interval: 1m
+    input_series:
+      - {series: 'sluice_ready{instance="bad"}', values: 0x10}
+      - {series: 'sluice_ready{instance="good"}', values: 1x8 0 0}
+    promql_expr_test:
+      - expr: sum by (instance) (ALERTS{alertname="SluiceNotReady",alertstate="firing"})
+        eval_time: 10m
+        exp_samples: [{labels: '{instance="bad"}', value: 1}]
+
+  - name: SluiceDiskHangs
+    interval: 1m
+    input_series:
+      - {series: 'sluice_commit_age_seconds{instance="bad"}', values: 0 50}
+      - {series: 'sluice_commit_age_seconds{instance="good"}', values: 0 0.2}
+    promql_expr_test:
+      - expr: sum by (instance) (ALERTS{alertname="SluiceDiskHangs",alertstate="firing"})
+        eval_time: 1m
+        exp_samples: [{labels: '{instance="bad"}', value: 1}]
+
+  - name: SluiceWritesFail
+    interval: 1m
+    input_series:
+      - {series: 'sluice_store_failures_total{instance="bad"}', values: 0x15 1x5}
+      - {series: 'sluice_store_failures_total{instance="good"}', values: 0 1x20}
+    promql_expr_test:
+      - expr: sum by (instance) (ALERTS{alertname="SluiceWritesFail",alertstate="firing"})
+        eval_time: 20m
+        exp_samples: [{labels: '{instance="bad"}', value: 1}]
+
+  - name: SluiceDiskNearlyFull
+    interval: 1m
+    input_series:
+      - {series: 'sluice_disk_size_bytes{instance="bad"}', values: 100x10}
+      - {series: 'sluice_disk_available_bytes{instance="bad"}', values: 9x10}
+      - {series: 'sluice_disk_size_bytes{instance="good"}', values: 100x10}
+      - {series: 'sluice_disk_available_bytes{instance="good"}', values: 11x10}
+    promql_expr_test:
+      - expr: sum by (instance) (ALERTS{alertname="SluiceDiskNearlyFull",alertstate="firing"})
+        eval_time: 10m
+        exp_samples: [{labels: '{instance="bad"}', value: 1}]
+
+  - name: SluiceSyncsAreSlow
+    interval: 1m
+    input_series:
+      - {series: 'sluice_commit_sync_seconds_bucket{instance="bad",le="0.25"}', values: 0+950x20}
+      - {series: 'sluice_commit_sync_seconds_bucket{instance="bad",le="0.5"}', values: 0+1000x20}
+      - {series: 'sluice_commit_sync_seconds_bucket{instance="bad",le="+Inf"}', values: 0+1000x20}
+      - {series: 'sluice_commit_sync_seconds_bucket{instance="good",le="0.25"}', values: 0+995x20}
+      - {series: 'sluice_commit_sync_seconds_bucket{instance="good",le="0.5"}', values: 0+1000x20}
+      - {series: 'sluice_commit_sync_seconds_bucket{instance="good",le="+Inf"}', values: 0+1000x20}
+    promql_expr_test:
+      - expr: sum by (instance) (ALERTS{alertname="SluiceSyncsAreSlow",alertstate="firing"})
+        eval_time: 20m
+        exp_samples: [{labels: '{instance="bad"}', value: 1}]
+
+  - name: SluiceLoopIsBusy
+    interval: 1m
+    input_series:
+      - {series: 'sluice_loop_lag_seconds_sum{instance="bad"}', values: 0+58x20}
+      - {series: 'sluice_loop_lag_seconds_sum{instance="good"}', values: 0+50x20}
+    promql_expr_test:
+      - expr: sum by (instance) (ALERTS{alertname="SluiceLoopIsBusy",alertstate="firing"})
+        eval_time: 20m
+        exp_samples: [{labels: '{instance="bad"}', value: 1}]
+
+  - name: SluiceWatchFallsBehind
+    interval: 1m
+    input_series:
+      - {series: 'sluice_watch_lag_revisions{instance="bad"}', values: 0+50000x20}
+      - {series: 'sluice_watch_lag_revisions{instance="good"}', values: 0x17 900000x3}
+    promql_expr_test:
+      - expr: sum by (instance) (ALERTS{alertname="SluiceWatchFallsBehind",alertstate="firing"})
+        eval_time: 20m
+        exp_samples: [{labels: '{instance="bad"}', value: 1}]
+
+  - name: SluiceQueueIsInactive
+    interval: 1m
+    input_series:
+      - {series: 'kueue_pending_workloads{cluster_queue="bad"}', values: 3x20}
+      - {series: 'kueue_cluster_queue_status{cluster_queue="bad",status="pending"}', values: 1x20}
+      - {series: 'kueue_pending_workloads{cluster_queue="empty"}', values: 0x20}
+      - {series: 'kueue_cluster_queue_status{cluster_queue="empty",status="pending"}', values: 1x20}
+      - {series: 'kueue_pending_workloads{cluster_queue="active"}', values: 3x20}
+      - {series: 'kueue_cluster_queue_status{cluster_queue="active",status="pending"}', values: 0x20}
+    promql_expr_test:
+      - expr: sum by (cluster_queue) (ALERTS{alertname="SluiceQueueIsInactive",alertstate="firing"})
+        eval_time: 20m
+        exp_samples: [{labels: '{cluster_queue="bad"}', value: 1}]
+
+  - name: SluiceQueueIsStuck
+    interval: 1m
+    input_series:
+      - {series: 'kueue_pending_workloads{cluster_queue="bad"}', values: 3x60}
+      - {series: 'kueue_reserving_active_workloads{cluster_queue="bad"}', values: 0x60}
+      - {series: 'kueue_quota_reserved_workloads_total{cluster_queue="bad"}', values: 5x60}
+      - {series: 'kueue_cluster_queue_status{cluster_queue="bad",status="active"}', values: 1x60}
+      - {series: 'kueue_pending_workloads{cluster_queue="full"}', values: 3x60}
+      - {series: 'kueue_reserving_active_workloads{cluster_queue="full"}', values: 2x60}
+      - {series: 'kueue_quota_reserved_workloads_total{cluster_queue="full"}', values: 5x60}
+      - {series: 'kueue_cluster_queue_status{cluster_queue="full",status="active"}', values: 1x60}
+      - {series: 'kueue_pending_workloads{cluster_queue="moving"}', values: 3x60}
+      - {series: 'kueue_reserving_active_workloads{cluster_queue="moving"}', values: 0x60}
+      - {series: 'kueue_quota_reserved_workloads_total{cluster_queue="moving"}', values: 0+1x60}
+      - {series: 'kueue_cluster_queue_status{cluster_queue="moving",status="active"}', values: 1x60}
+    promql_expr_test:
+      - expr: sum by (cluster_queue) (ALERTS{alertname="SluiceQueueIsStuck",alertstate="firing"})
+        eval_time: 60m
+        exp_samples: [{labels: '{cluster_queue="bad"}', value: 1}]

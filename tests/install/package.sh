@@ -1,0 +1,92 @@
+#!/usr/bin/env bash
+# package.sh PACKAGES: uses the .deb and the tarball in that folder from outside the checkout.
+# It installs nothing on this machine.
+packages=$(realpath "${1:?usage: $0 PACKAGES}")
+# shellcheck source=tests/install/common.sh
+source "$(dirname "$0")/common.sh"
+
+step "the two packages hold the same files, and apt could install the .deb"
+deb=$(echo "$packages"/sluice_*.deb)
+mkdir tarball
+tar -xf "$packages"/sluice-*.tar.gz -C tarball --strip-components=1
+dpkg-deb --extract "$deb" deb
+diff -r tarball deb/usr
+shows librocksdb dpkg-deb --field "$deb" Depends
+apt-get install --simulate --no-install-recommends "$deb" >/dev/null
+prefix=$scratch/tarball
+PATH=$prefix/bin:$PATH
+
+step "only the client's headers are installed, and the notices"
+internal=$(cd "$prefix/include/sluice" && find . -type f | grep -vE '^./(engine/model|net/client)/' |
+  grep -vx ./net/protocol/api.h || true)
+[[ -z $internal ]] || die "internal headers are installed: $internal"
+for header in net/client/core.h net/client/socket.h engine/model/rules.h; do
+  [[ ! -e $prefix/include/sluice/$header ]] || die "$header is installed"
+done
+for library in absl cli11 expected fmt llhttp protozero Apache-2.0; do
+  [[ -s $prefix/share/doc/sluice/notices/$library ]] || die "no notice for $library"
+done
+
+step "the schemas compile"
+schemas=$prefix/share/sluice/schemas
+shows "struct Request" capnp compile -ocapnp -I "$schemas" "$schemas/net/protocol/protocol.capnp"
+
+step "the manual and the completions load"
+warnings=$(man --warnings -l "$prefix/share/man/man1/sluice.1.gz" 2>&1 >manual.txt)
+[[ -z $warnings ]] || die "$warnings"
+grep -q -- '--max-objects N' manual.txt || die "the manual lacks an option"
+shows _sluice bash -c "source $prefix/share/bash-completion/completions/sluice && complete -p sluice"
+shows --max-objects fish --no-config -c \
+  "source $prefix/share/fish/vendor_completions.d/sluice.fish; complete -C 'sluice serve --max-o'"
+shows --max-objects zsh -f "$root/tests/install/complete.zsh" \
+  "$prefix/share/zsh/vendor-completions" 'sluice serve --max-o'
+
+step "systemd accepts the unit"
+sed "s|^ExecStart=|&$prefix/bin/|" "$prefix/lib/systemd/system/sluice.service" >sluice.service
+# It exits 0 for a key that it does not know.
+warnings=$(MANPATH=$prefix/share/man systemd-analyze verify ./sluice.service 2>&1) || die "$warnings"
+[[ $warnings != *sluice.service* ]] || die "$warnings"
+mkdir -p users/etc
+shows "user 'sluice'" sh -c \
+  "systemd-sysusers --dry-run --root users $prefix/lib/sysusers.d/sluice.conf 2>&1"
+
+step "the installed program admits units against quota, and remembers them"
+export SLUICE_SERVER=unix:$scratch/socket
+serve() {
+  start sluice sluice serve --data data --socket socket \
+    --apply "$prefix/share/doc/sluice/examples/queues.yaml"
+  await sluice sluice status
+}
+serve
+shows admitted sluice submit first --queue gpus --request nvidia.com/gpu=3
+sluice submit second --queue gpus --request nvidia.com/gpu=3 >/dev/null
+kill -KILL "${children[-1]}"
+wait "${children[-1]}" 2>/dev/null || true
+serve
+shows second sluice get units --phase pending
+sluice finish first >/dev/null
+sluice wait second --for admitted --timeout 60s >/dev/null
+
+# use_client BUILD CMAKE_ARG...: builds a copy of examples/client and runs it.
+use_client() {
+  cmake -S project -B "$1" -G Ninja --log-level=WARNING --no-warn-unused-cli "${@:2}" >/dev/null
+  cmake --build "$1" --parallel "$(nproc)" >"$1.log" || die "$(cat "$1.log")"
+  shows "is admitted" "$1/run_one"
+  sluice delete run-one >/dev/null
+}
+cp -r "$root/examples/client" project
+
+step "a project builds against the installed client"
+use_client found -DCMAKE_PREFIX_PATH="$prefix"
+
+step "a project builds the client with FetchContent, from the last commit, and nothing else"
+hidden=()
+for package in absl CLI11 GTest PkgConfig RocksDB simdjson spdlog yaml-cpp; do
+  hidden+=("-DCMAKE_DISABLE_FIND_PACKAGE_$package=ON")
+done
+use_client fetched -DSLUICE_GIT_URL="file://$root" "${hidden[@]}" \
+  -DSLUICE_GIT_TAG="$(git -C "$root" rev-parse HEAD)"
+built=$(find fetched -name '*.a' -printf '%f\n' | sort | xargs)
+[[ $built == "$(echo libsluice_{address,client,codec,model,protocol,tls}.a)" ]] || die "it built $built"
+
+step passed

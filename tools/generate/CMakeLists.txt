@@ -1,0 +1,1 @@
+sluice_library(generate . PUBLIC sluice_command PRIVATE fmt::fmt)

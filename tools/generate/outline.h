@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "tools/command/command.h"
+
+namespace sluice::generate {
+
+struct Flag {
+  std::string name;    // "--filename"
+  std::string letter;  // "-f", or empty.
+  std::string value;   // "PATH", or empty.
+  std::string help;
+  bool repeats = false;
+
+  bool takes_path() const { return value == "PATH" || value == "FILE" || value == "DIR"; }
+};
+
+struct Entry {
+  std::string path;  // "sluice store verify"
+  const Command* command = nullptr;
+  std::vector<Flag> flags;  // With those of a connection where they apply, and --help.
+};
+
+// The program and every command in it, each before its subcommands.
+std::vector<Entry> outline(const Command& program);
+
+}  // namespace sluice::generate
