@@ -30,6 +30,7 @@ add_subdirectory(net/http)
 add_subdirectory(net/service)
 add_subdirectory(net/native)
 add_subdirectory(net/kube)
+add_subdirectory(net/monitor)
 add_subdirectory(tools)
 add_subdirectory(examples)
 

@@ -10,7 +10,7 @@ LAYERS = [
     "engine/model/", "engine/quota/", "engine/books/", "engine/admission/", "engine/lifecycle/",
     "engine/", "storage/codec/", "storage/", "net/address/", "net/tls/",
     "net/loop/", "net/http/", "net/protocol/", "net/client/", "net/service/", "net/native/",
-    "net/kube/", "tools/", "examples/", "tests/",
+    "net/kube/", "net/monitor/", "tools/", "examples/", "tests/",
 ]
 
 

@@ -77,9 +77,10 @@ install(FILES cmake/sluice-config.cmake ${PROJECT_BINARY_DIR}/sluice-config-vers
         DESTINATION ${package_folder})
 
 # The notices of the libraries whose code is compiled in, whole or from their headers, as Debian
-# has them. Some refer to the text of a common licence.
+# has them. Some refer to the text of a common licence. They are not among the docs, which slim
+# container images leave out.
 
-set(notices ${CMAKE_INSTALL_DOCDIR}/notices)
+set(notices ${CMAKE_INSTALL_DATADIR}/sluice/notices)
 foreach(package libabsl-dev libcapnp-dev libcli11-dev libexpected-dev libfmt-dev libprotozero-dev
                 librocksdb-dev libsimdjson-dev libspdlog-dev libyaml-cpp-dev node-llhttp)
   string(REGEX REPLACE "^lib|^node-|-dev$" "" library ${package})

@@ -33,6 +33,7 @@ class Server::Connection final : public Stream::Handler, public Responder {
 
   void respond(const Response& response) override {
     if (state_ == State::Closing) return;
+    if (response.status >= 400) ++server_.refusals_[response.status];
     write_head(response, "Content-Length: " + std::to_string(response.body.size()) + "\r\n");
     if (!head_only_) stream_->write(response.body);
     complete();

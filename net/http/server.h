@@ -3,6 +3,7 @@
 #include <chrono>
 #include <cstddef>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -85,6 +86,10 @@ class Server {
   // later turn.
   void close(std::function<void()> done);
 
+  std::size_t connection_count() const { return connections_.size(); }
+  // How many responses have had each status from 400 up.
+  const std::map<int, std::uint64_t>& refusals() const { return refusals_; }
+
  private:
   class Connection;
 
@@ -94,6 +99,7 @@ class Server {
   Loop& loop_;
   ServerOptions options_;
   BufferBudget receiving_{options_.receiving_bytes_max};
+  std::map<int, std::uint64_t> refusals_;
   std::unordered_map<Connection*, std::unique_ptr<Connection>> connections_;
   std::unique_ptr<Listener> listener_;
   std::function<void()> on_closed_;

@@ -5,6 +5,7 @@
 #include "engine/model/syntax.h"
 #include "net/kube/discovery.h"
 #include "net/kube/list.h"
+#include "net/kube/probes.h"
 #include "net/kube/status.h"
 #include "net/kube/usage.h"
 #include "net/kube/visitor.h"
@@ -13,8 +14,6 @@
 
 namespace sluice::kube {
 namespace {
-
-bool is_read(std::string_view method) { return method == "GET" || method == "HEAD"; }
 
 bool allows(const Route& route, std::string_view method) {
   if (is_read(method)) return true;
@@ -38,21 +37,15 @@ http::Response no_such_path(const Request& request) {
                                   printable(take_until(target, '?').substr(0, 256))));
 }
 
-http::Response describe_refusal(const http::Refusal& why) {
-  return failure(why.status, why.reason);
-}
-
-// These need no credentials, since a kubelet has none.
-bool is_probe(const Request& request) {
-  const std::vector<std::string>& path = request.target.path;
-  return is_read(request.message.method) && path.size() == 1 &&
-         (path[0] == "readyz" || path[0] == "healthz" || path[0] == "livez");
-}
-
 class Dispatcher final : public http::Handler {
  public:
-  Dispatcher(Loop& loop, service::Service& service, http::Responder& responder)
-      : loop_(loop), service_(service), responder_(responder), visitor_(service, responder) {}
+  Dispatcher(Loop& loop, service::Service& service, const Scrape& scrape,
+             http::Responder& responder)
+      : loop_(loop),
+        service_(service),
+        scrape_(scrape),
+        responder_(responder),
+        visitor_(service, responder) {}
 
   // A stranger's body is not worth the memory.
   std::optional<http::Refusal> screen(const http::Message& head) override {
@@ -74,12 +67,16 @@ class Dispatcher final : public http::Handler {
  private:
   // Empty if the response is under way.
   std::optional<http::Response> dispatch(const http::Message& message) {
-    if (const auto refusal = visitor_.check_site(message)) return describe_refusal(*refusal);
+    if (const auto refusal = check_site(message, visitor_.uses_tls())) {
+      return describe_refusal(*refusal);
+    }
     Result<http::Target> target = http::parse_target(message.target);
     if (!target) return failure(400, target.error().message);
     const Request request{message, std::move(*target)};
-    if (is_probe(request)) return answer_probe(request.target.path.front());
+    // Probes need no credentials, since a kubelet has none.
+    if (auto answer = answer_probe(request, service_)) return answer;
     if (const auto refusal = visitor_.identify(message)) return describe_refusal(*refusal);
+    if (reads_metrics(request)) return send_metrics();
 
     if (is_read(message.method) &&
         request.target.path == std::vector<std::string>{"sluice", "v1", "usage"}) {
@@ -112,10 +109,11 @@ class Dispatcher final : public http::Handler {
     return std::nullopt;
   }
 
-  http::Response answer_probe(std::string_view probe) const {
-    const service::Health health = service_.health();
-    if (probe != "livez" && !health.ready()) return failure(503, health.reason);
-    return {.body = "ok", .content_type = "text/plain"};
+  std::optional<http::Response> send_metrics() {
+    const Result<> allowed = visitor_.permit().may_read_all("read the metrics");
+    if (!allowed) return failure(403, allowed.error().message);
+    job_ = scrape_(responder_);
+    return std::nullopt;
   }
 
   static http::Response answer_other_path(const Request& request) {
@@ -148,6 +146,7 @@ class Dispatcher final : public http::Handler {
 
   Loop& loop_;
   service::Service& service_;
+  const Scrape& scrape_;
   http::Responder& responder_;
   Visitor visitor_;
   std::unique_ptr<Job> job_;
@@ -155,10 +154,11 @@ class Dispatcher final : public http::Handler {
 
 }  // namespace
 
-Door::Door(Loop& loop, service::Service& service)
-    : server_(loop, {.make_handler =
-                         [&loop, &service](http::Responder& responder) {
-                           return std::make_unique<Dispatcher>(loop, service, responder);
+Door::Door(Loop& loop, service::Service& service, Scrape scrape)
+    : scrape_(std::move(scrape)),
+      server_(loop, {.make_handler =
+                         [this, &loop, &service](http::Responder& responder) {
+                           return std::make_unique<Dispatcher>(loop, service, scrape_, responder);
                          },
                      .describe = describe_refusal}) {}
 

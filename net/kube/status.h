@@ -15,6 +15,10 @@ http::Response failure(int status, std::string_view message);
 
 http::Response failure(const Error& error);  // That is about no object.
 
+inline http::Response describe_refusal(const http::Refusal& why) {
+  return failure(why.status, why.reason);
+}
+
 // About the error's subject, or else the route's.
 http::Response failure(const Error& error, const Route& route);
 

@@ -19,13 +19,13 @@ bool names_loopback(const std::string& host) {
 // A page sends requests directly, which shows in the Origin, or through a name of its own that
 // resolves to this machine, which shows in the Host. With TLS the browser refuses such a name, but
 // would still add its user's certificate to a direct request.
-std::optional<http::Refusal> Visitor::check_site(const http::Message& request) const {
+std::optional<http::Refusal> check_site(const http::Message& request, bool tls) {
   const std::string host = http::lower_case(request.header("host"));
   const std::string_view origin = request.header("origin");
-  if (!origin.empty() && origin != (peer_.tls ? "https://" : "http://") + host) {
+  if (!origin.empty() && origin != (tls ? "https://" : "http://") + host) {
     return http::Refusal{403, "the Origin must be this server's own"};
   }
-  if (peer_.tls || host.empty() || names_loopback(host)) return std::nullopt;
+  if (tls || host.empty() || names_loopback(host)) return std::nullopt;
   return http::Refusal{403, "the Host must be localhost or a loopback address"};
 }
 

@@ -8,6 +8,9 @@
 
 namespace sluice::kube {
 
+// Refuses what a web page of another site has made a browser send.
+std::optional<http::Refusal> check_site(const http::Message& request, bool tls);
+
 // Who is at the other end of one connection. Each request names its token anew, so the session is
 // replaced when that changes. When its identity is revoked, the connection is closed.
 class Visitor {
@@ -15,8 +18,7 @@ class Visitor {
   Visitor(service::Service& service, http::Responder& responder)
       : service_(service), responder_(responder), peer_(responder.peer()) {}
 
-  // Refuses what a web page of another site has made a browser send.
-  std::optional<http::Refusal> check_site(const http::Message& request) const;
+  bool uses_tls() const { return peer_.tls; }
   // Requires that nothing uses the session of an earlier request any more.
   std::optional<http::Refusal> identify(const http::Message& request);
 

@@ -25,6 +25,10 @@ void Loop::State::end_turn() {
   }
 }
 
+std::chrono::nanoseconds Loop::State::busy_clock() {
+  return std::chrono::nanoseconds(uv_hrtime() - uv_metrics_idle_time(&loop));
+}
+
 Loop::Loop() : state_(std::make_unique<State>()) {
   SLUICE_CHECK(std::signal(SIGPIPE, SIG_IGN) != SIG_ERR);
   SLUICE_CHECK(uv_loop_init(&state_->loop) == 0);
@@ -32,7 +36,11 @@ Loop::Loop() : state_(std::make_unique<State>()) {
 
   uv_prepare_init(&state_->loop, &state_->before_sleep);
   uv_prepare_start(&state_->before_sleep, [](uv_prepare_t* handle) {
-    static_cast<State*>(handle->loop->data)->end_turn();
+    State& state = *static_cast<State*>(handle->loop->data);
+    state.end_turn();
+    if (!state.on_turn) return;
+    const auto began = std::exchange(state.turn_began, state.busy_clock());
+    state.on_turn(std::chrono::round<Duration>(state.turn_began - began));
   });
 
   const auto run_posted = [](uv_async_t* handle) {
@@ -76,6 +84,12 @@ void Loop::post(std::function<void()> task) {
 }
 
 void Loop::defer(std::function<void()> task) { state_->deferred.push_back(std::move(task)); }
+
+void Loop::time_turns(std::function<void(Duration)> on_turn) {
+  SLUICE_CHECK(uv_loop_configure(&state_->loop, UV_METRICS_IDLE_TIME) == 0);
+  state_->on_turn = std::move(on_turn);
+  state_->turn_began = state_->busy_clock();
+}
 
 // libuv's timer counts whole milliseconds, so it can fire early, and one that restarts itself with
 // no delay keeps the loop from ever looking for input. Hence `due` and `idle`.

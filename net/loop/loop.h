@@ -27,6 +27,9 @@ class Loop {
   // flushed and the loop sleeps. The task may defer others, which run in the same turn.
   void defer(std::function<void()> task);
 
+  // After each turn, tells how long it worked: all of it but the wait for input. It causes no turn.
+  void time_turns(std::function<void(Duration)> on_turn);
+
   struct State;  // For this folder's sources.
   State& state() { return *state_; }
 

@@ -52,6 +52,7 @@ struct Loop::State {
   using Tasks = std::vector<std::function<void()>>;
 
   void end_turn();
+  std::chrono::nanoseconds busy_clock();  // It stands still while the loop waits.
 
   BufferBudget unsent{limits::unsent_bytes_max};  // First, since tasks may own streams.
   uv_loop_t loop{};
@@ -62,6 +63,9 @@ struct Loop::State {
   Tasks posted;
   Tasks deferred;
   Tasks flushes;  // They run after `deferred`, which may write.
+
+  std::function<void(Duration)> on_turn;
+  std::chrono::nanoseconds turn_began{};
 
   alignas(8) std::array<char, std::size_t{64} * 1024> input{};  // Every stream reads into this.
   SpareBuffers spares;

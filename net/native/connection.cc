@@ -170,6 +170,7 @@ void Connection::welcome(std::uint64_t id, bool resumed, std::uint64_t last_appl
 }
 
 void Connection::send_error(std::uint64_t id, Error error) {
+  ++door_.refusals_[error.code];
   const bool not_ready = error.code == Code::Unavailable && !door_.service_.health().ready();
   outbox_.send(id, protocol::Failure{std::move(error), not_ready});
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <string>
 #include <unordered_map>
@@ -35,6 +36,10 @@ class Door {
   // is unsent, closes it, and calls `done` from the loop.
   void close(std::function<void()> done);
 
+  std::size_t connection_count() const { return connections_.size(); }
+  // How many errors of each code it has sent.
+  const std::map<Code, std::uint64_t>& refusals() const { return refusals_; }
+
  private:
   friend class Connection;
 
@@ -47,6 +52,7 @@ class Door {
   std::string http_address_;
   bool http_tls_ = false;
   BufferBudget receiving_{limits::door_receiving_bytes_max};
+  std::map<Code, std::uint64_t> refusals_;
   std::vector<std::unique_ptr<Listener>> listeners_;
   std::unordered_map<const Connection*, std::unique_ptr<Connection>> connections_;
   std::function<void()> on_closed_;

@@ -13,6 +13,7 @@ struct Batch {
   storage::Commit commit;
   std::vector<Change> changes;
   std::vector<std::size_t> transaction_ends;  // As indexes into `changes`.
+  Duration write_time{};                      // Set when it has been written.
 };
 
 }  // namespace sluice::service

@@ -24,7 +24,7 @@ class Executor {
   Executor& operator=(const Executor&) = delete;
   virtual ~Executor() = default;
 
-  virtual Now now() = 0;
+  virtual Now now() = 0;  // The work of a lane may call this one too.
 
   // Runs `task` on the loop after the input of this turn has been handled. What a deferred task
   // defers runs in the next turn, after the loop has looked for input without waiting.

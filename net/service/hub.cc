@@ -153,6 +153,14 @@ void Hub::end_all(const Error& why) {
   bookmark_alarm_.clear();
 }
 
+std::uint64_t Hub::largest_lag() const {
+  Revision slowest = published_;
+  for (const auto& [id, subscriber] : subscribers_) {
+    if (subscriber->started) slowest = std::min(slowest, position_of(*subscriber));
+  }
+  return number(published_) - number(slowest);
+}
+
 void Hub::schedule(Subscriber& subscriber) {
   if (subscriber.stage == Stage::Ended || std::exchange(subscriber.scheduled, true)) return;
   scheduled_.push_back(subscriber.shared_from_this());

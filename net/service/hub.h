@@ -27,6 +27,10 @@ class Hub {
   void stop();   // Leaves the store alone until the next start. Publishing goes on.
   void end_all(const Error& why);
 
+  std::size_t watch_count() const { return subscribers_.size(); }
+  std::size_t behind_count() const { return subscribers_.size() - live_count_; }
+  std::uint64_t largest_lag() const;  // In revisions.
+
  private:
   class Handle;
   using SubscriberPtr = std::shared_ptr<Subscriber>;

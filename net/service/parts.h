@@ -4,6 +4,7 @@
 #include "net/service/callers.h"
 #include "net/service/claims.h"
 #include "net/service/hub.h"
+#include "net/service/meter.h"
 #include "net/service/pipeline.h"
 #include "net/service/reads.h"
 #include "net/service/supervisor.h"
@@ -23,6 +24,7 @@ struct Parts {
   Alarms alarms;
   Callers callers;
   Verdicts verdicts;
+  Meter meter;
   Workers workers;
   Pipeline pipeline;
   Upkeep upkeep;

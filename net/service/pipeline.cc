@@ -145,7 +145,12 @@ void Pipeline::hand_over() {
   writing_since_ = executor_.now().steady;
   workers_.run<void>(
       Lane::Commit,
-      [store = workers_.store(), commit = &writing_->commit] { return store->append(*commit); },
+      [store = workers_.store(), batch = writing_.get(), &executor = executor_] {
+        const Instant begun = executor.now().steady;
+        Result<> appended = store->append(batch->commit);
+        batch->write_time = executor.now().steady - begun;
+        return appended;
+      },
       [this, batch = writing_](const Result<>& result) { written(batch, result); });
 }
 
@@ -179,11 +184,18 @@ void Pipeline::send_answers() {
   }
 }
 
+std::size_t Pipeline::backlog_bytes() const {
+  return open_->commit.bytes() + (writing_ ? writing_->commit.bytes() : 0) +
+         pending_.size() * answer_bytes;
+}
+
+Duration Pipeline::commit_age() const {
+  return writing_ ? executor_.now().steady - writing_since_ : Duration{};
+}
+
 void Pipeline::weigh_backlog() {
-  const std::size_t backlog = open_->commit.bytes() + (writing_ ? writing_->commit.bytes() : 0) +
-                              pending_.size() * answer_bytes;
   const bool was_congested =
-      std::exchange(congested_, held_back_ || backlog >= limits::commit_backlog_bytes_max);
+      std::exchange(congested_, held_back_ || backlog_bytes() >= limits::commit_backlog_bytes_max);
   if (!was_congested || congested_) return;
   if (engine_) spare_claims();
   hooks_.on_relief();

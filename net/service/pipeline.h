@@ -56,6 +56,8 @@ class Pipeline {
   static tl::unexpected<Error> lost(const Error& cause, bool was_write);
   void send_answers();  // Those that need not wait, now rather than at the end of the turn.
 
+  std::size_t backlog_bytes() const;
+  Duration commit_age() const;  // Of the one that is being written, if any.
   bool congested() const { return congested_; }
   // Counts as congestion, for work behind the commits that must catch up.
   void hold_back(bool held);

@@ -20,6 +20,7 @@ Pipeline::Hooks pipeline_hooks(Parts& parts) {
   hooks.on_turn = [&parts] { parts.claims.serve(); };
   hooks.on_durable = [&parts](const std::shared_ptr<const Batch>& batch) {
     parts.hub.publish(batch);
+    parts.meter.count(*batch);
     parts.upkeep.note_commit();
   };
   hooks.on_failure = tell_supervisor(parts);
@@ -54,6 +55,12 @@ void Service::start(Task on_ready) { parts_->supervisor.start(std::move(on_ready
 void Service::drain() { parts_->supervisor.drain(); }
 Health Service::health() const { return parts_->supervisor.health(); }
 bool Service::congested() const { return parts_->pipeline.congested(); }
+const Meter& Service::meter() const { return parts_->meter; }
+
+Strain Service::strain() const {
+  return {parts_->pipeline.commit_age(), parts_->pipeline.backlog_bytes(),
+          parts_->hub.watch_count(), parts_->hub.behind_count(), parts_->hub.largest_lag()};
+}
 
 void Service::set_identities(Identities identities) {
   for (const auto& caller : parts_->callers.set_identities(std::move(identities))) {

@@ -29,6 +29,17 @@ struct Health {
   bool ready() const { return state == State::Ready; }
 };
 
+class Meter;
+
+// How far the disk and the subscribers are behind, at this moment.
+struct Strain {
+  Duration commit_age{};  // Of the commit that is being written, if any.
+  std::size_t backlog_bytes = 0;
+  std::size_t watches = 0;
+  std::size_t watches_behind = 0;
+  std::uint64_t watch_lag = 0;  // Of the slowest, in revisions.
+};
+
 enum class Severity : std::uint8_t { Info, Warning, Error };
 
 struct ServiceOptions {
@@ -68,6 +79,10 @@ class Service {
   // Too much is waiting for the disk. A door should stop reading requests until its session's
   // on_relief; those that it still hands over are served. No claim expires meanwhile.
   bool congested() const;
+
+  // For monitoring, in any state.
+  const Meter& meter() const;
+  Strain strain() const;
 
  private:
   friend class Session;

@@ -75,6 +75,7 @@ void Supervisor::loaded(Result<Loaded> result) {
   }
 
   parts_.workers.give_store(std::move(result->store));
+  parts_.meter.start(*result->engine);
   parts_.pipeline.start(std::move(result->engine));
   parts_.upkeep.start();
   parts_.hub.start();
@@ -118,6 +119,7 @@ void Supervisor::fail(const Error& cause) {
   if (!std::exchange(serving_, false)) return;
   last_known_ = health();
   failure_ = cause.message;
+  parts_.meter.count_failure();
   parts_.upkeep.stop();
   parts_.hub.stop();
   std::shared_ptr<Engine> engine = parts_.pipeline.abandon(cause);

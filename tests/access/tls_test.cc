@@ -126,6 +126,14 @@ TEST_F(Tls, StrangersAreRefusedAtBothDoors) {
             401);
 }
 
+TEST(Scraping, TheApiListenerShowsMetricsOnlyToThoseWhoSeeEveryNamespace) {
+  const SecureServer server(identity("prometheus", "role: reader") +
+                            identity("tenant", "role: admin, namespaces: [team]"));
+  EXPECT_EQ(server.https("")->send("GET", "/metrics").status, 401);
+  EXPECT_EQ(server.https(token_of("tenant"))->send("GET", "/metrics").status, 403);
+  EXPECT_EQ(server.https(token_of("prometheus"))->send("GET", "/metrics").status, 200);
+}
+
 TEST_F(Tls, EachRequestOfAConnectionNeedsItsOwnToken) {
   const auto https = server.https(token_of("operator"));
   EXPECT_EQ(https->send("GET", workloads).status, 200);

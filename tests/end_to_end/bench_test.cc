@@ -21,6 +21,7 @@ TEST(Bench, EveryScenarioRunsAtASmallSizeAndLeavesNothing) {
       {{"latency", "--peak-units", "200", "--for", "20ms"}, "peakPerSecond"},
       {{"latency", "--rate", "5000", "--for", "50ms", "--max-history", "1Mi"},
        "admissionP99Micros"},
+      {{"idle", "--starts", "1", "--rest", "10ms"}, "idleCpuMicros"},
       {{"depth", "--waiting", "300", "--units", "50"}, "unitOverheadBytes"},
       {{"depth", "--waiting", "9", "--units", "1", "--shape", "distinct"}, "readySeconds"},
       {{"depth", "--waiting", "9", "--units", "1", "--shape", "small"}, "deepToEmptyRatio"},

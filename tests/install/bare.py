@@ -154,7 +154,7 @@ def check_image(base: Path, source: Path) -> None:
 
 
 def main() -> int:
-    checks = {"readme": check_readme, "image": check_image}
+    checks = {"image": check_image, "readme": check_readme}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("only", nargs="?", choices=checks)
     only = parser.parse_args().only

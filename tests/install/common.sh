@@ -10,7 +10,8 @@ children=()
 clean_up() {
   local index
   for ((index = ${#children[@]} - 1; index >= 0; --index)); do
-    kill "${children[index]}" 2>/dev/null && wait "${children[index]}" 2>/dev/null || true
+    kill "${children[index]}" 2>/dev/null || continue
+    wait "${children[index]}" 2>/dev/null || true
   done
   cd "$root" && rm -rf "$scratch"
 }

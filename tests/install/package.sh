@@ -17,14 +17,14 @@ prefix=$scratch/tarball
 PATH=$prefix/bin:$PATH
 
 step "only the client's headers are installed, and the notices"
-internal=$(cd "$prefix/include/sluice" && find . -type f | grep -vE '^./(engine/model|net/client)/' |
-  grep -vx ./net/protocol/api.h || true)
+internal=$(find "$prefix/include" -type f ! -path '*/engine/model/*' ! -path '*/net/client/*' \
+  ! -path '*/net/protocol/api.h')
 [[ -z $internal ]] || die "internal headers are installed: $internal"
 for header in net/client/core.h net/client/socket.h engine/model/rules.h; do
   [[ ! -e $prefix/include/sluice/$header ]] || die "$header is installed"
 done
 for library in absl cli11 expected fmt llhttp protozero Apache-2.0; do
-  [[ -s $prefix/share/doc/sluice/notices/$library ]] || die "no notice for $library"
+  [[ -s $prefix/share/sluice/notices/$library ]] || die "no notice for $library"
 done
 
 step "the schemas compile"

@@ -46,15 +46,18 @@ for edit in '/restartPolicy: Always/d' '/runAsNonRoot/d' 's/readinessProbe/ready
 done
 
 step "the program starts with the pod's variables and ConfigMap, and answers its probes"
-field() { dry_run -f "$manifest" -o jsonpath="$1"; }
+pod_field() { sed '/^---/,$d' "$manifest" | dry_run -f - -o jsonpath="$1"; }
+variables=$(pod_field '{range .spec.initContainers[*].env[*]}{.name}={.value} {end}')
+probes=$(pod_field '{.spec.initContainers[*]..httpGet.path}')
+[[ $variables && $probes ]] || die "the sidecar has no variables or no probes"
 mkdir queues
-field '{.data.queues\.yaml}' >queues/queues.yaml
-# shellcheck disable=SC2046 # Each variable is one word. The flags replace its paths and ports.
-start sluice env $(field '{range .spec.initContainers[*].env[*]}{.name}={.value} {end}') \
+dry_run -f "$manifest" -o jsonpath='{.data.queues\.yaml}' >queues/queues.yaml
+# shellcheck disable=SC2086 # Each variable is one word. The flags replace its paths and ports.
+start sluice env $variables \
   "$program" serve --data data --socket socket --apply queues --http 127.0.0.1:0 \
   --metrics "127.0.0.1:$metrics_port"
 await sluice "$program" --server unix:socket status
-for path in $(field '{.spec.initContainers[*]..httpGet.path}'); do
+for path in $probes; do
   shows ok curl -fsS "http://127.0.0.1:$metrics_port$path"
 done
 shows admitted "$program" --server unix:socket submit first --queue batch --request cpu=1

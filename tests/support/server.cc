@@ -40,6 +40,7 @@ void Server::start() {
   for (std::size_t index = 1; index < flags_.size(); ++index) {
     if (flags_[index - 1] == "--listen") flags_[index] = word_after(ready, " listen=");
     if (flags_[index - 1] == "--http") flags_[index] = word_after(ready, " http=");
+    if (flags_[index - 1] == "--metrics") flags_[index] = word_after(ready, " metrics=");
   }
 }
 

@@ -36,6 +36,7 @@ class Server {
   std::string address() const { return "unix:" + socket(); }
   std::string tcp_address() const { return bound("--listen"); }  // HOST:PORT
   std::string http_address() const { return bound("--http"); }   // HOST:PORT
+  std::string metrics_address() const { return bound("--metrics"); }
 
   Process& process() { return *process_; }  // The latest; its stderr is the log.
   Arguments& flags() { return flags_; }     // For the next start.

@@ -46,8 +46,8 @@ std::string help_section(std::string_view title, const std::vector<HelpEntry>& e
 
 HelpEntry option_entry(const Option& option) {
   const std::string letter(letter_of(option));
-  return {fmt::format("{:4}{}{}{}", letter.empty() ? "" : letter + ',',
-                      display_name(option), option.value.empty() ? "" : " ", option.value),
+  return {fmt::format("{:4}{}{}{}", letter.empty() ? "" : letter + ',', display_name(option),
+                      option.value.empty() ? "" : " ", option.value),
           option.help + (repeats(option) ? " (repeatable)" : "")};
 }
 
@@ -98,7 +98,8 @@ std::string help_text(const Command& command, std::string_view path,
   for (const Option& option : command.options) {
     if (option.names.empty()) arguments.push_back({option.value, option.help});
   }
-  std::ranges::transform(listed_options(command, shared), std::back_inserter(options), option_entry);
+  std::ranges::transform(listed_options(command, shared), std::back_inserter(options),
+                         option_entry);
 
   std::string text = wrapped(command.summary, 0);
   if (!command.details.empty()) text += '\n' + wrapped(command.details, 0);

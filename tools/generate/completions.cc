@@ -18,9 +18,7 @@ std::string with_backslashes(std::string_view text, std::string_view special) {
   return escaped;
 }
 
-std::string zsh_word(std::string_view text) {
-  return '"' + with_backslashes(text, "\"\\$`") + '"';
-}
+std::string zsh_word(std::string_view text) { return '"' + with_backslashes(text, "\"\\$`") + '"'; }
 std::string fish_word(std::string_view text) { return "'" + with_backslashes(text, "'\\") + "'"; }
 
 std::vector<std::string> quoted_paths(std::span<const Entry> entries) {

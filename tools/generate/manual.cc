@@ -15,13 +15,26 @@ std::string literal(std::string_view text) {
   std::string line = text.starts_with('.') ? "\\&" : "";
   for (const char c : text) {
     switch (c) {
-      case '\\': line += "\\e"; break;
-      case '-': line += "\\-"; break;
-      case '\'': line += "\\(aq"; break;
-      case '`': line += "\\(ga"; break;
-      case '~': line += "\\(ti"; break;
-      case '^': line += "\\(ha"; break;
-      default: line += c;
+      case '\\':
+        line += "\\e";
+        break;
+      case '-':
+        line += "\\-";
+        break;
+      case '\'':
+        line += "\\(aq";
+        break;
+      case '`':
+        line += "\\(ga";
+        break;
+      case '~':
+        line += "\\(ti";
+        break;
+      case '^':
+        line += "\\(ha";
+        break;
+      default:
+        line += c;
     }
   }
   return line;
@@ -40,8 +53,8 @@ std::string manual_options(const Entry& entry, std::span<const Flag> common = {}
   }
   for (const Flag& flag : entry.flags) {
     if (std::ranges::count(common, flag.name, &Flag::name) > 0) continue;
-    text += manual_item(flag.letter.empty() ? flag.name : flag.letter + ", " + flag.name, flag.value,
-                        flag.help + (flag.repeats ? " (repeatable)" : ""));
+    text += manual_item(flag.letter.empty() ? flag.name : flag.letter + ", " + flag.name,
+                        flag.value, flag.help + (flag.repeats ? " (repeatable)" : ""));
   }
   return text;
 }
@@ -80,8 +93,8 @@ sluice \- {}
 0 if the command was done, 1 if it was refused or failed, and 2 for wrong usage.
 .SH EXAMPLES
 {})roff",
-                     version, literal(program.command->summary), manual_options(program),
-                     commands, manual_example(program.command->example));
+                     version, literal(program.command->summary), manual_options(program), commands,
+                     manual_example(program.command->example));
 }
 
 }  // namespace sluice::generate

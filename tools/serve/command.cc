@@ -71,6 +71,8 @@ std::vector<Option> serve_options(ServeFlags& flags) {
        into_tcp(server.listen)},
       {"--http", "HOST:PORT", "Also serve the Kubernetes API here; beyond loopback, only with TLS",
        into_tcp(server.http)},
+      {"--metrics", "HOST:PORT", "Also serve the probes and metrics alone here, to anyone",
+       into_tcp(server.metrics)},
       {"--max-objects", "N", "Refuse to create more objects than this (default: no limit)",
        into(server.objects_max, 1)},
       {"--keep-history", "DURATION", "Trim changes older than this (default: 24h)",

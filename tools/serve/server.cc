@@ -6,6 +6,7 @@
 
 #include "net/kube/door.h"
 #include "net/loop/descriptors.h"
+#include "net/monitor/door.h"
 #include "net/native/door.h"
 #include "net/service/service.h"
 #include "tools/serve/config.h"
@@ -37,6 +38,12 @@ class ServerProcess {
 
   Result<> run() {
     SLUICE_TRY(security_.start());
+    // Before the store, so that a long start is seen to be alive.
+    if (options_.metrics) {
+      const Result<Address> bound = monitor_door_.listen(*options_.metrics);
+      SLUICE_TRY(bound);
+      listeners_.emplace_back("metrics", to_string(*bound));
+    }
     service_.start([this] {
       preload_.apply(options_.preload, [this](const Result<>& applied) { on_preloaded(applied); });
     });
@@ -71,7 +78,7 @@ class ServerProcess {
 
   // Only once the service is ready, so that whoever can connect can also be served.
   Result<> open_doors() {
-    LogFields fields;
+    LogFields fields = listeners_;
     const auto open = [&](auto& door, std::string_view flag, const Address& address) {
       const ListenOptions how = address.is_unix() ? security_.for_socket() : security_.for_tcp();
       return door.listen(address, how).map([&](const Address& bound) {
@@ -108,11 +115,13 @@ class ServerProcess {
 
   void close_doors(const Result<>& why) {
     if (verdict_) verdict_ = why;
-    native_.close([this] { kube_.close([this] { loop_.stop(); }); });
+    native_.close(
+        [this] { kube_.close([this] { monitor_door_.close([this] { loop_.stop(); }); }); });
   }
 
   const ServerOptions& options_;
   Result<> verdict_;
+  LogFields listeners_;  // Those that open before the service is ready.
   Loop loop_;
   Signal terminate_{loop_, SIGTERM, [this] { on_signal("SIGTERM"); }};
   Signal interrupt_{loop_, SIGINT, [this] { on_signal("SIGINT"); }};
@@ -121,7 +130,10 @@ class ServerProcess {
   Preload preload_{service_};
   Security security_{loop_, service_, options_.security};
   native::Door native_{loop_, service_};
-  kube::Door kube_{loop_, service_};
+  // Before the doors whose connections hold its scrapes; it does not use them until they listen.
+  monitor::Monitor monitor_{{loop_, executor_, service_, native_, kube_, options_.store.directory}};
+  kube::Door kube_{loop_, service_, [this](http::Responder& to) { return monitor_.scrape(to); }};
+  monitor::Door monitor_door_{loop_, service_, monitor_};
 };
 
 }  // namespace

@@ -21,6 +21,7 @@ struct ServerOptions {
   Address socket;
   std::optional<Address> listen;
   std::optional<Address> http;
+  std::optional<Address> metrics;
   SecurityOptions security;
 };
 

@@ -118,7 +118,7 @@ TEST(Config, VariablesOfKubernetesAndOfClientsAreLeftAlone) {
           .variables({"SLUICE_PORT=tcp://10.0.0.1:7401", "SLUICE_PORT_7401_TCP_PROTO=tcp",
                       "SLUICE_SERVICE_HOST=10.0.0.1", "SLUICE_SERVICE_PORT_HTTP=7401",
                       "SLUICE_DATA_PORT=tcp://10.0.0.2:80", "SLUICE_SERVER=unix:a",
-                      "SLUICE_TOKEN=secret", "SLUICE_UNIT=a", "DATA=a", "SLUICE_COLOUR=red"})
+                      "SLUICE_TOKEN_FILE=a", "SLUICE_UNIT=a", "DATA=a", "SLUICE_COLOUR=red"})
           .value(),
       ElementsAre("SLUICE_COLOUR"));
 }

@@ -1,0 +1,3 @@
+sluice_library(monitor . PUBLIC sluice_kube sluice_native PRIVATE fmt::fmt)
+set_source_files_properties(server_metrics.cc PROPERTIES
+  COMPILE_DEFINITIONS SLUICE_VERSION="${PROJECT_VERSION}")

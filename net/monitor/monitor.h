@@ -1,0 +1,50 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "net/kube/call.h"
+#include "net/kube/door.h"
+#include "net/monitor/resources.h"
+#include "net/native/door.h"
+
+namespace sluice::monitor {
+
+// Answers GET /metrics, as docs/metrics.md describes it. It does nothing between scrapes but time
+// the loop's turns. It must not outlive what it is given.
+class Monitor {
+ public:
+  struct Subjects {
+    Loop& loop;
+    Executor& executor;
+    const service::Service& service;
+    const native::Door& native;
+    const kube::Door& kube;
+    std::string data_directory;
+  };
+
+  explicit Monitor(Subjects subjects);
+  Monitor(const Monitor&) = delete;
+  Monitor& operator=(const Monitor&) = delete;
+  ~Monitor();
+
+  // The response is sent in slices, between which the loop serves others.
+  std::unique_ptr<kube::Job> scrape(http::Responder& responder);
+
+ private:
+  class Scrape;
+
+  void look_at_disk();
+  void write_own(Exposition& out) const;
+
+  Subjects subjects_;
+  Timestamp started_;
+  service::Histogram turn_seconds_;
+  std::optional<DiskFigures> disk_;
+  bool looking_at_disk_ = false;
+  std::vector<Scrape*> awaiting_disk_;
+};
+
+}  // namespace sluice::monitor

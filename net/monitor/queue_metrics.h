@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+
+#include "net/monitor/exposition.h"
+#include "net/service/meter.h"
+
+namespace sluice::monitor {
+
+// The metrics of every queue, a slice at a time. Queues may come and go between slices.
+class QueueMetrics {
+ public:
+  // Adds a fraction of a millisecond's worth. Returns whether that was the last.
+  bool write_slice(const service::Meter& meter, Exposition& out);
+
+ private:
+  std::size_t family_ = 0;
+  std::optional<Key> next_;  // Set once the family has begun.
+};
+
+}  // namespace sluice::monitor

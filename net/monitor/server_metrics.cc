@@ -1,0 +1,100 @@
+#include "net/monitor/server_metrics.h"
+
+#include "net/service/meter.h"
+
+namespace sluice::monitor {
+namespace {
+
+// As the protocol's schema spells it.
+std::string_view code_name(Code code) {
+  switch (code) {
+    case Code::Malformed:
+      return "malformed";
+    case Code::Invalid:
+      return "invalid";
+    case Code::NotFound:
+      return "notFound";
+    case Code::AlreadyExists:
+      return "alreadyExists";
+    case Code::Conflict:
+      return "conflict";
+    case Code::Forbidden:
+      return "forbidden";
+    case Code::TooLarge:
+      return "tooLarge";
+    case Code::Expired:
+      return "expired";
+    case Code::Unavailable:
+      return "unavailable";
+    case Code::OutcomeUnknown:
+      return "outcomeUnknown";
+    case Code::Timeout:
+      return "timeout";
+    case Code::Damaged:
+      return "damaged";
+    case Code::Io:
+      return "io";
+    case Code::Unauthenticated:
+      return "unauthenticated";
+  }
+  return "unknown";
+}
+
+void write_commit_metrics(const service::Meter& meter, const service::Strain& strain,
+                          Exposition& out) {
+  out.add_family({"sluice_commit_changes", "histogram", "Changes that share one sync."},
+                 meter.commit_changes());
+  out.add_family({"sluice_commit_bytes", "histogram", "The size of a commit, uncompressed."},
+                 meter.commit_bytes());
+  out.add_family({"sluice_commit_sync_seconds", "histogram", "Writing and syncing a commit."},
+                 meter.sync_seconds());
+  out.add_family({"sluice_commit_age_seconds", "gauge",
+                  "How long the commit that is being written has taken so far."},
+                 service::to_seconds(strain.commit_age));
+  out.add_family({"sluice_commit_backlog_bytes", "gauge", "Changes and replies that await a sync."},
+                 strain.backlog_bytes);
+  out.add_family({"sluice_store_failures_total", "counter", "Failed writes, each with a recovery."},
+                 meter.failures());
+}
+
+}  // namespace
+
+void write_service_metrics(const service::Service& service, Exposition& out) {
+  out.begin({"sluice_build_info", "gauge", "Always 1."});
+  out.add(1, {{"version", SLUICE_VERSION}});
+
+  const service::Health status = service.health();
+  out.add_family({"sluice_ready", "gauge", "1 while it serves requests."}, status.ready());
+  out.add_family({"sluice_revision", "gauge", "The newest durable revision."}, number(status.head));
+  out.add_family(
+      {"sluice_oldest_revision", "gauge", "The oldest that can be read or watched from."},
+      number(status.floor));
+  out.begin({"sluice_objects", "gauge", "Stored objects, all of which are in memory."});
+  for (const KindInfo& kind : all_kinds()) {
+    out.add(service.meter().objects(kind.kind), {{"kind", kind.name}});
+  }
+
+  const service::Strain strain = service.strain();
+  write_commit_metrics(service.meter(), strain, out);
+  out.add_family({"sluice_watches", "gauge", "Open watches."}, strain.watches);
+  out.add_family({"sluice_watches_behind", "gauge", "Watches that have yet to catch up."},
+                 strain.watches_behind);
+  out.add_family({"sluice_watch_lag_revisions", "gauge", "How far the slowest watch is behind."},
+                 strain.watch_lag);
+}
+
+void write_door_metrics(const native::Door& native, const kube::Door& kube, Exposition& out) {
+  out.begin({"sluice_connections", "gauge", "Open connections."});
+  out.add(native.connection_count(), {{"door", "native"}});
+  out.add(kube.server().connection_count(), {{"door", "http"}});
+
+  out.begin({"sluice_refusals_total", "counter", "Requests that were answered with an error."});
+  for (const auto& [code, count] : native.refusals()) {
+    out.add(count, {{"door", "native"}, {"code", code_name(code)}});
+  }
+  for (const auto& [status, count] : kube.server().refusals()) {
+    out.add(count, {{"door", "http"}, {"code", std::to_string(status)}});
+  }
+}
+
+}  // namespace sluice::monitor
