@@ -5,6 +5,7 @@ program=$1
 recorded=$2
 scratch=$(mktemp -d)
 server=
+unset "${!SLUICE_@}" # They are meant for another server.
 trap '[[ -z $server ]] || kill "$server"; wait; rm -rf "$scratch"' EXIT
 
 status=0

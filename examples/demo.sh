@@ -6,6 +6,7 @@ set -euo pipefail
 program=$(realpath "${1:?usage: $0 PATH/TO/sluice}")
 cd "$(dirname "$0")/.."
 scratch=$(mktemp -d)
+unset "${!SLUICE_@}" # They are meant for another server.
 export SLUICE_SERVER=unix:$scratch/socket
 server='' watch=''
 

@@ -36,7 +36,7 @@ TEST(Bench, EveryScenarioRunsAtASmallSizeAndLeavesNothing) {
     const TemporaryDirectory directory;
     arguments.insert(arguments.begin(), "bench");
     arguments.insert(arguments.end(), {"--dir", directory.path(), "-o", "json"});
-    const Exit exit = run(sluice_command(arguments));
+    const Exit exit = run(sluice_command(arguments), {.environment = {"SLUICE_MAX_OBJECTS=1"}});
     ASSERT_TRUE(exit.ok()) << exit;
     EXPECT_TRUE(nlohmann::json::parse(exit.out).at(figure).is_number()) << exit;
     EXPECT_EQ(rmdir(directory.path().c_str()), 0) << figure;

@@ -6,6 +6,7 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd -P)
 scratch=$(mktemp -d)
 cd "$scratch"
 children=()
+unset "${!SLUICE_@}" # They are meant for another server.
 
 clean_up() {
   local index
