@@ -8,7 +8,7 @@ from typing import Iterator, NamedTuple
 # Each may include itself and those before it.
 LAYERS = [
     "engine/model/", "engine/quota/", "engine/books/", "engine/admission/", "engine/lifecycle/",
-    "engine/", "storage/codec/", "storage/", "net/address/", "net/tls/",
+    "engine/foresight/", "engine/", "storage/codec/", "storage/", "net/address/", "net/tls/",
     "net/loop/", "net/http/", "net/protocol/", "net/client/", "net/service/", "net/native/",
     "net/kube/", "net/monitor/", "tools/", "examples/", "tests/",
 ]

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "engine/admission/line.h"
+#include "engine/foresight/answers.h"
 #include "engine/lifecycle/cascade.h"
 #include "engine/lifecycle/deadlines.h"
 #include "engine/lifecycle/operations.h"
@@ -31,6 +32,8 @@ struct Engine::Parts {
     if (!std::exchange(is_abreast, true)) agenda.note_everything(books);
     return {books, head, now};
   }
+
+  foresight::Live live() { return {books, head, options, is_abreast && !agenda.has_work()}; }
 
   bool lacks_default_namespace() const {
     return !books.objects().find(Kind::Namespace, default_namespace);
@@ -182,6 +185,18 @@ Result<std::vector<QueuePosition>> Engine::positions(const Key& queue, std::size
     return true;
   });
   return page;
+}
+
+Result<Sequel<Explanation>> Engine::explain(const Key& unit, const Inquiry& inquiry) {
+  return foresight::explain(parts_->live(), unit, inquiry);
+}
+
+Result<Sequel<Forecast>> Engine::forecast(const Key& queue, const Inquiry& inquiry) {
+  return foresight::forecast(parts_->live(), queue, inquiry);
+}
+
+Result<Sequel<Consequences>> Engine::what_if(std::vector<Manifest> files, const Inquiry& inquiry) {
+  return foresight::what_if(parts_->live(), std::move(files), inquiry);
 }
 
 std::vector<std::string> Engine::audit() const { return parts_->books.audit(); }

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/foresight/inquiry.h"
 #include "engine/lifecycle/author.h"
 #include "engine/lifecycle/options.h"
 #include "engine/model/error.h"
@@ -74,6 +75,12 @@ class Engine {
   // queue is missing or is a stopped local queue.
   Result<std::vector<QueuePosition>> positions(const Key& queue, std::size_t offset,
                                                std::size_t limit);
+
+  // These change nothing, and take a time that the inquiry's effort bounds. The answer is about the
+  // state at this call, whenever its sequel runs. NotFound for a missing unit or queue.
+  Result<Sequel<Explanation>> explain(const Key& unit, const Inquiry& inquiry);
+  Result<Sequel<Forecast>> forecast(const Key& queue, const Inquiry& inquiry);
+  Result<Sequel<Consequences>> what_if(std::vector<Manifest> files, const Inquiry& inquiry);
 
   // Recounts the books from the objects. One line for each disagreement.
   std::vector<std::string> audit() const;

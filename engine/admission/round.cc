@@ -88,20 +88,6 @@ std::optional<Decision> serve_holders(const Books& books, const std::vector<Hold
   return std::nullopt;
 }
 
-// What a blocked head keeps from the entries behind it, lest they take the quota that it waits
-// for. A queue that can reclaim from anyone needs no such care.
-Needs shield_of(const Entry& entry) {
-  Needs shield;
-  if (entry.queue->spec->preemption.reclaim_within_cohort == PreemptionPolicy::Any) return shield;
-  const Assignment& assignment = entry.judgement.assignment;
-  for (const auto& [cell, amount] : assignment.needs) {
-    const Load limit = Load{cell->nominal} + (assignment.level > 0 ? cell->borrowing_limit : 0);
-    shield.push_back(
-        {cell, static_cast<Amount>(std::clamp<Load>(limit - cell->usage(), 0, amount))});
-  }
-  return shield;
-}
-
 bool fits_once_victims_left(const Judgement& judgement) {
   Supposition gone;
   for (const Victim& victim : judgement.victims) gone.remove(victim.usage);
@@ -162,6 +148,18 @@ Decision choose_among(const Books& books, std::vector<Entry>& entries) {
 }
 
 }  // namespace
+
+Needs shield_of(const Entry& entry) {
+  Needs shield;
+  if (entry.queue->spec->preemption.reclaim_within_cohort == PreemptionPolicy::Any) return shield;
+  const Assignment& assignment = entry.judgement.assignment;
+  for (const auto& [cell, amount] : assignment.needs) {
+    const Load limit = Load{cell->nominal} + (assignment.level > 0 ? cell->borrowing_limit : 0);
+    shield.push_back(
+        {cell, static_cast<Amount>(std::clamp<Load>(limit - cell->usage(), 0, amount))});
+  }
+  return shield;
+}
 
 Decision play_round(const Books& books, const CohortTree& tree, Budget& budget) {
   if (const std::vector<Holder> holders = holders_by_age(tree); !holders.empty()) {

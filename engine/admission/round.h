@@ -3,7 +3,7 @@
 #include <string_view>
 #include <vector>
 
-#include "engine/books/books.h"
+#include "engine/admission/line.h"
 
 namespace sluice {
 
@@ -29,6 +29,10 @@ struct Decision {
   Admission admission;
   std::vector<Victim> victims;
 };
+
+// What a blocked head keeps from the entries behind it, lest they take the quota that it waits
+// for. A queue that can reclaim from anyone needs no such care.
+Needs shield_of(const Entry& entry);
 
 // The one next change for the tree. It depends on the stored objects alone.
 Decision play_round(const Books& books, const CohortTree& tree, Budget& budget);

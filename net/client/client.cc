@@ -96,6 +96,14 @@ Result<api::Page> Client::list(Filter filter, api::AsOf as_of) {
   return all;
 }
 
+Result<Explanation> Client::explain(Key unit) { return call(api::Explain{std::move(unit)}); }
+
+Result<Forecast> Client::estimate(Key queue) { return call(api::Estimate{std::move(queue)}); }
+
+Result<Consequences> Client::what_if(Manifest objects) {
+  return call(api::WhatIf{{std::move(objects)}});
+}
+
 template <class Request>
 CallId Client::send(Request request, Callback<Request> on_reply, std::optional<Duration> timeout) {
   auto done = [on_reply = std::move(on_reply)](protocol::Response& response) {
@@ -114,6 +122,9 @@ template CallId Client::send(api::Positions, Callback<api::Positions>, std::opti
 template CallId Client::send(api::History, Callback<api::History>, std::optional<Duration>);
 template CallId Client::send(api::Backup, Callback<api::Backup>, std::optional<Duration>);
 template CallId Client::send(api::Usage, Callback<api::Usage>, std::optional<Duration>);
+template CallId Client::send(api::Explain, Callback<api::Explain>, std::optional<Duration>);
+template CallId Client::send(api::Estimate, Callback<api::Estimate>, std::optional<Duration>);
+template CallId Client::send(api::WhatIf, Callback<api::WhatIf>, std::optional<Duration>);
 template CallId Client::send(api::GetStatus, Callback<api::GetStatus>, std::optional<Duration>);
 
 CallId Client::watch(api::Watch request, WatchHandlers handlers) {

@@ -36,17 +36,11 @@ constexpr BodyMedia body_media[] = {
     {"application/apply-patch+yaml", BodyType::ApplyPatch},
 };
 
-// What clients send as YAML is nearly always JSON.
 Result<Json> parse_yaml_body(std::string_view text) {
-  if (Result<Json> json = codec::parse_json(text)) return json;
-  if (text.size() > yaml_body_bytes_max) {
-    return fail(Code::TooLarge, fmt::format("a body above {} KiB must be valid JSON",
-                                            yaml_body_bytes_max / limits::kib));
-  }
-  const auto documents = codec::parse_yaml(text);
+  const Result<std::vector<Json>> documents = read_documents(text);
   SLUICE_TRY(documents);
   if (documents->size() != 1) return fail(Code::Malformed, "the body must hold one document");
-  return documents->front().value;
+  return documents->front();
 }
 
 Result<bool> is_dry_run(std::string_view value) {
@@ -80,6 +74,20 @@ Result<Json> read_body(const Request& request, BodyType type) {
   if (type == BodyType::Protobuf) return protobuf_to_json(text);
   if (type == BodyType::Yaml || type == BodyType::ApplyPatch) return parse_yaml_body(text);
   return codec::parse_json(text);
+}
+
+// What clients send as YAML is nearly always JSON.
+Result<std::vector<Json>> read_documents(std::string_view text) {
+  if (Result<Json> json = codec::parse_json(text)) return std::vector{std::move(*json)};
+  if (text.size() > yaml_body_bytes_max) {
+    return fail(Code::TooLarge, fmt::format("a body above {} KiB must be valid JSON",
+                                            yaml_body_bytes_max / limits::kib));
+  }
+  auto documents = codec::parse_yaml(text);
+  SLUICE_TRY(documents);
+  std::vector<Json> values;
+  for (codec::Document& document : *documents) values.push_back(std::move(document.value));
+  return values;
 }
 
 Result<Precondition> read_precondition(const Json& holder) {

@@ -25,6 +25,7 @@ std::optional<BodyType> body_type(const http::Message& request, const Resource& 
 std::string accepted_body_types(std::string_view method, const Resource& resource);
 
 Result<codec::Json> read_body(const Request& request, BodyType type);
+Result<std::vector<codec::Json>> read_documents(std::string_view text);  // JSON or YAML.
 
 // From the `uid` and `resourceVersion` of an object's metadata, or of a deletion's preconditions.
 Result<Precondition> read_precondition(const codec::Json& holder);

@@ -6,8 +6,8 @@
 #include "net/kube/discovery.h"
 #include "net/kube/list.h"
 #include "net/kube/probes.h"
+#include "net/kube/own_routes.h"
 #include "net/kube/status.h"
-#include "net/kube/usage.h"
 #include "net/kube/visitor.h"
 #include "net/kube/watch.h"
 #include "net/kube/write.h"
@@ -77,12 +77,8 @@ class Dispatcher final : public http::Handler {
     if (auto answer = answer_probe(request, service_)) return answer;
     if (const auto refusal = visitor_.identify(message)) return describe_refusal(*refusal);
     if (reads_metrics(request)) return send_metrics();
+    if (is_own_route(request)) return serve_own_route(visitor_.session(), responder_, request);
 
-    if (is_read(message.method) &&
-        request.target.path == std::vector<std::string>{"sluice", "v1", "usage"}) {
-      answer_usage(visitor_.session(), responder_, request);
-      return std::nullopt;
-    }
     const std::optional<Route> route = find_route(request.target.path);
     if (!route) return answer_other_path(request);
     if (!allows(*route, message.method)) {

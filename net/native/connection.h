@@ -58,6 +58,9 @@ class Connection final : private Stream::Handler {
   void serve(std::uint64_t id, api::History& request);
   void serve(std::uint64_t id, api::Backup& request);
   void serve(std::uint64_t id, api::Usage& request);
+  void serve(std::uint64_t id, api::Explain& request);
+  void serve(std::uint64_t id, api::Estimate& request);
+  void serve(std::uint64_t id, api::WhatIf& request);
   void serve(std::uint64_t id, protocol::Cancel& request);
   void end_watch(std::uint64_t id, Error why);
   // A reply that sends `convert`'s response. Until then the request adds `Load` to `load_`.

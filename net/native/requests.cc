@@ -66,15 +66,19 @@ Box<Definition>* definition_in(Action& action) {
 }
 
 // What a client says about a template is not trusted: admission reads what the server derives.
+Result<> derive_templates(Box<Definition>& definition, std::uint32_t operation) {
+  Result<> derived = codec::complete_templates(definition.edit());
+  if (!derived) {
+    derived.error().subject = definition->key;
+    derived.error().operation = operation;
+  }
+  return derived;
+}
+
 Result<> derive_templates(Transaction& transaction) {
-  for (Operation& operation : transaction.operations) {
-    Box<Definition>* definition = definition_in(operation.action);
-    if (definition == nullptr) continue;
-    if (auto derived = codec::complete_templates(definition->edit()); !derived) {
-      derived.error().subject = operation.key;
-      derived.error().operation = &operation - transaction.operations.data();
-      return derived;
-    }
+  for (std::uint32_t i = 0; i < transaction.operations.size(); ++i) {
+    Box<Definition>* definition = definition_in(transaction.operations[i].action);
+    if (definition != nullptr) SLUICE_TRY(derive_templates(*definition, i));
   }
   return {};
 }
@@ -270,6 +274,25 @@ void Connection::serve(std::uint64_t id, api::Backup& request) {
 
 void Connection::serve(std::uint64_t id, api::Usage& request) {
   session_->usage(std::move(request.query), reply<UsageReport, load_of_stored_read>(id, as_it_is));
+}
+
+void Connection::serve(std::uint64_t id, api::Explain& request) {
+  session_->explain(request, reply<Explanation, load_of_stored_read>(id, as_it_is));
+}
+
+void Connection::serve(std::uint64_t id, api::Estimate& request) {
+  session_->estimate(request.queue, reply<Forecast, load_of_stored_read>(id, as_it_is));
+}
+
+void Connection::serve(std::uint64_t id, api::WhatIf& request) {
+  std::uint32_t index = 0;
+  for (Manifest& file : request.files) {
+    for (Box<Definition>& definition : file.edit()) {
+      const Result<> derived = derive_templates(definition, index++);
+      if (!derived) return send_error(id, derived.error());
+    }
+  }
+  session_->what_if(request.files, reply<Consequences, load_of_stored_read>(id, as_it_is));
 }
 
 void Connection::serve(std::uint64_t id, protocol::Cancel&) {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "engine/model/filter.h"
+#include "engine/model/foresight.h"
 #include "engine/model/transaction.h"
 #include "engine/model/usage.h"
 
@@ -146,6 +147,26 @@ struct Backup {
 struct Usage {
   using Reply = UsageReport;
   UsageQuery query;
+};
+
+// Why a unit waits, what would admit it, and when it will start.
+struct Explain {
+  using Reply = Explanation;
+  Key unit;
+  bool thorough = false;  // Look as far ahead as the two below do, which may take a second.
+};
+
+// The start estimates of the cohort tree that a local queue or a cluster queue belongs to.
+struct Estimate {
+  using Reply = Forecast;
+  Key queue;
+};
+
+// What applying the files, one after another, would do to units. It changes nothing. A refusal's
+// `operation` counts the objects of all files.
+struct WhatIf {
+  using Reply = Consequences;
+  std::vector<Manifest> files;
 };
 
 // The numbers travel in the protocol.

@@ -36,6 +36,9 @@ struct Request {
     cancel @13 :Void;
     # Its id is that of a watch, wait or claim. If that is still open, it ends with a timeout.
     usage @14 :UsageQuery;  # -> usage
+    explain @15 :Explain;   # -> explanation
+    estimate @16 :Key;      # -> forecast. A local queue or a cluster queue.
+    whatIf @17 :WhatIf;     # -> consequences
   }
 }
 
@@ -190,6 +193,15 @@ struct UsageQuery {
   enum Grouping { queue @0; namespace @1; }
 }
 
+struct Explain {
+  unit @0 :Key;
+  thorough @1 :Bool;  # Look further ahead, which may take a second.
+}
+
+struct WhatIf {
+  files @0 :List(List(Model.Definition));  # Each is applied in one transaction.
+}
+
 # ---- Responses
 
 struct Response {
@@ -215,6 +227,9 @@ struct Response {
     history @14 :HistoryPage;
     backup @15 :BackupReceipt;
     usage @16 :UsageReport;
+    explanation @17 :Explanation;
+    forecast @18 :Forecast;
+    consequences @19 :Consequences;
   }
 }
 
@@ -324,5 +339,134 @@ struct UsageReport {
   struct Resource {
     name @0 :Text;
     hours @1 :Float64;  # For which one of it was charged to quota: a core, a byte, a GPU.
+  }
+}
+
+# ---- Explanations. Fields are named and mean as in the JSON form (docs/explain.md), and amounts are
+# in the units of Model.ResourceAmount.
+
+using Amounts = List(Model.ResourceAmount);
+
+struct UnitSummary {
+  namespace @0 :Text;  # Both are empty if the caller may not read the unit.
+  name @1 :Text;
+  clusterQueue @2 :Text;
+  phase @3 :Phase;
+  priority @4 :Int32;
+  amounts @5 :Amounts;
+  flavors @6 :List(Text);
+}
+
+struct Explanation {
+  unit @0 :Key;
+  revision @1 :Revision;
+  time @2 :Model.Time;
+  phase @3 :Phase;
+  reason @4 :Text;
+  cause @5 :Text;
+  notes @6 :List(Text);
+  localQueue @7 :Text;
+  clusterQueue @8 :Text;
+  priority @9 :Int32;
+  position @10 :LinePosition;
+  flavors @11 :List(FlavorStanding);
+  victims @12 :List(UnitSummary);
+  victimCount @13 :Int64;
+  checks @14 :List(Model.CheckState);
+  remedies @15 :List(Remedy);
+  remediesUnknown @16 :Text;
+  start @17 :StartEstimate;
+
+  enum QuotaField { nominalQuota @0; borrowingLimit @1; }
+
+  struct LinePosition {
+    inClusterQueue @0 :Int64;
+    inLocalQueue @1 :Int64;
+    waiting @2 :Int64;
+    ahead @3 :List(UnitSummary);
+  }
+
+  struct FlavorStanding {
+    podSet @0 :Text;
+    name @1 :Text;
+    unsuitable @2 :Text;
+    resources @3 :List(ResourceStanding);
+    queues @4 :List(QueueUse);
+    holders @5 :List(UnitSummary);
+    holderCount @6 :Int64;
+  }
+
+  struct ResourceStanding {
+    name @0 :Text;
+    requested @1 :Int64;
+    free @2 :Int64;
+    missing @3 :Int64;
+    capacity @4 :Int64;
+    limit @5 :QuotaField;
+    limitedBy @6 :Key;
+  }
+
+  struct QueueUse {
+    member @0 :Key;
+    used @1 :Amounts;
+    nominal @2 :Amounts;
+    withheld @3 :Amounts;
+  }
+
+  struct Remedy {
+    summary @0 :Text;
+    quota @1 :List(QuotaRaise);
+    priority :union { unset @2 :Void; value @3 :Int32; }
+    preempts @4 :Int64;
+    alsoAdmits @5 :Int64;
+    smallest @6 :Bool;
+  }
+
+  struct QuotaRaise {
+    resource @0 :Text;
+    flavor @1 :Text;
+    object @2 :Key;
+    field @3 :QuotaField;
+    from @4 :Int64;
+    to @5 :Int64;
+  }
+
+  struct StartEstimate {
+    time :union { unset @0 :Void; value @1 :Model.Time; }
+    unknown @2 :Text;
+    assumptions @3 :List(Text);
+  }
+}
+
+struct Forecast {
+  revision @0 :Revision;
+  time @1 :Model.Time;
+  localQueues @2 :List(Key);
+  starts @3 :List(UnitStart);
+  unknown @4 :Text;
+  assumptions @5 :List(Text);
+
+  struct UnitStart {
+    namespace @0 :Text;
+    name @1 :Text;
+    time @2 :Model.Time;
+  }
+}
+
+struct Consequences {
+  revision @0 :Revision;
+  units @1 :List(Consequence);
+  unlisted @2 :Int64;
+  unknown @3 :Text;
+  notes @4 :List(Text);
+
+  enum Fate { admitted @0; reserved @1; preempting @2; preempted @3; evicted @4; waiting @5; ended @6; }
+
+  struct Consequence {
+    fate @0 :Fate;
+    unit @1 :UnitSummary;
+    new @2 :Bool;
+    reason @3 :Text;
+    detail @4 :Text;
   }
 }

@@ -135,6 +135,24 @@ struct RequestWriter {
     }
   }
 
+  void operator()(const api::Explain& request) {
+    auto explain = out.initExplain();
+    codec::encode(request.unit, explain.initUnit());
+    explain.setThorough(request.thorough);
+  }
+
+  void operator()(const api::Estimate& request) {
+    codec::encode(request.queue, out.initEstimate());
+  }
+
+  void operator()(const api::WhatIf& request) {
+    auto files = out.initWhatIf().initFiles(count_of(request.files));
+    for (unsigned i = 0; i < files.size(); ++i) {
+      auto file = files.init(i, count_of(request.files[i]));
+      for (unsigned k = 0; k < file.size(); ++k) codec::encode(*request.files[i][k], file[k]);
+    }
+  }
+
   schema::Request::Builder out;
 };
 
@@ -223,6 +241,21 @@ api::Usage read_usage_query(schema::UsageQuery::Reader in) {
   return {std::move(query)};
 }
 
+api::WhatIf read_what_if(schema::WhatIf::Reader in) {
+  std::size_t count = 0;
+  for (const auto file : in.getFiles()) count += std::max(1U, file.size());
+  if (count > limits::transaction_operations_max) {
+    throw Error{Code::TooLarge, fmt::format("the files have {} objects, and {} are allowed", count,
+                                            limits::transaction_operations_max)};
+  }
+  api::WhatIf request;
+  for (const auto file : in.getFiles()) {
+    Manifest& manifest = request.files.emplace_back();
+    for (const auto definition : file) manifest.push_back(take(codec::decode(definition)));
+  }
+  return request;
+}
+
 Request read_request_body(schema::Request::Reader in) {
   const auto key = [](schema::Key::Reader given) { return take(codec::decode(given)); };
   switch (in.which()) {
@@ -270,6 +303,14 @@ Request read_request_body(schema::Request::Reader in) {
     }
     case schema::Request::USAGE:
       return read_usage_query(in.getUsage());
+    case schema::Request::EXPLAIN: {
+      const auto explain = in.getExplain();
+      return api::Explain{key(explain.getUnit()), explain.getThorough()};
+    }
+    case schema::Request::ESTIMATE:
+      return api::Estimate{key(in.getEstimate())};
+    case schema::Request::WHAT_IF:
+      return read_what_if(in.getWhatIf());
     case schema::Request::CANCEL:
       return Cancel{};
   }

@@ -34,9 +34,10 @@ struct Hello {
 
 struct Cancel {};
 
-using Request = std::variant<api::GetStatus, Hello, api::Transact, api::Get, api::ListPage,
-                             api::Watch, api::Wait, api::ClaimNext, api::Renew, api::Positions,
-                             api::History, api::Backup, api::Usage, Cancel>;
+using Request =
+    std::variant<api::GetStatus, Hello, api::Transact, api::Get, api::ListPage, api::Watch,
+                 api::Wait, api::ClaimNext, api::Renew, api::Positions, api::History, api::Backup,
+                 api::Usage, api::Explain, api::Estimate, api::WhatIf, Cancel>;
 
 // Appends one frame, or refuses a request that the server would end the connection for.
 Result<> append_request(std::string& out, std::uint64_t id, const Request& request);

@@ -7,6 +7,7 @@
 #include "engine/model/limits.h"
 #include "net/protocol/frame.h"
 #include "net/protocol/framing.h"
+#include "storage/codec/layout.h"
 #include "storage/codec/record.h"
 
 namespace sluice::protocol {
@@ -65,6 +66,23 @@ class EventsFrame {
   schema::Response::Builder response_ = message_.initRoot<schema::Response>();
   capnp::List<schema::Sight>::Builder sights_;
 };
+
+template <class Model, class Builder>
+void write_described(const Model& value, Builder out) {
+  codec::write_struct(codec::layout_of<Model, typename Builder::Builds>(), &value,
+                      capnp::toAny(out));
+}
+
+template <class Model, class Reader>
+Model read_described(Reader in) {
+  Model value;
+  codec::Decoding decoding(codec::Decoding::Source::Server);
+  const Result<> read = decoding.guard(Code::Malformed, [&] {
+    decoding.read_struct(codec::layout_of<Model, typename Reader::Reads>(), in, &value);
+  });
+  if (!read) throw Error(read.error());
+  return value;
+}
 
 struct ResponseWriter {
   void attach(ChangeType type, Cause cause, const Object& object) {
@@ -167,6 +185,12 @@ struct ResponseWriter {
     report.setUntil(response.until.time_since_epoch().count());
     auto totals = report.initTotals(count_of(response.totals));
     for (unsigned i = 0; i < totals.size(); ++i) write_usage_total(response.totals[i], totals[i]);
+  }
+
+  void operator()(const Explanation& response) { write_described(response, out.initExplanation()); }
+  void operator()(const Forecast& response) { write_described(response, out.initForecast()); }
+  void operator()(const Consequences& response) {
+    write_described(response, out.initConsequences());
   }
 
   schema::Response::Builder out;
@@ -315,6 +339,12 @@ Response read_response_body(schema::Response::Reader in, AttachedRecords records
     }
     case schema::Response::USAGE:
       return read_usage_report(in.getUsage());
+    case schema::Response::EXPLANATION:
+      return read_described<Explanation>(in.getExplanation());
+    case schema::Response::FORECAST:
+      return read_described<Forecast>(in.getForecast());
+    case schema::Response::CONSEQUENCES:
+      return read_described<Consequences>(in.getConsequences());
   }
   reject("", "this client does not know the response");
 }

@@ -12,8 +12,8 @@ namespace sluice {
 using Task = std::function<void()>;
 
 // Each lane runs its work one piece at a time, in order, and beside the other lanes.
-enum class Lane : std::uint8_t { Commit, Upkeep, Read, Backup };
-inline constexpr std::size_t lane_count = 4;
+enum class Lane : std::uint8_t { Commit, Upkeep, Read, Backup, Lookahead };
+inline constexpr std::size_t lane_count = 5;
 
 // All that the service knows of time and threads. A simulation may run everything on one thread.
 // Every call is made on the loop, and none runs a task before it returns.

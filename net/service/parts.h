@@ -5,6 +5,7 @@
 #include "net/service/claims.h"
 #include "net/service/hub.h"
 #include "net/service/meter.h"
+#include "net/service/lookaheads.h"
 #include "net/service/pipeline.h"
 #include "net/service/reads.h"
 #include "net/service/supervisor.h"
@@ -29,6 +30,7 @@ struct Parts {
   Pipeline pipeline;
   Upkeep upkeep;
   Reads reads;
+  Lookaheads lookaheads;
   Hub hub;
   Waiters waiters;
   Claims claims;

@@ -36,6 +36,11 @@ Parts::Parts(Executor& executor, ServiceOptions options)
       pipeline(executor, alarms, workers, pipeline_hooks(*this)),
       upkeep(alarms, workers, pipeline, tell_supervisor(*this)),
       reads(pipeline, workers),
+      lookaheads(alarms, pipeline, workers,
+                 [this]() -> Result<> {
+                   if (supervisor.ready()) return {};
+                   return tl::unexpected(supervisor.unavailable());
+                 }),
       hub(executor, alarms, workers, reads),
       waiters(alarms, pipeline),
       claims(alarms, pipeline),

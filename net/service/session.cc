@@ -171,6 +171,39 @@ void Session::usage(UsageQuery query, Reply<UsageReport> reply) {
   });
 }
 
+void Session::explain(const api::Explain& request, Reply<Explanation> reply) {
+  if_allowed(parts_, caller_, reply, readers_of(request.unit), [&](auto to) {
+    parts_.lookaheads.ask<Explanation>(
+        [unit = request.unit](Engine& engine, const Inquiry& how) {
+          return engine.explain(unit, how);
+        },
+        request.thorough ? thorough_effort : quick_effort, std::move(to));
+  });
+}
+
+void Session::estimate(const Key& queue, Reply<Forecast> reply) {
+  if_allowed(parts_, caller_, reply, readers_of(queue), [&](auto to) {
+    parts_.lookaheads.ask<Forecast>(
+        [queue](Engine& engine, const Inquiry& how) { return engine.forecast(queue, how); },
+        thorough_effort, std::move(to));
+  });
+}
+
+void Session::what_if(const std::vector<Manifest>& files, Reply<Consequences> reply) {
+  // It writes nothing, but its refusals tell of the objects that it names.
+  const auto readers_of_all = [&](const Permit& permit) -> Result<> {
+    for (const Manifest& file : files) {
+      for (const Box<Definition>& definition : file) SLUICE_TRY(permit.may_read(definition->key));
+    }
+    return {};
+  };
+  if_allowed(parts_, caller_, reply, readers_of_all, [&](auto to) {
+    parts_.lookaheads.ask<Consequences>(
+        [files](Engine& engine, const Inquiry& how) { return engine.what_if(files, how); },
+        thorough_effort, std::move(to));
+  });
+}
+
 void Session::backup(std::string directory, Reply<storage::BackupReport> reply) {
   if_allowed(parts_, caller_, reply, std::mem_fn(&Permit::may_back_up),
              [&](auto to) { parts_.reads.backup(std::move(directory), std::move(to)); });

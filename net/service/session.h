@@ -86,6 +86,10 @@ class Session {
                  Reply<std::vector<QueuePosition>> reply);
   void history(HistoryRequest request, Reply<storage::ObjectHistory> reply);
   void usage(UsageQuery query, Reply<UsageReport> reply);
+  // These name no unit that the permit does not show. Unavailable if too many are waiting.
+  void explain(const api::Explain& request, Reply<Explanation> reply);
+  void estimate(const Key& queue, Reply<Forecast> reply);
+  void what_if(const std::vector<Manifest>& files, Reply<Consequences> reply);
   // Into that directory of the server's machine, without pausing the service.
   void backup(std::string directory, Reply<storage::BackupReport> reply);
 

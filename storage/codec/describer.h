@@ -12,7 +12,7 @@
 #include "engine/model/time.h"
 #include "storage/codec/description.h"
 
-// Turns C++ types into descriptions, for model_description.cc alone. That file overloads
+// Turns C++ types into descriptions, for the *_description.cc files alone. They overload
 // describe() for each struct, enumeration and variant.
 namespace sluice::codec {
 
@@ -163,4 +163,12 @@ const Description& description_of() {
   return *made;
 }
 
+const Description& amount_description();
+
 }  // namespace sluice::codec
+
+#define SLUICE_ENUM(Type, ...) \
+  void describe(Describer<Type> d) { d.type.names = {__VA_ARGS__}; }
+#define SLUICE_STRUCT(Type)       \
+  template <std::same_as<Type> T> \
+  void describe(Describer<T> d)

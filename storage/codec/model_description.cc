@@ -23,8 +23,6 @@ const Description& optional_variation(Description optional, Notation notation) {
   return variation(std::move(optional), Notation::Plain);
 }
 
-const Description& amount() { return variation(description_of<Amount>(), Notation::Amount); }
-
 const Description& micro_time() {
   return optional_variation(description_of<std::optional<Timestamp>>(), Notation::MicroTime);
 }
@@ -53,11 +51,9 @@ void wrap(Property& property, std::string_view outer_name) {
 
 }  // namespace
 
-#define SLUICE_ENUM(Type, ...) \
-  void describe(Describer<Type> d) { d.type.names = {__VA_ARGS__}; }
-#define SLUICE_STRUCT(Type)       \
-  template <std::same_as<Type> T> \
-  void describe(Describer<T> d)
+const Description& amount_description() {
+  return variation(description_of<Amount>(), Notation::Amount);
+}
 
 // ---- What all kinds share
 
@@ -198,7 +194,7 @@ SLUICE_STRUCT(Quantity) {
 
 SLUICE_STRUCT(ResourceAmount) {
   d("name", &T::name);
-  d("amount", &T::amount).as(amount());
+  d("amount", &T::amount).as(amount_description());
 }
 
 SLUICE_STRUCT(ResourceDecimal) {
@@ -492,7 +488,7 @@ SLUICE_STRUCT(LocalQueueSpec) {
 
 SLUICE_STRUCT(ResourceUsage) {
   d("name", &T::name, "The resource.").always();
-  d("total", &T::total, "The amount in use.").as(amount()).always();
+  d("total", &T::total, "The amount in use.").as(amount_description()).always();
   d("borrowed", &T::borrowed, "The part above the nominal quota.")
       .as(optional_variation(description_of<std::optional<Amount>>(), Notation::Amount));
 }
@@ -671,6 +667,7 @@ SLUICE_STRUCT(RecordForm) {
 }
 
 template const Description& description_of<Admission>();
+template const Description& description_of<Amounts>();
 template const Description& description_of<CheckState>();
 template const Description& description_of<Claim>();
 template const Description& description_of<Condition>();

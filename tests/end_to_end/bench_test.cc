@@ -18,6 +18,7 @@ TEST(Bench, EveryScenarioRunsAtASmallSizeAndLeavesNothing) {
       {{"backlog", "--small", "9", "--large", "300", "--rounds", "3", "--resources", "3"},
        "stallRatio"},
       {{"preemption", "--small", "1", "--large", "300", "--rounds", "3"}, "submitRatio"},
+      {{"explain", "--waiting", "300", "--running", "9", "--rounds", "3"}, "explainStallMicros"},
       {{"latency", "--peak-units", "200", "--for", "20ms"}, "peakPerSecond"},
       {{"latency", "--rate", "5000", "--for", "50ms", "--max-history", "1Mi"},
        "admissionP99Micros"},

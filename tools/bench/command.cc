@@ -2,6 +2,7 @@
 
 #include "tools/bench/depth.h"
 #include "tools/bench/idle.h"
+#include "tools/bench/explain.h"
 #include "tools/bench/kueue.h"
 #include "tools/bench/latency.h"
 #include "tools/bench/lifecycle.h"
@@ -25,6 +26,7 @@ Command command() {
               backlog_command(),
               preemption_command(),
               idle_command(),
+              explain_command(),
               offline_command(),
               fan_out_command(),
               queue_subscribers_command(),

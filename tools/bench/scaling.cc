@@ -6,7 +6,6 @@
 #include <array>
 #include <memory>
 #include <random>
-#include <thread>
 
 #include "tools/bench/scenario.h"
 #include "tools/bench/server.h"
@@ -47,20 +46,6 @@ Result<> finish_admitted(client::Client& client, std::size_t index, RoundCost& c
   return expect_count("units were admitted in a round", finished->epoch == Revision{} ? 0 : 1, 1);
 }
 
-// The status needs no disk, so its answer is late only while the server's loop is busy.
-Result<double> longest_stall(const Server& server, const std::stop_token& stop) {
-  auto client = server.connect();
-  SLUICE_TRY(client);
-  double longest = 0;
-  do {
-    const Stopwatch stopwatch;
-    SLUICE_TRY(client->call(api::GetStatus{}));
-    longest = std::max(longest, stopwatch.micros());
-    std::this_thread::sleep_for(std::chrono::microseconds(200));
-  } while (!stop.stop_requested());
-  return longest;
-}
-
 // The rounds run twice, since the second client costs the server CPU of its own.
 Result<RoundCost> measure_rounds(const std::string& directory, const Stage& stage,
                                  std::size_t units, std::size_t rounds) {
@@ -82,13 +67,8 @@ Result<RoundCost> measure_rounds(const std::string& directory, const Stage& stag
   cost.server_cpu_micros =
       ((*server)->cpu_seconds() - cpu_before) * 1e6 / static_cast<double>(rounds);
 
-  Result<double> stall;
-  {
-    const std::jthread second(
-        [&](const std::stop_token& stop) { stall = longest_stall(**server, stop); });
-    RoundCost ignored;
-    SLUICE_TRY(run_rounds(ignored));
-  }
+  RoundCost ignored;
+  const Result<double> stall = (*server)->longest_stall_during([&] { return run_rounds(ignored); });
   SLUICE_TRY(stall);
   cost.stall_micros = *stall;
   return cost;

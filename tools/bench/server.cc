@@ -51,4 +51,23 @@ void Server::await_idle() const {
   }
 }
 
+Result<double> Server::longest_stall_during(const std::function<Result<>()>& work) const {
+  auto client = connect();
+  SLUICE_TRY(client);
+  Result<double> longest = 0;
+  {
+    const std::jthread second([&](const std::stop_token& stop) {
+      do {
+        const Stopwatch stopwatch;
+        longest = client->call(api::GetStatus{}).map([&](const api::ServerStatus&) {
+          return std::max(*longest, stopwatch.micros());
+        });
+        std::this_thread::sleep_for(std::chrono::microseconds(200));
+      } while (longest && !stop.stop_requested());
+    });
+    SLUICE_TRY(work());
+  }
+  return longest;
+}
+
 }  // namespace sluice::bench

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <utility>
@@ -28,6 +29,9 @@ class Server {
   double resident_bytes() const { return child_->resident_bytes(); }
   // Waits, for a minute at most, until it has done the work that earlier requests left behind.
   void await_idle() const;
+  // Runs `work` while a second client keeps asking for the status. That needs no disk, so its
+  // longest wait, in microseconds, shows how long the server's loop was held up.
+  Result<double> longest_stall_during(const std::function<Result<>()>& work) const;
 
  private:
   Server(std::string directory, std::unique_ptr<Child> child)

@@ -42,24 +42,26 @@ Result<> write_files(const FileWrite& options, const Invocation& invocation) {
 Command with_file_options(Command command, bool only_new) {
   auto o = std::make_shared<FileWrite>();
   o->only_new = only_new;
-  const std::vector<Option> own{
-      {"-f,--filename", "PATH", "A YAML or JSON file, a directory of them, or - for stdin",
-       into(o->paths), Use::RepeatedAtLeastOnce},
-      {"-q,--queue", "NAME", "Put every unit in this local queue, whatever the files say",
-       into(o->reading.queue)},
-      namespace_option(o->reading.ns)};
   command.details =
       "Each file is one transaction: all of it is stored or none. Jobs of Kubernetes, Kubeflow, "
       "KubeDL, Volcano and kube-batch become units; sluice queues them and starts no pods. A "
       "missing "
       "namespace is created.";
-  command.options = own + write_options(o->style);
+  command.options = file_options(o->paths, o->reading) + write_options(o->style);
   command.uses_server = true;
   command.run = [o](Invocation& invocation) { return write_files(*o, invocation); };
   return command;
 }
 
 }  // namespace
+
+std::vector<Option> file_options(std::vector<std::string>& paths, manifests::Options& reading) {
+  return {{"-f,--filename", "PATH", "A YAML or JSON file, a directory of them, or - for stdin",
+           into(paths), Use::RepeatedAtLeastOnce},
+          {"-q,--queue", "NAME", "Put every unit in this local queue, whatever the files say",
+           into(reading.queue)},
+          namespace_option(reading.ns)};
+}
 
 Command apply_command() {
   return with_file_options({.name = "apply",

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "tools/command/command.h"
+#include "tools/manifests/manifests.h"
 
 // The commands that talk to a server, by the file that has them.
 namespace sluice::cli {
@@ -12,6 +13,8 @@ std::vector<Command> client_commands();  // All below, in the order of the help.
 // apply.cc
 Command apply_command();
 Command create_command();
+// Of every command that reads objects from files.
+std::vector<Option> file_options(std::vector<std::string>& paths, manifests::Options& reading);
 
 // submit.cc
 Command create_queue_command();
@@ -23,6 +26,11 @@ Command history_command();
 
 // describe.cc
 Command describe_command();
+
+// explain.cc
+Command explain_command();
+Command estimates_command();
+Command what_if_command();
 
 // watch.cc
 Command watch_command();

@@ -11,37 +11,12 @@
 #include "tools/cli/names.h"
 #include "tools/cli/printer.h"
 #include "tools/cli/requests.h"
+#include "tools/cli/sections.h"
 
 namespace sluice::cli {
 namespace {
 
-using Row = std::vector<std::string>;
-
-constexpr std::size_t section_indent = 2;
 constexpr std::size_t history_rows_max = 20;
-
-// Lines of "Name: value". One without a value is left out.
-class Facts {
- public:
-  void add(std::string_view name, std::string_view value) {
-    if (!value.empty()) table_.add({fmt::format("{}:", name), std::string(value)});
-  }
-  void add_time(std::string_view name, std::optional<Timestamp> time) {
-    if (time) add(name, format_timestamp(*time));
-  }
-  void print_all() { table_.print_rows(); }
-
- private:
-  Table table_{{"", ""}};
-};
-
-void print_section(std::string_view title, Row headings, const std::vector<Row>& rows) {
-  if (rows.empty()) return;
-  print(fmt::format("\n{}:\n", title));
-  Table table(std::move(headings), section_indent);
-  for (const Row& row : rows) table.add(row);
-  table.print_rows();
-}
 
 void add_metadata_facts(Facts& facts, const Object& object) {
   const Metadata& metadata = object.metadata();

@@ -10,6 +10,7 @@
 #include "tools/cli/names.h"
 #include "tools/cli/printer.h"
 #include "tools/cli/requests.h"
+#include "tools/cli/starts.h"
 
 namespace sluice::cli {
 namespace {
@@ -22,9 +23,13 @@ struct Query {
   api::AsOf as_of;
   Format format = Format::Table;
 
-  ObjectStyle style() const {
+  ObjectStyle style(Starts& starts) const {
     const auto* time = std::get_if<Timestamp>(&as_of);
-    return {.format = format, .now = time == nullptr ? wall_time() : *time};
+    ObjectStyle chosen{.format = format, .now = time == nullptr ? wall_time() : *time};
+    if (format == Format::Wide && as_of == api::AsOf{}) {
+      chosen.start_of = [&starts](const Object& unit) { return starts.of(unit); };
+    }
+    return chosen;
   }
 };
 
@@ -44,7 +49,8 @@ Result<> get_named(const Query& query, const Invocation& invocation) {
     SLUICE_TRY(object);
     objects.push_back(*object);
   }
-  print_objects(objects, query.style());
+  Starts starts(*client);
+  print_objects(objects, query.style(starts));
   return {};
 }
 
@@ -58,7 +64,8 @@ Result<> get_selected(const Query& query, const Invocation& invocation) {
   Result<api::Page> page = client->call(request);
   SLUICE_TRY(page);
 
-  ObjectStyle style = query.style();
+  Starts starts(*client);
+  ObjectStyle style = query.style(starts);
   style.with_namespace = filter->ns.empty();
   style.with_kind = !filter->kind;
   style.revision = page->revision;
@@ -189,7 +196,7 @@ Command get_command() {
               "sluice get unit train -o yaml\nsluice get units --at 10m",
           .options = selection_options(o->selection) + own,
           .uses_server = true,
-          .subcommands = {positions_command()},
+          .subcommands = {positions_command(), estimates_command()},
           .run = [o](Invocation& invocation) { return get_objects(*o, invocation); }};
 }
 

@@ -90,6 +90,9 @@ void ObjectPrinter::add_row(const Object& object) {
   std::vector<std::string> headings;
   std::vector<std::string> row;
   std::vector<Cell> cells = cells_of(object, style_.now);
+  if (style_.start_of && key.kind == Kind::Unit) {
+    cells.insert(cells.end() - 1, Cell{"START", style_.start_of(object)});  // Before the message.
+  }
   cells.insert(cells.begin(), Cell{"NAME", key.name.str()});
   if (style_.with_namespace && !key.ns.empty())
     cells.insert(cells.begin(), Cell{"NAMESPACE", key.ns.str()});

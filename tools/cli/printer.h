@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <optional>
 #include <string_view>
 
@@ -20,6 +21,7 @@ struct ObjectStyle {
   bool with_kind = false;       // A title above each table.
   Timestamp now;                // What times waited are counted up to.
   Revision revision{};          // Of the state that the objects are from.
+  std::function<std::string(const Object& unit)> start_of;  // If set, a table's START column.
 };
 
 // Tables, one for each run of a kind; a JSON or YAML `List`; or a line for each object.

@@ -1,5 +1,6 @@
 #include "tools/cli/unit_request.h"
 
+#include "engine/model/annotations.h"
 #include "tools/cli/names.h"
 
 namespace sluice::cli {
@@ -10,6 +11,10 @@ Result<Object> UnitRequest::build() const {
   }
   Object unit = make_object({Kind::Unit, ns, name});
   unit.definition.edit().metadata.labels = labels;
+  if (expected_duration) {
+    set_label(unit.definition.edit().metadata.annotations, annotation::expected_duration,
+              format_duration(*expected_duration));
+  }
   auto& spec = unit.edit_spec<UnitSpec>();
   spec.queue_name = queue;
   spec.priority = priority;
@@ -38,6 +43,8 @@ std::vector<Option> unit_options(UnitRequest& request) {
        into(request.priority_class)},
       {"--time-limit", "DURATION", "Deactivate the unit once it has been admitted this long",
        into(request.time_limit)},
+      {"--expected-duration", "DURATION", "How long it will run; only start estimates use this",
+       into(request.expected_duration)},
       {"--label", "KEY=VALUE", "A label", pairs_reader("team=a", add_label), Use::Repeated},
       namespace_option(request.ns),
   };

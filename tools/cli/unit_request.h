@@ -18,6 +18,7 @@ struct UnitRequest {
   std::optional<std::int32_t> priority;
   Text priority_class;
   std::optional<Duration> time_limit;
+  std::optional<Duration> expected_duration;
   Labels labels;
 
   Result<Object> build() const;

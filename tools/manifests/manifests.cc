@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "engine/model/foresight.h"
 #include "engine/model/syntax.h"
 #include "engine/model/validation.h"
 #include "storage/codec/json/objects.h"
@@ -126,13 +127,11 @@ std::vector<Operation> File::operations(bool only_new) const {
   all.reserve(entries.size());
   for (const Entry& entry : entries) {
     const Box<Definition>& definition = entry.object.definition;
-    // A name that is yet to be generated can only be new.
-    if (only_new || definition->key.name.empty()) {
+    if (only_new) {
       all.emplace_back(definition->key,
                        op::Create{.definition = definition, .create_namespace = true});
     } else {
-      all.emplace_back(definition->key,
-                       op::Apply{.definition = definition, .create_namespace = true});
+      all.push_back(application_of(definition));
     }
   }
   return all;

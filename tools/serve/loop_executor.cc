@@ -13,7 +13,8 @@ namespace sluice {
 class LoopExecutor::LaneThread {
  public:
   LaneThread(Loop& loop, Lane lane) : loop_(loop), thread_([this] { work(); }) {
-    constexpr std::array<const char*, lane_count> names{"commit", "upkeep", "read", "backup"};
+    constexpr std::array<const char*, lane_count> names{"commit", "upkeep", "read", "backup",
+                                                        "lookahead"};
     pthread_setname_np(thread_.native_handle(), names[static_cast<std::size_t>(lane)]);
   }
   LaneThread(const LaneThread&) = delete;

@@ -67,6 +67,9 @@ std::vector<Request> every_request() {
       api::History{key, Revision{4}, 3},
       api::Backup{"/some/where"},
       api::Usage{{Timestamp(1s), Timestamp(2s), UsageGrouping::Namespace, {"a", "b"}}},
+      api::Explain{key, true},
+      api::Estimate{key},
+      api::WhatIf{{{make_object(key).definition, make_object(key).definition}, {}}},
       Cancel{},
   };
 }
@@ -181,6 +184,13 @@ TEST(Responses, ReadBackOnlyWhenWholeAndAsTheyWereWritten) {
            std::vector<api::Position>{{object, 4, 2}},
            api::HistoryPage{{{change, Timestamp(1s), "me"}}, true},
            api::BackupReceipt{Revision{6}, 1000},
+           Explanation{.unit = object->key(),
+           .cause = "It waits.",
+           .position = LinePosition{1, 2, 3},
+           .remedies = {{.priority = 4}},
+           .start = StartEstimate{Timestamp(1s)}},
+           Forecast{.starts = {{"a", "b", Timestamp(1s)}}},
+           Consequences{.units = {{Fate::Preempted, {.amounts = {{"cpu", 5}}}}}},
            UsageReport{Timestamp(1s), Timestamp(2s), {{"a", "q", {{"cpu", 1.5}}, 3, 4s, 5s, 6}}},
        }) {
     std::string bytes;

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <vector>
+
+#include "engine/foresight/rehearsal.h"
+
+namespace sluice::foresight {
+
+// Applies each file once the one before has come to rest. A refusal's `operation` counts the
+// objects of all files.
+Result<Consequences> rehearse_files(const Inquiry& inquiry, Rehearsal& rehearsal,
+                                    const std::vector<Manifest>& files);
+
+}  // namespace sluice::foresight

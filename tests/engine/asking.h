@@ -1,0 +1,28 @@
+#pragma once
+
+#include "tests/engine/world.h"
+
+// The engine's three questions, asked of a world and answered at once.
+namespace sluice::test {
+
+template <class T>
+T answer_of(const Result<Sequel<T>>& sequel) {
+  const Result<T> answer = sequel.and_then([](const Sequel<T>& rest) { return rest(); });
+  EXPECT_TRUE(answer) << to_string(answer.error());
+  return answer.value_or(T{});
+}
+
+inline Explanation explain(World& world, const Key& unit, Effort effort = thorough_effort) {
+  return answer_of(world.engine().explain(unit, {world.now(), effort}));
+}
+
+inline Forecast forecast(World& world, const Key& queue, Effort effort = thorough_effort) {
+  return answer_of(world.engine().forecast(queue, {world.now(), effort}));
+}
+
+inline Consequences what_if(World& world, std::vector<Manifest> files,
+                            Effort effort = thorough_effort) {
+  return answer_of(world.engine().what_if(std::move(files), {world.now(), effort}));
+}
+
+}  // namespace sluice::test
