@@ -199,6 +199,8 @@ Result<Sequel<Consequences>> Engine::what_if(std::vector<Manifest> files, const 
   return foresight::what_if(parts_->live(), std::move(files), inquiry);
 }
 
+Overview Engine::overview(const OverviewQuery& query) { return overview_of(parts_->books, query); }
+
 std::vector<std::string> Engine::audit() const { return parts_->books.audit(); }
 
 }  // namespace sluice

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "engine/foresight/inquiry.h"
+#include "engine/foresight/overview.h"
 #include "engine/lifecycle/author.h"
 #include "engine/lifecycle/options.h"
 #include "engine/model/error.h"
@@ -81,6 +82,8 @@ class Engine {
   Result<Sequel<Explanation>> explain(const Key& unit, const Inquiry& inquiry);
   Result<Sequel<Forecast>> forecast(const Key& queue, const Inquiry& inquiry);
   Result<Sequel<Consequences>> what_if(std::vector<Manifest> files, const Inquiry& inquiry);
+
+  Overview overview(const OverviewQuery& query);
 
   // Recounts the books from the objects. One line for each disagreement.
   std::vector<std::string> audit() const;

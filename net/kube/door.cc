@@ -5,8 +5,9 @@
 #include "engine/model/syntax.h"
 #include "net/kube/discovery.h"
 #include "net/kube/list.h"
-#include "net/kube/probes.h"
 #include "net/kube/own_routes.h"
+#include "net/kube/page.h"
+#include "net/kube/probes.h"
 #include "net/kube/status.h"
 #include "net/kube/visitor.h"
 #include "net/kube/watch.h"
@@ -75,8 +76,13 @@ class Dispatcher final : public http::Handler {
     const Request request{message, std::move(*target)};
     // Probes need no credentials, since a kubelet has none.
     if (auto answer = answer_probe(request, service_)) return answer;
+    if (auto file = find_page_file(request)) return file;
     if (const auto refusal = visitor_.identify(message)) return describe_refusal(*refusal);
     if (reads_metrics(request)) return send_metrics();
+    if (is_page_overview(request)) {
+      serve_page_overview(visitor_.session(), responder_, request);
+      return std::nullopt;
+    }
     if (is_own_route(request)) return serve_own_route(visitor_.session(), responder_, request);
 
     const std::optional<Route> route = find_route(request.target.path);

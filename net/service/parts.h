@@ -4,11 +4,12 @@
 #include "net/service/callers.h"
 #include "net/service/claims.h"
 #include "net/service/hub.h"
-#include "net/service/meter.h"
 #include "net/service/lookaheads.h"
+#include "net/service/meter.h"
 #include "net/service/pipeline.h"
 #include "net/service/reads.h"
 #include "net/service/supervisor.h"
+#include "net/service/trend.h"
 #include "net/service/upkeep.h"
 #include "net/service/verdicts.h"
 #include "net/service/waiters.h"
@@ -26,6 +27,7 @@ struct Parts {
   Callers callers;
   Verdicts verdicts;
   Meter meter;
+  Trend trend;
   Workers workers;
   Pipeline pipeline;
   Upkeep upkeep;

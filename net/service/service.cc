@@ -16,6 +16,7 @@ Pipeline::Hooks pipeline_hooks(Parts& parts) {
   hooks.on_applied = [&parts](std::span<const Change> changes) {
     parts.waiters.observe(changes);
     parts.claims.observe(changes);
+    parts.trend.count(changes, parts.alarms.now().steady);
   };
   hooks.on_turn = [&parts] { parts.claims.serve(); };
   hooks.on_durable = [&parts](const std::shared_ptr<const Batch>& batch) {

@@ -204,6 +204,16 @@ void Session::what_if(const std::vector<Manifest>& files, Reply<Consequences> re
   });
 }
 
+void Session::dashboard(const Text& cluster_queue, Reply<Dashboard> reply) {
+  if_allowed(parts_, caller_, reply, anybody, [&](auto to) {
+    const OverviewQuery query{cluster_queue, List<Text>(caller_->permit->namespaces)};
+    const Now now = parts_.alarms.now();
+    Dashboard shown{now.wall, parts_.pipeline.engine().overview(query)};
+    shown.samples = parts_.trend.samples(query, shown.overview.backlog, now);
+    parts_.pipeline.answer(std::move(to), std::move(shown));
+  });
+}
+
 void Session::backup(std::string directory, Reply<storage::BackupReport> reply) {
   if_allowed(parts_, caller_, reply, std::mem_fn(&Permit::may_back_up),
              [&](auto to) { parts_.reads.backup(std::move(directory), std::move(to)); });

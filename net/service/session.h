@@ -18,6 +18,7 @@ namespace sluice::service {
 
 class Service;
 struct Caller;
+struct Dashboard;
 struct Parts;
 
 struct SessionOptions {
@@ -90,6 +91,8 @@ class Session {
   void explain(const api::Explain& request, Reply<Explanation> reply);
   void estimate(const Key& queue, Reply<Forecast> reply);
   void what_if(const std::vector<Manifest>& files, Reply<Consequences> reply);
+  // With the waiting units of that cluster queue, or of all if the name is empty.
+  void dashboard(const Text& cluster_queue, Reply<Dashboard> reply);
   // Into that directory of the server's machine, without pausing the service.
   void backup(std::string directory, Reply<storage::BackupReport> reply);
 

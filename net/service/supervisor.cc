@@ -81,6 +81,7 @@ void Supervisor::loaded(Result<Loaded> result) {
   parts_.hub.start();
   serving_ = true;
   loaded_at_ = parts_.alarms.now().steady;
+  parts_.trend.start(loaded_at_);
   if (state_ == State::Starting && !options_.first.operations.empty()) {
     const Result<Receipt> applied = parts_.pipeline.apply(options_.first, {});
     if (!applied) return fail(applied.error());

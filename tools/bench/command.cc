@@ -1,8 +1,8 @@
 #include "tools/bench/command.h"
 
 #include "tools/bench/depth.h"
-#include "tools/bench/idle.h"
 #include "tools/bench/explain.h"
+#include "tools/bench/idle.h"
 #include "tools/bench/kueue.h"
 #include "tools/bench/latency.h"
 #include "tools/bench/lifecycle.h"

@@ -1,6 +1,5 @@
 #include "tools/serve/server.h"
 
-
 #include <csignal>
 #include <string>
 
