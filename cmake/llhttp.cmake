@@ -3,7 +3,6 @@ pkg_check_modules(libllhttp QUIET IMPORTED_TARGET libllhttp)
 if(libllhttp_FOUND)
   add_library(sluice_llhttp ALIAS PkgConfig::libllhttp)
 else()
-  enable_language(C)
   find_path(LLHTTP_SOURCE_DIR llhttp.c PATHS /usr/share/llhttp REQUIRED)
   find_path(LLHTTP_INCLUDE_DIR llhttp.h PATHS /usr/share/include/llhttp REQUIRED)
   add_library(sluice_llhttp STATIC
