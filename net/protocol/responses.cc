@@ -7,8 +7,9 @@
 #include "engine/model/limits.h"
 #include "net/protocol/frame.h"
 #include "net/protocol/framing.h"
-#include "storage/codec/layout.h"
+#include "storage/codec/decoding.h"
 #include "storage/codec/record.h"
+#include "storage/codec/writer.h"
 
 namespace sluice::protocol {
 namespace {
