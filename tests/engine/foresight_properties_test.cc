@@ -10,6 +10,7 @@
 #include "engine/books/standing.h"
 #include "engine/model/annotations.h"
 #include "tests/engine/asking.h"
+#include "tests/engine/story_count.h"
 #include "tests/support/random_story.h"
 
 namespace sluice::test {

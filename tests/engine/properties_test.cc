@@ -1,8 +1,7 @@
-// Random stories, checked at every revision. SLUICE_STORIES sets how many.
-
-#include <cstdlib>
+// Random stories, checked at every revision.
 
 #include "engine/admission/line.h"
+#include "tests/engine/story_count.h"
 #include "tests/engine/world.h"
 #include "tests/support/plain_quota.h"
 #include "tests/support/random_story.h"
@@ -11,11 +10,6 @@ namespace sluice::test {
 namespace {
 
 constexpr int story_steps = 120;
-
-unsigned story_count() {
-  const char* wanted = std::getenv("SLUICE_STORIES");
-  return wanted != nullptr ? static_cast<unsigned>(std::stoul(wanted)) : 60;
-}
 
 void expect_usage_is_the_sum_of_charges(const World& world, const Books& books) {
   for (const PlainQuota& plain : story_quotas(world.stored())) {

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <cstdlib>
+#include <string>
+
+namespace sluice::test {
+
+// How many random stories a property is checked on. SLUICE_STORIES sets it.
+inline unsigned story_count() {
+  const char* wanted = std::getenv("SLUICE_STORIES");
+  return wanted != nullptr ? static_cast<unsigned>(std::stoul(wanted)) : 60;
+}
+
+}  // namespace sluice::test
