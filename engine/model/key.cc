@@ -59,8 +59,8 @@ std::string api_version(Kind kind) {
 }
 
 std::string to_string(const Key& key) {
-  return fmt::format("{} {}{}{}", noun(key.kind), key.ns.view(), key.ns.empty() ? "" : "/",
-                     key.name.view());
+  return fmt::format("{} {}{}{}", noun(key.kind), printable(key.ns), key.ns.empty() ? "" : "/",
+                     printable(key.name));
 }
 
 std::string to_string(Uid uid) {

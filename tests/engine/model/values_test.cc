@@ -168,6 +168,8 @@ TEST(Error, NamesItsSubjectOnce) {
   EXPECT_EQ(to_string(error), "unit team/a: spec.podSets[0].count: must be 0 or more");
   EXPECT_EQ(to_string(not_found({Kind::ClusterQueue, "", "gpus"}).value()),
             "cluster queue gpus not found");
+  EXPECT_EQ(to_string(not_found({Kind::Unit, "a\nb", "\x1b[2J"}).value()),
+            R"(unit a\nb/\x1b[2J not found)");
 }
 
 TEST(Condition, TransitionTimeMovesOnlyWithTheStatus) {
