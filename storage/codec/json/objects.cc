@@ -9,6 +9,7 @@
 #include "engine/model/check.h"
 #include "engine/model/syntax.h"
 #include "storage/codec/json/fields.h"
+#include "storage/codec/json/pod_template.h"
 
 namespace sluice::codec {
 namespace {
@@ -265,6 +266,12 @@ Result<Object> read_object(const Json& document, const ReadOptions& options) {
   }
   if (const KindForm& form = form_of(object.kind(), settled.form); form.spec_is_inline) {
     SLUICE_TRY(reader.check_required(form.spec, document));
+  }
+  // It gets the template that it will be shown with, so that writing it back changes nothing.
+  const auto lacks_template = [](const PodSet& pod_set) { return pod_set.pod.json.empty(); };
+  if (const auto* unit = std::get_if<UnitSpec>(&object.definition->spec);
+      unit != nullptr && std::ranges::any_of(unit->pod_sets, lacks_template)) {
+    SLUICE_TRY(complete_templates(object.definition.edit()));
   }
   return object;
 }

@@ -53,6 +53,11 @@ TEST(JsonForm, OfAUnitIsKueuesWithOurOwnFields) {
             1500);
 }
 
+TEST(JsonForm, OfAPodSetWithoutATemplateIsWrittenBackUnchanged) {
+  const Object unit = read_as(Kind::Unit, R"({"spec":{"podSets":[{"count":2}]}})").value();
+  EXPECT_TRUE(codec::read_object(codec::to_json(unit)) == unit);
+}
+
 TEST(JsonForm, ShowsDefaultsAndQuantitiesAsSent) {
   const Result<Object> queue =
       read_as(Kind::ClusterQueue, R"({"metadata":{"creationTimestamp":null},
