@@ -100,10 +100,32 @@ struct Scanner {
   }
 };
 
+std::string_view stray_in(std::string_view line, bool is_json) {
+  const std::string_view content = trim(line);
+  if (content.empty() || content.starts_with('#')) return {};
+  if (content.starts_with("```")) return "``` is Markdown; remove the line";
+  if (content.starts_with("//") || content.starts_with("/*")) return "a comment must start with #";
+  if (!is_json && line[line.find_first_not_of(' ')] == '\t') return "indent with spaces, not tabs";
+  if (content.starts_with("\u00a0") || content.find(":\u00a0") != std::string_view::npos) {
+    return "there is a no-break space; type an ordinary one";
+  }
+  return {};
+}
+
 }  // namespace
 
 tl::unexpected<Error> fault_at_line(int line, std::string_view message) {
   return fail(Code::Malformed, fmt::format("line {}: {}", line, message));
+}
+
+tl::unexpected<Error> syntax_fault(std::string_view text, int line, std::string_view message) {
+  const bool is_json = trim(text).find_first_of("{[") == 0;
+  for (int at = 1; at <= line; ++at) {
+    const std::string_view content = take_until(text, '\n');
+    const std::string_view stray = at + 2 < line ? "" : stray_in(content, is_json);
+    if (!stray.empty()) return fault_at_line(at, stray);
+  }
+  return fault_at_line(line, message);
 }
 
 Result<std::string> to_clean_utf8(std::string_view bytes) {

@@ -179,7 +179,9 @@ std::uint64_t hash_of(const Json& value) {
 
 bool is_json_number(std::string_view text) {
   const bool is_whole = text.find_first_of(".eE") == std::string_view::npos;
-  if (is_whole ? !number_from<std::int64_t>(text) : !number_from<double>(text)) return false;
+  const bool fits = is_whole ? number_from<std::int64_t>(text) || number_from<std::uint64_t>(text)
+                             : number_from<double>(text).has_value();
+  if (!fits) return false;
   take_prefix(text, "-");
   const std::string_view whole = take_digits(text);
   if (whole.empty() || (whole.size() > 1 && whole.front() == '0')) return false;

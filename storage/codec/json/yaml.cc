@@ -109,6 +109,10 @@ class DocumentBuilder final : public YAML::EventHandler {
                 const std::string& text) override {
     const int line = mark.line + 1;
     if (!is_utf8(text)) refuse(line, "an escape gives no Unicode character; write the character");
+    // It would silently become a key of the map around the one that was meant.
+    if (tag == "?" && mark.column == 0 && text.starts_with("\u00a0")) {
+      refuse(line, "a no-break space does not indent");
+    }
     const bool is_typed =
         tag == "?" || tag.ends_with(":int") || tag.ends_with(":float") || tag.ends_with(":bool");
     if (tag.size() > 1 && tag.front() == '!') {
@@ -265,8 +269,8 @@ Result<std::vector<Document>> parse_yaml(std::string_view text) {
   // At the very end the parser takes an unclosed quote for closed; at this mark it does not.
   *clean += "---\n";
   std::vector<Document> documents;
+  std::istringstream stream(std::move(*clean));
   try {
-    std::istringstream stream(std::move(*clean));
     YAML::Parser parser(stream);
     DocumentBuilder builder;
     while (parser.HandleNextDocument(builder)) {
@@ -276,8 +280,8 @@ Result<std::vector<Document>> parse_yaml(std::string_view text) {
     }
   } catch (const YAML::Exception& error) {
     const bool is_unclosed = error.msg == YAML::ErrorMsg::DOC_IN_SCALAR;
-    return fault_at_line(std::clamp(error.mark.line + 1, 1, last_line),
-                         is_unclosed ? "a quote is still open" : printable(error.msg));
+    return syntax_fault(stream.view(), std::clamp(error.mark.line + 1, 1, last_line),
+                        is_unclosed ? "a quote is still open" : printable(error.msg));
   }
   return documents;
 }
