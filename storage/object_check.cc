@@ -1,6 +1,7 @@
 #include "storage/object_check.h"
 
 #include "engine/model/validation.h"
+#include "storage/codec/json/pod_template.h"
 
 namespace sluice::storage {
 namespace {
@@ -8,6 +9,9 @@ namespace {
 Result<> validate_stored(const Object& object) {
   SLUICE_TRY(validate_definition(*object.definition));
   SLUICE_TRY(validate_status(object));
+  // The text of a pod template is shown as it is stored, so it must be one.
+  Definition derived = *object.definition;
+  SLUICE_TRY(codec::complete_templates(derived));
   if (size_in_bytes(object) > limits::stored_object_bytes_max) {
     return fail(Code::TooLarge, to_string(object.key()) + " is larger than an object may be");
   }

@@ -174,12 +174,16 @@ TEST_F(Offline, VerifyFindsAnInvalidObjectAndBooksThatDoNotAddUp) {
   set_condition(unbacked.edit_status<UnitStatus>().conditions,
                 {"QuotaReserved", Truth::True, "QuotaReserved", "", start});
   add(unbacked);
+  add(unit("garbled")
+          .with([](UnitSpec& spec) { spec.pod_sets.edit()[0].pod.json = "{"; })
+          .object());
   commit();
   stop();
   const std::string findings = findings_in(data());
   EXPECT_NE(findings.find("unit default/negative: spec.podSets[0].count"), std::string::npos)
       << findings;
   EXPECT_NE(findings.find("unit default/unbacked"), std::string::npos) << findings;
+  EXPECT_NE(findings.find("garbled: spec.podSets[0].template"), std::string::npos) << findings;
 }
 
 TEST_F(Offline, ALaterBackupCopiesOnlyTheNewCommits) {
