@@ -11,4 +11,5 @@ else()
   # Without it, junk after a chunk passes.
   target_compile_definitions(sluice_llhttp PUBLIC LLHTTP_STRICT_MODE=1)
   target_compile_options(sluice_llhttp PRIVATE -O2)
+  set_target_properties(sluice_llhttp PROPERTIES UNITY_BUILD OFF)
 endif()

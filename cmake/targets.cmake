@@ -15,6 +15,10 @@ endif()
 if(PROJECT_IS_TOP_LEVEL AND NOT SLUICE_SANITIZE)
   target_compile_options(sluice_options INTERFACE -Werror)
 endif()
+# In a unity build it takes every source file for a header.
+if(CMAKE_UNITY_BUILD)
+  target_compile_options(sluice_options INTERFACE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+endif()
 
 # sluice_precompile(NAME headers...): a target whose precompiled headers others reuse. A target
 # whose flags do not suit them reads the headers as text.
