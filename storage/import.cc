@@ -98,8 +98,7 @@ Result<> check_import(const std::vector<Object>& objects, const Progress& progre
 
 }  // namespace
 
-Result<Incarnation> import_objects(Export source, const std::string& directory, Timestamp now,
-                                   const Progress& progress) {
+Result<Revision> prepare_import(Export& source, Timestamp now, const Progress& progress) {
   auto& [revision, objects, hours] = source;
   for (const Object& object : objects) {
     if (object.metadata().created_at != Revision{} && object.revision > revision) {
@@ -109,16 +108,22 @@ Result<Incarnation> import_objects(Export source, const std::string& directory, 
   add_missing_namespaces(objects);
   const Revision head = adopt_newcomers(objects, incarnation_start(revision, now), now);
   SLUICE_TRY(check_import(objects, progress));
+  return head;
+}
 
+Result<Incarnation> import_objects(Export source, const std::string& directory, Timestamp now,
+                                   const Progress& progress) {
+  const Result<Revision> head = prepare_import(source, now, progress);
+  SLUICE_TRY(head);
   const auto seed = Seed::begin(Directory(directory), Seed::Purpose::Copy);
   SLUICE_TRY(seed);
   Tally tally(progress, "objects written");
-  for (const Object& object : objects) {
+  for (const Object& object : source.objects) {
     SLUICE_TRY((*seed)->add(object));
     SLUICE_TRY(tally.add());
   }
-  for (const auto& [key, row] : hours) SLUICE_TRY((*seed)->add(key, row));
-  return (*seed)->finish_incarnation(head, now);
+  for (const auto& [key, row] : source.hours) SLUICE_TRY((*seed)->add(key, row));
+  return (*seed)->finish_incarnation(*head, now);
 }
 
 }  // namespace sluice::storage

@@ -14,4 +14,7 @@ namespace sluice::storage {
 Result<Incarnation> import_objects(Export source, const std::string& directory, Timestamp now,
                                    const Progress& progress = {});
 
+// All of that but the writing: completes and checks the objects, and returns the new store's head.
+Result<Revision> prepare_import(Export& source, Timestamp now, const Progress& progress = {});
+
 }  // namespace sluice::storage
