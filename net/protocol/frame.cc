@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "engine/model/check.h"
+#include "engine/model/syntax.h"
 
 namespace sluice::protocol {
 
@@ -41,7 +42,7 @@ void reject(std::string field, std::string message) {
 
 Error broken_frame(const kj::Exception& exception) {
   return {.code = Code::Malformed,
-          .message = std::string("a frame is broken: ") + exception.getDescription().cStr()};
+          .message = "a frame is broken: " + printable(exception.getDescription().cStr())};
 }
 
 }  // namespace sluice::protocol

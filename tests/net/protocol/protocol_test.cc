@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "engine/model/limits.h"
+#include "engine/model/syntax.h"
 #include "net/protocol/framing.h"
 #include "net/protocol/requests.h"
 #include "net/protocol/responses.h"
@@ -152,6 +153,7 @@ TEST(Requests, AnyChangedByteGivesARequestOrAnError) {
       if (read) continue;
       ++refused;
       ASSERT_NE(read.error().message, "");
+      ASSERT_EQ(printable(read.error().message), read.error().message);
     }
   }
   EXPECT_GT(refused, 100);
