@@ -67,8 +67,11 @@ Result<> validate_entry(const Definition& definition) {
     return validate_definition(definition);
   }
   Definition named = definition;
-  named.key.name = "generated";  // The server checks the name that it makes.
-  return validate_definition(named);
+  named.key.name = definition.metadata.generate_name.str() + "x";  // For the random suffix.
+  return validate_definition(named).map_error([](Error error) {
+    if (error.field == "metadata.name") error.field = "metadata.generateName";
+    return error;
+  });
 }
 
 Result<Object> to_object(Json document, const Options& options) {
