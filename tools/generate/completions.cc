@@ -63,8 +63,8 @@ std::string zsh_function(const Entry& entry) {
   }
   const std::string name = zsh_function_name(entry.path);
   if (entry.command->subcommands.empty()) {
-    return fmt::format("{}() {{\n  _arguments{} \\\n    {}\n}}\n\n", name, specs,
-                       entry.command->trailing.empty() ? "'*: : '" : "'*: :_files'");
+    return fmt::format("{}() {{\n  _arguments{} \\\n    '*:argument:_default'\n}}\n\n", name,
+                       specs);
   }
   std::string commands;
   for (const Command& sub : entry.command->subcommands) {
@@ -74,7 +74,7 @@ std::string zsh_function(const Entry& entry) {
   local curcontext=$curcontext state line
   local -a subcommands=({1})
   _arguments -C{2} \
-    '1: :->command' '*:: :->rest' && return
+    '(-): :->command' '(-)*:: :->rest'
   case $state in
     command) _describe command subcommands ;;
     rest) (( $+functions[{0}_$line[1]] )) && {0}_$line[1] ;;
