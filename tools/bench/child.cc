@@ -34,7 +34,18 @@ void on_interruption(int number) {
   if (const pid_t pid = running_child; pid > 0) kill(pid, running_child_signal);
 }
 
-[[noreturn]] void become(const Child::Plan& plan, char* const* arguments, pid_t parent) {
+// Without the SLUICE_ variables, which are meant for another server and would configure ours.
+std::vector<char*> child_environment() {
+  std::vector<char*> kept;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    if (!std::string_view(*entry).starts_with("SLUICE_")) kept.push_back(*entry);
+  }
+  kept.push_back(nullptr);
+  return kept;
+}
+
+[[noreturn]] void become(const Child::Plan& plan, char* const* arguments, char* const* environment,
+                         pid_t parent) {
   const int log = open(plan.log.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC,
                        S_IRUSR | S_IWUSR);
   dup2(log, STDOUT_FILENO);
@@ -44,7 +55,7 @@ void on_interruption(int number) {
                                       setgid(plan.user->gid) == 0 && setuid(plan.user->uid) == 0);
   // A change of user would clear this.
   prctl(PR_SET_PDEATHSIG, plan.stop_signal);
-  if (is_user && getppid() == parent) execv(arguments[0], arguments);
+  if (is_user && getppid() == parent) execve(arguments[0], arguments, environment);
   std::perror(arguments[0]);
   _exit(EXIT_FAILURE);
 }
@@ -56,13 +67,14 @@ Result<std::unique_ptr<Child>> Child::start(Plan plan) {
   arguments.reserve(plan.words.size() + 1);
   for (std::string& word : plan.words) arguments.push_back(word.data());
   arguments.push_back(nullptr);
+  const std::vector<char*> environment = child_environment();
 
   std::signal(SIGINT, on_interruption);
   std::signal(SIGTERM, on_interruption);
   const pid_t parent = getpid();
   const pid_t pid = fork();
   if (pid < 0) return fail(Code::Io, "cannot start a process for " + plan.words.front());
-  if (pid == 0) become(plan, arguments.data(), parent);
+  if (pid == 0) become(plan, arguments.data(), environment.data(), parent);
   running_child_signal = plan.stop_signal;
   running_child = pid;
   std::unique_ptr<Child> child(new Child(std::move(plan), pid));

@@ -1,10 +1,8 @@
 #include "tools/bench/scenario.h"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <cmath>
-#include <cstdlib>
 #include <memory>
 #include <utility>
 
@@ -40,18 +38,7 @@ void print_report(const Report& measured, Format format) {
   table.print_rows();
 }
 
-// They are meant for another server, as in a container that runs one, and would configure ours.
-void forget_sluice_variables() {
-  std::vector<std::string> names;
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    const std::string_view text = *entry;
-    if (text.starts_with("SLUICE_")) names.emplace_back(text.substr(0, text.find('=')));
-  }
-  for (const std::string& name : names) unsetenv(name.c_str());
-}
-
 Result<> run_scenario(const Scenario& scenario, const SharedOptions& options) {
-  forget_sluice_variables();
   warn_if_in_memory(options.parent);
   Report measured;
   SLUICE_TRY(in_temporary_directory(
