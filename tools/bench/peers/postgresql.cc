@@ -105,6 +105,9 @@ class PostgreSql final : public Peer {
     while (connections_.size() < postgresql_writers + 2) {
       PGconn* const connection = connections_.emplace_back(PQconnectdb(address->c_str())).get();
       if (PQstatus(connection) != CONNECTION_OK) return sql_failure(PQerrorMessage(connection));
+      // Or each connection would print a warning when the run is interrupted.
+      PQsetNoticeProcessor(
+          connection, [](void*, const char*) {}, nullptr);
       sockets_.push_back({PQsocket(connection), POLLIN, 0});
     }
     SLUICE_TRY(execute(admitter(), schema_sql));
