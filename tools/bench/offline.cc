@@ -25,6 +25,11 @@ std::size_t count_lines(int descriptor) {
   return lines;
 }
 
+double seconds_in(timeval time) {
+  const Duration total = std::chrono::seconds(time.tv_sec) + Duration(time.tv_usec);
+  return std::chrono::duration<double>(total).count();
+}
+
 // Runs `sluice store NAME ...`, which must print that many lines or more.
 Result<> measure_store_command(const std::string& name, std::vector<std::string> words,
                                std::size_t lines_expected, Report& report) {
@@ -51,6 +56,8 @@ Result<> measure_store_command(const std::string& name, std::vector<std::string>
     return fail(Code::Unavailable, "`sluice store " + name + "` failed");
   }
   report.seconds(name, name + ", time", stopwatch.seconds());
+  report.seconds(name + "Cpu", name + ", CPU time",
+                 seconds_in(usage.ru_utime) + seconds_in(usage.ru_stime));
   report.mebibytes(name + "Peak", name + ", peak memory",
                    static_cast<double>(usage.ru_maxrss) * limits::kib);
   return expect_count("lines from " + name, std::min(lines, lines_expected), lines_expected);

@@ -141,7 +141,7 @@ Command usage_command_on(UsageSource source) {
                        into_usage_time(flags->query.until)},
                       {"--by", "GROUP", "One of: queue (the default), namespace",
                        into_choice(flags->query.by, {"queue", "namespace"})},
-                      {"-n,--namespace", "NAME", "Only this namespace (default: all)",
+                      {"-n,--namespace", "NAME", "Only this namespace, in place of all",
                        into(flags->namespaces), Use::Repeated},
                       {"-o,--output", "FORMAT", "One of: table, json, csv",
                        into_choice(flags->format, {"table", "json", "csv"})}},
