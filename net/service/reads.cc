@@ -132,10 +132,19 @@ void Reads::applied_since(Revision since, Return<std::vector<storage::ClientTran
 }
 
 void Reads::usage(UsageQuery query, Timestamp now, Return<UsageReport> to) {
-  from_store<UsageReport>(std::move(to),
-                          [query = std::move(query), now](storage::Snapshot& snapshot) {
-                            return storage::report_usage(snapshot, query, now);
-                          });
+  const auto work = [query = std::move(query), now](storage::Snapshot& snapshot) {
+    return storage::report_usage(snapshot, query, now);
+  };
+  const auto done = [this, work, to](Result<UsageReport> usage) {
+    if (usage || usage.error().code != Code::Damaged) return to(std::move(usage));
+    workers_.read<UsageReport>(work, to);  // Which reports damage.
+  };
+  pipeline_.after_durable([this, work, done, to = std::move(to)](const Error* failure) {
+    if (failure != nullptr) return to(Pipeline::lost(*failure, false));
+    if (!to.caller->open) return;
+    // A long range must not hold up the watches that catch up from the store.
+    workers_.run<UsageReport>(Lane::Lookahead, workers_.on_snapshot<UsageReport>(work), done);
+  });
 }
 
 void Reads::backup(std::string directory, Return<storage::BackupReport> to) {
