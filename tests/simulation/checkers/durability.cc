@@ -63,6 +63,7 @@ Breach check_journal_is_a_chain(const History& history, const Timeline& timeline
 Breach check_durability(const History& history, const Timeline& timeline) {
   if (Breach breach = check_journal_is_a_chain(history, timeline)) return breach;
   for (const Shown& shown : all_shown(history)) {
+    if (shown.at > history.journal_lost) continue;
     if (shown.object && !timeline.has(*shown.object)) {
       return fmt::format("{} showed {}, which the store does not have", shown.how,
                          version_name(*shown.object));

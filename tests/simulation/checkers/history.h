@@ -141,6 +141,7 @@ struct History {
   // Every transaction after the origin that the store holds or has trimmed. It is the order in
   // which the server claims that things happened; the checkers hold it to that claim.
   std::vector<storage::PastTransaction> journal;
+  Tick journal_lost = never;  // If it could not be read to its end: when it last was.
 
   std::vector<Request> requests;
   std::vector<Subscription> subscriptions;

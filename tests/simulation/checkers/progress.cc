@@ -94,6 +94,8 @@ Breach check_admissions(const Contents& contents) {
   for (const auto& [root, waiters] : waiters_by_tree) {
     const auto keepers = std::ranges::count_if(waiters, &Waiter::may_keep_quota_back);
     for (const Waiter& waiter : waiters) {
+      // Its queue may prefer preempting in one flavor to fitting in a later one.
+      if (waiter.unit->status_as<UnitStatus>().hold) continue;
       const bool others_keep_quota_back = keepers > (waiter.may_keep_quota_back() ? 1 : 0);
       if (!others_keep_quota_back && fits_plainly(contents, *waiter.unit, *waiter.queue)) {
         return version_name(*waiter.unit) + " fits and still waits";

@@ -110,13 +110,12 @@ void SimulatedClient::transmit(std::uint64_t sequence) {
   const Asked& asked = request(sequence).asked;
   constexpr auto live = service::Counters::Live;
   if (const auto* write = std::get_if<api::Transact>(&asked)) {
-    scene_.wiring.submit(*session_, write->transaction, sequence,
-                         reply_to<service::Receipt>(sequence));
+    session_->submit(write->transaction, sequence, reply_to<service::Receipt>(sequence));
   } else if (const auto* claim = std::get_if<api::ClaimNext>(&asked)) {
     session_->claim({claim->key, claim->claim, claim->timeout}, sequence,
                     reply_to<service::Receipt>(sequence));
   } else if (const auto* get = std::get_if<api::Get>(&asked)) {
-    scene_.wiring.get(*session_, {get->key, get->as_of, live}, reply_to<ObjectPtr>(sequence));
+    session_->get({get->key, get->as_of, live}, reply_to<ObjectPtr>(sequence));
   } else if (const auto* list = std::get_if<api::ListPage>(&asked)) {
     session_->list({list->filter, list->as_of, list->from, list->limit, live},
                    reply_to<api::Page>(sequence));

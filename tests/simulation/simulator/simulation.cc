@@ -215,10 +215,15 @@ class Life {
     return busy;
   }
 
-  // With no server to read the journal from, the other checkers would only add noise.
-  [[noreturn]] void give_up(std::string_view name, decltype(check_damage) checker) const {
-    const Breach breach = checker(scene_.history, Timeline(scene_.history));
-    throw std::runtime_error(fmt::format("{}: {}", name, breach.value()));
+  // With no server to read the journal's end from, only durability can still be judged.
+  [[noreturn]] void give_up(std::string_view name, decltype(check_damage) checker) {
+    History& history = scene_.history;
+    history.journal_lost = history.starts.empty() ? 0 : history.starts.back().at;
+    const Timeline timeline(history);
+    if (const Breach loss = check_durability(history, timeline)) {
+      report_.breaches.push_back("durability: " + *loss);
+    }
+    throw std::runtime_error(fmt::format("{}: {}", name, checker(history, timeline).value()));
   }
 
   void back_up() {

@@ -3,7 +3,6 @@
 #include <rocksdb/file_system.h>
 
 #include <algorithm>
-#include <map>
 #include <utility>
 #include <vector>
 
@@ -14,52 +13,52 @@ using rocksdb::IODebugContext;
 using rocksdb::IOOptions;
 using rocksdb::IOStatus;
 
-class UnsyncedLog;
-using OwedSyncs = std::vector<UnsyncedLog*>;
+using File = std::unique_ptr<rocksdb::FSWritableFile>;
+
+// Puts a wrapper around each of RocksDB's logs.
+class WrappedLogs final : public rocksdb::FileSystemWrapper {
+ public:
+  WrappedLogs(const Wiring::Files& files, std::function<File(File)> wrap)
+      : FileSystemWrapper(files), wrap_(std::move(wrap)) {}
+  const char* Name() const override { return "WrappedLogs"; }
+
+  IOStatus NewWritableFile(const std::string& path, const rocksdb::FileOptions& options, File* file,
+                           IODebugContext* debug) override {
+    IOStatus status = target()->NewWritableFile(path, options, file, debug);
+    if (status.ok() && path.ends_with(".log")) *file = wrap_(std::move(*file));
+    return status;
+  }
+
+ private:
+  std::function<File(File)> wrap_;
+};
 
 // Says that it has synced, and only notes that it should.
 class UnsyncedLog final : public rocksdb::FSWritableFileOwnerWrapper {
  public:
-  UnsyncedLog(std::unique_ptr<FSWritableFile> file, OwedSyncs& owed)
-      : FSWritableFileOwnerWrapper(std::move(file)), owed_(owed) {}
-  ~UnsyncedLog() override { std::erase(owed_, this); }
+  UnsyncedLog(File file, std::vector<UnsyncedLog*>& owing)
+      : FSWritableFileOwnerWrapper(std::move(file)), owing_(owing) {}
+  ~UnsyncedLog() override { std::erase(owing_, this); }
 
   IOStatus Sync(const IOOptions& /*options*/, IODebugContext* /*debug*/) override {
-    owed_.push_back(this);
+    owing_.push_back(this);
     return IOStatus::OK();
   }
   void really_sync() { target()->Sync({}, nullptr).PermitUncheckedError(); }
 
  private:
-  OwedSyncs& owed_;
-};
-
-class UnsyncedLogs final : public rocksdb::FileSystemWrapper {
- public:
-  UnsyncedLogs(const Wiring::Files& files, OwedSyncs& owed)
-      : FileSystemWrapper(files), owed_(owed) {}
-  const char* Name() const override { return "UnsyncedLogs"; }
-
-  IOStatus NewWritableFile(const std::string& path, const rocksdb::FileOptions& options,
-                           std::unique_ptr<rocksdb::FSWritableFile>* file,
-                           IODebugContext* debug) override {
-    IOStatus status = target()->NewWritableFile(path, options, file, debug);
-    if (status.ok() && path.ends_with(".log")) {
-      *file = std::make_unique<UnsyncedLog>(std::move(*file), owed_);
-    }
-    return status;
-  }
-
- private:
-  OwedSyncs& owed_;
+  std::vector<UnsyncedLog*>& owing_;
 };
 
 class SkippedSync : public Wiring {
  public:
-  Files wrap(const Files& files) override { return std::make_shared<UnsyncedLogs>(files, owed); }
+  Files wrap(const Files& files) override {
+    return std::make_shared<WrappedLogs>(
+        files, [this](File log) { return std::make_unique<UnsyncedLog>(std::move(log), owing); });
+  }
 
  protected:
-  OwedSyncs owed;
+  std::vector<UnsyncedLog*> owing;
 };
 
 // The log is synced right after the service has told everyone, instead of right before.
@@ -67,37 +66,33 @@ class PublishBeforeSync final : public SkippedSync {
  public:
   void finish_job(const Task& done) override {
     done();
-    for (UnsyncedLog* log : std::exchange(owed, {})) log->really_sync();
+    for (UnsyncedLog* log : std::exchange(owing, {})) log->really_sync();
   }
 };
 
-// What a failed write would have made stays in memory, and reads are served from it.
+class UncomplainingLog final : public rocksdb::FSWritableFileOwnerWrapper {
+ public:
+  using FSWritableFileOwnerWrapper::Append;
+  using FSWritableFileOwnerWrapper::FSWritableFileOwnerWrapper;
+
+  IOStatus Append(const rocksdb::Slice& data, const IOOptions& options,
+                  IODebugContext* debug) override {
+    target()->Append(data, options, debug).PermitUncheckedError();
+    return IOStatus::OK();
+  }
+  IOStatus Sync(const IOOptions& options, IODebugContext* debug) override {
+    target()->Sync(options, debug).PermitUncheckedError();
+    return IOStatus::OK();
+  }
+};
+
+// The service never hears that a write has failed, so it keeps in memory all that it had assumed.
 class KeptAssumption final : public Wiring {
  public:
-  void submit(service::Session& session, const Transaction& transaction, std::uint64_t sequence,
-              const service::Reply<service::Receipt>& reply) override {
-    const auto assumed = std::make_shared<ObjectPtr>();
-    session.submit(transaction, sequence, [=, this](const Result<service::Receipt>& result) {
-      if (!result && result.error().code == Code::OutcomeUnknown && *assumed) {
-        kept_[(*assumed)->key()] = *assumed;
-      }
-      reply(result);
-    });
-    *assumed = session.peek(transaction.operations.front().key).value_or(nullptr);
+  Files wrap(const Files& files) override {
+    return std::make_shared<WrappedLogs>(
+        files, [](File log) { return std::make_unique<UncomplainingLog>(std::move(log)); });
   }
-
-  void get(service::Session& session, const service::GetRequest& request,
-           const service::Reply<ObjectPtr>& reply) override {
-    session.get(request, [=, this](const Result<ObjectPtr>& result) {
-      const auto kept = kept_.find(request.key);
-      const bool is_newer = result && kept != kept_.end() && request.as_of == api::AsOf{} &&
-                            kept->second->revision > (*result)->revision;
-      reply(is_newer ? kept->second : result);
-    });
-  }
-
- private:
-  std::map<Key, ObjectPtr> kept_;
 };
 
 // Just one.

@@ -6,12 +6,12 @@
 #include <string_view>
 
 #include "net/service/executor.h"
-#include "net/service/session.h"
+#include "net/service/watch.h"
 #include "storage/disk.h"
 
 namespace sluice::test {
 
-// What lies between the product and its disk, its executor and its clients. This one passes
+// What lies between the product and its disk, its executor and its subscribers. This one passes
 // everything on. A planted fault is a subclass, so the product needs no switch for it.
 class Wiring {
  public:
@@ -25,14 +25,6 @@ class Wiring {
 
   virtual Files wrap(const Files& files) { return files; }
   virtual void finish_job(const Task& done) { done(); }
-  virtual void submit(service::Session& session, const Transaction& transaction,
-                      std::uint64_t sequence, const service::Reply<service::Receipt>& reply) {
-    session.submit(transaction, sequence, reply);
-  }
-  virtual void get(service::Session& session, const service::GetRequest& request,
-                   const service::Reply<ObjectPtr>& reply) {
-    session.get(request, reply);
-  }
   virtual Events deliver(Events events) { return events; }
 };
 
