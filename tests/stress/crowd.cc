@@ -9,6 +9,7 @@
 #include <span>
 #include <thread>
 
+#include "net/loop/descriptors.h"
 #include "tests/support/footprint.h"
 
 namespace sluice::test {
@@ -95,10 +96,9 @@ Crowded::~Crowded() {
 }
 
 bool Crowded::allow_connections(std::size_t count) {
+  allow_all_descriptors();
   rlimit files{};
-  getrlimit(RLIMIT_NOFILE, &files);
-  files.rlim_cur = files.rlim_max;
-  return setrlimit(RLIMIT_NOFILE, &files) == 0 && files.rlim_cur >= count + 512;
+  return getrlimit(RLIMIT_NOFILE, &files) == 0 && files.rlim_cur >= count + 512;
 }
 
 Peer& Crowded::greeted_peer() {

@@ -156,7 +156,9 @@ TEST_F(Overload, ClientsThatSendAByteAtATimeHoldUpNobody) {
   const std::size_t single_bytes = sized(20, 40);
   for (std::size_t at = 0; at < single_bytes; ++at) {
     for (const Peer& peer : peers) ASSERT_TRUE(peer.send(native.substr(at, 1)));
-    for (const auto& peer : http_peers) must(peer->send(http.substr(at, 1)));
+    for (const auto& peer : http_peers) {
+      if (!has_input(peer->descriptor())) must(peer->send(http.substr(at, 1)));
+    }
     if (full_size()) std::this_thread::sleep_for(1s);
     bystander.await_rounds(1);
   }

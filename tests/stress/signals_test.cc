@@ -47,6 +47,8 @@ TEST(Signals, KillsUnderLoadLoseNothingRepeatNothingAndLeaveNoGap) {
     if (kill % 10 == 0) kill_a_start(server, std::chrono::microseconds(random() % 60'000));
     start_on_a_new_port(server);
     http.resolve_doubts();
+    // Between kills the watch has no time to catch up, and history is short.
+    if (kill % 10 == 5) native.finish();
     ASSERT_THAT(native.failures, testing::IsEmpty()) << "after kill " << kill;
     ASSERT_FALSE(HasFailure()) << "after kill " << kill;
   }

@@ -29,8 +29,11 @@ Submitter::Submitter(const Server& server, bool reconnect)
       followed_ = event.revision;
     }
   };
-  client_.watch({.after = followed_},
-                {.on_events = follow, .on_end = [this](const Error&) { watching_ = false; }});
+  const auto end = [this, reconnect](const Error& why) {
+    watching_ = false;
+    if (reconnect) failures["the watch"] = to_string(why);
+  };
+  client_.watch({.after = followed_}, {.on_events = follow, .on_end = end});
 }
 
 void Submitter::fill_pipe() {
