@@ -85,14 +85,18 @@ bool is_owners_report(const UnitStatus& before, UnitStatus after) {
   return after == before;
 }
 
-// A unit that an admin has raised past the cap keeps that priority only for the same work.
-bool asks_the_same(const UnitSpec& a, const UnitSpec& b) {
-  const auto same_pods = [](const PodSet& one, const PodSet& other) {
-    return one.count == other.count && one.spot == other.spot &&
-           one.pod.fingerprint == other.pod.fingerprint && one.pod.requests == other.pod.requests;
+bool asks_no_more(const UnitSpec& before, const UnitSpec& after) {
+  const auto no_more = [](const PodSet& was, const PodSet& is) {
+    return is.count <= was.count && is.spot == was.spot &&
+           is.pod.fingerprint == was.pod.fingerprint && is.pod.requests == was.pod.requests;
   };
-  return a.priority == b.priority && a.priority_class_ref == b.priority_class_ref &&
-         a.queue_name == b.queue_name && std::ranges::equal(a.pod_sets, b.pod_sets, same_pods);
+  return after.queue_name == before.queue_name &&
+         std::ranges::equal(before.pod_sets, after.pod_sets, no_more);
+}
+
+bool has_passed_a_check(const Object& unit) {
+  return std::ranges::count(unit.status_as<UnitStatus>().admission_checks, CheckVerdict::Ready,
+                            &CheckState::state) > 0;
 }
 
 constexpr std::string_view not_its_admission = "a submitter has no say in admission";
@@ -180,10 +184,16 @@ Result<> PermittedAuthor::may_leave(const Operation& operation, const Object* be
       !is_owners_report(before->status_as<UnitStatus>(), after.status_as<UnitStatus>())) {
     return denied_change(permit_, after.key(), not_its_admission);
   }
-  if (!defines(operation.action) ||
-      (before != nullptr &&
-       asks_the_same(before->spec_as<UnitSpec>(), after.spec_as<UnitSpec>()))) {
-    return {};
+  if (!defines(operation.action)) return {};
+  if (before == nullptr) return check_priority(after);
+
+  // What others have granted, a check's approval or a priority past the cap, is for that work only.
+  const auto& was = before->spec_as<UnitSpec>();
+  const auto& is = after.spec_as<UnitSpec>();
+  if (asks_no_more(was, is)) {
+    if (is.priority == was.priority && is.priority_class_ref == was.priority_class_ref) return {};
+  } else if (has_passed_a_check(*before)) {
+    return denied_change(permit_, after.key(), "an admission check has passed it as it is");
   }
   return check_priority(after);
 }

@@ -1,6 +1,7 @@
 // Every role against every operation, through both doors of a real server.
 
 #include <fmt/core.h>
+#include <gmock/gmock.h>
 
 #include <array>
 #include <map>
@@ -211,6 +212,34 @@ std::vector<Row> reads() {
        everybody,
        calls(api::GetStatus{}),
        {gets("/version"), gets("/apis")}},
+  };
+}
+
+std::vector<Row> questions() {
+  const std::string own = "/sluice/v1/";
+  return {
+      {"explain",
+       team,
+       calls(api::Explain{in_team("waiting")}),
+       {gets(own + "namespaces/team/workloads/waiting/explain")}},
+      {"estimate a local queue",
+       team,
+       calls(api::Estimate{local_queue_key("q", "team")}),
+       {gets(own + "namespaces/team/localqueues/q/estimates")}},
+      {"estimate a cluster queue",
+       everybody,
+       calls(api::Estimate{key_of(Kind::ClusterQueue, "q")}),
+       {gets(own + "clusterqueues/q/estimates")}},
+      {"ask what a unit would do",
+       team,
+       calls(api::WhatIf{{Manifest{team_unit("new")}}}),
+       {{"POST", own + "what-if?namespace=team", workload("name: new")}}},
+      {"read a namespace's usage",
+       team,
+       calls(api::Usage{{.since = std::chrono::floor<Duration>(std::chrono::system_clock::now()),
+                         .namespaces = {"team"}}}),
+       {gets(own + "usage?namespace=team")}},
+      {"read the metrics", unlimited, {}, {gets("/metrics")}},
   };
 }
 
@@ -464,11 +493,41 @@ class Roles : public testing::Test {
 };
 
 TEST_F(Roles, Reading) { check(reads()); }
+TEST_F(Roles, Asking) { check(questions()); }
 TEST_F(Roles, Submitting) { check(submissions()); }
 TEST_F(Roles, OwnUnits) { check(upkeep_of("own", owners)); }
 TEST_F(Roles, OtherPeoplesUnits) { check(upkeep_of("theirs", admins)); }
 TEST_F(Roles, OwnAdmission) { check(own_admission()); }
 TEST_F(Roles, Administration) { check(administration(server.directory() / "backup")); }
+
+TEST(LimitedIdentity, IsToldNoNameOfAnotherNamespace) {
+  const SecureServer server(identity("all", "role: reader") +
+                            identity("limited", "role: reader, namespaces: default"));
+  const auto hidden = [](std::string_view name) {
+    return unit(name).in_namespace("hidden-team").in("hidden-queue").cpu(4);
+  };
+  Transaction scene = working_queue(cluster_queue("q").cpu(4).strict().preempts());
+  scene.operations.push_back(create(local_queue("hidden-queue", "q").in_namespace("hidden-team")));
+  scene.operations.push_back(
+      create(hidden("hidden-a").annotation(annotation::expected_duration, "1h")));
+  scene.operations.push_back(create(hidden("hidden-b")));
+  scene.operations.push_back(create(unit("mine").cpu(4)));
+  must(connect_to(server.address()).transact(scene));
+
+  for (const HttpStep& step : {gets("/sluice/v1/namespaces/default/workloads/mine/explain"),
+                               gets("/sluice/v1/namespaces/default/localqueues/q/estimates"),
+                               gets("/sluice/v1/clusterqueues/q/estimates"),
+                               HttpStep{"POST", "/sluice/v1/what-if", workload("name: new", 4, 1)},
+                               gets("/sluice/v1/usage")}) {
+    const auto answer_to = [&](std::string_view name) {
+      const Answer answer = server.https(token_of(name))->send(step.method, step.target, step.body);
+      EXPECT_EQ(answer.status, 200) << answer.message.body;
+      return answer.message.body;
+    };
+    EXPECT_THAT(answer_to("all"), testing::HasSubstr("hidden")) << step.target;
+    EXPECT_THAT(answer_to("limited"), testing::Not(testing::HasSubstr("hidden"))) << step.target;
+  }
+}
 
 }  // namespace
 }  // namespace sluice::test

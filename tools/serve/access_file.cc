@@ -197,7 +197,7 @@ Result<service::Identities> parse_identities(std::string_view text) {
     std::string_view message = documents.error().message;
     return fail(Code::Malformed,
                 fmt::format("{}: this is not valid YAML or JSON; look for a missing dash or quote, "
-                            "a tab, or a key that is there twice",
+                            "a tab, a comment without #, or a key that is there twice",
                             take_until(message, ':')));
   }
   // A file is empty for a moment while it is rewritten.

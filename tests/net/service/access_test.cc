@@ -118,6 +118,20 @@ TEST_F(Access, AUnitThatAnAdminHasRaisedStaysItsOwnersButCannotGrow) {
   EXPECT_EQ(send(*one, {{upsert(unit("a").cpu(6).priority(9))}}).code(), Code::Forbidden);
 }
 
+TEST_F(Access, AChecksApprovalCannotBeCarriedOverToOtherWork) {
+  commit({{create(admission_check("gate")),
+           {key_of(Kind::AdmissionCheck, "gate"), op::SetCondition{{"Active", Truth::True, "Up"}}},
+           upsert(cluster_queue("q").cpu(4).check("gate"))}});
+  list_identities({submitter("one")});
+  const auto one = open_as("one");
+  send(*one, {{create(unit("a").cpu(1))}}).value();
+  commit({unit_key("a"), op::SetCheck{{"gate", CheckVerdict::Ready}}});
+  ASSERT_EQ(phase("a"), Phase::Admitted);
+  EXPECT_THAT(send(*one, {{{unit_key("a"), op::Release{}}, upsert(unit("a").cpu(4))}}).message(),
+              HasSubstr("an admission check has passed it as it is"));
+  EXPECT_TRUE(send(*one, {{upsert(unit("a").cpu(1).priority(-1))}}).ok());
+}
+
 TEST_F(Access, ACapByClassFollowsTheClassAndIsClosedWithoutIt) {
   list_identities({{"one", Role::Submitter, {}, Text("normal")}});
   const auto one = open_as("one");
@@ -173,6 +187,9 @@ TEST_F(Access, AClientIdGivesNeitherTheReceiptsNorTheConnectionOfAnotherIdentity
   auto two = open_as("two", {.client = client});
   EXPECT_EQ(receipts(*two).code(), Code::Expired);  // The other may yet write.
   EXPECT_TRUE(send(*one, {{create(unit("a"))}}, 7).ok());
+  EXPECT_EQ(send(*one, {{create(unit("a"))}}, 8).code(), Code::AlreadyExists);
+  EXPECT_NE(one->verdict_on(8), nullptr);
+  EXPECT_EQ(two->verdict_on(8), nullptr);
   one.reset();
   EXPECT_EQ(receipts(*two).code(), Code::Expired);
   two.reset();
