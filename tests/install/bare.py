@@ -75,7 +75,8 @@ def bootstrap(path: Path) -> None:
     run("debootstrap", "--variant=minbase", "bookworm", path, mirrors[0])
     if proxy := os.environ.get("http_proxy", ""):
         (path / "etc/apt/apt.conf.d/90proxy").write_text(f'Acquire::http::Proxy "{proxy}";\n')
-    # As in Debian's container images: installing a package starts no service.
+    # As in Debian's container images: installing a package syncs nothing and starts no service.
+    (path / "etc/dpkg/dpkg.cfg.d/unsafe-io").write_text("force-unsafe-io\n")
     policy = path / "usr/sbin/policy-rc.d"
     policy.write_text("#!/bin/sh\nexit 101\n")
     policy.chmod(0o755)

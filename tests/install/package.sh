@@ -81,11 +81,14 @@ use_client found -DCMAKE_PREFIX_PATH="$prefix"
 
 step "a project builds the client with FetchContent, from the last commit, and nothing else"
 hidden=()
-for package in absl CLI11 GTest PkgConfig RocksDB simdjson spdlog yaml-cpp; do
+for package in absl CLI11 GTest RocksDB simdjson spdlog yaml-cpp; do
   hidden+=("-DCMAKE_DISABLE_FIND_PACKAGE_$package=ON")
 done
 use_client fetched -DSLUICE_GIT_URL="file://$root" "${hidden[@]}" \
   -DSLUICE_GIT_TAG="$(git -C "$root" rev-parse HEAD)"
+if grep -iE 'jemalloc|liblz4|libuv|llhttp|protozero' fetched/CMakeCache.txt; then
+  die "it looked for the server's libraries"
+fi
 built=$(find fetched -name '*.a' -printf '%f\n' | sort | xargs)
 [[ $built == "$(echo libsluice_{address,client,codec,model,protocol,tls}.a)" ]] || die "it built $built"
 
