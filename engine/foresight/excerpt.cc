@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <set>
 
+#include "engine/foresight/wording.h"
+
 namespace sluice::foresight {
 namespace {
 
@@ -76,8 +78,8 @@ class Excerpter {
     if (!has_room()) {
       return fail(Code::TooLarge,
                   fmt::format("the cohort trees concerned have more than {} queues and running "
-                              "units, which is all that a look-ahead copies",
-                              effort_.others_max));
+                              "units, which is all that a look-ahead copies{}",
+                              effort_.others_max, hint_at_more(effort_)));
     }
     copy_lines();
     for (const Kind kind : shared_kinds) {

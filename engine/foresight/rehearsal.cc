@@ -7,6 +7,7 @@
 
 #include "engine/admission/line.h"
 #include "engine/admission/size_filter.h"
+#include "engine/foresight/wording.h"
 #include "engine/lifecycle/operations.h"
 
 namespace sluice::foresight {
@@ -173,8 +174,7 @@ std::vector<Change> Rehearsal::take_changes() {
 }
 
 std::string Rehearsal::why_unknown(Doubt doubt) const {
-  const std::string_view hint =
-      effort_.work_max < thorough_effort.work_max ? "; a thorough one goes further" : "";
+  const std::string_view hint = hint_at_more(effort_);
   if (doubt == Doubt::Work)
     return fmt::format("it takes more steps than a look-ahead allows{}", hint);
   return fmt::format("it may depend on waiting units beyond the {} that a look-ahead copies{}",

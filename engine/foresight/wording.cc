@@ -49,6 +49,10 @@ std::string worded(const Text& resource, Amount amount) {
   return fmt::format("{} {}", format_amount(resource, amount), resource);
 }
 
+std::string_view hint_at_more(const Effort& effort) {
+  return effort.work_max < thorough_effort.work_max ? "; a thorough one goes further" : "";
+}
+
 Key key_of(const QuotaNode& node) {
   return {node.is_queue ? Kind::ClusterQueue : Kind::Cohort, {}, node.name};
 }
