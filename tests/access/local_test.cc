@@ -142,7 +142,8 @@ TEST(Local, UsersTextCannotSteerATerminal) {
   }
   expect_tame(cells, "a Table");
   server.stop();
-  expect_tame(run(sluice_command({"store", "dump", "--data", server.data()})).out, "a dump");
+  expect_tame(run(sluice_command(words("store dump -o yaml --data", {server.data()}))).out,
+              "a dump");
   expect_tame(run(sluice_command({"serve", "--data", server.data(), "--socket", server.socket(),
                                   "--log-format", "json", "--access", text}))
                   .err,

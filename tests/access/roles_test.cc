@@ -239,6 +239,7 @@ std::vector<Row> questions() {
        calls(api::Usage{{.since = std::chrono::floor<Duration>(std::chrono::system_clock::now()),
                          .namespaces = {"team"}}}),
        {gets(own + "usage?namespace=team")}},
+      {"open the web page", everybody, {}, {gets("/ui"), gets("/ui/overview")}},
       {"read the metrics", unlimited, {}, {gets("/metrics")}},
   };
 }
@@ -514,11 +515,12 @@ TEST(LimitedIdentity, IsToldNoNameOfAnotherNamespace) {
   scene.operations.push_back(create(unit("mine").cpu(4)));
   must(connect_to(server.address()).transact(scene));
 
-  for (const HttpStep& step : {gets("/sluice/v1/namespaces/default/workloads/mine/explain"),
-                               gets("/sluice/v1/namespaces/default/localqueues/q/estimates"),
-                               gets("/sluice/v1/clusterqueues/q/estimates"),
-                               HttpStep{"POST", "/sluice/v1/what-if", workload("name: new", 4, 1)},
-                               gets("/sluice/v1/usage")}) {
+  for (const HttpStep& step :
+       {gets("/sluice/v1/namespaces/default/workloads/mine/explain"),
+        gets("/sluice/v1/namespaces/default/localqueues/q/estimates"),
+        gets("/sluice/v1/clusterqueues/q/estimates"),
+        HttpStep{"POST", "/sluice/v1/what-if", workload("name: new", 4, 1)},
+        gets("/sluice/v1/usage"), gets("/ui/overview"), gets("/ui/overview?queue=q")}) {
     const auto answer_to = [&](std::string_view name) {
       const Answer answer = server.https(token_of(name))->send(step.method, step.target, step.body);
       EXPECT_EQ(answer.status, 200) << answer.message.body;

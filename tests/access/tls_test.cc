@@ -112,7 +112,9 @@ TEST_F(Tls, StrangersAreRefusedAtBothDoors) {
               0);
   }
 
-  for (const std::string& target : {workloads, std::string("/version"), std::string("/nowhere")}) {
+  for (const std::string& target :
+       {workloads, std::string("/version"), std::string("/metrics"), std::string("/ui/overview"),
+        std::string("/sluice/v1/usage"), std::string("/nowhere")}) {
     const Answer answer = server.https("")->send("GET", target);
     EXPECT_EQ(answer["reason"], "Unauthorized") << target;
     EXPECT_EQ(answer.message.header("www-authenticate"), "Bearer");
