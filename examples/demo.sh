@@ -12,7 +12,7 @@ server='' watch=''
 
 clean_up() {
   for pid in $watch $server; do
-    kill "$pid" 2>/dev/null && wait "$pid" 2>/dev/null || true
+    if kill "$pid" 2>/dev/null; then wait "$pid" 2>/dev/null || true; fi
   done
   rm -rf "$scratch"
 }

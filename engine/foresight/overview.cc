@@ -33,6 +33,14 @@ NodeOverview overview_of_node(const CohortTree& tree, const QuotaNode& node) {
   return shown;
 }
 
+Needs held_in(const ClusterQueueBook& queue) {
+  Needs held;
+  for (const auto& [pair, book] : queue.pairs) {
+    if (book.held != 0 && book.cell != nullptr) add_need(held, book.cell, saturate(book.held));
+  }
+  return held;
+}
+
 void add_trees(Books& books, Overview& overview) {
   Forest& forest = books.forest();
   std::set<const CohortTree*> seen;
@@ -42,6 +50,11 @@ void add_trees(Books& books, Overview& overview) {
     if (!book.object) continue;
     const CohortTree& tree = *forest.in_tree(*forest.find_cluster_queue(name)).tree;
     if (!seen.insert(&tree).second) continue;
+    // A hold is for quota that its victims still use, which must not count twice.
+    Supposition without_holds;
+    for (const QuotaNode& node : tree.quota().nodes()) {
+      if (node.is_queue) without_holds.remove(held_in(*tree.queue_at(node).book), Picture::Committed);
+    }
     for (const QuotaNode& node : tree.quota().nodes()) {
       if (overview.nodes.size() == Overview::nodes_max) break;
       overview.nodes.push_back(overview_of_node(tree, node));

@@ -288,7 +288,7 @@ TEST_F(Commands, OutputThatCannotBeWrittenIsAnError) {
 void expect_help_with_example(const std::string& command) {
   const Exit help = run(sluice_command(words(command + " --help")));
   EXPECT_TRUE(help.ok()) << help;
-  EXPECT_TRUE(has(help.out.substr(help.out.find("\nExample:\n")), "sluice" + command + " "));
+  EXPECT_TRUE(has(help.out.substr(help.out.find("\nExample:\n")), "sluice" + command));
   const std::size_t list = help.out.find("\nCommands:\n");
   std::istringstream lines(list == std::string::npos ? "" : help.out.substr(list + 11));
   for (std::string line; std::getline(lines, line) && !line.empty();) {

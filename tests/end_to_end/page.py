@@ -43,7 +43,10 @@ class Reader:
         self.until(lambda: all(text in self.text(selector) for text in texts))
 
     def clicks(self, text):
-        self.until(lambda: self.browser.find_element(By.LINK_TEXT, text).click() is None)
+        def click():
+            self.browser.find_element(By.LINK_TEXT, text).click()
+            return True
+        self.until(click)
 
     def enters(self, selector, text):
         self.all(selector)[0].send_keys(text + "\n")

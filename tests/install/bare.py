@@ -125,7 +125,7 @@ def build_image(base: Path, source: Path) -> Root:
         elif verb == "USER":
             root.user = rest
         elif verb == "ENV":
-            root.variables.update(word.split("=", 1) for word in words)
+            root.variables.update(word.partition("=")[::2] for word in words)
         elif verb in ("ENTRYPOINT", "CMD", "HEALTHCHECK"):
             root.programs[verb] = json.loads(rest.removeprefix("CMD"))
         elif verb != "VOLUME":

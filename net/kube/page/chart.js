@@ -6,7 +6,7 @@ import { counted, svg } from "./dom.js";
 
 const width = 600;
 const left = 52;
-const plotHeight = 70;
+const plotHeight = 48;
 const titleHeight = 24;
 
 /** @type {(x: number, y: number, anchor: string, text: string) => SVGElement} */

@@ -39,6 +39,8 @@ async function refreshOverview() {
   }
 }
 
+let shownUnit = "";
+
 async function refreshUnit() {
   const { unit: name, queue } = currentPlace();
   if (name) {
@@ -49,6 +51,8 @@ async function refreshUnit() {
     show("unit", { name, explanation, timeline, queue }, drawUnit);
   }
   byId("unit").hidden = !name;
+  if (name && name !== shownUnit) byId("unit").scrollIntoView({ block: "nearest" });
+  shownUnit = name;
 }
 
 /**
@@ -86,6 +90,5 @@ function onSubmit(form, input, use) {
 
 onSubmit("sign-in", "token", signIn);
 onSubmit("find", "find-name", (unit) => location.assign(addressOf({ unit })));
-addEventListener("hashchange", () => scrollTo(0, 0));
 keepFresh(refreshOverview, 1000);
 keepFresh(refreshUnit, 2000);
