@@ -9,8 +9,8 @@ from typing import Iterator, NamedTuple
 LAYERS = [
     "engine/model/", "engine/quota/", "engine/books/", "engine/admission/", "engine/lifecycle/",
     "engine/foresight/", "engine/", "storage/codec/", "storage/", "net/address/", "net/tls/",
-    "net/loop/", "net/http/", "net/protocol/", "net/client/", "net/service/", "net/native/",
-    "net/kube/", "net/monitor/", "tools/", "examples/", "tests/",
+    "net/loop/", "net/http/", "net/protocol/", "net/client/", "net/service/", "net/cluster/",
+    "net/native/", "net/kube/", "net/monitor/", "tools/", "examples/", "tests/",
 ]
 
 

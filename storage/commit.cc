@@ -14,6 +14,19 @@ std::uint64_t digest_of(Revision version) {
   return mixed ^ (mixed >> 31);
 }
 
+Result<Commit> Commit::of_entry(std::string_view entry) {
+  const Result<Records> records = Records::unpack(entry);
+  SLUICE_TRY(records);
+  Commit commit;
+  commit.first_ = records->header().first;
+  commit.records_.reserve(records->header().record_bytes);
+  for (std::size_t index = 0; index < records->size(); ++index) {
+    commit.records_ += (*records)[index];
+    commit.record_ends_.push_back(commit.records_.size());
+  }
+  return commit;
+}
+
 void Commit::add(std::span<const Change> changes, Timestamp time, const Origin& origin,
                  std::span<const OperationResult> results) {
   SLUICE_CHECK(!changes.empty());

@@ -40,6 +40,9 @@ std::uint64_t digest_of(Revision version);
 // The transactions that one sync makes durable. One thread fills it; then any number may read it.
 class Commit {
  public:
+  // The records of a journal's entry, for reading only. Damaged if it is no entry.
+  static Result<Commit> of_entry(std::string_view entry);
+
   // Encodes each change, once. Requires at least one change, and revisions that go on from the last
   // one added. `results` are kept only if `origin` names a client.
   void add(std::span<const Change> changes, Timestamp time, const Origin& origin = {},

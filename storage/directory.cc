@@ -20,6 +20,8 @@ constexpr std::string_view creating_file = "creating";
 constexpr std::string_view unfinished_file = "unfinished";
 constexpr std::string_view database_folder = "db";
 constexpr std::string_view scratch_folder = "scratch";
+constexpr std::string_view replacement_folder = "replacement.partial";
+constexpr std::string_view finished_replacement_folder = "replacement";
 constexpr std::string_view lock_file = "lock";
 constexpr std::string_view mark_file = "mark";
 constexpr std::string_view reserve_file = "reserve";
@@ -52,8 +54,16 @@ Result<MarkSlots> read_mark_slots(const Directory& directory) {
 }
 
 std::string encode_identity(const Identity& identity) {
-  return fmt::format("{}{}\nid {}\n{}", identity_prefix, format_version, to_string(identity.id),
+  return fmt::format("{}{}\nid {}\n{}{}", identity_prefix, format_version, to_string(identity.id),
+                     identity.node != Uid{} ? "node " + to_string(identity.node) + "\n" : "",
                      identity.backup ? "backup\n" : "");
+}
+
+Uid uid_after(std::string_view text, std::string_view label) {
+  const std::size_t found = text.find(label);
+  if (found == std::string_view::npos) return {};
+  text.remove_prefix(found + label.size());
+  return parse_uid(text.substr(0, text.find('\n'))).value_or(Uid{});
 }
 
 Result<Identity> decode_identity(const Directory& directory, std::string_view text) {
@@ -67,20 +77,16 @@ Result<Identity> decode_identity(const Directory& directory, std::string_view te
                             "the newer sluice that wrote it",
                             directory.path(), format, format_version));
   }
-  constexpr std::string_view id_label = "\nid ";
-  if (const std::size_t label = text.find(id_label); label != std::string_view::npos) {
-    const std::string_view rest = text.substr(label + id_label.size());
-    const Identity identity{parse_uid(rest.substr(0, rest.find('\n'))).value_or(Uid{}),
-                            rest.ends_with("\nbackup\n")};
-    if (text == encode_identity(identity)) return identity;
-  }
+  const Identity identity{uid_after(text, "\nid "), text.ends_with("\nbackup\n"),
+                          uid_after(text, "\nnode ")};
+  if (text == encode_identity(identity)) return identity;
   return fail(Code::Damaged, directory.file(identity_file) + " cannot be understood");
 }
 
 // A fresh volume has lost+found, and a server may have bound its socket here already.
 bool is_incidental(const Directory& directory, const std::string& name) {
   struct stat info {};
-  return name == lock_file || name == "lost+found" ||
+  return name == lock_file || name == replacement_folder || name == "lost+found" ||
          (::stat(directory.file(name).c_str(), &info) == 0 && S_ISSOCK(info.st_mode));
 }
 
@@ -149,6 +155,10 @@ Result<Directory::Contents> Directory::contents() const {
 }
 
 Result<Identity> Directory::identity() const {
+  if (is_being_replaced()) {
+    return fail(Code::Invalid,
+                path_ + " was stopped while its store was replaced; `sluice serve` completes that");
+  }
   const auto found = contents();
   SLUICE_TRY(found);
   const auto refusal = [&](std::string_view why) {
@@ -266,6 +276,41 @@ Result<> Directory::finish(const Identity& identity, Revision head) const {
   const std::string marker = file(creating ? creating_file : unfinished_file);
   SLUICE_TRY(disk_->overwrite(marker, 0, encode_identity(identity)));
   return disk_->rename(marker, file(identity_file));
+}
+
+Result<> Directory::set_identity(const Identity& identity) const {
+  const std::string draft = file(identity_file) + ".new";
+  SLUICE_TRY(disk_->write(draft, encode_identity(identity)));
+  return disk_->rename(draft, file(identity_file));
+}
+
+Result<Directory> Directory::replacement() const {
+  SLUICE_TRY(disk_->remove(file(replacement_folder)));
+  return below(replacement_folder);
+}
+
+Result<> Directory::replace() const {
+  SLUICE_TRY(disk_->rename(file(replacement_folder), file(finished_replacement_folder)));
+  return resume_replacing();
+}
+
+Result<> Directory::resume_replacing() const {
+  const Directory from = below(finished_replacement_folder);
+  for (const std::string_view name : {database_folder, mark_file, identity_file}) {
+    const Result<bool> left = disk_->exists(from.file(name));
+    SLUICE_TRY(left);
+    if (!*left) continue;
+    SLUICE_TRY(disk_->remove(file(name)));
+    SLUICE_TRY(disk_->rename(from.file(name), file(name)));
+    SLUICE_TRY(disk_->sync_parent(from.file(name)));
+  }
+  SLUICE_TRY(disk_->remove(file(creating_file)));
+  return disk_->remove(from.path());
+}
+
+bool Directory::is_being_replaced() const {
+  struct stat info {};
+  return ::stat(file(finished_replacement_folder).c_str(), &info) == 0;
 }
 
 Result<Revision> Directory::read_mark() const {

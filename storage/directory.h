@@ -17,6 +17,7 @@ inline constexpr std::uint32_t format_version = 1;
 struct Identity {
   Uid id;
   bool backup = false;  // It shares its source's id, so it must never be served.
+  Uid node;             // Set if it is one node's copy of a group's store.
 };
 
 // Held by the one process that may write a directory, until it is destroyed or the process ends.
@@ -76,6 +77,15 @@ class Directory {
   // Nothing if it is to be an empty store. Requires the lock.
   Result<> begin(bool empty_store) const;
   Result<> finish(const Identity& identity, Revision head) const;
+
+  Result<> set_identity(const Identity& identity) const;  // Of a store. Requires the lock.
+
+  // A store is replaced by building another in replacement(), which is wiped first, and then calling
+  // replace(). If that is cut short, resume_replacing() completes it. All require the lock.
+  Result<Directory> replacement() const;
+  Result<> replace() const;
+  Result<> resume_replacing() const;
+  bool is_being_replaced() const;
 
   Result<Revision> read_mark() const;
   Result<> write_mark(Revision head) const;

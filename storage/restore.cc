@@ -1,5 +1,6 @@
 #include "storage/restore.h"
 
+#include "storage/checkpoint.h"
 #include "storage/ledger_table.h"
 #include "storage/offline.h"
 #include "storage/seed.h"
@@ -80,6 +81,26 @@ Result<RestoreReport> restore(const RestoreOptions& options, Timestamp now,
     if (!newest_refusal) newest_refusal = at.error();
   }
   return tl::unexpected(*newest_refusal);
+}
+
+Result<std::optional<Incarnation>> leave_group(const std::string& directory, Timestamp now) {
+  const Directory place(directory);
+  SLUICE_TRY(complete_replacement(place));
+  if (place.identity().value_or(Identity{}).node == Uid{}) return std::nullopt;
+  // Opening it for writing makes its whole log count, which a reader beside the lock would not.
+  auto store = Store::open({.directory = directory, .reserve_bytes = 0});
+  SLUICE_TRY(store);
+  const Result<RestoreReport> made = place.replacement().and_then([&](const Directory& fresh) {
+    return (*store)->snapshot().and_then([&](Snapshot source) {
+      return restore_from(source, source.head(), {.directory = fresh.path()}, now, {});
+    });
+  });
+  SLUICE_TRY(made);
+  store->reset();
+  const auto lock = place.lock();
+  SLUICE_TRY(lock);
+  SLUICE_TRY(place.replace());
+  return made->store;
 }
 
 }  // namespace sluice::storage

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <variant>
 
@@ -46,5 +47,9 @@ struct RestoreReport {
 // Refuses a directory that is not empty. If it is interrupted, that is marked unfinished.
 Result<RestoreReport> restore(const RestoreOptions& options, Timestamp now,
                               const Progress& progress = {});
+
+// Readies a directory for a server that is in no group. One node's copy of a group's store becomes
+// a new incarnation, in place, since the group may go on without it. Any other is left as it is.
+Result<std::optional<Incarnation>> leave_group(const std::string& directory, Timestamp now);
 
 }  // namespace sluice::storage

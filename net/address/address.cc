@@ -12,6 +12,8 @@
 #include <cstdlib>
 #include <system_error>
 
+#include "engine/model/syntax.h"
+
 namespace sluice {
 namespace {
 
@@ -19,6 +21,20 @@ constexpr std::string_view unix_scheme = "unix:";
 constexpr std::size_t socket_path_bytes_max = sizeof(sockaddr_un::sun_path) - 1;
 
 std::string default_directory() { return fmt::format("/tmp/sluice-{}", geteuid()); }
+
+Result<std::vector<Address>> parse_addresses(std::string_view text) {
+  std::vector<Address> addresses;
+  for (std::string_view rest = text; !rest.empty();) {
+    Result<Address> address = parse_address(trim(take_until(rest, ',')));
+    if (!address && text.starts_with(unix_scheme)) {
+      // The comma is a part of the path.
+      return parse_address(text).map([](const Address& only) { return std::vector{only}; });
+    }
+    SLUICE_TRY(address);
+    addresses.push_back(*std::move(address));
+  }
+  return addresses;
+}
 
 }  // namespace
 
@@ -80,13 +96,13 @@ bool is_loopback(const Address& address) {
 
 Address default_address() { return {.path = default_directory() + "/sluice.sock"}; }
 
-Result<Address> choose_server(std::string_view given) {
-  if (!given.empty()) return parse_address(given);
+Result<std::vector<Address>> choose_servers(std::string_view given) {
+  if (!given.empty()) return parse_addresses(given);
   const char* const variable = secure_getenv("SLUICE_SERVER");
-  if (variable == nullptr || *variable == '\0') return default_address();
-  Result<Address> address = parse_address(variable);
-  if (!address) address.error().message.insert(0, "SLUICE_SERVER: ");
-  return address;
+  if (variable == nullptr || *variable == '\0') return std::vector{default_address()};
+  Result<std::vector<Address>> addresses = parse_addresses(variable);
+  if (!addresses) addresses.error().message.insert(0, "SLUICE_SERVER: ");
+  return addresses;
 }
 
 Result<> check_default_directory(const Address& address, bool create) {

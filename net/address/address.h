@@ -32,9 +32,9 @@ bool is_loopback(const Address& address);
 // shell, cron and a service of one user agree on it.
 Address default_address();
 
-// The server that a client means: `given` unless that is empty, else $SLUICE_SERVER, else the
-// default address.
-Result<Address> choose_server(std::string_view given);
+// The servers that a client means, with commas between the nodes of a group: `given` unless that is
+// empty, else $SLUICE_SERVER, else the default address. Never none.
+Result<std::vector<Address>> choose_servers(std::string_view given);
 
 // The default socket's directory has a name that anyone could take first. For that address this
 // refuses a directory that is not the user's alone, after creating it if `create` is set.

@@ -9,9 +9,9 @@ namespace sluice::client {
 namespace {
 
 Result<std::unique_ptr<Core>> make_core(const Options& options) {
-  const auto address = choose_server(options.server);
-  SLUICE_TRY(address);
-  return std::make_unique<Core>(options, *address);
+  auto addresses = choose_servers(options.server);
+  SLUICE_TRY(addresses);
+  return std::make_unique<Core>(options, *std::move(addresses));
 }
 
 template <class Reply>
@@ -48,8 +48,8 @@ Result<Client> Client::connect(const Options& options) {
     const auto status = (*core)->greet();
     SLUICE_TRY(status);
     if (status->state == api::ServerState::Ready) return Client(*std::move(core));
-    if (status->state != api::ServerState::Starting || steady_now() >= deadline) {
-      return tl::unexpected((*core)->not_ready(*status));
+    if (!is_about_to_serve(*status) || steady_now() >= deadline) {
+      return tl::unexpected((*core)->trouble());
     }
   }
 }
@@ -143,5 +143,6 @@ void Client::wake() const { core_->wake(); }
 Link Client::link() const { return core_->link(); }
 std::optional<Instant> Client::absent_at() const { return core_->absent_at(); }
 const Options& Client::options() const { return core_->options(); }
+const std::string& Client::server() const { return core_->server(); }
 
 }  // namespace sluice::client

@@ -16,7 +16,8 @@
 namespace sluice::client {
 
 struct Options {
-  // "unix:PATH" or "HOST:PORT". If empty: $SLUICE_SERVER, or else the user's default socket.
+  // "unix:PATH" or "HOST:PORT", or the nodes of a group with commas between them. If empty:
+  // $SLUICE_SERVER, or else the user's default socket.
   std::string server;
   // How long a call may take, reconnecting included, on top of any wait that it asks for.
   Duration timeout = std::chrono::seconds(30);
@@ -67,13 +68,14 @@ using Callback = std::function<void(Result<typename Request::Reply>)>;
 // watches without a gap or a repeat, learns which transactions were applied, and sends only the
 // rest again. A transaction that fails with OutcomeUnknown may or may not have happened; after any
 // other error it has not. If either side refuses the other's credentials, every open call and watch
-// ends with Unauthenticated.
+// ends with Unauthenticated. Given several addresses it goes on at the next one, also when a server
+// falls silent.
 class Client {
  public:
-  // Waits for a server that is starting. If none listens, or it is not ready for another reason,
-  // it fails at once with Unavailable and one line that says what to do.
+  // Waits for a server that is starting or electing. If none listens, or none is ready for another
+  // reason, it fails at once with Unavailable and one line that says what to do.
   static Result<Client> connect(const Options& options = {});
-  // The status of a server, ready or not.
+  // The status of the first server that is ready, or else of one that answers.
   static Result<api::ServerStatus> probe(const Options& options = {});
 
   Client(Client&& other) noexcept;
@@ -119,9 +121,10 @@ class Client {
 
   Link link() const;
   // The last moment at which nobody listened on the Unix socket, if there was one. Any later server
-  // has given every claim a full lease from after it.
+  // has given every claim a full lease from after it. Never for a node, whose group goes on.
   std::optional<Instant> absent_at() const;
   const Options& options() const;  // With `server` and `credentials` filled in.
+  const std::string& server() const;  // The one that it uses, or has last tried.
 
  private:
   explicit Client(std::unique_ptr<Core> core);

@@ -42,11 +42,14 @@ bool Core::Call::is_write() const {
   return is_ordered_write() || std::holds_alternative<api::ClaimNext>(request);
 }
 
-Core::Core(Options options, Address address)
+Core::Core(Options options, std::vector<Address> addresses)
     : options_(std::move(options)),
-      address_(std::move(address)),
+      addresses_(std::move(addresses)),
       wake_descriptor_(eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC)) {
-  options_.server = to_string(address_);
+  options_.server.clear();
+  for (const Address& address : addresses_) {
+    options_.server += (options_.server.empty() ? "" : ",") + to_string(address);
+  }
   options_.credentials = with_variables(options_.credentials);
   SLUICE_CHECK(getrandom(&client_id_, sizeof client_id_, 0) == sizeof client_id_);
 }
@@ -145,7 +148,7 @@ Error Core::late(const Call& call) const {
   Error error = trouble_;
   if (state_ == State::Ready) {
     error = {Code::Timeout,
-             fmt::format("the server at {} did not answer in time", options_.server)};
+             fmt::format("the server at {} did not answer in time", server_)};
   }
   if (call.sent && call.is_write()) {
     return {Code::OutcomeUnknown, "the request may or may not have been applied: " + error.message};
@@ -160,14 +163,19 @@ void Core::poll(std::optional<Duration> timeout, int descriptor) {
   news_ = false;
   for (bool again = true; again;) {
     if (state_ == State::Down && steady_now() >= next_try_) open();
+    const Instant next_check = check_for_silence();
     socket_.flush();
     const bool trying = state_ == State::Down || state_ == State::Greeting;
-    const Instant wake_at = std::min({until, first_deadline_, trying ? next_try_ : until});
+    const Instant wake_at = std::min({until, first_deadline_, trying ? next_try_ : next_check});
     const bool woken = wait_for_input(news_ ? Instant{} : wake_at, descriptor);
 
     const Instant now = steady_now();
     if (state_ == State::Greeting && now >= next_try_) {
-      drop({Code::Timeout, fmt::format("the server at {} does not answer", options_.server)});
+      ++late_greetings_;
+      drop({Code::Timeout, fmt::format("the server at {} does not answer", server_)});
+    }
+    if (pinged_at_ && now >= next_check && state_ != State::Down) {
+      drop({Code::Unavailable, fmt::format("the server at {} has fallen silent", server_)});
     }
     end_due_calls(now);
     leave_if_answered();
@@ -187,6 +195,8 @@ bool Core::wait_for_input(Instant until, int descriptor) {
     return false;
   }
   if (watched[0].revents != 0) {
+    heard_at_ = steady_now();
+    pinged_at_.reset();
     if (const int error = socket_.receive(watched[0].revents)) drop_for_errno(error);
     read_responses();
   }
@@ -205,7 +215,7 @@ void Core::read_responses() {
     auto received = protocol::read_response(socket_.input());
     if (!received) {
       drop({Code::Unavailable, fmt::format("cannot understand the server at {}: {}",
-                                           options_.server, to_string(received.error()))});
+                                           server_, to_string(received.error()))});
       return;
     }
     if (received->size == 0) return;
@@ -221,10 +231,15 @@ void Core::dispatch(std::uint64_t id, protocol::Response& response) {
     if (failure != nullptr) {
       const bool unknown = failure->error.code == Code::Unauthenticated;
       drop({unknown ? Code::Unauthenticated : Code::Unavailable,
-            fmt::format("the server at {} refused the connection: {}", options_.server,
+            fmt::format("the server at {} refused the connection: {}", server_,
                         to_string(failure->error))});
     }
     return;
+  }
+  if (const auto* status = std::get_if<api::ServerStatus>(&response); status && id == ping_id_) {
+    if (status->state == api::ServerState::Ready) return;
+    trouble_ = not_ready(*status);
+    state_ = State::Leaving;
   }
   const auto found = calls_.find(id);
   if (found == calls_.end()) return;  // It has timed out or was cancelled.

@@ -24,12 +24,12 @@ class Core {
  public:
   using Done = std::function<void(protocol::Response&)>;
 
-  Core(Options options, Address address);
+  Core(Options options, std::vector<Address> addresses);
   Core(const Core&) = delete;
   Core& operator=(const Core&) = delete;
   ~Core();
 
-  // Makes one try to connect, and gives the status of the server that answered.
+  // Tries each address once, until one is ready. Gives the most hopeful status that it has heard.
   Result<api::ServerStatus> greet();
 
   // A watch has `handlers`, and `done` gets its end.
@@ -42,7 +42,8 @@ class Core {
   Link link() const { return link_; }
   std::optional<Instant> absent_at() const { return absent_at_; }
   const Options& options() const { return options_; }
-  Error not_ready(const api::ServerStatus& status) const;
+  const std::string& server() const { return server_; }
+  const Error& trouble() const { return trouble_; }
 
  private:
   enum class State : std::uint8_t {
@@ -87,7 +88,9 @@ class Core {
 
   // Connections, in reconnect.cc.
   bool uses_tls() const;
+  Error not_ready(const api::ServerStatus& status) const;
   void open();
+  Instant check_for_silence();
   void on_welcome(const protocol::Welcome& welcome);
   void carry_over(std::uint64_t id, Call& call, const protocol::Welcome& welcome);
   void leave_if_answered();
@@ -95,7 +98,10 @@ class Core {
   void drop_for_errno(int error);
 
   Options options_;
-  Address address_;
+  std::vector<Address> addresses_;
+  std::size_t tries_ = 0;  // Of any address.
+  Address address_;        // Of the latest try.
+  std::string server_;     // The same, as text.
   Uid client_id_;
   int wake_descriptor_ = -1;
   Keyring keyring_;
@@ -110,6 +116,13 @@ class Core {
   Duration backoff_{};
   std::uint64_t hello_id_ = 0;
   std::optional<api::ServerStatus> greeted_by_;  // In the latest try.
+  bool is_of_group_ = false;
+
+  // With several addresses, a server must keep showing that it is there.
+  int late_greetings_ = 0;
+  Instant heard_at_;
+  std::optional<Instant> pinged_at_;
+  std::uint64_t ping_id_ = 0;
 
   Uid store_id_;
   Revision seen_{};                 // Durable in that store.
@@ -122,6 +135,8 @@ class Core {
   bool polling_ = false;
   std::vector<Event> events_;
 };
+
+bool is_about_to_serve(const api::ServerStatus& status);
 
 Instant steady_now();
 // That long after `start`, where the end of time stands for "never".

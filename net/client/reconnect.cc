@@ -5,6 +5,7 @@
 #include <system_error>
 #include <utility>
 
+#include "engine/model/check.h"
 #include "net/client/core.h"
 
 namespace sluice::client {
@@ -14,14 +15,39 @@ constexpr Duration backoff_min = std::chrono::milliseconds(5);
 // Short, since a claim has only one lease after a restart in which to be renewed.
 constexpr Duration backoff_max = std::chrono::milliseconds(250);
 
+// With several addresses. The first grows with each server that is late, since a resumption may
+// take long. Together the other two are about as long as a group takes to replace its leader.
+constexpr Duration greeting_patience = std::chrono::seconds(1);
+constexpr Duration silence_before_ping = std::chrono::seconds(1);
+constexpr Duration ping_patience = std::chrono::seconds(2);
+
+int hope_in(const std::optional<api::ServerStatus>& status) {
+  if (!status) return 0;
+  return is_about_to_serve(*status) ? 2 : 1;
+}
+
 }  // namespace
+
+bool is_about_to_serve(const api::ServerStatus& status) {
+  return status.state == api::ServerState::Starting || status.state == api::ServerState::Electing;
+}
 
 Result<api::ServerStatus> Core::greet() {
   if (wake_descriptor_ < 0) return fail(Code::Io, "cannot connect: too many files are open");
-  open();
-  while (state_ == State::Greeting) poll({}, -1);
-  if (!greeted_by_) return tl::unexpected(trouble_);
-  return *greeted_by_;
+  std::optional<api::ServerStatus> best;
+  Error its_trouble;
+  for (std::size_t tried = 0; tried < addresses_.size(); ++tried) {
+    open();
+    while (state_ == State::Greeting) poll({}, -1);
+    if (greeted_by_ && greeted_by_->state == api::ServerState::Ready) return *greeted_by_;
+    if (trouble_.code == Code::Unauthenticated) return tl::unexpected(trouble_);
+    if (tried > 0 && hope_in(greeted_by_) <= hope_in(best)) continue;
+    best = greeted_by_;
+    its_trouble = trouble_;
+  }
+  trouble_ = its_trouble;
+  if (!best) return tl::unexpected(trouble_);
+  return *best;
 }
 
 bool Core::uses_tls() const {
@@ -31,8 +57,12 @@ bool Core::uses_tls() const {
 void Core::open() {
   state_ = State::Greeting;
   last_try_ = steady_now();
-  next_try_ = after(last_try_, options_.timeout);
+  const Duration patience = greeting_patience * (4 + late_greetings_) / 4;
+  next_try_ = after(last_try_, addresses_.size() == 1 ? options_.timeout
+                                                      : std::min(options_.timeout, patience));
   greeted_by_.reset();
+  address_ = addresses_[tries_++ % addresses_.size()];
+  server_ = to_string(address_);
 
   auto ways = check_default_directory(address_, false).and_then([&] { return resolve(address_); });
   if (!ways) return drop(ways.error());
@@ -58,19 +88,34 @@ void Core::open() {
   }
 }
 
+// Pings a silent server, and returns when to look again: after a ping, when to give up.
+Instant Core::check_for_silence() {
+  const bool connected = state_ == State::Ready || state_ == State::Leaving;
+  if (addresses_.size() == 1 || !connected || calls_.empty()) return Instant::max();
+  if (!pinged_at_) {
+    if (steady_now() < heard_at_ + silence_before_ping) return heard_at_ + silence_before_ping;
+    ping_id_ = next_id_++;
+    SLUICE_CHECK(protocol::append_request(socket_.output(), ping_id_, api::GetStatus{}));
+    pinged_at_ = steady_now();
+  }
+  return *pinged_at_ + ping_patience;
+}
+
 Error Core::not_ready(const api::ServerStatus& status) const {
   return {Code::Unavailable,
-          fmt::format("the server at {} is not ready: {}", options_.server, status.reason)};
+          fmt::format("the server at {} is not ready: {}", server_, status.reason)};
 }
 
 void Core::on_welcome(const protocol::Welcome& welcome) {
   greeted_by_ = welcome.status;
+  is_of_group_ = welcome.status.role != api::ServerRole::Alone;
   if (welcome.status.state != api::ServerState::Ready) return drop(not_ready(welcome.status));
 
   state_ = State::Ready;
   link_ = Link::Connected;
   news_ = true;
   backoff_ = {};
+  late_greetings_ = 0;
   seen_ = welcome.status.head;
   last_applied_ = std::max(last_applied_, welcome.last_applied);
   for (auto& [id, call] : calls_) {
@@ -87,7 +132,7 @@ void Core::carry_over(std::uint64_t id, Call& call, const protocol::Welcome& wel
     doom(call, {Code::OutcomeUnknown,
                 fmt::format("the request may or may not have been applied: the connection broke, "
                             "and the server at {} {}",
-                            options_.server,
+                            server_,
                             same_store ? "no longer has that history" : "now has another store")});
   } else if (call.cancelled) {
     doom(call, late(call));
@@ -99,7 +144,7 @@ void Core::carry_over(std::uint64_t id, Call& call, const protocol::Welcome& wel
     doom(call, {Code::Expired, "the connection broke during the watch's snapshot"});
   } else if (call.started && !same_store) {
     doom(call,
-         {Code::Expired, fmt::format("the server at {} now has another store", options_.server)});
+         {Code::Expired, fmt::format("the server at {} now has another store", server_)});
   } else {
     transmit(id, call);
   }
@@ -115,6 +160,7 @@ void Core::leave_if_answered() {
 void Core::drop(Error cause) {
   const bool carried_calls = state_ != State::Greeting;
   trouble_ = std::move(cause);
+  pinged_at_.reset();
   state_ = options_.reconnect ? State::Down : State::Closed;
   // The end of a try is news too until a first one has succeeded: greet() waits for it.
   if (std::exchange(link_, Link::Lost) != Link::Lost || store_id_ == Uid{}) news_ = true;
@@ -131,9 +177,9 @@ void Core::drop(Error cause) {
 }
 
 void Core::drop_for_errno(int error) {
-  const std::string& server = options_.server;
+  const std::string& server = server_;
   if (error == ENOENT || error == ECONNREFUSED) {
-    if (address_.is_unix()) absent_at_ = last_try_;
+    if (address_.is_unix() && !is_of_group_) absent_at_ = last_try_;
     drop({Code::Unavailable,
           fmt::format("no server is listening on {}: start one with `sluice serve --data DIR`, or "
                       "name another with --server or SLUICE_SERVER",

@@ -81,6 +81,7 @@ class Server {
 
   // Returns the address with its real port.
   Result<Address> listen(const Address& address, const ListenOptions& options = {});
+  void accept(std::unique_ptr<Stream> stream);  // One that came in elsewhere.
 
   // Stops accepting, sends what has been written, closes every connection and calls `done` in a
   // later turn.
@@ -93,7 +94,6 @@ class Server {
  private:
   class Connection;
 
-  void accept(std::unique_ptr<Stream> stream);
   void remove(Connection& connection);
 
   Loop& loop_;

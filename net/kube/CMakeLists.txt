@@ -1,5 +1,5 @@
 add_subdirectory(patch)
-sluice_library(kube . PUBLIC sluice_http sluice_service sluice_json PRIVATE sluice_patch fmt::fmt)
+sluice_library(kube . PUBLIC sluice_cluster sluice_http sluice_service sluice_json PRIVATE sluice_patch fmt::fmt)
 set_source_files_properties(discovery.cc PROPERTIES
   COMPILE_DEFINITIONS SLUICE_VERSION="${PROJECT_VERSION}")
 

@@ -4,6 +4,7 @@
 
 #include "engine/model/syntax.h"
 #include "net/kube/discovery.h"
+#include "net/kube/forwarder.h"
 #include "net/kube/list.h"
 #include "net/kube/own_routes.h"
 #include "net/kube/page.h"
@@ -41,12 +42,14 @@ http::Response no_such_path(const Request& request) {
 class Dispatcher final : public http::Handler {
  public:
   Dispatcher(Loop& loop, service::Service& service, const Scrape& scrape,
-             http::Responder& responder)
+             cluster::Upstream* upstream, http::Responder& responder)
       : loop_(loop),
         service_(service),
         scrape_(scrape),
         responder_(responder),
-        visitor_(service, responder) {}
+        visitor_(service, responder) {
+    if (upstream != nullptr) forwarder_.emplace(*upstream, responder);
+  }
 
   // A stranger's body is not worth the memory.
   std::optional<http::Refusal> screen(const http::Message& head) override {
@@ -56,9 +59,7 @@ class Dispatcher final : public http::Handler {
 
   void on_request(const http::Message& message) override {
     job_.reset();
-    if (const std::optional<http::Response> response = dispatch(message)) {
-      responder_.respond(*response);
-    }
+    serve(message, /*is_caught_up=*/false);
   }
 
   void on_writable() override {
@@ -66,8 +67,12 @@ class Dispatcher final : public http::Handler {
   }
 
  private:
+  void serve(const http::Message& message, bool is_caught_up) {
+    if (const auto response = dispatch(message, is_caught_up)) responder_.respond(*response);
+  }
+
   // Empty if the response is under way.
-  std::optional<http::Response> dispatch(const http::Message& message) {
+  std::optional<http::Response> dispatch(const http::Message& message, bool is_caught_up) {
     if (const auto refusal = check_site(message, visitor_.uses_tls())) {
       return describe_refusal(*refusal);
     }
@@ -79,35 +84,65 @@ class Dispatcher final : public http::Handler {
     if (auto file = find_page_file(request)) return file;
     if (const auto refusal = visitor_.identify(message)) return describe_refusal(*refusal);
     if (reads_metrics(request)) return send_metrics();
-    if (is_page_overview(request)) {
-      serve_page_overview(visitor_.session(), responder_, request);
-      return std::nullopt;
-    }
-    if (is_own_route(request)) return serve_own_route(visitor_.session(), responder_, request);
 
     const std::optional<Route> route = find_route(request.target.path);
-    if (!route) return answer_other_path(request);
-    if (!allows(*route, message.method)) {
-      if (route->spans_namespaces()) return no_such_path(request);
+    const bool is_own = is_own_route(request);
+    if (!route && !is_own && !is_page_overview(request)) return answer_other_path(request);
+    const bool follows = service_.follows();
+    const bool needs_leader = !follows || is_own || !is_read(message.method);
+    // In a group, the refusal would wait for the leader's lease like any other answer.
+    if (forwarder_ && needs_leader && !service_.ready()) return failure(503, service_.health().reason);
+    if (follows && needs_leader) return forward(message);
+    if (follows && !is_caught_up && !allows_own_copy(request)) return catch_up(message);
+
+    if (is_own) return serve_own_route(visitor_.session(), responder_, request);
+    if (route) return serve_resource(request, *route);
+    serve_page_overview(visitor_.session(), responder_, request);
+    return std::nullopt;
+  }
+
+  std::optional<http::Response> forward(const http::Message& message) {
+    const Result<> sent = forwarder_->forward(message);
+    return sent ? std::nullopt : std::optional(failure(sent.error()));
+  }
+
+  // A read that names a revision asks for nothing newer than that.
+  bool allows_own_copy(const Request& request) const {
+    const Result<Revision> revision = request.resource_version();
+    return !request.parameter("resourceVersion").empty() && revision && *revision <= service_.shown();
+  }
+
+  std::optional<http::Response> catch_up(const http::Message& message) {
+    visitor_.session().catch_up([this, message](const Result<>& caught_up) {
+      if (!caught_up) return responder_.respond(failure(caught_up.error()));
+      serve(message, /*is_caught_up=*/true);
+    });
+    return std::nullopt;
+  }
+
+  std::optional<http::Response> serve_resource(const Request& request, const Route& route) {
+    const http::Message& message = request.message;
+    if (!allows(route, message.method)) {
+      if (route.spans_namespaces()) return no_such_path(request);
       return failure(405, fmt::format("{} is not allowed on this path", message.method));
     }
-    const std::optional<View> view = View::negotiate(route->resource, message.header("accept"),
+    const std::optional<View> view = View::negotiate(route.resource, message.header("accept"),
                                                      request.parameter("includeObject"));
     if (!view) return failure(406, "responses are application/json only");
-    const Call call{visitor_.session(), responder_, *route, *view};
+    const Call call{visitor_.session(), responder_, route, *view};
 
     Result<> started;
     if (is_read(message.method)) {
       started = start_read(call, request);
-    } else if (const std::optional<BodyType> type = body_type(message, route->resource); !type) {
+    } else if (const std::optional<BodyType> type = body_type(message, route.resource); !type) {
       return failure(415, "the Content-Type must be one of " +
-                              accepted_body_types(message.method, route->resource));
+                              accepted_body_types(message.method, route.resource));
     } else if (service_.congested()) {
       return failure(429, "too many writes are waiting for the disk");
     } else {
       started = start_write(call, request, *type);
     }
-    if (!started) return failure(started.error(), *route);
+    if (!started) return failure(started.error(), route);
     return std::nullopt;
   }
 
@@ -151,16 +186,17 @@ class Dispatcher final : public http::Handler {
   const Scrape& scrape_;
   http::Responder& responder_;
   Visitor visitor_;
+  std::optional<Forwarder> forwarder_;
   std::unique_ptr<Job> job_;
 };
 
 }  // namespace
 
-Door::Door(Loop& loop, service::Service& service, Scrape scrape)
+Door::Door(Loop& loop, service::Service& service, Scrape scrape, cluster::Upstream* upstream)
     : scrape_(std::move(scrape)),
       server_(loop, {.make_handler =
-                         [this, &loop, &service](http::Responder& responder) {
-                           return std::make_unique<Dispatcher>(loop, service, scrape_, responder);
+                         [this, &loop, &service, upstream](http::Responder& responder) {
+                           return std::make_unique<Dispatcher>(loop, service, scrape_, upstream, responder);
                          },
                      .describe = describe_refusal}) {}
 

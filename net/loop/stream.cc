@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <string>
 #include <utility>
 
@@ -309,6 +310,19 @@ std::unique_ptr<Stream> open_stream(Loop::State& loop, int descriptor, bool tcp)
   auto stream = std::make_unique<SocketStream>(loop);
   if (!stream->open(descriptor, tcp)) return nullptr;
   return stream;
+}
+
+Result<std::unique_ptr<Stream>> dial(Loop& loop, const std::string& way) {
+  const auto* address = reinterpret_cast<const sockaddr*>(way.data());
+  const int descriptor = socket(address->sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+  if (descriptor < 0 || (connect(descriptor, address, static_cast<socklen_t>(way.size())) != 0 &&
+                         errno != EINPROGRESS)) {
+    const int error = errno;
+    ::close(descriptor);
+    return fail(Code::Unavailable, uv_strerror(uv_translate_sys_error(error)));
+  }
+  if (auto stream = open_stream(loop.state(), descriptor, /*tcp=*/true)) return stream;
+  return fail(Code::Unavailable, "the socket cannot be used");
 }
 
 }  // namespace sluice

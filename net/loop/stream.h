@@ -5,6 +5,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <string>
 #include <string_view>
 
 #include "net/address/address.h"
@@ -37,7 +38,8 @@ class Stream {
 
   virtual ~Stream() = default;
 
-  virtual void start(Handler& handler) = 0;  // Starts reading. Call it first, and once.
+  // Starts reading. Call it first. A later call hands a paused stream over to another handler.
+  virtual void start(Handler& handler) = 0;
   virtual void pause() = 0;                  // No on_data or on_end until resume().
   virtual void resume() = 0;
 
@@ -56,6 +58,9 @@ class Stream {
 
   virtual Peer peer() const = 0;  // Whole from the first on_data on.
 };
+
+// Connects over TCP to one of resolve()'s ways. It takes writes at once, and closes if it fails.
+Result<std::unique_ptr<Stream>> dial(Loop& loop, const std::string& way);
 
 class TlsAcceptor;
 

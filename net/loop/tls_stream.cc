@@ -25,7 +25,7 @@ class TlsChannel final : public std::enable_shared_from_this<TlsChannel>, privat
   }
 
   void start(Stream::Handler& handler) {
-    handler_ = &handler;
+    if (std::exchange(handler_, &handler) != nullptr) return;
     handshake_->start(handshake_time_max);
     wire_->start(*this);
   }
@@ -178,20 +178,15 @@ class TlsChannel final : public std::enable_shared_from_this<TlsChannel>, privat
   bool finishing_ = false;
 };
 
-class TlsAcceptor::Accepted final : public Stream {
+namespace {
+
+class TlsStream : public Stream {
  public:
-  Accepted(TlsAcceptor& acceptor, std::unique_ptr<Stream> plain)
-      : acceptor_(acceptor),
-        channel_(std::make_shared<TlsChannel>(acceptor.loop_, std::move(plain),
-                                              tls::Session::accept(acceptor.context_))) {
-    acceptor_.open_.insert(channel_.get());
-  }
-  Accepted(const Accepted&) = delete;
-  Accepted& operator=(const Accepted&) = delete;
-  ~Accepted() override {
-    acceptor_.open_.erase(channel_.get());
-    channel_->close();
-  }
+  TlsStream(Loop& loop, std::unique_ptr<Stream> plain, tls::Session session)
+      : channel_(std::make_shared<TlsChannel>(loop, std::move(plain), std::move(session))) {}
+  TlsStream(const TlsStream&) = delete;
+  TlsStream& operator=(const TlsStream&) = delete;
+  ~TlsStream() override { channel_->close(); }
 
   void start(Handler& handler) override { channel_->start(handler); }
   void pause() override { channel_->pause(); }
@@ -202,9 +197,33 @@ class TlsAcceptor::Accepted final : public Stream {
   void finish() override { channel_->finish(); }
   Peer peer() const override { return channel_->peer(); }
 
+  TlsChannel* channel() const { return channel_.get(); }
+
+ private:
+  std::shared_ptr<TlsChannel> channel_;
+};
+
+}  // namespace
+
+std::unique_ptr<Stream> secure(Loop& loop, std::unique_ptr<Stream> plain, const tls::Context& context,
+                               const std::string& host) {
+  std::string hello;
+  tls::Session session = tls::Session::connect(context, host, hello);
+  plain->write(hello);
+  return std::make_unique<TlsStream>(loop, std::move(plain), std::move(session));
+}
+
+class TlsAcceptor::Accepted final : public TlsStream {
+ public:
+  Accepted(TlsAcceptor& acceptor, std::unique_ptr<Stream> plain)
+      : TlsStream(acceptor.loop_, std::move(plain), tls::Session::accept(acceptor.context_)),
+        acceptor_(acceptor) {
+    acceptor_.open_.insert(channel());
+  }
+  ~Accepted() override { acceptor_.open_.erase(channel()); }
+
  private:
   TlsAcceptor& acceptor_;
-  std::shared_ptr<TlsChannel> channel_;
 };
 
 std::unique_ptr<Stream> TlsAcceptor::wrap(std::unique_ptr<Stream> plain) {

@@ -65,6 +65,8 @@ void write_service_metrics(const service::Service& service, Exposition& out) {
 
   const service::Health status = service.health();
   out.add_family({"sluice_ready", "gauge", "1 while it serves requests."}, status.ready());
+  out.add_family({"sluice_leader", "gauge", "1 unless it is a follower in a group."},
+                 status.role != api::ServerRole::Follower);
   out.add_family({"sluice_revision", "gauge", "The newest durable revision."}, number(status.head));
   out.add_family(
       {"sluice_oldest_revision", "gauge", "The oldest that can be read or watched from."},

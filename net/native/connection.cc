@@ -32,6 +32,7 @@ Connection::Connection(Door& door, std::unique_ptr<Stream> stream)
 void Connection::finish() {
   if (std::exchange(finished_, true)) return;
   watches_.clear();
+  relay_.reset();
   session_.reset();
   postponed_.clear();
   receiving_.set(0);
@@ -75,6 +76,7 @@ void Connection::on_closed() { door_.forget(*this); }
 
 void Connection::on_writable() {
   outbox_.drain();
+  if (relay_) relay_->resume();
   for (auto& [id, watch] : watches_) watch.resume();
   resume_reading();
   serve_postponed();
@@ -82,7 +84,7 @@ void Connection::on_writable() {
 
 // Without a session nothing would tell of the service's relief, and a hello adds no load.
 bool Connection::takes_requests() const {
-  if (finished_ || resuming_ || outbox_.full()) return false;
+  if (finished_ || waiting_ || outbox_.full() || (relay_ && relay_->congested())) return false;
   return !session_ || (load_ < limits::connection_requests_max && !door_.service_.congested());
 }
 
@@ -94,13 +96,15 @@ void Connection::handle(std::string_view frame) {
   auto [id, request] = protocol::read_request(frame);
   if (!session_) {
     if (auto* hello = request ? std::get_if<protocol::Hello>(&*request) : nullptr) {
-      greet(id, std::move(*hello));
+      greet(id, std::move(*hello), frame);
     } else {
       refuse(request ? Error{Code::Malformed, "a connection must start with a hello"}
                      : request.error());
     }
   } else if (id == 0) {
     refuse(request.error());
+  } else if (relay_) {
+    take_as_follower(id, request, frame);
   } else if (!request) {
     session_->note_refusal(id, request.error());
     send_error(id, request.error());
@@ -109,7 +113,7 @@ void Connection::handle(std::string_view frame) {
   }
 }
 
-void Connection::greet(std::uint64_t id, protocol::Hello hello) {
+void Connection::greet(std::uint64_t id, protocol::Hello hello, std::string_view frame) {
   if (hello.version < protocol::version) {
     return refuse({Code::Malformed,
                    fmt::format("the client speaks version {} of the protocol, and the server {}",
@@ -123,6 +127,7 @@ void Connection::greet(std::uint64_t id, protocol::Hello hello) {
                                        .on_revoked = [this] { refuse(session_->permit().error()); },
                                        .on_relief = [this] { resume_reading(); }});
   if (!session_->permit()) return refuse(session_->permit().error());
+  if (door_.service_.follows()) return relay_hello(id, frame);
   const service::Health health = door_.service_.health();
   if (hello.resume && hello.client != Uid{} && health.ready() &&
       hello.resume->store_id == health.store_id) {
@@ -135,7 +140,7 @@ void Connection::greet(std::uint64_t id, protocol::Hello hello) {
 void Connection::resume_client(std::uint64_t id, protocol::Resume resume) {
   using Applied = std::vector<storage::ClientTransaction>;
   using protocol::Unanswered;
-  resuming_ = true;
+  waiting_ = true;
   std::ranges::sort(resume.unanswered, {}, &Unanswered::id);
   session_->applied_since(
       resume.since, [this, id, unanswered = std::move(resume.unanswered)](Result<Applied> applied) {
@@ -153,7 +158,7 @@ void Connection::resume_client(std::uint64_t id, protocol::Resume resume) {
           if (asked.id < last_applied && answered.insert(asked.id).second) repeat_verdict(asked);
         }
         welcome(id, applied.has_value(), last_applied);
-        resuming_ = false;
+        waiting_ = false;
         resume_reading();
       });
 }
@@ -171,14 +176,14 @@ void Connection::welcome(std::uint64_t id, bool resumed, std::uint64_t last_appl
 
 void Connection::send_error(std::uint64_t id, Error error) {
   ++door_.refusals_[error.code];
-  const bool not_ready = error.code == Code::Unavailable && !door_.service_.health().ready();
+  const bool not_ready = error.code == Code::Unavailable && !door_.service_.ready();
   outbox_.send(id, protocol::Failure{std::move(error), not_ready});
 }
 
 api::ServerStatus Connection::status() const {
   service::Health health = door_.service_.health();
   return {health.state, std::move(health.reason), health.store_id, health.head,
-          health.floor, door_.http_address_,      door_.http_tls_};
+          health.floor, door_.http_address_,      door_.http_tls_, health.role, std::move(health.leader)};
 }
 
 }  // namespace sluice::native

@@ -10,6 +10,7 @@
 
 #include "net/native/door.h"
 #include "net/native/outbox.h"
+#include "net/native/relay.h"
 #include "net/native/subscription.h"
 #include "net/protocol/requests.h"
 
@@ -34,12 +35,17 @@ class Connection final : private Stream::Handler {
   void resume_reading();
   void account_for_input();
   void handle(std::string_view frame);
-  void greet(std::uint64_t id, protocol::Hello hello);
+  void greet(std::uint64_t id, protocol::Hello hello, std::string_view frame);
   void resume_client(std::uint64_t id, protocol::Resume resume);
   void repeat_verdict(const protocol::Unanswered& asked);
   void welcome(std::uint64_t id, bool resumed, std::uint64_t last_applied);
   void send_error(std::uint64_t id, Error error);
   api::ServerStatus status() const;
+
+  // On a follower, in following.cc.
+  void relay_hello(std::uint64_t id, std::string_view frame);
+  void lose_leader(std::optional<std::uint64_t> hello);
+  void take_as_follower(std::uint64_t id, Result<protocol::Request>& request, std::string_view frame);
 
   // The requests, in requests.cc.
   void take(std::uint64_t id, protocol::Request& request, std::size_t bytes);
@@ -73,6 +79,7 @@ class Connection final : private Stream::Handler {
   Timer patience_;  // For the hello, and for the close.
 
   std::optional<service::Session> session_;  // From the hello until finish().
+  std::optional<Relay> relay_;               // Likewise, on a follower.
   std::map<std::uint64_t, Subscription> watches_;
   std::unordered_map<std::uint64_t, service::Ticket> tickets_;
   std::size_t load_ = 0;
@@ -89,7 +96,7 @@ class Connection final : private Stream::Handler {
 
   std::size_t unused_bytes_ = 0;  // That the stream holds for it.
   BufferBudget::Share receiving_;
-  bool resuming_ = false;
+  bool waiting_ = false;  // For something that must come before the next request.
   bool finished_ = false;
 };
 

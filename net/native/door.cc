@@ -10,7 +10,8 @@
 
 namespace sluice::native {
 
-Door::Door(Loop& loop, service::Service& service) : loop_(loop), service_(service) {}
+Door::Door(Loop& loop, service::Service& service, cluster::Upstream* upstream)
+    : loop_(loop), service_(service), upstream_(upstream) {}
 Door::~Door() = default;
 
 Result<Address> Door::listen(const Address& address, const ListenOptions& options) {

@@ -11,20 +11,25 @@
 #include "net/loop/stream.h"
 #include "net/service/service.h"
 
+namespace sluice::cluster {
+class Upstream;
+}
+
 namespace sluice::native {
 
 class Connection;
 
-// Serves the native protocol. It must not outlive the loop or the service.
+// Serves the native protocol. It must not outlive what it is given.
 class Door {
  public:
-  Door(Loop& loop, service::Service& service);
+  Door(Loop& loop, service::Service& service, cluster::Upstream* upstream = nullptr);  // Of a node.
   Door(const Door&) = delete;
   Door& operator=(const Door&) = delete;
   ~Door();
 
   // Adds a listener, and returns its address with the real port.
   Result<Address> listen(const Address& address, const ListenOptions& options = {});
+  void accept(std::unique_ptr<Stream> stream);  // One that came in elsewhere.
 
   // Where the Kubernetes API is served, for clients that ask for the status.
   void set_http_address(std::string address, bool tls) {
@@ -43,12 +48,12 @@ class Door {
  private:
   friend class Connection;
 
-  void accept(std::unique_ptr<Stream> stream);
   void forget(const Connection& connection);
   void report_if_closed();
 
   Loop& loop_;
   service::Service& service_;
+  cluster::Upstream* upstream_;
   std::string http_address_;
   bool http_tls_ = false;
   BufferBudget receiving_{limits::door_receiving_bytes_max};

@@ -170,7 +170,8 @@ struct WhatIf {
 };
 
 // The numbers travel in the protocol.
-enum class ServerState : std::uint8_t { Starting, Ready, Recovering, Draining, Stopped };
+enum class ServerState : std::uint8_t { Starting, Ready, Recovering, Draining, Stopped, Electing };
+enum class ServerRole : std::uint8_t { Alone, Leader, Follower };
 
 struct ServerStatus {
   ServerState state = ServerState::Starting;
@@ -180,6 +181,8 @@ struct ServerStatus {
   Revision floor{};          // The oldest that can be read or watched from.
   std::string http_address;  // HOST:PORT of the Kubernetes API, if that is served.
   bool http_tls = false;
+  ServerRole role = ServerRole::Alone;
+  std::string leader;  // HOST:PORT of its group's leader, if it knows of one.
 };
 
 struct GetStatus {

@@ -246,10 +246,11 @@ struct Error {
   field @2 :Text;   # The offending field's path, if any.
   subject @3 :Key;  # The object that is missing, taken or invalid, if any.
   operation @4 :Int32 = -1;  # Which operation was refused, if any.
-  notReady @5 :Bool;         # The server is starting, recovering or shutting down.
+  notReady @5 :Bool;         # The server cannot serve now: connect again.
 }
 
-enum ServerState { starting @0; ready @1; recovering @2; draining @3; stopped @4; }
+enum ServerState { starting @0; ready @1; recovering @2; draining @3; stopped @4; electing @5; }
+enum ServerRole { alone @0; leader @1; follower @2; }
 
 struct ServerStatus {
   state @0 :ServerState;
@@ -259,6 +260,8 @@ struct ServerStatus {
   floor @4 :Revision;    # The oldest that can be read or watched from.
   httpAddress @5 :Text;  # Of the Kubernetes API, if that is served.
   httpTls @6 :Bool;      # It is served over TLS.
+  role @7 :ServerRole;
+  leader @8 :Text;       # The address of its group's leader, if it knows of one.
 }
 
 struct Welcome {

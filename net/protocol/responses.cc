@@ -22,6 +22,8 @@ void write_status(const api::ServerStatus& status, schema::ServerStatus::Builder
   out.setFloor(number(status.floor));
   out.setHttpAddress(status.http_address);
   out.setHttpTls(status.http_tls);
+  out.setRole(static_cast<schema::ServerRole>(status.role));
+  out.setLeader(status.leader);
 }
 
 // Requires a list of that many sights.
@@ -234,13 +236,15 @@ Failure read_failure(schema::Error::Reader in) {
 
 api::ServerStatus read_status(schema::ServerStatus::Reader in) {
   api::ServerStatus status;
-  status.state = from_wire(in.getState(), api::ServerState::Stopped, "status.state");
+  status.state = from_wire(in.getState(), api::ServerState::Electing, "status.state");
   status.reason = view_of(in.getReason());
   status.store_id = take(codec::decode(in.getStoreId()));
   status.head = Revision{in.getHead()};
   status.floor = Revision{in.getFloor()};
   status.http_address = view_of(in.getHttpAddress());
   status.http_tls = in.getHttpTls();
+  status.role = from_wire(in.getRole(), api::ServerRole::Follower, "status.role");
+  status.leader = view_of(in.getLeader());
   return status;
 }
 
@@ -371,7 +375,7 @@ void append_events_frame(std::string& out, std::uint64_t id, std::span<const Enc
   frame->append(out, id, events);
 }
 
-Result<ReceivedResponse> read_response(std::string_view bytes) {
+Result<ReceivedResponse> read_response(std::string_view bytes, Reading reading) {
   try {
     const std::size_t size = take(frame_size(bytes, limits::request_bytes_max));
     if (size == 0) return ReceivedResponse{};
@@ -381,6 +385,7 @@ Result<ReceivedResponse> read_response(std::string_view bytes) {
       reject("recordBytes", "must be whole words");
     if (in.getRecordBytes() > bytes.size() - size) return ReceivedResponse{};
     const std::string_view records = bytes.substr(size, in.getRecordBytes());
+    if (reading == Reading::Envelope) return ReceivedResponse{size + records.size(), in.getId()};
     return ReceivedResponse{size + records.size(), in.getId(),
                             read_response_body(in, AttachedRecords(records))};
   } catch (const Error& error) {

@@ -55,7 +55,9 @@ struct ReceivedResponse {
   Response response;  // Events point into the bytes.
 };
 
+enum class Reading : std::uint8_t { Whole, Envelope /* Only its size and id. */ };
+
 // Reads the first response. Requires that `bytes` starts on a multiple of eight.
-Result<ReceivedResponse> read_response(std::string_view bytes);
+Result<ReceivedResponse> read_response(std::string_view bytes, Reading reading = Reading::Whole);
 
 }  // namespace sluice::protocol

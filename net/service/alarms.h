@@ -14,7 +14,7 @@ class Alarms {
  public:
   explicit Alarms(Executor& executor) : executor_(executor) {}
 
-  Now now() { return executor_.now(); }
+  Now now() { return executor_.now(); }  // The work of a lane may call this one too.
 
  private:
   friend class Alarm;

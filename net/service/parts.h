@@ -8,6 +8,7 @@
 #include "net/service/meter.h"
 #include "net/service/pipeline.h"
 #include "net/service/reads.h"
+#include "net/service/replica.h"
 #include "net/service/supervisor.h"
 #include "net/service/trend.h"
 #include "net/service/upkeep.h"
@@ -36,6 +37,7 @@ struct Parts {
   Hub hub;
   Waiters waiters;
   Claims claims;
+  Replica replica;
   Supervisor supervisor;
 };
 

@@ -23,11 +23,20 @@ constexpr std::size_t answer_bytes = 256;
 // The buffers of a larger commit are freed rather than used again.
 constexpr std::size_t spare_batch_bytes_max = 2 * limits::mib;
 
+// The group's log comes first, so that a node's store never holds what the group may lack.
+Result<> append(const storage::Commit& commit, Group* group, storage::Store& store) {
+  const storage::JournalPosition head = store.head();
+  const std::string entry = commit.encode(head);
+  if (group != nullptr) SLUICE_TRY(group->append(head, entry));
+  return store.append(std::span(&entry, 1));
+}
+
 }  // namespace
 
-Pipeline::Pipeline(Executor& executor, Alarms& alarms, Workers& workers, Hooks hooks)
+Pipeline::Pipeline(Executor& executor, Alarms& alarms, Workers& workers, Group* group, Hooks hooks)
     : executor_(executor),
       workers_(workers),
+      group_(group),
       hooks_(std::move(hooks)),
       deadline_(alarms, [this] { schedule_turn(); }) {}
 
@@ -46,16 +55,36 @@ std::unique_ptr<Engine> Pipeline::abandon(const Error& cause) {
   advancing_ = held_back_ = false;
   deadline_.clear();
   open_ = std::make_shared<Batch>();
+  // A leader knows what it has never sent to its log.
+  const bool rest_is_void = std::exchange(lease_end_, std::nullopt) && !writing_;
   writing_.reset();
   applied_ = durable_;
   for (Pending& pending : pending_) {
-    pending = {durable_, [then = std::move(pending.then), cause](const Error*) { then(&cause); }};
+    const bool is_void = rest_is_void && pending.revision > durable_;
+    const Error why{is_void ? Code::Unavailable : Code::OutcomeUnknown, cause.message};
+    pending = {durable_, [then = std::move(pending.then), why](const Error*) { then(&why); }};
   }
   schedule_turn();
   return std::move(engine_);
 }
 
+void Pipeline::extend_lease(Instant until) {
+  if (!holds_lease()) spare_claims();
+  lease_end_ = until;
+  schedule_turn();
+}
+
+bool Pipeline::holds_lease() const { return !lease_end_ || executor_.now().steady < *lease_end_; }
+
+void Pipeline::announce(const std::shared_ptr<const Batch>& batch) {
+  applied_ = durable_ = batch->commit.last();
+  hooks_.on_applied(batch->changes);
+  hooks_.on_durable(batch);
+  weigh_backlog();
+}
+
 tl::unexpected<Error> Pipeline::lost(const Error& cause, bool was_write) {
+  if (cause.code == Code::Unavailable) return tl::unexpected(cause);
   if (!was_write) return fail(Code::Unavailable, "the store has failed: " + cause.message);
   return fail(Code::OutcomeUnknown, "the write may or may not have happened: " + cause.message);
 }
@@ -87,7 +116,7 @@ void Pipeline::schedule_turn() {
 }
 
 void Pipeline::turn() {
-  if (advancing_ && !congested_) advance();
+  if (may_advance()) advance();
   if (advancing_) hooks_.on_turn();
   hand_over();
   // What the calls below bring in gets a turn of its own.
@@ -96,7 +125,7 @@ void Pipeline::turn() {
   weigh_backlog();
 
   std::optional<Instant> next;
-  if (advancing_ && !congested_) next = engine_->next_deadline();
+  if (may_advance()) next = engine_->next_deadline();
   if (next) {
     const Instant now = executor_.now().steady;
     advance_expected_ = std::max(*next, now);
@@ -145,9 +174,9 @@ void Pipeline::hand_over() {
   writing_since_ = executor_.now().steady;
   workers_.run<void>(
       Lane::Commit,
-      [store = workers_.store(), batch = writing_.get(), &executor = executor_] {
+      [store = workers_.store(), group = group_, batch = writing_.get(), &executor = executor_] {
         const Instant begun = executor.now().steady;
-        Result<> appended = store->append(batch->commit);
+        Result<> appended = append(batch->commit, group, *store);
         batch->write_time = executor.now().steady - begun;
         return appended;
       },
@@ -156,9 +185,9 @@ void Pipeline::hand_over() {
 
 void Pipeline::written(const std::shared_ptr<Batch>& batch, const Result<>& result) {
   if (batch != writing_) return;  // Abandoned meanwhile.
+  if (result || result.error().code == Code::Unavailable) writing_.reset();
   if (!result) return hooks_.on_failure(result.error());
 
-  writing_.reset();
   durable_ = batch->commit.last();
   if (executor_.now().steady - writing_since_ > disk_stall) spare_claims();
   hand_over();  // First, so that the disk works while the loop tells everyone.
@@ -175,6 +204,8 @@ void Pipeline::written(const std::shared_ptr<Batch>& batch, const Result<>& resu
 }
 
 void Pipeline::send_answers() {
+  // Each of these was worked out before now, so the lease covers it.
+  if (!holds_lease()) return;
   // Counted first, so that a caller who asks again from each answer cannot keep the loop here.
   for (std::size_t left = pending_.size(); left > 0; --left) {
     if (pending_.empty() || pending_.front().revision > durable_) return;

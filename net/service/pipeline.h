@@ -11,6 +11,7 @@
 #include "net/service/alarms.h"
 #include "net/service/batch.h"
 #include "net/service/callers.h"
+#include "net/service/group.h"
 #include "net/service/workers.h"
 
 namespace sluice::service {
@@ -27,7 +28,7 @@ class Pipeline {
     Task on_relief;
   };
 
-  Pipeline(Executor& executor, Alarms& alarms, Workers& workers, Hooks hooks);
+  Pipeline(Executor& executor, Alarms& alarms, Workers& workers, Group* group, Hooks hooks);
 
   // Requires that the engine holds what the store does.
   void start(std::unique_ptr<Engine> engine);
@@ -36,6 +37,13 @@ class Pipeline {
   // Gives up on all that is not durable, fails the answers that depend on it, and hands back the
   // engine, which is of no more use.
   std::unique_ptr<Engine> abandon(const Error& cause);
+
+  // For a group's leader. Past that time it neither answers nor works on its own, since another
+  // node may have taken over.
+  void extend_lease(Instant until);
+  bool holds_lease() const;
+  // For a follower, whose store and engine have been given the batch.
+  void announce(const std::shared_ptr<const Batch>& batch);
 
   // These three require that it has started.
   Engine& engine() const { return *engine_; }
@@ -56,6 +64,7 @@ class Pipeline {
   static tl::unexpected<Error> lost(const Error& cause, bool was_write);
   void send_answers();  // Those that need not wait, now rather than at the end of the turn.
 
+  Revision durable() const { return durable_; }
   std::size_t backlog_bytes() const;
   Duration commit_age() const;  // Of the one that is being written, if any.
   bool congested() const { return congested_; }
@@ -68,6 +77,7 @@ class Pipeline {
     std::function<void(const Error*)> then;
   };
 
+  bool may_advance() const { return advancing_ && !congested_ && holds_lease(); }
   void schedule_turn();
   void turn();
   void record(std::vector<Change>& changes, Timestamp time, const storage::Origin& origin,
@@ -79,6 +89,7 @@ class Pipeline {
 
   Executor& executor_;
   Workers& workers_;
+  Group* group_;
   Hooks hooks_;
   Alarm deadline_;
   std::unique_ptr<Engine> engine_;
@@ -90,6 +101,7 @@ class Pipeline {
   Revision durable_{};
   std::deque<Pending> pending_;
 
+  std::optional<Instant> lease_end_;
   Instant writing_since_;
   Instant advance_expected_;
   bool turn_scheduled_ = false;

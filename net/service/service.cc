@@ -25,7 +25,10 @@ Pipeline::Hooks pipeline_hooks(Parts& parts) {
     parts.upkeep.note_commit();
   };
   hooks.on_failure = tell_supervisor(parts);
-  hooks.on_relief = [&parts] { parts.callers.announce_relief(); };
+  hooks.on_relief = [&parts] {
+    parts.callers.announce_relief();
+    parts.replica.note_relief();
+  };
   return hooks;
 }
 
@@ -34,7 +37,7 @@ Pipeline::Hooks pipeline_hooks(Parts& parts) {
 Parts::Parts(Executor& executor, ServiceOptions options)
     : alarms(executor),
       workers(executor, tell_supervisor(*this)),
-      pipeline(executor, alarms, workers, pipeline_hooks(*this)),
+      pipeline(executor, alarms, workers, options.group, pipeline_hooks(*this)),
       upkeep(alarms, workers, pipeline, tell_supervisor(*this)),
       reads(pipeline, workers),
       lookaheads(alarms, pipeline, workers,
@@ -45,6 +48,7 @@ Parts::Parts(Executor& executor, ServiceOptions options)
       hub(executor, alarms, workers, reads),
       waiters(alarms, pipeline),
       claims(alarms, pipeline),
+      replica(*this, options.group),
       supervisor(*this, alarms, std::move(options)) {}
 
 void Parts::turn_away(const Caller& caller, const Error& why) {
@@ -60,7 +64,11 @@ Service::~Service() = default;
 void Service::start(Task on_ready) { parts_->supervisor.start(std::move(on_ready)); }
 void Service::drain() { parts_->supervisor.drain(); }
 Health Service::health() const { return parts_->supervisor.health(); }
+bool Service::ready() const { return parts_->supervisor.ready(); }
+bool Service::follows() const { return parts_->replica.follows(); }
+Revision Service::shown() const { return parts_->pipeline.durable(); }
 bool Service::congested() const { return parts_->pipeline.congested(); }
+Replica& Service::replica() { return parts_->replica; }
 const Meter& Service::meter() const { return parts_->meter; }
 
 Strain Service::strain() const {

@@ -25,11 +25,15 @@ struct Health {
   Uid store_id;        // These three are as last known, and empty before the first start.
   Revision head{};     // The newest durable revision.
   Revision floor{};    // The oldest that can be read or watched from.
+  api::ServerRole role = api::ServerRole::Alone;
+  std::string leader;  // The address of its group's leader, if it knows of one.
 
   bool ready() const { return state == State::Ready; }
 };
 
+class Group;
 class Meter;
+class Replica;
 
 // How far the disk and the subscribers are behind, at this moment.
 struct Strain {
@@ -44,14 +48,18 @@ enum class Severity : std::uint8_t { Info, Warning, Error };
 
 struct ServiceOptions {
   // Called off the loop, at start and for each try at recovery, when no earlier store is left.
+  // After a Timeout it is tried again even at start.
   std::function<Result<std::unique_ptr<storage::Store>>()> open_store;
   std::function<void(Severity, std::string_view)> log;  // Called on the loop.
   // The service has stopped: after drain(), or with the error that it cannot start or go on from.
   // No work of its own is left on the executor.
   std::function<void(Result<>)> on_stopped;
-  // Applied at start, before the engine does anything of its own. A refusal stops the service.
+  // Applied at start, or in a group on taking the lead, before the engine does anything of its own.
+  // A refusal stops the service.
   Transaction first;
   std::size_t objects_max = std::numeric_limits<std::size_t>::max();
+  Group* group = nullptr;  // If it is one node of a group, which must outlive it.
+  Task on_lead;            // It has taken the lead of its group, and is ready.
 };
 
 // The engine and the store, joined so that nothing is shown before it is durable. The doors use it
@@ -72,6 +80,11 @@ class Service {
   void drain();
 
   Health health() const;
+  bool ready() const;
+  // It is a node of a group, and not the leader. It takes no writes, and its reads are as fresh as
+  // the leader's only after Session::catch_up.
+  bool follows() const;
+  Revision shown() const;  // The newest revision that its reads and watches have.
 
   // A session whose permit would now be another loses it, and is told so within the call.
   void set_identities(Identities identities);
@@ -79,6 +92,8 @@ class Service {
   // Too much is waiting for the disk. A door should stop reading requests until its session's
   // on_relief; those that it still hands over are served. No claim expires meanwhile.
   bool congested() const;
+
+  Replica& replica();  // For its group.
 
   // For monitoring, in any state.
   const Meter& meter() const;

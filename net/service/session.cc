@@ -15,8 +15,14 @@ Error superseded_error() {
 Result<> check_serving(const Parts& parts, const Caller& caller) {
   SLUICE_TRY(caller.permit);
   if (caller.superseded) return tl::unexpected(superseded_error());
-  if (!parts.supervisor.ready()) return tl::unexpected(parts.supervisor.unavailable());
-  return {};
+  if (parts.supervisor.ready() || parts.supervisor.has_copy()) return {};
+  return tl::unexpected(parts.supervisor.unavailable());
+}
+
+// A door sends these on to the leader, unless the lead has changed under it.
+Result<> check_leading(const Parts& parts) {
+  if (!parts.replica.follows()) return {};
+  return fail(Code::Unavailable, "this node is no longer the leader");
 }
 
 // Calls `serve` with the way back, unless the request has to be refused. `rule` gets the permit.
@@ -39,13 +45,15 @@ auto readers_of(const What& what) {
 }
 
 auto claimants_of(Parts& parts, const Key& key) {
-  return [&](const Permit& permit) {
+  return [&](const Permit& permit) -> Result<> {
+    SLUICE_TRY(check_leading(parts));
     return PermittedAuthor(permit, parts.pipeline.engine()).may_claim(key);
   };
 }
 
 // The reserve is for the writes that let work end and space be freed.
 Result<> check_room(Parts& parts, const Transaction& transaction) {
+  if (!transaction.dry_run) SLUICE_TRY(parts.replica.check_room());
   const auto creates = [&](const Operation& operation) {
     return std::holds_alternative<op::Create>(operation.action) ||
            (std::holds_alternative<op::Apply>(operation.action) &&
@@ -90,7 +98,8 @@ const Result<Permit>& Session::permit() const { return caller_->permit; }
 
 void Session::submit(const Transaction& transaction, std::uint64_t sequence, Reply<Receipt> reply) {
   // Each operation is judged as the engine comes to it, since it may depend on those before.
-  if_allowed(parts_, caller_, reply, anybody, [&](Return<Receipt> to) {
+  const auto leader_only = [&](const Permit&) { return check_leading(parts_); };
+  if_allowed(parts_, caller_, reply, leader_only, [&](Return<Receipt> to) {
     const Permit& permit = *caller_->permit;
     const Revision before = parts_.pipeline.engine().head();
     Result<Receipt> receipt = check_room(parts_, transaction).and_then([&] {
@@ -117,7 +126,7 @@ void Session::note_refusal(std::uint64_t sequence, const Error& why) {
 
 void Session::applied_since(Revision since, Reply<std::vector<storage::ClientTransaction>> reply) {
   const auto sole_identity = [&](const Permit&) -> Result<> {
-    if (!parts_.callers.has_double(*caller_)) return {};
+    if (!parts_.callers.has_double(*caller_)) return check_leading(parts_);
     return fail(Code::Expired, "the client is also connected under another identity");
   };
   if_allowed(parts_, caller_, reply, sole_identity,
@@ -133,6 +142,11 @@ Result<ObjectPtr> Session::peek(const Key& key) const {
 void Session::settle(Reply<> reply) {
   if_allowed(parts_, caller_, reply, anybody,
              [&](auto to) { parts_.pipeline.answer(std::move(to), {}); });
+}
+
+void Session::catch_up(Reply<> reply) {
+  if_allowed(parts_, caller_, reply, anybody,
+             [&](auto to) { parts_.replica.catch_up(std::move(to)); });
 }
 
 void Session::get(const GetRequest& request, Reply<ObjectPtr> reply) {
@@ -235,6 +249,9 @@ Ticket Session::wait(WaitRequest request, Reply<ObjectPtr> reply) {
 Ticket Session::claim(ClaimRequest request, std::uint64_t sequence, Reply<Receipt> reply) {
   const Ticket ticket{++caller_->tickets};
   if_allowed(parts_, caller_, reply, claimants_of(parts_, request.key), [&](auto to) {
+    if (const Result<> room = parts_.replica.check_room(); !room) {
+      return parts_.pipeline.answer(std::move(to), tl::unexpected(room.error()));
+    }
     parts_.claims.claim({std::move(request), sequence}, std::move(to), ticket);
   });
   return ticket;

@@ -79,6 +79,9 @@ class Session {
   // Answers when everything applied so far is durable; Unavailable if that fails.
   void settle(Reply<> reply);
 
+  // Answers when a read that follows will be as fresh as the leader's is now. For a follower.
+  void catch_up(Reply<> reply);
+
   // These answer Expired for a revision or time that is not kept, and for a future revision.
   void get(const GetRequest& request, Reply<ObjectPtr> reply);  // NotFound rather than null.
   void list(ListRequest request, Reply<Page> reply);

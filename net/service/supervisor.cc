@@ -65,11 +65,13 @@ void Supervisor::loaded(Result<Loaded> result) {
     if (!continuous) result = tl::unexpected(continuous.error());
   }
   if (!result) {
-    if (state_ == State::Starting || is_final(result.error())) {
+    const bool starting = state_ == State::Starting;
+    if ((starting && result.error().code != Code::Timeout) || is_final(result.error())) {
       return stop(tl::unexpected(result.error()));
     }
     if (std::exchange(failure_, result.error().message) != result.error().message) {
-      log(Severity::Error, "cannot recover yet: " + failure_);
+      log(starting ? Severity::Warning : Severity::Error,
+          (starting ? "cannot start yet: " : "cannot recover yet: ") + failure_);
     }
     return retry_later(nullptr);
   }
@@ -82,14 +84,21 @@ void Supervisor::loaded(Result<Loaded> result) {
   serving_ = true;
   loaded_at_ = parts_.alarms.now().steady;
   parts_.trend.start(loaded_at_);
-  if (state_ == State::Starting && !options_.first.operations.empty()) {
+  options_.group != nullptr ? parts_.replica.start() : take_charge();
+}
+
+void Supervisor::take_charge() {
+  if ((state_ == State::Starting || options_.group != nullptr) && !options_.first.operations.empty()) {
     const Result<Receipt> applied = parts_.pipeline.apply(options_.first, {});
     if (!applied) return fail(applied.error());
   }
   // A disk that takes no write yet shows here, before the service has called itself ready.
   parts_.pipeline.advance();
   parts_.pipeline.after_durable([this](const Error* failure) {
-    if (failure == nullptr && state_ != State::Draining) become_ready();
+    if (failure != nullptr || state_ == State::Draining) return;
+    parts_.pipeline.set_advancing(true);
+    become_ready();
+    if (options_.on_lead) options_.on_lead();
   });
 }
 
@@ -107,10 +116,11 @@ Result<> Supervisor::check_continuity(const storage::Store& store) const {
 }
 
 void Supervisor::become_ready() {
+  if (state_ == State::Ready) return;
   // A door judges "not ready" by the state at the time of the answer.
   parts_.pipeline.send_answers();
-  parts_.pipeline.set_advancing(true);
-  if (std::exchange(state_, State::Ready) == State::Starting) return on_ready_();
+  state_ = State::Ready;
+  if (on_ready_) return std::exchange(on_ready_, nullptr)();
   log(Severity::Info, fmt::format("recovered at revision {}", number(health().head)));
   parts_.waiters.look_again();
   parts_.claims.look_again();
@@ -124,11 +134,13 @@ void Supervisor::fail(const Error& cause) {
   parts_.upkeep.stop();
   parts_.hub.stop();
   std::shared_ptr<Engine> engine = parts_.pipeline.abandon(cause);
-  const bool was_stopping = state_ == State::Draining;
-  if (was_stopping || state_ == State::Starting || cause.code == Code::Damaged) {
+  parts_.replica.stop();
+  const bool in_group = options_.group != nullptr;
+  if (state_ == State::Draining || (state_ == State::Starting && !in_group) || is_final(cause)) {
     return stop(tl::unexpected(cause));
   }
-  state_ = State::Recovering;
+  if (state_ == State::Ready) state_ = State::Recovering;
+  if (in_group) refuse_those_who_wait();  // The next leader is likely to be another node.
   log(Severity::Error, "not ready until the store has recovered from: " + cause.message);
   if (parts_.alarms.now().steady - loaded_at_ >= recovery_holds) backoff_ = {};
   retry_later(std::move(engine));
@@ -143,7 +155,7 @@ void Supervisor::retry_later(std::shared_ptr<Engine> engine) {
         [engine = std::move(engine),
          store = std::shared_ptr(parts_.workers.take_store())]() -> Result<> { return {}; },
         [this](const Result<>&) {
-          if (state_ == State::Recovering) retry_alarm_.set_in(backoff_);
+          if (!is_stopping()) retry_alarm_.set_in(backoff_);
         });
   });
 }
@@ -159,20 +171,26 @@ void Supervisor::drain() {
 // The first error is the verdict. It may be called again while it drains.
 void Supervisor::stop(const Result<>& result) {
   if (verdict_) verdict_ = result;
-  if (state_ == State::Draining || state_ == State::Stopped) return;
+  if (is_stopping()) return;
   state_ = State::Draining;
   retry_alarm_.clear();
   parts_.pipeline.set_advancing(false);
   parts_.upkeep.stop();
   parts_.hub.stop();
-  parts_.waiters.lobby().refuse_all(unavailable());
-  parts_.claims.lobby().refuse_all(unavailable());
+  if (parts_.replica.follows()) parts_.replica.stop();
+  refuse_those_who_wait();
   // Every accepted request is answered, or has started its read, before this is called.
   parts_.pipeline.after_durable(
       [this](const Error*) { parts_.workers.wind_down([this] { halt(); }); });
 }
 
+void Supervisor::refuse_those_who_wait() {
+  parts_.waiters.lobby().refuse_all(unavailable());
+  parts_.claims.lobby().refuse_all(unavailable());
+}
+
 void Supervisor::halt() {
+  parts_.replica.stop();
   parts_.hub.end_all(unavailable());
   last_known_ = health();
   parts_.workers.run<void>(
@@ -185,6 +203,10 @@ void Supervisor::halt() {
       });
 }
 
+bool Supervisor::ready() const { return state_ == State::Ready && !parts_.replica.hindrance(); }
+
+bool Supervisor::has_copy() const { return serving_ && !is_stopping() && parts_.replica.follows(); }
+
 Health Supervisor::health() const {
   Health health = last_known_;
   if (const storage::Store* const store = parts_.workers.store()) {
@@ -192,17 +214,24 @@ Health Supervisor::health() const {
     health.head = store->head().revision;
     health.floor = store->floor().revision;
   }
-  health.state = state_;
-  health.reason = ready() ? "" : unavailable().message;
+  const std::optional<Hindrance> hindrance = parts_.replica.hindrance();
+  health.state = hindrance && state_ != State::Starting && !is_stopping() ? hindrance->state : state_;
+  health.reason = health.ready() ? "" : unavailable().message;
+  health.role = parts_.replica.role();
+  health.leader = parts_.replica.leader();
   return health;
 }
 
 Error Supervisor::unavailable() const {
-  if (state_ == State::Starting) return {Code::Unavailable, "the server is starting"};
-  if (state_ == State::Recovering) {
-    return {Code::Unavailable, "the server is recovering from a failed write: " + failure_};
+  const auto because = [](std::string reason) { return Error{Code::Unavailable, std::move(reason)}; };
+  if (is_stopping()) return because("the server is shutting down");
+  if (const auto hindrance = parts_.replica.hindrance()) return because(hindrance->reason);
+  if (state_ == State::Starting) {
+    return because("the server is starting" + (failure_.empty() ? "" : ": " + failure_));
   }
-  return {Code::Unavailable, "the server is shutting down"};
+  return because((options_.group != nullptr ? "the node is recovering: "
+                                            : "the server is recovering from a failed write: ") +
+                 failure_);
 }
 
 void Supervisor::log(Severity severity, const std::string& line) const {

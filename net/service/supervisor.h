@@ -19,7 +19,13 @@ class Supervisor {
   void drain();
   void fail(const Error& cause);  // The store has failed, or is damaged.
 
-  bool ready() const { return state_ == State::Ready; }
+  // In a group, its replica calls these: on taking the lead, and whenever it can serve as a follower.
+  void take_charge();
+  void become_ready();
+
+  bool ready() const;
+  bool has_copy() const;  // A follower may show it even while it is not ready.
+  bool is_stopping() const { return state_ == State::Draining || state_ == State::Stopped; }
   Health health() const;
   Error unavailable() const;  // The answer to a request while it is not ready.
 
@@ -30,8 +36,8 @@ class Supervisor {
   Result<Loaded> open_and_load() const;
   void loaded(Result<Loaded> result);
   Result<> check_continuity(const storage::Store& store) const;
-  void become_ready();
   void retry_later(std::shared_ptr<Engine> engine);
+  void refuse_those_who_wait();
   void halt();
   void stop(const Result<>& result);
   void log(Severity severity, const std::string& line) const;

@@ -55,7 +55,7 @@ Result<> print_kubeconfig(const KubeconfigOptions& options, const Invocation& in
   }
   Result<Address> address = parse_address(status->http_address);
   SLUICE_TRY(address);
-  const Address reached = parse_address(client->options().server).value();
+  const Address reached = parse_address(client->server()).value();
   address->host = options.host.empty() ? host_for(*address, reached) : options.host;
 
   const std::string scheme = status->http_tls ? "https://" : "http://";

@@ -17,21 +17,27 @@ struct StatusOptions {
 };
 
 void print_status(const api::ServerStatus& status, Format format) {
-  static constexpr std::array states{"starting", "ready", "recovering", "draining", "stopped"};
-  const auto known = static_cast<std::size_t>(status.state);
-  const std::string state = known < states.size() ? states[known] : "unknown";
+  static constexpr std::array states{"starting", "ready", "recovering", "draining", "stopped", "electing"};
+  static constexpr std::array roles{"alone", "leader", "follower"};
+  const std::string state = states.at(static_cast<std::size_t>(status.state));
+  const std::string role = roles.at(static_cast<std::size_t>(status.role));
   const std::string head = std::to_string(number(status.head));
   const std::string floor = std::to_string(number(status.floor));
   if (format == Format::Table) {
-    Table table({"STATE", "REVISION", "OLDEST", "STORE", "HTTP"});
-    table.add({state, head, floor, to_string(status.store_id), status.http_address});
+    Table table({"STATE", "REVISION", "OLDEST", "STORE", "HTTP", "ROLE"});
+    table.add({state, head, floor, to_string(status.store_id), status.http_address,
+               status.role == api::ServerRole::Follower && !status.leader.empty()
+                   ? role + " of " + status.leader
+                   : role});
     return table.print_rows();
   }
   using codec::Json;
   Json all = Json::object({{"state", Json::string(state)},
                            {"revision", Json::string(head)},
                            {"oldestRevision", Json::string(floor)},
-                           {"store", Json::string(to_string(status.store_id))}});
+                           {"store", Json::string(to_string(status.store_id))},
+                           {"role", Json::string(role)}});
+  if (!status.leader.empty()) all.set("leader", Json::string(status.leader));
   if (!status.reason.empty()) all.set("reason", Json::string(status.reason));
   if (!status.http_address.empty()) all.set("http", Json::string(status.http_address));
   print(to_pretty_string(all));

@@ -37,7 +37,7 @@ struct Option {
 };
 
 struct Invocation {
-  std::string server;  // --server, or empty. choose_server() takes it.
+  std::string server;  // --server, or empty. choose_servers() takes it.
   client::Credentials credentials;
   std::vector<std::string> trailing;  // What follows `--`.
   std::vector<std::string> given;     // The options on the command line, as "--data".

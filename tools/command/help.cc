@@ -57,7 +57,7 @@ std::vector<Option> connection_options(Invocation& invocation) {
   client::Credentials& files = invocation.credentials;
   return {
       {"--server", "ADDRESS",
-       "unix:PATH or HOST:PORT (default: $SLUICE_SERVER, else your own socket)",
+       "unix:PATH or HOST:PORT[,HOST:PORT...] (default: $SLUICE_SERVER, else your own socket)",
        into(invocation.server)},
       {"--ca-file", "FILE", "Who vouches for the server (default: $SLUICE_CA_FILE)",
        into(files.ca_file)},

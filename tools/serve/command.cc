@@ -7,6 +7,7 @@
 
 #include "tools/serve/config.h"
 #include "tools/serve/log.h"
+#include "tools/serve/readers.h"
 #include "tools/serve/server.h"
 
 namespace sluice {
@@ -30,16 +31,6 @@ Reader into_socket(std::optional<Address>& target) {
   return [&target](std::string_view text) {
     if (text.starts_with("unix:")) text.remove_prefix(5);  // As clients spell it.
     return unix_address(text).map([&](const Address& address) { target = address; });
-  };
-}
-
-Reader into_tcp(std::optional<Address>& target) {
-  return [&target](std::string_view text) -> Result<> {
-    const Result<Address> address = parse_address(text);
-    if (!address || address->is_unix())
-      return fail(Code::Invalid, "must be HOST:PORT, as 127.0.0.1:7400");
-    target = *address;
-    return {};
   };
 }
 
@@ -94,8 +85,9 @@ std::vector<Option> serve_options(ServeFlags& flags) {
       {"--pods-ready-timeout", "DURATION",
        "Evict an admitted unit that does not report PodsReady within this time",
        into_positive(flags.pods_ready_timeout)}};
-  const std::vector<Option> security = security_options(server.security);
-  options.insert(options.end(), security.begin(), security.end());
+  for (const auto& more : {security_options(server.security), group_options(server.group)}) {
+    options.insert(options.end(), more.begin(), more.end());
+  }
   return options;
 }
 
@@ -138,6 +130,7 @@ Result<> serve(ServeFlags& flags, const Invocation& invocation) {
   SLUICE_TRY(settings);
   if (flags.server.store.directory.empty()) return usage_error("--data is required");
   SLUICE_TRY(check_doors(flags));
+  SLUICE_TRY(complete_group(flags.server.group, flags.server.listen, flags.server.security));
 
   set_log_format(flags.log_format);
   for (const std::string& name : *unread) {
@@ -175,7 +168,8 @@ Command serve_command() {
           "config file. The settings that affect decisions replace the stored ones at each start.",
       .example =
           "sluice serve --data /var/lib/sluice\n"
-          "sluice serve --data /var/lib/sluice --http 127.0.0.1:7401 --apply queues.yaml",
+          "sluice serve --data /var/lib/sluice --http 127.0.0.1:7401 --apply queues.yaml\n"
+          "sluice serve --data /var/lib/sluice --etcd http://127.0.0.1:2379 --listen 127.0.0.1:7400",
       .options = serve_options(*flags),
       .run = [flags](Invocation& invocation) { return serve_and_report(*flags, invocation); }};
 }

@@ -7,6 +7,7 @@
 
 #include "tools/serve/access_file.h"
 #include "tools/serve/log.h"
+#include "tools/serve/readers.h"
 
 namespace sluice {
 namespace {
@@ -14,13 +15,6 @@ namespace {
 // A file that changed by itself must read the same twice, this far apart. Half of one may be valid,
 // and may grant more than the whole.
 constexpr Duration settling_time = std::chrono::milliseconds(500);
-
-// An unset shell variable must not turn a protection off.
-Reader into_path(std::string& path) {
-  return [&path](std::string_view text) {
-    return text.empty() ? usage_error("must not be empty") : into(path)(text);
-  };
-}
 
 void log_reload(const Result<>& loaded, const std::string& path) {
   if (loaded) return write_log(service::Severity::Info, "reloaded", {{"file", path}});

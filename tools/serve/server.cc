@@ -3,11 +3,14 @@
 #include <csignal>
 #include <string>
 
+#include "net/cluster/node.h"
+#include "net/cluster/reception.h"
 #include "net/kube/door.h"
 #include "net/loop/descriptors.h"
 #include "net/monitor/door.h"
 #include "net/native/door.h"
 #include "net/service/service.h"
+#include "storage/restore.h"
 #include "tools/serve/config.h"
 #include "tools/serve/log.h"
 #include "tools/serve/loop_executor.h"
@@ -24,11 +27,17 @@ void prepare_process() {
   allow_all_descriptors();
 }
 
-Result<std::unique_ptr<storage::Store>> open_restricted(const storage::StoreOptions& options,
-                                                        std::optional<GroupId> group) {
-  auto store = storage::Store::open(options);
-  if (store) SLUICE_TRY(restrict_directory(options.directory, group));
-  return store;
+Result<std::unique_ptr<storage::Store>> open_alone(const storage::StoreOptions& options) {
+  const auto now = std::chrono::floor<Duration>(std::chrono::system_clock::now());
+  const auto left = storage::leave_group(options.directory, now);
+  SLUICE_TRY(left);
+  if (*left) {
+    write_log(Severity::Warning,
+              "this was a node of a group, and is now a store of its own, without its history; it "
+              "lacks whatever the group did after this node last followed it",
+              {{"store", to_string((*left)->id)}});
+  }
+  return storage::Store::open(options);
 }
 
 class ServerProcess {
@@ -38,14 +47,15 @@ class ServerProcess {
   Result<> run() {
     SLUICE_TRY(security_.start());
     // Before the store, so that a long start is seen to be alive.
-    if (options_.metrics) {
-      const Result<Address> bound = monitor_door_.listen(*options_.metrics);
-      SLUICE_TRY(bound);
-      listeners_.emplace_back("metrics", to_string(*bound));
+    if (options_.metrics) SLUICE_TRY(note("metrics", monitor_door_.listen(*options_.metrics)));
+    if (node_) {
+      SLUICE_TRY(open_as_node());
+      service_.start([this] { go_on_if(open_socket()); });
+    } else {
+      service_.start([this] {
+        preload_.apply(options_.preload, [this](const Result<>& applied) { on_preloaded(applied); });
+      });
     }
-    service_.start([this] {
-      preload_.apply(options_.preload, [this](const Result<>& applied) { on_preloaded(applied); });
-    });
     loop_.run();
     if (verdict_) {
       write_log(Severity::Info, "stopped",
@@ -55,47 +65,92 @@ class ServerProcess {
   }
 
  private:
+  std::unique_ptr<cluster::Node> make_node() {
+    if (!options_.group.is_given()) return nullptr;
+    return std::make_unique<cluster::Node>(loop_, options_.group.node);
+  }
+  cluster::Upstream* upstream() const { return node_ ? &node_->upstream() : nullptr; }
+
   service::ServiceOptions service_options() {
-    storage::StoreOptions store = options_.store;
-    store.warn = [](std::string_view text) { write_log(Severity::Warning, text); };
     service::ServiceOptions made{
-        .open_store = [store,
-                       group = options_.security.group] { return open_restricted(store, group); },
+        .open_store = [this] { return open_store(); },
         .log = [](Severity severity, std::string_view text) { write_log(severity, text); },
-        .on_stopped = [this](const Result<>& why) { close_doors(why); },
-        .objects_max = options_.objects_max};
+        .on_stopped = [this](const Result<>& why) { on_stopped(why); },
+        .objects_max = options_.objects_max,
+        .group = node_.get()};
+    if (node_) made.on_lead = [this] { preload_as_leader(); };
     const Box<Definition> settings = settings_definition(options_.settings);
     made.first.operations.emplace_back(settings->key, op::Apply{settings});
     return made;
   }
 
-  void on_preloaded(const Result<>& applied) {
-    if (service_.health().state == api::ServerState::Draining) return;
-    verdict_ = applied.and_then([this] { return open_doors(); });
-    if (!verdict_) service_.drain();
+  // Off the loop.
+  Result<std::unique_ptr<storage::Store>> open_store() const {
+    storage::StoreOptions options = options_.store;
+    options.warn = [](std::string_view text) { write_log(Severity::Warning, text); };
+    auto store = node_ ? node_->open_store(options) : open_alone(options);
+    if (store) SLUICE_TRY(restrict_directory(options.directory, options_.security.group));
+    return store;
   }
 
   // Only once the service is ready, so that whoever can connect can also be served.
-  Result<> open_doors() {
-    LogFields fields = listeners_;
-    const auto open = [&](auto& door, std::string_view flag, const Address& address) {
-      const ListenOptions how = address.is_unix() ? security_.for_socket() : security_.for_tcp();
-      return door.listen(address, how).map([&](const Address& bound) {
-        fields.emplace_back(flag, bound.is_unix() ? bound.path : to_string(bound));
-        return bound;
-      });
-    };
-    if (options_.listen) SLUICE_TRY(open(native_, "listen", *options_.listen));
-    if (options_.http) {
-      const Result<Address> bound = open(kube_, "http", *options_.http);
-      SLUICE_TRY(bound);
-      native_.set_http_address(to_string(*bound), options_.security.uses_tls());
-    }
-    // Last, since scripts wait for it to appear.
+  void on_preloaded(const Result<>& applied) {
+    if (service_.health().state == api::ServerState::Draining) return;
+    go_on_if(applied.and_then([this] { return open_alone_doors(); }));
+  }
+
+  // A file that one leader cannot apply would stop each of the others in turn.
+  void preload_as_leader() {
+    preload_.apply(options_.preload, [](const Result<>& applied) {
+      if (!applied) write_log(Severity::Error, "not applied: " + to_string(applied.error()));
+    });
+  }
+
+  void go_on_if(const Result<>& result) {
+    verdict_ = result;
+    if (!verdict_) service_.drain();
+  }
+
+  Result<Address> note(std::string_view flag, Result<Address> bound) {
+    if (bound) listeners_.emplace_back(flag, bound->is_unix() ? bound->path : to_string(*bound));
+    return bound;
+  }
+
+  Result<> open_alone_doors() {
+    if (options_.listen) SLUICE_TRY(note("listen", native_.listen(*options_.listen, security_.for_tcp())));
+    return open_http().and_then([this] { return open_socket(); });
+  }
+
+  // A node listens from the start: it needs its port to join, and may wait long for etcd.
+  Result<> open_as_node() {
+    auto listener = Listener::open(
+        loop_, *options_.listen, [this](auto stream) { reception_->accept(std::move(stream)); },
+        security_.for_tcp());
+    SLUICE_TRY(listener);
+    node_listener_ = std::move(*listener);
+    const Address bound = *note("listen", node_listener_->address());
+    reception_.emplace(
+        loop_, service_.replica(), node_->settle_at(to_string(options_.group.advertise.value_or(bound))),
+        cluster::Reception::Doors{[this](auto stream) { native_.accept(std::move(stream)); },
+                                  [this](auto stream) { kube_.accept(std::move(stream)); }});
+    log_group(options_.group.node);
+    return open_http();
+  }
+
+  Result<> open_http() {
+    if (!options_.http) return {};
+    return note("http", kube_.listen(*options_.http, security_.for_tcp())).map([this](const Address& bound) {
+      native_.set_http_address(to_string(bound), options_.security.uses_tls());
+    });
+  }
+
+  // Last, since scripts wait for it to appear.
+  Result<> open_socket() {
     SLUICE_TRY(check_default_directory(options_.socket, true));
-    SLUICE_TRY(open(native_, "socket", options_.socket));
+    SLUICE_TRY(note("socket", native_.listen(options_.socket, security_.for_socket())));
 
     const service::Health health = service_.health();
+    LogFields fields = listeners_;
     fields.emplace_back("store", to_string(health.store_id));
     fields.emplace_back("revision", std::to_string(number(health.head)));
     write_log(Severity::Info, "ready", fields);
@@ -110,29 +165,40 @@ class ServerProcess {
   void on_signal(std::string_view name) {
     write_log(Severity::Info, "draining", {{"signal", std::string(name)}});
     service_.drain();
+    if (node_) node_->stop_opening();
   }
 
-  void close_doors(const Result<>& why) {
+  void on_stopped(const Result<>& why) {
     if (verdict_) verdict_ = why;
+    if (!node_) return close_doors();
+    node_->upstream().when_answered([this] { close_doors(); });
+  }
+
+  void close_doors() {
+    node_listener_.reset();
+    reception_.reset();
     native_.close(
         [this] { kube_.close([this] { monitor_door_.close([this] { loop_.stop(); }); }); });
   }
 
   const ServerOptions& options_;
   Result<> verdict_;
-  LogFields listeners_;  // Those that open before the service is ready.
+  LogFields listeners_;
   Loop loop_;
   Signal terminate_{loop_, SIGTERM, [this] { on_signal("SIGTERM"); }};
   Signal interrupt_{loop_, SIGINT, [this] { on_signal("SIGINT"); }};
+  std::unique_ptr<cluster::Node> node_ = make_node();
   LoopExecutor executor_{loop_};
   service::Service service_{executor_, service_options()};
   Preload preload_{service_};
   Security security_{loop_, service_, options_.security};
-  native::Door native_{loop_, service_};
+  native::Door native_{loop_, service_, upstream()};
   // Before the doors whose connections hold its scrapes; it does not use them until they listen.
   monitor::Monitor monitor_{{loop_, executor_, service_, native_, kube_, options_.store.directory}};
-  kube::Door kube_{loop_, service_, [this](http::Responder& to) { return monitor_.scrape(to); }};
+  kube::Door kube_{loop_, service_, [this](http::Responder& to) { return monitor_.scrape(to); }, upstream()};
   monitor::Door monitor_door_{loop_, service_, monitor_};
+  std::optional<cluster::Reception> reception_;
+  std::unique_ptr<Listener> node_listener_;
 };
 
 }  // namespace

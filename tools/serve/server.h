@@ -8,6 +8,7 @@
 #include "engine/model/settings.h"
 #include "net/address/address.h"
 #include "storage/store.h"
+#include "tools/serve/group_flags.h"
 #include "tools/serve/preload.h"
 #include "tools/serve/security.h"
 
@@ -23,6 +24,7 @@ struct ServerOptions {
   std::optional<Address> http;
   std::optional<Address> metrics;
   SecurityOptions security;
+  GroupFlags group;
 };
 
 // Joins the store, the service and the doors, and serves until SIGTERM or SIGINT.

@@ -38,12 +38,16 @@ TEST(Address, KnowsLoopback) {
 
 TEST(Address, TheFlagComesBeforeTheVariableAndTheDefault) {
   setenv("SLUICE_SERVER", "unix:variable", 1);
-  EXPECT_EQ(choose_server("unix:flag")->path, "flag");
-  EXPECT_EQ(choose_server("")->path, "variable");
+  EXPECT_EQ(choose_servers("unix:flag")->front().path, "flag");
+  EXPECT_EQ(choose_servers("")->front().path, "variable");
+  EXPECT_EQ(choose_servers("unix:a,b")->front().path, "a,b");
+  EXPECT_EQ(choose_servers("a:1, [::1]:2").value(),
+            (std::vector<Address>{{.host = "a", .port = 1}, {.host = "::1", .port = 2}}));
+  EXPECT_FALSE(choose_servers("a:1,b"));
   setenv("SLUICE_SERVER", "nonsense", 1);
-  EXPECT_TRUE(choose_server("").error().message.starts_with("SLUICE_SERVER: "));
+  EXPECT_TRUE(choose_servers("").error().message.starts_with("SLUICE_SERVER: "));
   unsetenv("SLUICE_SERVER");
-  EXPECT_EQ(choose_server("").value(), default_address());
+  EXPECT_EQ(choose_servers("").value(), std::vector{default_address()});
 }
 
 }  // namespace

@@ -1,0 +1,89 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "net/cluster/options.h"
+#include "net/cluster/wire.h"
+
+namespace sluice::codec {
+class Json;
+}
+
+// As much of etcd's API as a group needs, through the JSON gateway of its client port.
+namespace sluice::cluster {
+
+// One atomic step. A range is from its first key up to, and without, its second.
+class Txn {
+ public:
+  Txn& if_created_at(std::string_view key, std::int64_t revision);  // 0 for a missing key.
+  Txn& if_value(std::string_view key, std::string_view value);
+
+  Txn& put(std::string_view key, std::string_view value, std::int64_t lease = 0);
+  Txn& remove(std::string_view from, std::string_view to);
+  Txn& read(std::string_view from, std::string_view to, std::size_t limit = 0);
+  Txn& otherwise_read(std::string_view from, std::string_view to);
+
+  std::string json() const;
+
+ private:
+  std::string conditions_;  // Each is a list whose items end in commas.
+  std::string steps_;
+  std::string other_steps_;
+};
+
+struct Pair {
+  std::string key;
+  std::string value;
+  std::int64_t created_at = 0;
+  std::int64_t modified_at = 0;
+};
+
+struct TxnResult {
+  bool succeeded = false;
+  std::int64_t revision = 0;
+  std::int64_t raft_term = 0;
+  std::vector<Pair> pairs;  // Of all its reads, which are linearizable.
+};
+
+struct Lease {
+  std::int64_t id = 0;
+  Duration time_to_live{};  // Zero once it has ended.
+  std::int64_t raft_term = 0;
+};
+
+// Blocking calls, for one thread at a time. It stays with a member until that fails. An error names
+// the member, and is Unavailable if the request was not sent, else OutcomeUnknown.
+class Etcd {
+ public:
+  Etcd(const Options& options, std::stop_token stop) : options_(options), wire_(std::move(stop)) {}
+
+  // These try one member.
+  Result<TxnResult> run(const Txn& txn);
+  Result<Lease> keep_alive(std::int64_t lease);
+
+  // These try each member once, until one answers.
+  Result<TxnResult> insist(const Txn& txn);
+  Result<Lease> grant(Duration time_to_live);
+  Result<> revoke(std::int64_t lease);
+
+  Result<> compact(std::int64_t revision);  // Fails if that has been done.
+
+  // Opens `wire` to the present member, which sends something on it whenever the range changes.
+  Result<> watch(Wire& wire, std::string_view from, std::string_view to) const;
+  std::size_t member() const { return member_; }
+
+ private:
+  Result<> send(Wire& wire, std::string_view path, std::string_view body) const;
+  Result<codec::Json> exchange(std::string_view path, std::string_view body, Duration patience);
+  Result<codec::Json> call(std::string_view path, std::string_view body, Duration patience);
+  Result<codec::Json> call_any(std::string_view path, std::string_view body);
+
+  const Options& options_;
+  Wire wire_;
+  std::size_t member_ = 0;
+};
+
+}  // namespace sluice::cluster

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "net/cluster/etcd.h"
+#include "net/cluster/records.h"
+
+namespace sluice::cluster {
+
+// The revision of etcd at which a node became the leader. Zero stands for no leader.
+using Epoch = std::int64_t;
+
+// Names one value of the log. A commit has several if it is large.
+struct PieceName {
+  std::uint64_t commit = 0;
+  std::uint64_t index = 0;
+
+  auto operator<=>(const PieceName&) const = default;
+};
+
+struct Piece {
+  PieceName name;
+  std::string bytes;
+  bool is_last = false;  // Of its commit.
+};
+
+struct NodeReport {
+  Card card;
+  std::int64_t written_at = 0;  // In etcd's revisions.
+};
+
+// What etcd held at one moment.
+struct GroupState {
+  std::int64_t revision = 0;
+  std::int64_t raft_term = 0;
+  std::optional<Charter> charter;  // Without it there is no group.
+  Place floor;                     // The log has the commits after this one,
+  Place head;                      // up to this one.
+  Epoch epoch = 0;
+  Card leader;
+  std::vector<NodeReport> nodes;  // These two only if they were asked for.
+  std::vector<Piece> pieces;
+};
+
+// A group's keys in etcd, with blocking calls for one thread at a time. Errors are Etcd's, or Invalid
+// if the keys are not a group's.
+class GroupLog {
+ public:
+  GroupLog(const Options& options, std::stop_token stop)
+      : prefix_(options.prefix), etcd_(options, std::move(stop)) {}
+
+  Etcd& etcd() { return etcd_; }
+
+  Result<GroupState> read_nodes();
+  Result<GroupState> read_pieces(PieceName from);  // A bounded number.
+  Result<GroupState> read_once();                  // From one member.
+  Result<> watch(Wire& wire) const;                // The head and the leader.
+
+  Result<GroupState> found(const Charter& charter);  // Unless there is a group.
+  // Unless the group is another. It removes the cards of `replaced`.
+  Result<> report(const Charter& charter, const Card& card, std::span<const Uid> replaced = {});
+
+  // Zero unless there was no leader and the card's node had the whole log.
+  Result<Epoch> campaign(const Card& card, std::int64_t lease);
+
+  // These do nothing once the epoch has ended, and may be repeated. The last piece of a commit moves
+  // the head. Conflict if the epoch has ended, when an earlier try may still have succeeded.
+  static std::vector<Piece> cut(std::uint64_t commit, std::string_view entry);
+  Result<> append(Epoch epoch, const Place& head, const Place& next, const Piece& piece);
+  Result<> trim(Epoch epoch, const Place& floor, const Place& new_floor);
+
+ private:
+  std::string key(std::string_view name) const { return prefix_ + std::string(name); }
+  std::string key(const PieceName& name) const;
+  std::string card_key(Uid node) const { return key("nodes/" + to_string(node)); }
+  Txn& read_state(Txn& txn) const;
+  Result<GroupState> to_state(const Result<TxnResult>& result) const;
+
+  std::string prefix_;
+  Etcd etcd_;
+};
+
+}  // namespace sluice::cluster

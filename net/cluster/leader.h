@@ -1,0 +1,46 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+
+#include "net/cluster/courier.h"
+#include "net/cluster/roll.h"
+#include "net/service/replica.h"
+
+namespace sluice::cluster {
+
+// A node's time as the leader, under one lease of etcd.
+class Leader {
+ public:
+  // Null if another node was quicker. The roll's card says how much this one holds.
+  static Result<std::shared_ptr<Leader>> campaign(const Options& options, GroupLog& log, Roll& roll,
+                                                  const std::stop_token& stop);
+
+  Leader(const Options& options, const Lease& lease, Instant asked_at, Epoch epoch,
+         const std::stop_token& stop);
+
+  Epoch epoch() const { return epoch_; }
+
+  // Has the replica lead, and renews the lease until the stop. Returns why it cannot go on.
+  Error keep(GroupLog& log, const Courier& courier, service::Replica& replica, Roll& roll);
+  // Lets another node take over at once. Requires that the replica answers nothing any more.
+  void resign() const;
+
+  // As service::Group's, beside keep().
+  Result<> append(const Place& head, std::string_view entry);
+
+ private:
+  Result<> renew(GroupLog& log);
+  void note_renewal(Instant asked_at, Duration time_to_live);
+  Result<> append(const Place& head, const Place& next, const Piece& piece);
+
+  const Options& options_;
+  std::stop_token stop_;
+  std::int64_t lease_;
+  Epoch epoch_;
+  std::atomic<Instant> until_;
+  std::atomic<Instant> worked_at_;  // Up to when the loop and the commits are known to have moved.
+  GroupLog appender_;
+};
+
+}  // namespace sluice::cluster

@@ -1,0 +1,178 @@
+#include "net/service/replica.h"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "net/service/parts.h"
+#include "storage/checkpoint.h"
+#include "storage/codec/record.h"
+#include "storage/entry.h"
+
+namespace sluice::service {
+
+// A commit that lacks only what the engine knows: the versions that its changes replace.
+struct Replica::Arrival {
+  std::shared_ptr<Batch> batch = std::make_shared<Batch>();
+  std::vector<codec::Record> records;
+
+  Result<> unpack(std::string_view entry, codec::RecordDecoder& decoder) {
+    Result<storage::Commit> commit = storage::Commit::of_entry(entry);
+    SLUICE_TRY(commit);
+    batch->commit = *std::move(commit);
+    const auto transactions = storage::unpack_transactions(entry);
+    SLUICE_TRY(transactions);
+    for (const storage::TransactionNote& note : *transactions) {
+      batch->transaction_ends.push_back(number(next(note.last)) - number(batch->commit.first()));
+    }
+    records.reserve(batch->commit.change_count());
+    for (std::size_t index = 0; index < batch->commit.change_count(); ++index) {
+      Result<codec::Record> record = decoder.decode(batch->commit.records(index));
+      SLUICE_TRY(record);
+      records.push_back(*std::move(record));
+    }
+    return {};
+  }
+};
+
+api::ServerRole Replica::role() const {
+  if (group_ == nullptr) return api::ServerRole::Alone;
+  return leads_ ? api::ServerRole::Leader : api::ServerRole::Follower;
+}
+
+std::optional<Hindrance> Replica::hindrance() const {
+  if (!leads_ || parts_.pipeline.holds_lease()) return hindrance_;
+  return Hindrance{State::Electing, "the leader's lease in etcd has run out"};
+}
+
+Result<> Replica::check_room() const { return leads_ ? group_->check_room(head()) : Result<>(); }
+
+void Replica::catch_up(Return<void> to) {
+  if (!follows()) return parts_.pipeline.answer(std::move(to), {});
+  if (hindrance_ && hindrance_->state == State::Recovering) {
+    return parts_.pipeline.answer(std::move(to), tl::unexpected(parts_.supervisor.unavailable()));
+  }
+  questions_.push_back(std::move(to));
+  group_->ask_for_head(++last_question_);
+}
+
+void Replica::start() {
+  decoder_ = std::make_shared<codec::RecordDecoder>();
+  hindrance_ = {State::Electing, "it is looking for the leader"};
+  group_->start(*this);
+}
+
+void Replica::stop() {
+  if (!std::exchange(decoder_, nullptr)) return;
+  group_->stop();
+  leads_ = false;
+  leader_.clear();
+  hindrance_.reset();
+  on_relief_ = nullptr;
+  answer_questions(last_question_, fail(Code::Unavailable, "the node has stopped following"));
+}
+
+void Replica::note_relief() {
+  if (on_relief_) std::exchange(on_relief_, nullptr)();
+}
+
+storage::JournalPosition Replica::head() const { return parts_.workers.store()->head(); }
+Duration Replica::commit_age() const { return parts_.pipeline.commit_age(); }
+
+void Replica::follow(std::vector<std::string> entries, Task done) {
+  using Arrivals = std::vector<Arrival>;
+  // Decoding comes first, so that nothing is stored that could not be loaded again.
+  auto store_them = [entries = std::move(entries), decoder = decoder_, &alarms = parts_.alarms,
+                     store = parts_.workers.store()]() -> Result<Arrivals> {
+    Arrivals arrivals;
+    for (const std::string& entry : entries) {
+      SLUICE_TRY(arrivals.emplace_back().unpack(entry, *decoder));
+    }
+    const Instant begun = alarms.now().steady;
+    SLUICE_TRY(store->append(entries));
+    for (Arrival& arrival : arrivals) arrival.batch->write_time = alarms.now().steady - begun;
+    return arrivals;
+  };
+  parts_.workers.run<Arrivals>(
+      Lane::Commit, std::move(store_them),
+      [this, decoder = decoder_, done = std::move(done)](Result<Arrivals> arrivals) {
+        if (decoder != decoder_) return;
+        if (!arrivals) return give_up(arrivals.error());
+        for (Arrival& arrival : *arrivals) {
+          if (const Result<> shown = publish(arrival); !shown) return give_up(shown.error());
+        }
+        on_relief_ = done;
+        if (!parts_.pipeline.congested()) note_relief();
+      });
+}
+
+Result<> Replica::publish(Arrival& arrival) {
+  Engine& engine = parts_.pipeline.engine();
+  arrival.batch->changes.reserve(arrival.records.size());
+  for (codec::Record& record : arrival.records) {
+    ObjectPtr previous = engine.find(record.key);
+    if ((previous ? previous->revision : Revision{}) != record.previous) {
+      return fail(Code::Damaged,
+                  fmt::format("revision {} of the group's log does not follow this node's {}",
+                              number(record.revision), to_string(record.key)));
+    }
+    Result<Change> change = codec::to_change(std::move(record), previous.get());
+    SLUICE_TRY(change);
+    change->previous = std::move(previous);
+    engine.put(arrival.batch->changes.emplace_back(*std::move(change)));
+  }
+  parts_.pipeline.announce(arrival.batch);
+  return {};
+}
+
+void Replica::caught_up(std::uint64_t question) { answer_questions(question, {}); }
+
+void Replica::answer_questions(std::uint64_t last, const Result<>& answer) {
+  for (; !questions_.empty() && last_question_ - questions_.size() < last; questions_.pop_front()) {
+    parts_.pipeline.answer(std::move(questions_.front()), answer);
+  }
+}
+
+void Replica::stand_by(std::string leader, std::optional<Hindrance> hindrance) {
+  leader_ = std::move(leader);
+  const bool was_cut_off = hindrance_ && hindrance_->state == State::Recovering;
+  hindrance_ = std::move(hindrance);
+  if (!hindrance_) return parts_.supervisor.become_ready();
+  if (hindrance_->state != State::Recovering || was_cut_off) return;
+  // Its watches would go stale without a sign, where another node may be able to serve them.
+  const Error why = parts_.supervisor.unavailable();
+  answer_questions(last_question_, tl::unexpected(why));
+  parts_.hub.end_all(why);
+}
+
+void Replica::lead(std::string own_address, Instant until) {
+  parts_.pipeline.extend_lease(until);
+  if (std::exchange(leads_, true)) return;
+  leader_ = std::move(own_address);
+  hindrance_.reset();
+  caught_up(last_question_);
+  parts_.supervisor.take_charge();
+}
+
+void Replica::give_up(const Error& cause) { parts_.supervisor.fail(cause); }
+
+void Replica::send_checkpoint(Offer offer, Reply<> done) {
+  if (!decoder_ || parts_.supervisor.is_stopping()) {
+    return done(tl::unexpected(parts_.supervisor.unavailable()));
+  }
+  Workers& workers = parts_.workers;
+  const auto send = [&workers, offer = std::move(offer)](const std::string& part) -> Result<> {
+    while (!workers.winding_down()) {
+      const Result<bool> taken = offer(part);
+      SLUICE_TRY(taken);
+      if (*taken) return {};
+    }
+    return fail(Code::Unavailable, "the store is being closed");
+  };
+  workers.run<void>(Lane::Backup, workers.on_snapshot<void>([send](storage::Snapshot& snapshot) {
+    return storage::send_checkpoint(snapshot, send);
+  }),
+                    std::move(done));
+}
+
+}  // namespace sluice::service

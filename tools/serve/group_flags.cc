@@ -1,0 +1,109 @@
+#include "tools/serve/group_flags.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "engine/model/syntax.h"
+#include "net/client/keyring.h"
+#include "tools/serve/log.h"
+#include "tools/serve/readers.h"
+
+namespace sluice {
+namespace {
+
+Reader into_members(std::vector<cluster::EtcdMember>& members) {
+  return [&members](std::string_view urls) {
+    return cluster::parse_members(urls).map([&](const auto& given) {
+      members.insert(members.end(), given.begin(), given.end());
+    });
+  };
+}
+
+Reader into_prefix(std::string& prefix) {
+  return [&prefix](std::string_view text) -> Result<> {
+    if (text.empty() || printable(text) != text) return usage_error("must be text, as /sluice/");
+    prefix = std::string(text) + (text.ends_with('/') ? "" : "/");
+    return {};
+  };
+}
+
+Reader into_log_limit(std::size_t& bytes) {
+  return [&bytes](std::string_view text) -> Result<> {
+    SLUICE_TRY(into_bytes(bytes)(text));
+    return bytes < limits::mib ? usage_error("must be 1Mi or more") : Result<>();
+  };
+}
+
+bool is_wildcard(const Address& address) { return address.host == "0.0.0.0" || address.host == "::"; }
+
+}  // namespace
+
+std::vector<Option> group_options(GroupFlags& flags) {
+  cluster::Options& node = flags.node;
+  return {
+      {"--etcd", "URL[,URL...]", "Be one node of a group, through this etcd, which nothing else may use",
+       into_members(node.etcd), Use::Repeated},
+      {"--etcd-prefix", "PREFIX", "The group's keys start so (default: /sluice/)", into_prefix(node.prefix)},
+      {"--etcd-ca", "FILE", "Who vouches for etcd (default: the system's authorities)",
+       into_path(node.etcd_tls.ca_file)},
+      {"--etcd-cert", "FILE", "This node's certificate toward etcd", into_path(node.etcd_tls.cert_file)},
+      {"--etcd-key", "FILE", "That certificate's private key", into_path(node.etcd_tls.key_file)},
+      {"--advertise", "HOST:PORT", "Where the other nodes reach this one (default: as --listen)",
+       into_tcp(flags.advertise)},
+      {"--node-ca", "FILE", "Who vouches for the other nodes (default: the system's authorities)",
+       into_path(flags.node_authorities)},
+      {"--max-etcd-log", "SIZE", "Refuse writes while this much cannot be trimmed (default: 512Mi)",
+       into_log_limit(node.log_bytes_max)},
+      {"--accept-one-copy", "", "As the leader, trim the log even if no follower holds it",
+       into(node.accept_one_copy)}};
+}
+
+Result<> complete_group(GroupFlags& flags, const std::optional<Address>& listen,
+                        const SecurityOptions& security) {
+  cluster::Options& node = flags.node;
+  const bool has_etcd_files = node.etcd_tls != client::Credentials{};
+  if (!flags.is_given()) {
+    // A node that is started alone by mistake leaves its group for good.
+    const bool meant_a_group = has_etcd_files || flags.advertise || !flags.node_authorities.empty() ||
+                               node.accept_one_copy || node.prefix != cluster::Options().prefix;
+    return meant_a_group ? usage_error("the flags of a group need --etcd") : Result<>();
+  }
+  if (!listen) return usage_error("--etcd needs --listen, where the other nodes connect");
+  const Address& advertised = flags.advertise.value_or(*listen);
+  if (is_wildcard(advertised) || (flags.advertise && advertised.port == 0)) {
+    return usage_error("--advertise must name the host and port at which other nodes reach this one");
+  }
+  if (node.etcd_tls.cert_file.empty() != node.etcd_tls.key_file.empty()) {
+    return usage_error("--etcd-cert and --etcd-key must be given together");
+  }
+  if (has_etcd_files && !std::ranges::all_of(node.etcd, &cluster::EtcdMember::tls)) {
+    return usage_error("--etcd-ca and --etcd-cert need URLs with https://");
+  }
+  if (!flags.node_authorities.empty() && !security.uses_tls()) {
+    return usage_error("--node-ca needs --tls-cert and --tls-key");
+  }
+  if (has_etcd_files) SLUICE_TRY(client::Keyring().refresh(node.etcd_tls));
+  if (security.uses_tls()) {
+    node.node_tls = {.ca_file = flags.node_authorities};
+    SLUICE_TRY(client::Keyring().refresh(*node.node_tls));
+  }
+  node.log = [](service::Severity severity, std::string_view text) { write_log(severity, text); };
+  return {};
+}
+
+void log_group(const cluster::Options& node) {
+  std::string urls;
+  for (const cluster::EtcdMember& member : node.etcd) {
+    urls += (urls.empty() ? "" : ",") + to_string(member);
+    if (member.tls || is_loopback(member.address)) continue;
+    write_log(service::Severity::Warning,
+              fmt::format("{} has no TLS: whoever can reach it can act as an admin", to_string(member)));
+  }
+  write_log(service::Severity::Info,
+            "joining a group; its etcd must be dedicated to sluice and never a cluster's own, since "
+            "sluice compacts all of its history",
+            {{"etcd", urls}, {"prefix", node.prefix}});
+}
+
+}  // namespace sluice
