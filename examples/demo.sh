@@ -80,8 +80,8 @@ show sluice get units
 say "Kill the server, with no chance to tidy up, and start it again."
 sluice get units -o jsonl >"$scratch/before"
 echo "\$ kill -KILL $server"
-kill -KILL "$server"
-wait "$server" 2>/dev/null || true
+# The shell reports the kill as soon as it notices.
+{ kill -KILL "$server" && wait "$server"; } 2>/dev/null || true
 start_server
 show sluice get units
 show sluice get clusterqueues

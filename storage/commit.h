@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "engine/model/error.h"
 #include "engine/model/transaction.h"
 #include "storage/ledger.h"
 

@@ -80,8 +80,8 @@ class Directory {
 
   Result<> set_identity(const Identity& identity) const;  // Of a store. Requires the lock.
 
-  // A store is replaced by building another in replacement(), which is wiped first, and then calling
-  // replace(). If that is cut short, resume_replacing() completes it. All require the lock.
+  // A store is replaced by building another in replacement(), which is wiped first, and then
+  // calling replace(). If that is cut short, resume_replacing() completes it. All require the lock.
   Result<Directory> replacement() const;
   Result<> replace() const;
   Result<> resume_replacing() const;

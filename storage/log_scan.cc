@@ -133,6 +133,10 @@ Result<std::optional<LogFault>> scan_manifest(const Directory& directory) {
   return fault;
 }
 
+Result<std::vector<std::string>> list_logs(const Directory& directory) {
+  return logs_in(directory.disk(), directory.database());
+}
+
 Result<std::string> heal_log(const Directory& directory, const LogFault& fault) {
   Disk& disk = directory.disk();
   const auto log = disk.read(fault.file);

@@ -29,6 +29,8 @@ Result<std::optional<LogFault>> scan_logs(
 // The same for the manifest, which has a log's form.
 Result<std::optional<LogFault>> scan_manifest(const Directory& directory);
 
+Result<std::vector<std::string>> list_logs(const Directory& directory);  // Their paths.
+
 // Keeps a copy of a torn log, whose path it returns, and cuts the log at the fault.
 Result<std::string> heal_log(const Directory& directory, const LogFault& fault);
 

@@ -110,10 +110,16 @@ Result<> Store::Parts::recover(const StoreOptions& options) {
                      torn_log->file, *copy));
   }
 
+  const auto old_logs = list_logs(directory);
+  SLUICE_TRY(old_logs);
   // This also makes durable what the log held, should its last sync have failed.
   auto opened = Database::open(directory, Database::Access::Write, reserve->bytes());
   SLUICE_TRY(opened);
   database = std::move(*opened);
+  // RocksDB's own deletion may fail or be lost. A log that came back with a torn end, before later
+  // commits, would look like damage.
+  for (const std::string& log : *old_logs) SLUICE_TRY(directory.disk().remove(log));
+  if (!old_logs->empty()) SLUICE_TRY(directory.disk().sync_parent(old_logs->front()));
   auto snapshot = Snapshot::Parts::open(directory, id, database);
   SLUICE_TRY(snapshot);
   Snapshot::Parts& found = snapshot->parts();

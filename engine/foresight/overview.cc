@@ -53,7 +53,8 @@ void add_trees(Books& books, Overview& overview) {
     // A hold is for quota that its victims still use, which must not count twice.
     Supposition without_holds;
     for (const QuotaNode& node : tree.quota().nodes()) {
-      if (node.is_queue) without_holds.remove(held_in(*tree.queue_at(node).book), Picture::Committed);
+      if (node.is_queue)
+        without_holds.remove(held_in(*tree.queue_at(node).book), Picture::Committed);
     }
     for (const QuotaNode& node : tree.quota().nodes()) {
       if (overview.nodes.size() == Overview::nodes_max) break;

@@ -123,7 +123,7 @@ class Client {
   // The last moment at which nobody listened on the Unix socket, if there was one. Any later server
   // has given every claim a full lease from after it. Never for a node, whose group goes on.
   std::optional<Instant> absent_at() const;
-  const Options& options() const;  // With `server` and `credentials` filled in.
+  const Options& options() const;     // With `server` and `credentials` filled in.
   const std::string& server() const;  // The one that it uses, or has last tried.
 
  private:

@@ -147,8 +147,7 @@ void Core::end_due_calls(Instant now) {
 Error Core::late(const Call& call) const {
   Error error = trouble_;
   if (state_ == State::Ready) {
-    error = {Code::Timeout,
-             fmt::format("the server at {} did not answer in time", server_)};
+    error = {Code::Timeout, fmt::format("the server at {} did not answer in time", server_)};
   }
   if (call.sent && call.is_write()) {
     return {Code::OutcomeUnknown, "the request may or may not have been applied: " + error.message};
@@ -214,8 +213,8 @@ void Core::read_responses() {
   while (!socket_.input().empty()) {
     auto received = protocol::read_response(socket_.input());
     if (!received) {
-      drop({Code::Unavailable, fmt::format("cannot understand the server at {}: {}",
-                                           server_, to_string(received.error()))});
+      drop({Code::Unavailable, fmt::format("cannot understand the server at {}: {}", server_,
+                                           to_string(received.error()))});
       return;
     }
     if (received->size == 0) return;

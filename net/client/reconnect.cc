@@ -58,8 +58,8 @@ void Core::open() {
   state_ = State::Greeting;
   last_try_ = steady_now();
   const Duration patience = greeting_patience * (4 + late_greetings_) / 4;
-  next_try_ = after(last_try_, addresses_.size() == 1 ? options_.timeout
-                                                      : std::min(options_.timeout, patience));
+  next_try_ = after(
+      last_try_, addresses_.size() == 1 ? options_.timeout : std::min(options_.timeout, patience));
   greeted_by_.reset();
   address_ = addresses_[tries_++ % addresses_.size()];
   server_ = to_string(address_);
@@ -143,8 +143,7 @@ void Core::carry_over(std::uint64_t id, Call& call, const protocol::Welcome& wel
   } else if (call.in_snapshot) {
     doom(call, {Code::Expired, "the connection broke during the watch's snapshot"});
   } else if (call.started && !same_store) {
-    doom(call,
-         {Code::Expired, fmt::format("the server at {} now has another store", server_)});
+    doom(call, {Code::Expired, fmt::format("the server at {} now has another store", server_)});
   } else {
     transmit(id, call);
   }

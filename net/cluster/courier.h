@@ -10,7 +10,8 @@
 
 namespace sluice::cluster {
 
-// Takes a thread's tasks to the loop. Stopping must be asked for on the loop; no task runs after it.
+// Takes a thread's tasks to the loop. Stopping must be asked for on the loop; no task runs after
+// it.
 class Courier {
  public:
   using Task = std::function<void()>;

@@ -15,10 +15,11 @@ constexpr std::array<std::string_view, 4> kind_names{"presence", "native", "http
 }  // namespace
 
 std::string to_line(const Errand& errand) {
-  Json fields = Json::object({{"kind", Json::string(kind_names[static_cast<std::size_t>(errand.kind)])},
-                              {"secret", Json::string(errand.secret)},
-                              {"tls", Json::boolean(errand.client.tls)},
-                              {"commonName", Json::string(errand.client.common_name)}});
+  Json fields =
+      Json::object({{"kind", Json::string(kind_names[static_cast<std::size_t>(errand.kind)])},
+                    {"secret", Json::string(errand.secret)},
+                    {"tls", Json::boolean(errand.client.tls)},
+                    {"commonName", Json::string(errand.client.common_name)}});
   if (errand.client.uid) fields.set("uid", Json::integer(*errand.client.uid));
   return std::string(Errand::mark) + to_string(fields) + '\n';
 }
@@ -31,7 +32,8 @@ std::optional<Errand> parse_errand(std::string_view line) {
   Errand errand{static_cast<Errand::Kind>(name - kind_names.begin()),
                 fields["secret"].text().str(),
                 {.tls = fields["tls"].is_true(), .common_name = fields["commonName"].text().str()}};
-  if (const auto uid = fields["uid"].to_integer()) errand.client.uid = static_cast<std::uint32_t>(*uid);
+  if (const auto uid = fields["uid"].to_integer())
+    errand.client.uid = static_cast<std::uint32_t>(*uid);
   return errand;
 }
 

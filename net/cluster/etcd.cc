@@ -95,7 +95,8 @@ Txn& Txn::remove(std::string_view from, std::string_view to) {
 }
 
 Txn& Txn::read(std::string_view from, std::string_view to, std::size_t limit) {
-  steps_ += fmt::format(R"({{"request_range":{{{},"limit":"{}"}}}},)", range_fields(from, to), limit);
+  steps_ +=
+      fmt::format(R"({{"request_range":{{{},"limit":"{}"}}}},)", range_fields(from, to), limit);
   return *this;
 }
 
@@ -141,12 +142,14 @@ Result<> Etcd::compact(std::int64_t revision) {
 
 Result<> Etcd::watch(Wire& wire, std::string_view from, std::string_view to) const {
   wire.close();
-  return send(wire, "/v3/watch", fmt::format(R"({{"create_request":{{{}}}}})", range_fields(from, to)));
+  return send(wire, "/v3/watch",
+              fmt::format(R"({{"create_request":{{{}}}}})", range_fields(from, to)));
 }
 
 Result<> Etcd::send(Wire& wire, std::string_view path, std::string_view body) const {
   const EtcdMember& member = options_.etcd[member_];
-  if (!wire.is_open()) SLUICE_TRY(wire.open(member.address, member.tls ? &options_.etcd_tls : nullptr));
+  if (!wire.is_open())
+    SLUICE_TRY(wire.open(member.address, member.tls ? &options_.etcd_tls : nullptr));
   // A member that has no leader then says so at once.
   wire.write(http::format_request("POST", path, "Grpc-Metadata-Hasleader: true\r\n", body));
   return {};

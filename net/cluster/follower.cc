@@ -68,8 +68,10 @@ Result<> Follower::follow(const GroupState& state) {
   Result<std::vector<std::string>> entries = reader_.take(state);
   SLUICE_TRY(entries);
   if (!entries->empty()) {
-    setting_.courier.await([&replica = setting_.replica, entries = *std::move(entries)](
-                               Task done) mutable { replica.follow(std::move(entries), std::move(done)); });
+    setting_.courier.await(
+        [&replica = setting_.replica, entries = *std::move(entries)](Task done) mutable {
+          replica.follow(std::move(entries), std::move(done));
+        });
   }
   if (!setting_.courier.stop().stop_requested()) {
     setting_.roll.enrol(*state.charter, setting_.node, reader_.place());
@@ -79,11 +81,13 @@ Result<> Follower::follow(const GroupState& state) {
 
 // `head` was read after the question was asked.
 void Follower::answer_questions(std::uint64_t question, const Place& head) {
-  if (goals_.empty() || goals_.back().question != question) goals_.push_back({question, head.commits});
+  if (goals_.empty() || goals_.back().question != question)
+    goals_.push_back({question, head.commits});
   for (; !goals_.empty() && goals_.front().commits <= reader_.place().commits; goals_.pop_front()) {
     is_level_ = true;
     if (std::exchange(answered_, goals_.front().question) == goals_.front().question) continue;
-    setting_.courier.post([&replica = setting_.replica, last = answered_] { replica.caught_up(last); });
+    setting_.courier.post(
+        [&replica = setting_.replica, last = answered_] { replica.caught_up(last); });
   }
 }
 

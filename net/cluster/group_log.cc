@@ -55,7 +55,9 @@ bool add_to_state(std::string_view name, const Pair& pair, GroupState& state) {
   return decode(pair.value, state.leader);
 }
 
-tl::unexpected<Error> deposed() { return fail(Code::Conflict, "the lead has passed from this node"); }
+tl::unexpected<Error> deposed() {
+  return fail(Code::Conflict, "the lead has passed from this node");
+}
 
 }  // namespace
 
@@ -70,10 +72,11 @@ Result<GroupState> GroupLog::to_state(const Result<TxnResult>& result) const {
   GroupState state{result->revision, result->raft_term};
   for (const Pair& pair : result->pairs) {
     if (add_to_state(std::string_view(pair.key).substr(prefix_.size()), pair, state)) continue;
-    return fail(Code::Invalid,
-                fmt::format("the key {} in etcd was written by a newer sluice or by something else; "
-                            "upgrade this node, or choose another --etcd-prefix",
-                            quote(pair.key)));
+    return fail(
+        Code::Invalid,
+        fmt::format("the key {} in etcd was written by a newer sluice or by something else; "
+                    "upgrade this node, or choose another --etcd-prefix",
+                    quote(pair.key)));
   }
   return state;
 }

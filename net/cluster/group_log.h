@@ -46,8 +46,8 @@ struct GroupState {
   std::vector<Piece> pieces;
 };
 
-// A group's keys in etcd, with blocking calls for one thread at a time. Errors are Etcd's, or Invalid
-// if the keys are not a group's.
+// A group's keys in etcd, with blocking calls for one thread at a time. Errors are Etcd's, or
+// Invalid if the keys are not a group's.
 class GroupLog {
  public:
   GroupLog(const Options& options, std::stop_token stop)
@@ -67,8 +67,8 @@ class GroupLog {
   // Zero unless there was no leader and the card's node had the whole log.
   Result<Epoch> campaign(const Card& card, std::int64_t lease);
 
-  // These do nothing once the epoch has ended, and may be repeated. The last piece of a commit moves
-  // the head. Conflict if the epoch has ended, when an earlier try may still have succeeded.
+  // These do nothing once the epoch has ended, and may be repeated. The last piece of a commit
+  // moves the head. Conflict if the epoch has ended, when an earlier try may still have succeeded.
   static std::vector<Piece> cut(std::uint64_t commit, std::string_view entry);
   Result<> append(Epoch epoch, const Place& head, const Place& next, const Piece& piece);
   Result<> trim(Epoch epoch, const Place& floor, const Place& new_floor);

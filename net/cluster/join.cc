@@ -20,7 +20,8 @@ Error as_timeout(Error error) {
 
 class Joining {
  public:
-  Joining(const Options& options, storage::StoreOptions store, Roll& roll, const std::stop_token& stop)
+  Joining(const Options& options, storage::StoreOptions store, Roll& roll,
+          const std::stop_token& stop)
       : options_(options),
         store_options_(std::move(store)),
         directory_(store_options_.directory),
@@ -80,7 +81,8 @@ class Joining {
     std::vector<Card> cards;
     for (const auto& [card, written_at] : state.nodes) {
       const bool is_leader = card.node == state.leader.node;
-      if (!is_leader && !card.copying && card.held.commits >= state.floor.commits) cards.push_back(card);
+      if (!is_leader && !card.copying && card.held.commits >= state.floor.commits)
+        cards.push_back(card);
     }
     if (state.epoch != 0) cards.insert(cards.begin(), state.leader);
     const std::string own_address = roll_.card().address;
@@ -95,8 +97,8 @@ class Joining {
     SLUICE_TRY(log_.report(*state.charter, roll_.card()).map_error(as_timeout));
     std::string failures;
     for (const Card& source : sources(state)) {
-      const Result<> fetched = fetch_checkpoint(
-          options_, source, directory_, {.id = state.charter->store, .node = node_}, stop_);
+      const Result<> fetched = fetch_checkpoint(options_, source, directory_,
+                                                {.id = state.charter->store, .node = node_}, stop_);
       if (fetched) {
         options_.log(Severity::Info, "copied the store from " + source.address);
         return open();
@@ -105,7 +107,8 @@ class Joining {
     }
     return fail(Code::Timeout,
                 "the log in etcd does not reach back to this node, and no other has given it a "
-                "checkpoint" + failures);
+                "checkpoint" +
+                    failures);
   }
 
   const Options& options_;
@@ -129,17 +132,19 @@ Result<Joined> join(const Options& options, storage::StoreOptions store, Roll& r
 Result<> check_same_store(const Options& options, const GroupState& state, Uid store) {
   // It may be behind the others, so it must not found the group anew by itself.
   if (!state.charter) {
-    return fail(Code::Invalid,
-                fmt::format("this is a node of a group, and etcd has none under {}; check --etcd and "
-                            "--etcd-prefix, or, if etcd has lost its data, serve the node with the "
-                            "highest revision once without --etcd and found a new group from it",
-                            options.prefix));
+    return fail(
+        Code::Invalid,
+        fmt::format("this is a node of a group, and etcd has none under {}; check --etcd and "
+                    "--etcd-prefix, or, if etcd has lost its data, serve the node with the "
+                    "highest revision once without --etcd and found a new group from it",
+                    options.prefix));
   }
   if (state.charter->store == store) return {};
-  return fail(Code::Invalid,
-              fmt::format("the group under {} in etcd has store {}, and this directory holds store {}; "
-                          "to join, start with an empty directory, or else choose another --etcd-prefix",
-                          options.prefix, to_string(state.charter->store), to_string(store)));
+  return fail(
+      Code::Invalid,
+      fmt::format("the group under {} in etcd has store {}, and this directory holds store {}; "
+                  "to join, start with an empty directory, or else choose another --etcd-prefix",
+                  options.prefix, to_string(state.charter->store), to_string(store)));
 }
 
 }  // namespace sluice::cluster

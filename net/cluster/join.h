@@ -13,9 +13,9 @@ struct Joined {
   Uid node;
 };
 
-// Opens the directory as a copy of the group's store from which the log goes on. It founds the group
-// if there is none, and fetches a checkpoint if it must. A node's own copy opens without etcd too.
-// Blocks. Timeout means that etcd or another node is needed and cannot be reached.
+// Opens the directory as a copy of the group's store from which the log goes on. It founds the
+// group if there is none, and fetches a checkpoint if it must. A node's own copy opens without etcd
+// too. Blocks. Timeout means that etcd or another node is needed and cannot be reached.
 Result<Joined> join(const Options& options, storage::StoreOptions store, Roll& roll,
                     const std::stop_token& stop);
 

@@ -21,7 +21,9 @@ constexpr Duration lease_overtime = 3s;
 constexpr Duration stall_max = 10s;
 
 // This is wanted most after a stop. If it fails, the lease runs out.
-void revoke(const Options& options, std::int64_t lease) { std::ignore = Etcd(options, {}).revoke(lease); }
+void revoke(const Options& options, std::int64_t lease) {
+  std::ignore = Etcd(options, {}).revoke(lease);
+}
 
 }  // namespace
 
@@ -55,8 +57,8 @@ void Leader::note_renewal(Instant asked_at, Duration time_to_live) {
 
 Error Leader::keep(GroupLog& log, const Courier& courier, service::Replica& replica, Roll& roll) {
   for (Result<> renewed; !stop_.stop_requested(); renewed = renew(log)) {
-    if (!renewed && (renewed.error().code == Code::Conflict ||
-                     steady_now() > until_.load() + lease_overtime)) {
+    if (!renewed &&
+        (renewed.error().code == Code::Conflict || steady_now() > until_.load() + lease_overtime)) {
       return renewed.error();
     }
     if (steady_now() - worked_at_.load() > stall_max) {
@@ -72,8 +74,8 @@ Error Leader::keep(GroupLog& log, const Courier& courier, service::Replica& repl
   return {Code::Unavailable, "the node has stopped"};
 }
 
-// etcd's leader renews leases without asking its quorum, so one that has been deposed unawares may do
-// so too. A linearizable read in the same term rules that out.
+// etcd's leader renews leases without asking its quorum, so one that has been deposed unawares may
+// do so too. A linearizable read in the same term rules that out.
 Result<> Leader::renew(GroupLog& log) {
   const Instant asked_at = steady_now();
   const Result<Lease> lease = log.etcd().keep_alive(lease_);
@@ -92,7 +94,8 @@ void Leader::resign() const { revoke(options_, lease_); }
 
 Result<> Leader::append(const Place& head, std::string_view entry) {
   const Place next = Place::of(storage::unpack_header(entry).value().end);
-  for (const Piece& piece : GroupLog::cut(next.commits, entry)) SLUICE_TRY(append(head, next, piece));
+  for (const Piece& piece : GroupLog::cut(next.commits, entry))
+    SLUICE_TRY(append(head, next, piece));
   return {};
 }
 

@@ -13,17 +13,18 @@ using service::Hindrance;
 using service::Severity;
 using service::State;
 
-// The time from one load of the store to its failure or its close: first following, and then perhaps
-// leading.
+// The time from one load of the store to its failure or its close: first following, and then
+// perhaps leading.
 class Node::Stint {
  public:
   Stint(Node& node, service::Replica& replica)
       : node_(node),
         replica_(replica),
         courier_(node.loop_, stop_.get_token()),
-        follower_({node.options_, courier_, replica, *node.roll_, node.store_id_, node.node_id_,
-                   [this](const Outlook& outlook, const Result<Route>& route) { look(outlook, route); }},
-                  Place::of(replica.head())),
+        follower_(
+            {node.options_, courier_, replica, *node.roll_, node.store_id_, node.node_id_,
+             [this](const Outlook& outlook, const Result<Route>& route) { look(outlook, route); }},
+            Place::of(replica.head())),
         thread_([this] { run(); }) {}
   Stint(const Stint&) = delete;
   Stint& operator=(const Stint&) = delete;
@@ -82,10 +83,11 @@ class Node::Stint {
 
   std::optional<Hindrance> hindrance() const {
     if (!outlook_->trouble.empty()) return Hindrance{State::Recovering, outlook_->trouble};
-    if (outlook_->leader.empty()) return Hindrance{State::Electing, "the group is electing a leader"};
+    if (outlook_->leader.empty())
+      return Hindrance{State::Electing, "the group is electing a leader"};
     if (node_.upstream_.reaches_leader()) return std::nullopt;
-    return Hindrance{State::Electing,
-                     fmt::format("it has no connection to the leader {}{}", outlook_->leader, no_route_)};
+    return Hindrance{State::Electing, fmt::format("it has no connection to the leader {}{}",
+                                                  outlook_->leader, no_route_)};
   }
 
   Node& node_;

@@ -10,8 +10,8 @@
 
 namespace sluice::cluster {
 
-// Sorts the connections to a node's native port by their first bytes: clients go to the native door,
-// and other nodes to whatever their errand names.
+// Sorts the connections to a node's native port by their first bytes: clients go to the native
+// door, and other nodes to whatever their errand names.
 class Reception {
  public:
   struct Doors {

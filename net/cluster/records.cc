@@ -28,7 +28,8 @@ Uid take_uid(std::string_view& text) { return parse_uid(take_word(text)).value_o
 }  // namespace
 
 std::string encode(const Place& place) {
-  return fmt::format("{} {} {} {}", place.commits, number(place.revision), place.bytes, place.digest);
+  return fmt::format("{} {} {} {}", place.commits, number(place.revision), place.bytes,
+                     place.digest);
 }
 
 // The log holds the journal's entries as they are, so a group has the store's format.

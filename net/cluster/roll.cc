@@ -114,10 +114,12 @@ bool Roll::is_present(const NodeReport& node) {
   return steady_now() - known.noticed_at < absent_after;
 }
 
-// The lower of the two best copies. A third node that is there keeps what it needs too, up to half of
-// the limit, since it would otherwise need a checkpoint for being a moment behind.
+// The lower of the two best copies. A third node that is there keeps what it needs too, up to half
+// of the limit, since it would otherwise need a checkpoint for being a moment behind.
 Place Roll::new_floor(const GroupState& state, const Card& own) {
-  const auto lower = [](const Place& one, const Place& other) { return one.commits < other.commits; };
+  const auto lower = [](const Place& one, const Place& other) {
+    return one.commits < other.commits;
+  };
   Place second = options_.accept_one_copy ? own.held : state.floor;
   Place needed = own.held;
   for (const NodeReport& node : state.nodes) {

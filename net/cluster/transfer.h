@@ -22,7 +22,8 @@ Result<> fetch_checkpoint(const Options& options, const Card& source,
 class CheckpointSender final : public Stream::Handler {
  public:
   // `on_over` is called from the loop, and must destroy it.
-  CheckpointSender(Loop& loop, Stream& stream, service::Replica& replica, std::function<void()> on_over);
+  CheckpointSender(Loop& loop, Stream& stream, service::Replica& replica,
+                   std::function<void()> on_over);
   CheckpointSender(const CheckpointSender&) = delete;
   CheckpointSender& operator=(const CheckpointSender&) = delete;
   ~CheckpointSender();

@@ -35,7 +35,8 @@ class Upstream final : private Stream::Handler {
   bool reaches_leader() const { return reaches_leader_; }
 
   // The handler hears on_closed when the leader is lost, and must then destroy the tunnel.
-  Result<std::unique_ptr<Tunnel>> open(Errand::Kind door, const Peer& client, Stream::Handler& handler);
+  Result<std::unique_ptr<Tunnel>> open(Errand::Kind door, const Peer& client,
+                                       Stream::Handler& handler);
   // Calls `done`, from the loop, once the leader owes no answer.
   void when_answered(std::function<void()> done);
 
@@ -47,7 +48,8 @@ class Upstream final : private Stream::Handler {
   void on_writable() override {}
   void on_closed() override;
 
-  Result<std::unique_ptr<Stream>> connect(Errand::Kind kind, const Peer& client, Stream::Handler& handler);
+  Result<std::unique_ptr<Stream>> connect(Errand::Kind kind, const Peer& client,
+                                          Stream::Handler& handler);
   void beat();
   void report_if_answered();
 

@@ -25,8 +25,8 @@ class Wire {
   bool is_open() const { return open_; }
 
   void write(std::string_view bytes) { socket_.output() += bytes; }
-  // Sends what was written, and returns when there is more input. It fails if nothing moves for that
-  // long.
+  // Sends what was written, and returns when there is more input. It fails if nothing moves for
+  // that long.
   Result<> await_input(Duration patience);
 
   // For a caller that polls several: send, wait for interest(), and then receive.

@@ -91,7 +91,8 @@ class Dispatcher final : public http::Handler {
     const bool follows = service_.follows();
     const bool needs_leader = !follows || is_own || !is_read(message.method);
     // In a group, the refusal would wait for the leader's lease like any other answer.
-    if (forwarder_ && needs_leader && !service_.ready()) return failure(503, service_.health().reason);
+    if (forwarder_ && needs_leader && !service_.ready())
+      return failure(503, service_.health().reason);
     if (follows && needs_leader) return forward(message);
     if (follows && !is_caught_up && !allows_own_copy(request)) return catch_up(message);
 
@@ -109,7 +110,8 @@ class Dispatcher final : public http::Handler {
   // A read that names a revision asks for nothing newer than that.
   bool allows_own_copy(const Request& request) const {
     const Result<Revision> revision = request.resource_version();
-    return !request.parameter("resourceVersion").empty() && revision && *revision <= service_.shown();
+    return !request.parameter("resourceVersion").empty() && revision &&
+           *revision <= service_.shown();
   }
 
   std::optional<http::Response> catch_up(const http::Message& message) {
@@ -196,7 +198,8 @@ Door::Door(Loop& loop, service::Service& service, Scrape scrape, cluster::Upstre
     : scrape_(std::move(scrape)),
       server_(loop, {.make_handler =
                          [this, &loop, &service, upstream](http::Responder& responder) {
-                           return std::make_unique<Dispatcher>(loop, service, scrape_, upstream, responder);
+                           return std::make_unique<Dispatcher>(loop, service, scrape_, upstream,
+                                                               responder);
                          },
                      .describe = describe_refusal}) {}
 

@@ -67,7 +67,8 @@ void Forwarder::on_closed() {
   const std::string cause = "this node has lost its connection to the leader";
   if (lost == Awaited::Read) responder_.respond(failure({Code::Unavailable, cause}));
   if (lost == Awaited::Write) {
-    responder_.respond(failure({Code::OutcomeUnknown, "the write may or may not have happened: " + cause}));
+    responder_.respond(
+        failure({Code::OutcomeUnknown, "the write may or may not have happened: " + cause}));
   }
 }
 

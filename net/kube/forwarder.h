@@ -7,7 +7,8 @@
 
 namespace sluice::kube {
 
-// On a follower, has the leader answer some of one connection's requests, as if they had come to it.
+// On a follower, has the leader answer some of one connection's requests, as if they had come to
+// it.
 class Forwarder final : private Stream::Handler {
  public:
   Forwarder(cluster::Upstream& upstream, http::Responder& responder)

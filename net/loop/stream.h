@@ -40,7 +40,7 @@ class Stream {
 
   // Starts reading. Call it first. A later call hands a paused stream over to another handler.
   virtual void start(Handler& handler) = 0;
-  virtual void pause() = 0;                  // No on_data or on_end until resume().
+  virtual void pause() = 0;  // No on_data or on_end until resume().
   virtual void resume() = 0;
 
   // Copies the bytes. All writes of one turn of the loop leave in one system call. It never

@@ -205,8 +205,8 @@ class TlsStream : public Stream {
 
 }  // namespace
 
-std::unique_ptr<Stream> secure(Loop& loop, std::unique_ptr<Stream> plain, const tls::Context& context,
-                               const std::string& host) {
+std::unique_ptr<Stream> secure(Loop& loop, std::unique_ptr<Stream> plain,
+                               const tls::Context& context, const std::string& host) {
   std::string hello;
   tls::Session session = tls::Session::connect(context, host, hello);
   plain->write(hello);

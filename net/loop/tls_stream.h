@@ -33,7 +33,7 @@ class TlsAcceptor {
 };
 
 // The client's side, to a server that must show that it is `host`. No write leaves before that.
-std::unique_ptr<Stream> secure(Loop& loop, std::unique_ptr<Stream> plain, const tls::Context& context,
-                               const std::string& host);
+std::unique_ptr<Stream> secure(Loop& loop, std::unique_ptr<Stream> plain,
+                               const tls::Context& context, const std::string& host);
 
 }  // namespace sluice

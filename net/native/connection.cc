@@ -182,8 +182,15 @@ void Connection::send_error(std::uint64_t id, Error error) {
 
 api::ServerStatus Connection::status() const {
   service::Health health = door_.service_.health();
-  return {health.state, std::move(health.reason), health.store_id, health.head,
-          health.floor, door_.http_address_,      door_.http_tls_, health.role, std::move(health.leader)};
+  return {health.state,
+          std::move(health.reason),
+          health.store_id,
+          health.head,
+          health.floor,
+          door_.http_address_,
+          door_.http_tls_,
+          health.role,
+          std::move(health.leader)};
 }
 
 }  // namespace sluice::native

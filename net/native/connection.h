@@ -45,7 +45,8 @@ class Connection final : private Stream::Handler {
   // On a follower, in following.cc.
   void relay_hello(std::uint64_t id, std::string_view frame);
   void lose_leader(std::optional<std::uint64_t> hello);
-  void take_as_follower(std::uint64_t id, Result<protocol::Request>& request, std::string_view frame);
+  void take_as_follower(std::uint64_t id, Result<protocol::Request>& request,
+                        std::string_view frame);
 
   // The requests, in requests.cc.
   void take(std::uint64_t id, protocol::Request& request, std::size_t bytes);

@@ -38,7 +38,8 @@ void Connection::take_as_follower(std::uint64_t id, Result<protocol::Request>& r
       (request && std::holds_alternative<api::GetStatus>(*request))) {
     return take(id, *request, frame.size());
   }
-  if (!cancels && !door_.service_.ready()) return send_error(id, {Code::Unavailable, status().reason});
+  if (!cancels && !door_.service_.ready())
+    return send_error(id, {Code::Unavailable, status().reason});
   const std::optional<Revision> revision = request ? revision_to_serve(*request) : std::nullopt;
   if (!revision) {
     return relay_->send(id, frame, request && std::holds_alternative<api::Transact>(*request));
@@ -48,8 +49,8 @@ void Connection::take_as_follower(std::uint64_t id, Result<protocol::Request>& r
   }
   // Later requests wait too, so that a watch does not miss the writes that were sent behind it.
   waiting_ = true;
-  session_->catch_up([this, id, asked = std::move(*request), bytes = frame.size()](
-                         const Result<>& caught_up) mutable {
+  session_->catch_up([this, id, asked = std::move(*request),
+                      bytes = frame.size()](const Result<>& caught_up) mutable {
     caught_up ? take(id, asked, bytes) : send_error(id, caught_up.error());
     waiting_ = false;
     resume_reading();

@@ -181,7 +181,8 @@ void Connection::serve_postponed() {
 }
 
 void Connection::serve(std::uint64_t id, protocol::Request& request) {
-  if (!relay_ && door_.service_.follows() && !is_any_of<api::GetStatus, protocol::Cancel>(request)) {
+  if (!relay_ && door_.service_.follows() &&
+      !is_any_of<api::GetStatus, protocol::Cancel>(request)) {
     // It has no way to the leader, since it began on this node's own lead or while there was none.
     return outbox_.send(id, protocol::Failure{{Code::Unavailable, "this node is not the leader"},
                                               /*not_ready=*/true});

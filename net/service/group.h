@@ -10,8 +10,8 @@ namespace sluice::service {
 
 class Replica;
 
-// The nodes that share a store, as the service of one of them needs them. Calls are made on the loop
-// unless they say otherwise, and none calls the replica before it returns.
+// The nodes that share a store, as the service of one of them needs them. Calls are made on the
+// loop unless they say otherwise, and none calls the replica before it returns.
 class Group {
  public:
   // A store is loaded. From here until stop(), the group drives the replica.

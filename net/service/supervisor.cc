@@ -88,7 +88,8 @@ void Supervisor::loaded(Result<Loaded> result) {
 }
 
 void Supervisor::take_charge() {
-  if ((state_ == State::Starting || options_.group != nullptr) && !options_.first.operations.empty()) {
+  if ((state_ == State::Starting || options_.group != nullptr) &&
+      !options_.first.operations.empty()) {
     const Result<Receipt> applied = parts_.pipeline.apply(options_.first, {});
     if (!applied) return fail(applied.error());
   }
@@ -215,7 +216,8 @@ Health Supervisor::health() const {
     health.floor = store->floor().revision;
   }
   const std::optional<Hindrance> hindrance = parts_.replica.hindrance();
-  health.state = hindrance && state_ != State::Starting && !is_stopping() ? hindrance->state : state_;
+  health.state =
+      hindrance && state_ != State::Starting && !is_stopping() ? hindrance->state : state_;
   health.reason = health.ready() ? "" : unavailable().message;
   health.role = parts_.replica.role();
   health.leader = parts_.replica.leader();
@@ -223,7 +225,9 @@ Health Supervisor::health() const {
 }
 
 Error Supervisor::unavailable() const {
-  const auto because = [](std::string reason) { return Error{Code::Unavailable, std::move(reason)}; };
+  const auto because = [](std::string reason) {
+    return Error{Code::Unavailable, std::move(reason)};
+  };
   if (is_stopping()) return because("the server is shutting down");
   if (const auto hindrance = parts_.replica.hindrance()) return because(hindrance->reason);
   if (state_ == State::Starting) {

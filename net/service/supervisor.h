@@ -19,7 +19,8 @@ class Supervisor {
   void drain();
   void fail(const Error& cause);  // The store has failed, or is damaged.
 
-  // In a group, its replica calls these: on taking the lead, and whenever it can serve as a follower.
+  // In a group, its replica calls these: on taking the lead, and whenever it can serve as a
+  // follower.
   void take_charge();
   void become_ready();
 

@@ -17,7 +17,8 @@ struct StatusOptions {
 };
 
 void print_status(const api::ServerStatus& status, Format format) {
-  static constexpr std::array states{"starting", "ready", "recovering", "draining", "stopped", "electing"};
+  static constexpr std::array states{"starting", "ready",   "recovering",
+                                     "draining", "stopped", "electing"};
   static constexpr std::array roles{"alone", "leader", "follower"};
   const std::string state = states.at(static_cast<std::size_t>(status.state));
   const std::string role = roles.at(static_cast<std::size_t>(status.role));

@@ -169,7 +169,8 @@ Command serve_command() {
       .example =
           "sluice serve --data /var/lib/sluice\n"
           "sluice serve --data /var/lib/sluice --http 127.0.0.1:7401 --apply queues.yaml\n"
-          "sluice serve --data /var/lib/sluice --etcd http://127.0.0.1:2379 --listen 127.0.0.1:7400",
+          "sluice serve --data /var/lib/sluice --etcd http://127.0.0.1:2379 --listen "
+          "127.0.0.1:7400",
       .options = serve_options(*flags),
       .run = [flags](Invocation& invocation) { return serve_and_report(*flags, invocation); }};
 }

@@ -14,9 +14,8 @@ namespace {
 
 Reader into_members(std::vector<cluster::EtcdMember>& members) {
   return [&members](std::string_view urls) {
-    return cluster::parse_members(urls).map([&](const auto& given) {
-      members.insert(members.end(), given.begin(), given.end());
-    });
+    return cluster::parse_members(urls).map(
+        [&](const auto& given) { members.insert(members.end(), given.begin(), given.end()); });
   };
 }
 
@@ -35,19 +34,24 @@ Reader into_log_limit(std::size_t& bytes) {
   };
 }
 
-bool is_wildcard(const Address& address) { return address.host == "0.0.0.0" || address.host == "::"; }
+bool is_wildcard(const Address& address) {
+  return address.host == "0.0.0.0" || address.host == "::";
+}
 
 }  // namespace
 
 std::vector<Option> group_options(GroupFlags& flags) {
   cluster::Options& node = flags.node;
   return {
-      {"--etcd", "URL[,URL...]", "Be one node of a group, through this etcd, which nothing else may use",
+      {"--etcd", "URL[,URL...]",
+       "Be one node of a group, through this etcd, which nothing else may use",
        into_members(node.etcd), Use::Repeated},
-      {"--etcd-prefix", "PREFIX", "The group's keys start so (default: /sluice/)", into_prefix(node.prefix)},
+      {"--etcd-prefix", "PREFIX", "The group's keys start so (default: /sluice/)",
+       into_prefix(node.prefix)},
       {"--etcd-ca", "FILE", "Who vouches for etcd (default: the system's authorities)",
        into_path(node.etcd_tls.ca_file)},
-      {"--etcd-cert", "FILE", "This node's certificate toward etcd", into_path(node.etcd_tls.cert_file)},
+      {"--etcd-cert", "FILE", "This node's certificate toward etcd",
+       into_path(node.etcd_tls.cert_file)},
       {"--etcd-key", "FILE", "That certificate's private key", into_path(node.etcd_tls.key_file)},
       {"--advertise", "HOST:PORT", "Where the other nodes reach this one (default: as --listen)",
        into_tcp(flags.advertise)},
@@ -65,14 +69,16 @@ Result<> complete_group(GroupFlags& flags, const std::optional<Address>& listen,
   const bool has_etcd_files = node.etcd_tls != client::Credentials{};
   if (!flags.is_given()) {
     // A node that is started alone by mistake leaves its group for good.
-    const bool meant_a_group = has_etcd_files || flags.advertise || !flags.node_authorities.empty() ||
-                               node.accept_one_copy || node.prefix != cluster::Options().prefix;
+    const bool meant_a_group = has_etcd_files || flags.advertise ||
+                               !flags.node_authorities.empty() || node.accept_one_copy ||
+                               node.prefix != cluster::Options().prefix;
     return meant_a_group ? usage_error("the flags of a group need --etcd") : Result<>();
   }
   if (!listen) return usage_error("--etcd needs --listen, where the other nodes connect");
   const Address& advertised = flags.advertise.value_or(*listen);
   if (is_wildcard(advertised) || (flags.advertise && advertised.port == 0)) {
-    return usage_error("--advertise must name the host and port at which other nodes reach this one");
+    return usage_error(
+        "--advertise must name the host and port at which other nodes reach this one");
   }
   if (node.etcd_tls.cert_file.empty() != node.etcd_tls.key_file.empty()) {
     return usage_error("--etcd-cert and --etcd-key must be given together");
@@ -97,13 +103,15 @@ void log_group(const cluster::Options& node) {
   for (const cluster::EtcdMember& member : node.etcd) {
     urls += (urls.empty() ? "" : ",") + to_string(member);
     if (member.tls || is_loopback(member.address)) continue;
-    write_log(service::Severity::Warning,
-              fmt::format("{} has no TLS: whoever can reach it can act as an admin", to_string(member)));
+    write_log(
+        service::Severity::Warning,
+        fmt::format("{} has no TLS: whoever can reach it can act as an admin", to_string(member)));
   }
-  write_log(service::Severity::Info,
-            "joining a group; its etcd must be dedicated to sluice and never a cluster's own, since "
-            "sluice compacts all of its history",
-            {{"etcd", urls}, {"prefix", node.prefix}});
+  write_log(
+      service::Severity::Info,
+      "joining a group; its etcd must be dedicated to sluice and never a cluster's own, since "
+      "sluice compacts all of its history",
+      {{"etcd", urls}, {"prefix", node.prefix}});
 }
 
 }  // namespace sluice

@@ -20,8 +20,8 @@ struct GroupFlags {
 
 std::vector<Option> group_options(GroupFlags& flags);
 
-// Fills in the rest of `flags.node`. A usage error for flags that do not go together; any other for a
-// file that is of no use.
+// Fills in the rest of `flags.node`. A usage error for flags that do not go together; any other for
+// a file that is of no use.
 Result<> complete_group(GroupFlags& flags, const std::optional<Address>& listen,
                         const SecurityOptions& security);
 

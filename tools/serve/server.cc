@@ -53,7 +53,8 @@ class ServerProcess {
       service_.start([this] { go_on_if(open_socket()); });
     } else {
       service_.start([this] {
-        preload_.apply(options_.preload, [this](const Result<>& applied) { on_preloaded(applied); });
+        preload_.apply(options_.preload,
+                       [this](const Result<>& applied) { on_preloaded(applied); });
       });
     }
     loop_.run();
@@ -117,7 +118,8 @@ class ServerProcess {
   }
 
   Result<> open_alone_doors() {
-    if (options_.listen) SLUICE_TRY(note("listen", native_.listen(*options_.listen, security_.for_tcp())));
+    if (options_.listen)
+      SLUICE_TRY(note("listen", native_.listen(*options_.listen, security_.for_tcp())));
     return open_http().and_then([this] { return open_socket(); });
   }
 
@@ -130,7 +132,8 @@ class ServerProcess {
     node_listener_ = std::move(*listener);
     const Address bound = *note("listen", node_listener_->address());
     reception_.emplace(
-        loop_, service_.replica(), node_->settle_at(to_string(options_.group.advertise.value_or(bound))),
+        loop_, service_.replica(),
+        node_->settle_at(to_string(options_.group.advertise.value_or(bound))),
         cluster::Reception::Doors{[this](auto stream) { native_.accept(std::move(stream)); },
                                   [this](auto stream) { kube_.accept(std::move(stream)); }});
     log_group(options_.group.node);
@@ -139,9 +142,10 @@ class ServerProcess {
 
   Result<> open_http() {
     if (!options_.http) return {};
-    return note("http", kube_.listen(*options_.http, security_.for_tcp())).map([this](const Address& bound) {
-      native_.set_http_address(to_string(bound), options_.security.uses_tls());
-    });
+    return note("http", kube_.listen(*options_.http, security_.for_tcp()))
+        .map([this](const Address& bound) {
+          native_.set_http_address(to_string(bound), options_.security.uses_tls());
+        });
   }
 
   // Last, since scripts wait for it to appear.
@@ -195,7 +199,8 @@ class ServerProcess {
   native::Door native_{loop_, service_, upstream()};
   // Before the doors whose connections hold its scrapes; it does not use them until they listen.
   monitor::Monitor monitor_{{loop_, executor_, service_, native_, kube_, options_.store.directory}};
-  kube::Door kube_{loop_, service_, [this](http::Responder& to) { return monitor_.scrape(to); }, upstream()};
+  kube::Door kube_{loop_, service_, [this](http::Responder& to) { return monitor_.scrape(to); },
+                   upstream()};
   monitor::Door monitor_door_{loop_, service_, monitor_};
   std::optional<cluster::Reception> reception_;
   std::unique_ptr<Listener> node_listener_;

@@ -86,8 +86,10 @@ TEST_F(Recovery, WhateverWasShownSurvivesALossOfPowerAtAnyCall) {
 // The first call tears the write; at the second, its bytes have reached the file.
 TEST_F(Recovery, AUnitWhoseAdmissionFailedToBeWrittenIsNeitherLostNorCountedTwice) {
   commit({{create(unit("first").cpu(4)), create(unit("a").cpu(4))}});
-  executor.pass(2s);
   for (const std::uint64_t calls : {0, 1}) {
+    // The first write to a new log makes more calls.
+    commit(set_flag("first", calls == 0 ? Truth::True : Truth::False));
+    executor.pass(2s);
     Recorder subscriber;
     watch(subscriber, {units()});
     disk.fail_after(calls);

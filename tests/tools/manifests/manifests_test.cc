@@ -78,7 +78,7 @@ TEST(Manifest, WithAMistakeIsRefusedWithFileAndLine) {
       {"just words", "f.yaml:1: expected an object with apiVersion and kind, not the string"},
       {"apiVersion: v1\nkind: Pod",
        "f.yaml:2: kind: \"Pod\" is unknown; the kinds are .*Workload.*PodGroup"},
-      {kueue("Cohort", "metadata:\n  generateName: Team-"), "f.yaml:4: metadata.generateName: "},
+      {kueue("Cohort", "metadata:\n  generateName: Team-"), "f.yaml:4: .*metadata.generateName: "},
       {kueue("Topology", ""), "f.yaml:2: kind: sluice does not support topology-aware scheduling"},
       {kueue("Cohort", "", "v2"), "f.yaml:1: apiVersion: must be kueue.x-k8s.io/v1beta2"},
       {clean_unit + "---\n" + kueue("LocalQueue", "metadata: {name: q}\nspec:\n  clusterqueue: c"),
