@@ -28,15 +28,26 @@ Arguments sluice_command(const Arguments& arguments) { return joined({SLUICE_PRO
 std::string source_path(const std::string& name) { return SLUICE_SOURCE_DIR "/" + name; }
 
 Server::Server(Arguments flags, Arguments launcher)
-    : flags_(std::move(flags)), launcher_(std::move(launcher)) {
+    : Server(Unstarted{}, std::move(flags), std::move(launcher)) {
   start();
 }
 
+Server::Server(Unstarted /*tag*/, Arguments flags, Arguments launcher)
+    : flags_(std::move(flags)), launcher_(std::move(launcher)) {}
+
 void Server::start() {
+  launch();
+  await_ready();
+}
+
+void Server::launch() {
   process_ = std::make_unique<Process>(
       joined(launcher_,
              sluice_command(joined({"serve", "--data", data(), "--socket", socket()}, flags_))));
-  const std::string ready = process_->await_err(" ready ");
+}
+
+void Server::await_ready() {
+  const std::string ready = process_->await_err(" socket=");
   for (std::size_t index = 1; index < flags_.size(); ++index) {
     if (flags_[index - 1] == "--listen") flags_[index] = word_after(ready, " listen=");
     if (flags_[index - 1] == "--http") flags_[index] = word_after(ready, " http=");

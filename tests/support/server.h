@@ -19,9 +19,13 @@ class Server {
   // Starts it and waits until it is ready. For more doors: {"--http", "127.0.0.1:0"}.
   // `launcher` goes before the command, as {"prlimit", "--nofile=64"}, and must exec it.
   explicit Server(Arguments flags = {}, Arguments launcher = {});
+  struct Unstarted {};
+  Server(Unstarted /*tag*/, Arguments flags, Arguments launcher = {});
 
   // On the same data, socket and flags. A port that was asked for as 0 stays the same too.
   void start();
+  void launch();  // These two are the halves of start().
+  void await_ready();
   void kill();     // SIGKILL, and waits for the end.
   void restart();  // kill(), then start().
   Exit stop();     // SIGTERM, and waits for the end.

@@ -5,6 +5,7 @@
 #include <memory>
 #include <vector>
 
+#include "tests/simulation/simulator/scene.h"
 #include "tests/simulation/simulator/workload.h"
 
 namespace sluice::test {

@@ -253,7 +253,7 @@ class Life {
   Scene& scene_;
   Dice& dice_;
   Report& report_;
-  Workload workload_{scene_};
+  Workload workload_{scene_.dice.any(), scene_.known, [this] { return scene_.recent_revision(); }};
   Machine machine_{scene_, [this] { lose_server(); }};
   FaultyDisk& disk_ = machine_.disk();
   std::deque<SimulatedClient> clients_;

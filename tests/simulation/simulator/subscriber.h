@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 
+#include "tests/simulation/simulator/scene.h"
 #include "tests/simulation/simulator/workload.h"
 
 namespace sluice::test {

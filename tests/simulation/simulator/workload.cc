@@ -9,7 +9,7 @@ Asked Workload::next() {
     last_written_ = transaction.operations.front().key;
     return api::Transact{std::move(transaction), /*return_objects=*/true};
   };
-  if (!scene_.known.contains(key_of(Kind::ResourceFlavor, "f"))) return transact(story_.setting());
+  if (!known_.contains(key_of(Kind::ResourceFlavor, "f"))) return transact(story_.setting());
   switch (story_.below(16)) {
     case 0:
     case 1:
@@ -32,7 +32,7 @@ Asked Workload::next() {
     case 8:
       return transact({{contested_write()}});
     default:
-      return transact(story_.next_step(scene_.known));
+      return transact(story_.next_step(known_));
   }
 }
 
@@ -52,14 +52,14 @@ Filter Workload::some_filter() {
 }
 
 Key Workload::some_key() {
-  if (scene_.known.empty()) return last_written_;
-  return std::next(scene_.known.begin(), story_.below(static_cast<int>(scene_.known.size())))
+  if (known_.empty()) return last_written_;
+  return std::next(known_.begin(), story_.below(static_cast<int>(known_.size())))
       ->first;
 }
 
 api::AsOf Workload::some_time() {
   if (!story_.one_in(3)) return {};
-  return std::max(scene_.recent_revision(), Revision{1});
+  return std::max(recent_revision_(), Revision{1});
 }
 
 // Three names that all clients create, edit and delete. Some versions fill several blocks of the
@@ -74,8 +74,8 @@ Operation Workload::contested_write() {
 
   if (story_.one_in(3)) return {key, op::Delete{}};
   Operation write = story_.one_in(4) ? create(contested) : upsert(contested);
-  const auto seen = scene_.known.find(key);
-  if (seen != scene_.known.end() && story_.one_in(2)) {
+  const auto seen = known_.find(key);
+  if (seen != known_.end() && story_.one_in(2)) {
     write.precondition.revision = seen->second->revision;
   }
   return write;
@@ -84,7 +84,7 @@ Operation Workload::contested_write() {
 // With the epoch that the worker last saw, which may have ended since.
 Operation Workload::workers_write() {
   std::vector<const Object*> running;
-  for (const auto& [key, object] : scene_.known) {
+  for (const auto& [key, object] : known_) {
     if (key.kind == Kind::Unit && phase_of(*object) == Phase::Admitted) {
       running.push_back(object.get());
     }

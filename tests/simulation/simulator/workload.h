@@ -1,6 +1,8 @@
 #pragma once
 
-#include "tests/simulation/simulator/scene.h"
+#include <functional>
+
+#include "tests/simulation/checkers/history.h"
 #include "tests/support/random_story.h"
 
 namespace sluice::test {
@@ -11,7 +13,9 @@ using Asked = decltype(Request::asked);
 // and races that a story for the engine alone has no use for.
 class Workload {
  public:
-  explicit Workload(Scene& scene) : scene_(scene), story_(scene.dice.any()) {}
+  // `known` is what clients go by. `recent_revision` gives one that the store has had.
+  Workload(unsigned seed, const Contents& known, std::function<Revision()> recent_revision)
+      : known_(known), recent_revision_(std::move(recent_revision)), story_(seed) {}
 
   Asked next();
   Filter some_filter();
@@ -22,7 +26,8 @@ class Workload {
   Operation contested_write();
   Operation workers_write();
 
-  Scene& scene_;
+  const Contents& known_;
+  std::function<Revision()> recent_revision_;
   RandomStory story_;
   Key last_written_;
 };
