@@ -28,7 +28,8 @@ sluice_install_generated(man sluice.1.gz ${CMAKE_INSTALL_MANDIR}/man1)
 
 install(FILES deploy/sluice.service DESTINATION lib/systemd/system)
 install(FILES deploy/sysusers.conf DESTINATION lib/sysusers.d RENAME sluice.conf)
-install(FILES examples/queues.yaml examples/units.yaml deploy/pod.yaml deploy/alerts.yaml
+install(FILES examples/queues.yaml examples/units.yaml deploy/pod.yaml deploy/statefulset.yaml
+              deploy/alerts.yaml
         DESTINATION ${CMAKE_INSTALL_DOCDIR}/examples)
 
 # Schemas and headers name each other by their paths from the project's root, so they keep those.
@@ -43,7 +44,8 @@ sluice_install_tree(${CMAKE_INSTALL_DATADIR}/sluice/schemas
 
 # The client library. Its public headers are these and those that they include.
 
-set(unread net/client/cache.h net/client/client.h net/client/held_claim.h net/client/work_queue.h)
+set(unread net/client/cache.h net/client/client.h net/client/held_claim.h net/client/work_queue.h
+           engine/model/annotations.h engine/model/reasons.h)
 set(public_headers)
 while(unread)
   list(POP_FRONT unread header)

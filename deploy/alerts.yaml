@@ -43,7 +43,7 @@ groups:
           summary: One sync in a hundred takes over 250 ms.
 
       - alert: SluiceLoopIsBusy
-        expr: rate(sluice_loop_lag_seconds_sum[5m]) > 0.9
+        expr: rate(sluice_loop_turn_seconds_sum[5m]) > 0.9
         for: 10m
         labels: {severity: warning}
         annotations:

@@ -191,8 +191,8 @@ Result<Sequel<Explanation>> Engine::explain(const Key& unit, const Inquiry& inqu
   return foresight::explain(parts_->live(), unit, inquiry);
 }
 
-Result<Sequel<Forecast>> Engine::forecast(const Key& queue, const Inquiry& inquiry) {
-  return foresight::forecast(parts_->live(), queue, inquiry);
+Result<Sequel<Estimates>> Engine::estimate(const Key& queue, const Inquiry& inquiry) {
+  return foresight::estimate(parts_->live(), queue, inquiry);
 }
 
 Result<Sequel<Consequences>> Engine::what_if(std::vector<Manifest> files, const Inquiry& inquiry) {

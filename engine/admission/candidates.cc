@@ -5,7 +5,7 @@
 #include <tuple>
 
 #include "engine/admission/consumption.h"
-#include "engine/books/reasons.h"
+#include "engine/model/reasons.h"
 
 namespace sluice {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "engine/admission/preemption.h"
-#include "engine/books/reasons.h"
+#include "engine/model/reasons.h"
 #include "engine/quota/share.h"
 
 namespace sluice {

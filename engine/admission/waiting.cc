@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include "engine/admission/line.h"
-#include "engine/books/reasons.h"
 #include "engine/model/annotations.h"
+#include "engine/model/reasons.h"
 
 namespace sluice {
 namespace {

@@ -75,7 +75,6 @@ class CohortTree {
   const std::deque<TreeQueue>& queues() const { return queues_; }
   const TreeQueue& queue_at(const QuotaNode& leaf) const { return *by_node_[leaf.index]; }
   // A queue below a cycle of cohorts is a tree of its own and admits nothing.
-  bool is_cyclic() const { return cyclic_; }
 
   // Differs whenever a judgement could, and from every other tree's.
   std::uint64_t epoch() const { return epoch_; }

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "engine/books/reasons.h"
 #include "engine/model/annotations.h"
+#include "engine/model/reasons.h"
 
 namespace sluice {
 

@@ -44,7 +44,7 @@ Explanation explanation_of(const Live& live, const Inquiry& inquiry, const Objec
                    .time = inquiry.now.wall,
                    .phase = phase_of(unit),
                    .reason = diagnosis.reason,
-                   .cause = diagnosis.cause,
+                   .message = diagnosis.cause,
                    .local_queue = spec_of(unit).queue_name,
                    .cluster_queue = book != nullptr ? book->name : Text(),
                    .priority = priority_of(unit),
@@ -108,13 +108,13 @@ Result<Sequel<Explanation>> explain(const Live& live, const Key& unit, const Inq
   };
 }
 
-Result<Sequel<Forecast>> forecast(const Live& live, const Key& queue, const Inquiry& inquiry) {
+Result<Sequel<Estimates>> estimate(const Live& live, const Key& queue, const Inquiry& inquiry) {
   if (queue.kind != Kind::LocalQueue && queue.kind != Kind::ClusterQueue) {
     return fail(Code::Invalid, "only a local queue or a cluster queue has estimates");
   }
   const ObjectPtr object = live.books.objects().find(queue);
   if (!object) return not_found(queue);
-  Forecast told{.revision = live.head, .time = inquiry.now.wall};
+  Estimates told{.revision = live.head, .time = inquiry.now.wall};
   Result<Excerpt> excerpt = take_excerpt(live, {object.get(), 1}, inquiry.effort);
   if (!excerpt) {
     if (queue.kind == Kind::LocalQueue) told.local_queues = {queue};

@@ -7,8 +7,8 @@
 #include "engine/admission/line.h"
 #include "engine/admission/round.h"
 #include "engine/admission/waiting.h"
-#include "engine/books/reasons.h"
 #include "engine/foresight/wording.h"
+#include "engine/model/reasons.h"
 
 namespace sluice::foresight {
 namespace {

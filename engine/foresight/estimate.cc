@@ -192,7 +192,7 @@ StartEstimate estimate_start(const Inquiry& inquiry, Rehearsal& rehearsal, const
   return {.unknown = playback.why_unknown()};
 }
 
-void estimate_starts(const Inquiry& inquiry, Rehearsal& rehearsal, Forecast& forecast) {
+void estimate_starts(const Inquiry& inquiry, Rehearsal& rehearsal, Estimates& estimates) {
   std::set<Key> waiting;
   for (const ObjectPtr& object : rehearsal.excerpt().objects) {
     if (object->kind() != Kind::Unit || phase_of(*object) == Phase::Admitted) continue;
@@ -206,15 +206,15 @@ void estimate_starts(const Inquiry& inquiry, Rehearsal& rehearsal, Forecast& for
     }
     const auto& [key, time] = playback.starts()[seen++];
     if (playback.is_certain(time) && waiting.erase(key) > 0 && may_name(inquiry, key)) {
-      forecast.starts.push_back({key.ns, key.name, time});
+      estimates.starts.push_back({key.ns, key.name, time});
     }
   }
   if (!waiting.empty()) {
-    forecast.unknown = playback.why_unknown();
+    estimates.unknown = playback.why_unknown();
   } else if (!rehearsal.excerpt().tails.empty()) {
-    forecast.unknown = rehearsal.why_unknown(Rehearsal::Doubt::Tail);
+    estimates.unknown = rehearsal.why_unknown(Rehearsal::Doubt::Tail);
   }
-  forecast.assumptions = playback.assumptions();
+  estimates.assumptions = playback.assumptions();
 }
 
 }  // namespace sluice::foresight

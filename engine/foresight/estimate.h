@@ -8,6 +8,6 @@ namespace sluice::foresight {
 StartEstimate estimate_start(const Inquiry& inquiry, Rehearsal& rehearsal, const Key& unit);
 
 // Fills in the starts, the assumptions and why the rest is unknown.
-void estimate_starts(const Inquiry& inquiry, Rehearsal& rehearsal, Forecast& forecast);
+void estimate_starts(const Inquiry& inquiry, Rehearsal& rehearsal, Estimates& estimates);
 
 }  // namespace sluice::foresight

@@ -81,7 +81,7 @@ Consequence consequence_of(const Inquiry& inquiry, Books& books, Fate fate, cons
   Consequence told{fate, summarize(inquiry, books, unit), !course.before, shown_reason(unit)};
   if (course.eviction) {
     told.reason = course.eviction->reason;
-    told.detail = course.eviction->message;
+    told.message = course.eviction->message;
     // What it loses says more than what it would ask for afterwards.
     if (course.before && is_reserved(*course.before)) {
       const UnitSummary was = summarize(inquiry, books, *course.before);
@@ -89,7 +89,7 @@ Consequence consequence_of(const Inquiry& inquiry, Books& books, Fate fate, cons
       told.unit.flavors = was.flavors;
     }
   } else if (fate == Fate::Preempting) {
-    told.detail =
+    told.message =
         fmt::format("It preempts {}, and is reserved on {} release.",
                     counted(course.victims, "unit"), course.victims == 1 ? "its" : "their");
   } else if (fate == Fate::Waiting || fate == Fate::Reserved) {
@@ -97,7 +97,7 @@ Consequence consequence_of(const Inquiry& inquiry, Books& books, Fate fate, cons
     if (current == course.after && may_name(inquiry, unit.key())) {
       Diagnosis diagnosis = diagnose(inquiry, books, unit);
       told.reason = diagnosis.reason;
-      told.detail = diagnosis.cause;
+      told.message = diagnosis.cause;
     }
   }
   return told;

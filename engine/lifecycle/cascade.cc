@@ -4,11 +4,11 @@
 
 #include "engine/admission/line.h"
 #include "engine/admission/waiting.h"
-#include "engine/books/reasons.h"
 #include "engine/lifecycle/queue_status.h"
 #include "engine/lifecycle/transitions.h"
 #include "engine/lifecycle/upkeep.h"
 #include "engine/model/limits.h"
+#include "engine/model/reasons.h"
 
 namespace sluice {
 namespace {

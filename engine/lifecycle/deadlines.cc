@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "engine/admission/consumption.h"
-#include "engine/books/reasons.h"
+#include "engine/model/reasons.h"
 
 namespace sluice {
 namespace {

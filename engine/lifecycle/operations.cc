@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
-#include "engine/books/reasons.h"
 #include "engine/lifecycle/deletion.h"
 #include "engine/lifecycle/queue_status.h"
 #include "engine/lifecycle/transitions.h"
+#include "engine/model/reasons.h"
 #include "engine/model/syntax.h"
 
 namespace sluice {

@@ -1,8 +1,8 @@
 #include "engine/lifecycle/status_update.h"
 
 #include "engine/admission/requested.h"
-#include "engine/books/reasons.h"
 #include "engine/lifecycle/transitions.h"
+#include "engine/model/reasons.h"
 
 namespace sluice {
 namespace {

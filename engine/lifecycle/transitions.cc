@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <limits>
 
-#include "engine/books/reasons.h"
 #include "engine/model/annotations.h"
 #include "engine/model/limits.h"
+#include "engine/model/reasons.h"
 
 namespace sluice {
 namespace {

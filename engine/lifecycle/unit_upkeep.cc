@@ -5,12 +5,12 @@
 #include <algorithm>
 
 #include "engine/admission/waiting.h"
-#include "engine/books/reasons.h"
 #include "engine/lifecycle/deadlines.h"
 #include "engine/lifecycle/deletion.h"
 #include "engine/lifecycle/priority.h"
 #include "engine/lifecycle/transitions.h"
 #include "engine/model/annotations.h"
+#include "engine/model/reasons.h"
 
 namespace sluice {
 namespace {
@@ -108,7 +108,7 @@ class UnitUpkeep {
     const std::int32_t attempts = evictions_for(next, reason::claim_expired);
     const Box<ClaimPolicy>& policy = spec_of(unit_).claim_policy;
     const bool fails =
-        status_.claim->from_submission || !policy || attempts >= policy->attempts_max;
+        status_.claim->from_submission || !policy || attempts >= policy->max_attempts;
     if (fails) {
       finish(next, {reason::failed, why.message}, now_);
     } else {

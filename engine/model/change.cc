@@ -10,13 +10,11 @@ std::string_view to_string(ChangeType type) {
 }
 
 std::string_view to_string(Cause cause) {
-  static constexpr std::array names{"created",     "updated",     "deletion-requested",
-                                    "deleted",     "waiting",     "reserved",
-                                    "admitted",    "evicted",     "preempted",
-                                    "released",    "requeued",    "finished",
-                                    "deactivated", "reactivated", "hold-taken",
-                                    "hold-ended",  "claimed",     "reprioritized",
-                                    "counters",    "bookkeeping", "imported"};
+  static constexpr std::array names{
+      "created",     "updated",     "deletionRequested", "deleted",   "waiting",  "reserved",
+      "admitted",    "evicted",     "preempted",         "released",  "requeued", "finished",
+      "deactivated", "reactivated", "holdTaken",         "holdEnded", "claimed",  "reprioritized",
+      "counters",    "bookkeeping", "imported"};
   static_assert(names.size() == static_cast<std::size_t>(Cause::Imported) + 1);
   return names.at(static_cast<std::size_t>(cause));
 }

@@ -37,7 +37,7 @@ enum class Cause : std::uint8_t {
 };
 
 std::string_view to_string(ChangeType type);  // "created"
-std::string_view to_string(Cause cause);      // "hold-taken"
+std::string_view to_string(Cause cause);      // "holdTaken"
 
 // One object's new state.
 struct Change {

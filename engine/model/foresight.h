@@ -91,7 +91,7 @@ struct Explanation {
   Timestamp time;
   Phase phase = Phase::Pending;
   Text reason;
-  Text cause;  // One sentence.
+  Text message;  // One sentence.
   List<Text> notes;
   Text local_queue;
   Text cluster_queue;
@@ -113,7 +113,7 @@ struct UnitStart {
 };
 
 // The start estimates of one cohort tree.
-struct Forecast {
+struct Estimates {
   Revision revision{};
   Timestamp time;
   List<Key> local_queues;  // All that it covers.
@@ -137,7 +137,7 @@ struct Consequence {
   UnitSummary unit;  // As it would be afterwards.
   bool is_new = false;
   Text reason;
-  Text detail;
+  Text message;
 };
 
 struct Consequences {

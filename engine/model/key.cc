@@ -15,7 +15,7 @@ constexpr std::string_view kueue_version = "v1beta2";
 // clang-format off
 constexpr std::array<KindInfo, kind_count> kind_table{{
     // The last two columns: namespaced, has a status.
-    {Kind::Settings, "Settings", "settings", "sluice.dev", "v1", {}, false, false},
+    {Kind::Settings, "Settings", "settings", "sluice", "v1", {}, false, false},
     {Kind::Namespace, "Namespace", "namespaces", "", "v1", {"ns"}, false, false},
     {Kind::PriorityClass, "PriorityClass", "priorityclasses", "scheduling.k8s.io", "v1",
      {"pc"}, false, false},

@@ -2,7 +2,8 @@
 
 #include <cstddef>
 
-// Every fixed bound, with what happens at it. docs/limits.md lists them for users.
+// The bounds that several folders share, with what happens at it. docs/limits.md lists them for
+// users.
 namespace sluice::limits {
 
 inline constexpr std::size_t kib = 1024;

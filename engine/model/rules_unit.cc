@@ -128,7 +128,7 @@ void inspect_spec(const Inspector& at, const UnitSpec& spec) {
   }
   at["maximumExecutionTimeSeconds"].at_least(spec.maximum_execution_time_seconds, 1);
   if (spec.claim_policy) {
-    at["claimPolicy"]["attemptsMax"].at_least(spec.claim_policy->attempts_max, 1);
+    at["claimPolicy"]["maxAttempts"].at_least(spec.claim_policy->max_attempts, 1);
     at["claimPolicy"]["backoff"].duration(spec.claim_policy->backoff);
   }
 }

@@ -29,7 +29,7 @@ struct PriorityClassRef {
 
 // Makes a unit one for workers to claim.
 struct ClaimPolicy {
-  std::int32_t attempts_max = 3;  // The unit fails when this many leases have expired.
+  std::int32_t max_attempts = 3;  // The unit fails when this many leases have expired.
   // The wait before it is queued again, doubled for each further expiry.
   Duration backoff = std::chrono::seconds(1);
 

@@ -98,7 +98,7 @@ Result<api::Page> Client::list(Filter filter, api::AsOf as_of) {
 
 Result<Explanation> Client::explain(Key unit) { return call(api::Explain{std::move(unit)}); }
 
-Result<Forecast> Client::estimate(Key queue) { return call(api::Estimate{std::move(queue)}); }
+Result<Estimates> Client::estimate(Key queue) { return call(api::Estimate{std::move(queue)}); }
 
 Result<Consequences> Client::what_if(Manifest objects) {
   return call(api::WhatIf{{std::move(objects)}});

@@ -98,7 +98,7 @@ class Client {
   Result<ObjectPtr> get(Key key, api::AsOf as_of = {});
   Result<api::Page> list(Filter filter, api::AsOf as_of = {});  // All pages, of one revision.
   Result<Explanation> explain(Key unit);
-  Result<Forecast> estimate(Key queue);
+  Result<Estimates> estimate(Key queue);
   Result<Consequences> what_if(Manifest objects);
 
   // Queues any request of api.h. All that is queued leaves together in the next poll(), and

@@ -25,10 +25,6 @@ std::optional<Duration>* server_timeout(protocol::Request& request) {
 
 }  // namespace
 
-Instant steady_now() {
-  return std::chrono::time_point_cast<Duration>(std::chrono::steady_clock::now());
-}
-
 Instant after(Instant start, Duration span) {
   return span >= Instant::max() - start ? Instant::max() : start + std::max(span, Duration::zero());
 }

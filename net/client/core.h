@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "net/address/address.h"
+#include "net/address/steady_now.h"
 #include "net/client/client.h"
 #include "net/client/keyring.h"
 #include "net/client/socket.h"
@@ -138,7 +139,6 @@ class Core {
 
 bool is_about_to_serve(const api::ServerStatus& status);
 
-Instant steady_now();
 // That long after `start`, where the end of time stands for "never".
 Instant after(Instant start, Duration span);
 

@@ -6,6 +6,7 @@
 #include <mutex>
 #include <stop_token>
 
+#include "engine/model/time.h"
 #include "net/loop/loop.h"
 
 namespace sluice::cluster {
@@ -26,8 +27,10 @@ class Courier {
     });
   }
 
-  // Waits until `task` has called what it is given, or until the stop.
-  void await(std::function<void(Task done)> task) const {
+  // Waits until `task` has called what it is given, or until the stop. If that takes longer than
+  // `patience`, it calls `on_late` and goes on waiting.
+  void await(std::function<void(Task done)> task, Duration patience = {},
+             const Task& on_late = {}) const {
     struct Flag {
       std::mutex mutex;
       std::condition_variable_any raised;
@@ -42,7 +45,13 @@ class Courier {
       });
     });
     std::unique_lock guard(flag->mutex);
-    flag->raised.wait(guard, stop_, [&] { return flag->is_up; });
+    const auto is_up = [&] { return flag->is_up; };
+    if (on_late && !flag->raised.wait_for(guard, stop_, patience, is_up)) {
+      guard.unlock();
+      on_late();
+      guard.lock();
+    }
+    flag->raised.wait(guard, stop_, is_up);
   }
 
  private:

@@ -151,7 +151,8 @@ Result<> Etcd::send(Wire& wire, std::string_view path, std::string_view body) co
   if (!wire.is_open())
     SLUICE_TRY(wire.open(member.address, member.tls ? &options_.etcd_tls : nullptr));
   // A member that has no leader then says so at once.
-  wire.write(http::format_request("POST", path, "Grpc-Metadata-Hasleader: true\r\n", body));
+  wire.write(http::format_request("POST", path, "Grpc-Metadata-Hasleader: true\r\n", body,
+                                  to_string(member.address)));
   return {};
 }
 

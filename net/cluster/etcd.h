@@ -58,7 +58,8 @@ struct Lease {
 // the member, and is Unavailable if the request was not sent, else OutcomeUnknown.
 class Etcd {
  public:
-  Etcd(const Options& options, std::stop_token stop) : options_(options), wire_(std::move(stop)) {}
+  Etcd(const Options& options, std::stop_token stop, std::size_t first_member = 0)
+      : options_(options), wire_(std::move(stop)), member_(first_member) {}
 
   // These try one member.
   Result<TxnResult> run(const Txn& txn);
@@ -83,7 +84,7 @@ class Etcd {
 
   const Options& options_;
   Wire wire_;
-  std::size_t member_ = 0;
+  std::size_t member_;
 };
 
 }  // namespace sluice::cluster

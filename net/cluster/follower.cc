@@ -10,6 +10,7 @@ constexpr std::chrono::milliseconds look_interval(500);
 constexpr Duration retry_after_failure = std::chrono::milliseconds(100);
 // etcd takes up to two seconds to replace its own leader, which should not end every watch.
 constexpr Duration cut_off_after = std::chrono::milliseconds(2500);
+constexpr int failed_campaigns_max = 3;
 
 }  // namespace
 
@@ -29,10 +30,7 @@ Result<std::shared_ptr<Leader>> Follower::run(GroupLog& log) {
     const Result<GroupState> state = log.read_pieces(reader_.next());
     if (!state && state.error().code == Code::Invalid) return tl::unexpected(state.error());
     if (!state) {
-      if (steady_now() - read_at > cut_off_after) {
-        is_level_ = false;
-        show({state.error().message});
-      }
+      if (steady_now() - read_at > cut_off_after) cut_off(state.error().message);
       pause(retry_after_failure, stop);
       continue;
     }
@@ -44,8 +42,9 @@ Result<std::shared_ptr<Leader>> Follower::run(GroupLog& log) {
 
     // A key with this node's name is left from an earlier run, and goes with its lease.
     const bool is_own = state->leader.address == setting_.roll.card().address;
-    show({is_level_ ? "" : "it is catching up with the log", is_own ? "" : state->leader.address,
-          state->epoch},
+    if (state->epoch != 0) refusal_.clear();
+    show({is_level_ ? refusal_ : "it is catching up with the log",
+          is_own ? "" : state->leader.address, state->epoch},
          state->leader.secret);
     if (reader_.place() != state->head) continue;
     if (state->epoch == 0) {
@@ -54,10 +53,18 @@ Result<std::shared_ptr<Leader>> Follower::run(GroupLog& log) {
         setting_.roll.lead((*won)->epoch(), state->floor);
         return won;
       }
+      // As when etcd is full: it reads, and writes nothing.
+      failed_campaigns_ = won ? 0 : failed_campaigns_ + 1;
+      if (failed_campaigns_ >= failed_campaigns_max) refusal_ = won.error().message;
     }
     has_rung = doorbell_.wait(log, look_interval);
   }
   return fail(Code::Unavailable, "the node has stopped");
+}
+
+void Follower::cut_off(const std::string& trouble) {
+  is_level_ = false;
+  show({trouble});
 }
 
 Result<> Follower::follow(const GroupState& state) {
@@ -71,7 +78,8 @@ Result<> Follower::follow(const GroupState& state) {
     setting_.courier.await(
         [&replica = setting_.replica, entries = *std::move(entries)](Task done) mutable {
           replica.follow(std::move(entries), std::move(done));
-        });
+        },
+        stall_max, [this] { cut_off("its disk has stalled"); });
   }
   if (!setting_.courier.stop().stop_requested()) {
     setting_.roll.enrol(*state.charter, setting_.node, reader_.place());
@@ -108,7 +116,7 @@ Result<Route> Follower::find_route(const Outlook& outlook, const std::string& se
   SLUICE_TRY(address);
   const auto ways = resolve(*address);
   SLUICE_TRY(ways);
-  Route route{outlook.epoch, secret, address->host, ways->front()};
+  Route route{outlook.epoch, secret, address->host, *ways};
   if (const auto& files = setting_.options.node_tls) {
     SLUICE_TRY(keyring_.refresh(*files));
     route.tls = keyring_.context();

@@ -52,6 +52,7 @@ class Follower {
     std::uint64_t commits = 0;
   };
 
+  void cut_off(const std::string& trouble);
   Result<> follow(const GroupState& state);
   void answer_questions(std::uint64_t question, const Place& head);
   void show(const Outlook& outlook, const std::string& secret = {});
@@ -65,7 +66,9 @@ class Follower {
   std::atomic<bool> route_is_doubted_ = false;
   std::deque<Goal> goals_;
   std::uint64_t answered_ = 0;
-  bool is_level_ = false;  // It has reached a head that it read since it was last cut off.
+  bool is_level_ = false;     // It has reached a head that it read since it was last cut off.
+  int failed_campaigns_ = 0;  // In a row.
+  std::string refusal_;       // Why, once they are too many.
   std::optional<Outlook> shown_;
   Instant shown_at_;
 };

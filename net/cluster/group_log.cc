@@ -10,12 +10,13 @@
 namespace sluice::cluster {
 namespace {
 
-// The first four sort in this order, so that one range reads them.
-constexpr std::string_view charter_name = "charter";
-constexpr std::string_view floor_name = "floor";
-constexpr std::string_view head_name = "head";
-constexpr std::string_view leader_name = "leader";
-constexpr std::string_view after_leader = "leader0";
+// The first four sort in this order, so that one range reads them. Their folder keeps the keys of
+// a longer prefix out of that range.
+constexpr std::string_view charter_name = "state/charter";
+constexpr std::string_view floor_name = "state/floor";
+constexpr std::string_view head_name = "state/head";
+constexpr std::string_view leader_name = "state/leader";
+constexpr std::string_view after_leader = "state/leader0";
 constexpr std::string_view log_folder = "log/";
 constexpr std::string_view nodes_folder = "nodes/";
 constexpr std::string_view after_nodes = "nodes0";
@@ -50,7 +51,7 @@ bool add_to_state(std::string_view name, const Pair& pair, GroupState& state) {
   if (name == charter_name) return decode(pair.value, state.charter.emplace());
   if (name == floor_name) return decode(pair.value, state.floor);
   if (name == head_name) return decode(pair.value, state.head);
-  if (name != leader_name) return true;  // Perhaps of a group whose prefix starts with ours.
+  if (name != leader_name) return true;  // Perhaps of a later version.
   state.epoch = pair.created_at;
   return decode(pair.value, state.leader);
 }

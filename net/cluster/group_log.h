@@ -50,8 +50,8 @@ struct GroupState {
 // Invalid if the keys are not a group's.
 class GroupLog {
  public:
-  GroupLog(const Options& options, std::stop_token stop)
-      : prefix_(options.prefix), etcd_(options, std::move(stop)) {}
+  GroupLog(const Options& options, std::stop_token stop, std::size_t first_member = 0)
+      : prefix_(options.prefix), etcd_(options, std::move(stop), first_member) {}
 
   Etcd& etcd() { return etcd_; }
 

@@ -17,12 +17,9 @@ constexpr Duration retry_delay = 50ms;
 constexpr Duration append_overtime = 2s;
 constexpr Duration lease_overtime = 3s;
 
-// A leader whose disk or loop hangs must not keep the others from taking over.
-constexpr Duration stall_max = 10s;
-
 // This is wanted most after a stop. If it fails, the lease runs out.
-void revoke(const Options& options, std::int64_t lease) {
-  std::ignore = Etcd(options, {}).revoke(lease);
+void revoke(const Options& options, GroupLog& log, std::int64_t lease) {
+  std::ignore = Etcd(options, {}, log.etcd().member()).revoke(lease);
 }
 
 }  // namespace
@@ -33,20 +30,20 @@ Result<std::shared_ptr<Leader>> Leader::campaign(const Options& options, GroupLo
   const Result<Lease> lease = log.etcd().grant(lease_time);
   SLUICE_TRY(lease);
   const Result<Epoch> epoch = log.campaign(roll.card(), lease->id);
-  if (!epoch) revoke(options, lease->id);  // It may have won without hearing of it.
+  if (!epoch) revoke(options, log, lease->id);  // It may have won without hearing of it.
   SLUICE_TRY(epoch);
   if (*epoch == 0) return nullptr;
-  return std::make_shared<Leader>(options, *lease, asked_at, *epoch, stop);
+  return std::make_shared<Leader>(options, *lease, asked_at, *epoch, log.etcd().member(), stop);
 }
 
 Leader::Leader(const Options& options, const Lease& lease, Instant asked_at, Epoch epoch,
-               const std::stop_token& stop)
+               std::size_t live_member, const std::stop_token& stop)
     : options_(options),
       stop_(stop),
       lease_(lease.id),
       epoch_(epoch),
       worked_at_(steady_now()),
-      appender_(options, stop) {
+      appender_(options, stop, live_member) {
   note_renewal(asked_at, lease.time_to_live);
 }
 
@@ -90,7 +87,7 @@ Result<> Leader::renew(GroupLog& log) {
   return {};
 }
 
-void Leader::resign() const { revoke(options_, lease_); }
+void Leader::resign(GroupLog& log) const { revoke(options_, log, lease_); }
 
 Result<> Leader::append(const Place& head, std::string_view entry) {
   const Place next = Place::of(storage::unpack_header(entry).value().end);
@@ -101,6 +98,7 @@ Result<> Leader::append(const Place& head, std::string_view entry) {
 
 // A try that was not answered may land at any time, so only the same bytes are ever sent again.
 Result<> Leader::append(const Place& head, const Place& next, const Piece& piece) {
+  std::string logged;
   for (bool in_doubt = false;; pause(retry_delay, stop_)) {
     const Result<> tried = appender_.append(epoch_, head, next, piece);
     if (tried) return {};
@@ -110,6 +108,7 @@ Result<> Leader::append(const Place& head, const Place& next, const Piece& piece
         steady_now() > until_.load() + append_overtime) {
       return fail(in_doubt ? Code::OutcomeUnknown : Code::Unavailable, tried.error().message);
     }
+    if (logged.empty()) options_.log(service::Severity::Warning, logged = tried.error().message);
   }
 }
 

@@ -9,6 +9,9 @@
 
 namespace sluice::cluster {
 
+// A node whose disk or loop hangs for this long leaves its work to the others.
+inline constexpr Duration stall_max = std::chrono::seconds(10);
+
 // A node's time as the leader, under one lease of etcd.
 class Leader {
  public:
@@ -17,14 +20,14 @@ class Leader {
                                                   const std::stop_token& stop);
 
   Leader(const Options& options, const Lease& lease, Instant asked_at, Epoch epoch,
-         const std::stop_token& stop);
+         std::size_t live_member, const std::stop_token& stop);
 
   Epoch epoch() const { return epoch_; }
 
   // Has the replica lead, and renews the lease until the stop. Returns why it cannot go on.
   Error keep(GroupLog& log, const Courier& courier, service::Replica& replica, Roll& roll);
   // Lets another node take over at once. Requires that the replica answers nothing any more.
-  void resign() const;
+  void resign(GroupLog& log) const;
 
   // As service::Group's, beside keep().
   Result<> append(const Place& head, std::string_view entry);

@@ -67,7 +67,7 @@ class Node::Stint {
     // Only a replica that has been stopped is sure to answer nothing more.
     courier_.await([](const Task&) {});
     node_.roll_->lead(0, {});
-    leader_->resign();
+    leader_->resign(log);
   }
 
   void give_up(const Error& cause) {

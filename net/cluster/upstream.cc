@@ -27,7 +27,8 @@ void Upstream::lead_to(std::optional<Route> route) {
 
 Result<std::unique_ptr<Stream>> Upstream::connect(Errand::Kind kind, const Peer& client,
                                                   Stream::Handler& handler) {
-  Result<std::unique_ptr<Stream>> stream = dial(loop_, route_->way);
+  Result<std::unique_ptr<Stream>> stream =
+      dial(loop_, route_->ways[failures_ % route_->ways.size()]);
   if (!stream) return fail(Code::Unavailable, "cannot reach the leader: " + stream.error().message);
   if (route_->tls) stream = secure(loop_, std::move(*stream), *route_->tls, route_->host);
   (*stream)->start(handler);
@@ -59,6 +60,7 @@ std::size_t Upstream::on_data(std::string_view bytes) {
 
 void Upstream::on_closed() {
   presence_.reset();
+  if (!reaches_leader_) ++failures_;
   silent_beats_ = 0;
   beat_.start(redial_delay);
   if (std::exchange(reaches_leader_, false)) on_change_();

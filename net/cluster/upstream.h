@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <unordered_set>
+#include <vector>
 
 #include "net/cluster/errand.h"
 #include "net/loop/stream.h"
@@ -17,7 +18,7 @@ struct Route {
   std::int64_t epoch = 0;
   std::string secret;
   std::string host;
-  std::string way;  // One of resolve()'s.
+  std::vector<std::string> ways;  // From resolve().
   std::optional<tls::Context> tls;
 };
 
@@ -58,6 +59,7 @@ class Upstream final : private Stream::Handler {
   std::optional<Route> route_;
   std::unique_ptr<Stream> presence_;
   Timer beat_;
+  std::size_t failures_ = 0;  // Each moves on to the next way.
   int silent_beats_ = 0;
   bool reaches_leader_ = false;
   std::unordered_set<Tunnel*> tunnels_;

@@ -7,8 +7,6 @@
 
 namespace sluice::cluster {
 
-Instant steady_now() { return std::chrono::floor<Duration>(std::chrono::steady_clock::now()); }
-
 void pause(Duration time, const std::stop_token& stop) {
   std::mutex mutex;
   std::unique_lock lock(mutex);

@@ -5,13 +5,14 @@
 
 #include "engine/model/time.h"
 #include "net/address/address.h"
+#include "net/address/steady_now.h"
 #include "net/client/keyring.h"
 #include "net/client/socket.h"
 
-// Waiting, for the threads of this folder. A stop request ends any wait within a tenth of a second.
+// Waiting, for the threads of this folder. A stop request ends any wait within a tenth of a second,
+// except one for a host's name.
 namespace sluice::cluster {
 
-Instant steady_now();
 void pause(Duration time, const std::stop_token& stop);
 
 // A connection with blocking calls. An error closes it, and is Unavailable with the bare cause.

@@ -25,9 +25,9 @@ tl::unexpected<Error> socket_failure() {
 }  // namespace
 
 std::string format_request(std::string_view method, std::string_view target,
-                           std::string_view headers, std::string_view body) {
-  return fmt::format("{} {} HTTP/1.1\r\nHost: localhost\r\nContent-Length: {}\r\n{}\r\n{}", method,
-                     target, body.size(), headers, body);
+                           std::string_view headers, std::string_view body, std::string_view host) {
+  return fmt::format("{} {} HTTP/1.1\r\nHost: {}\r\nContent-Length: {}\r\n{}\r\n{}", method, target,
+                     host, body.size(), headers, body);
 }
 
 Result<std::unique_ptr<Client>> Client::connect(const Address& address, Duration patience) {

@@ -13,7 +13,8 @@ namespace sluice::http {
 
 // `headers` are further lines, each ending in CRLF.
 std::string format_request(std::string_view method, std::string_view target,
-                           std::string_view headers = {}, std::string_view body = {});
+                           std::string_view headers = {}, std::string_view body = {},
+                           std::string_view host = "localhost");
 
 // One connection to a local server, with blocking calls. Each gives up with Timeout when nothing
 // moves for `patience`, and fails with Unavailable when the server has closed.

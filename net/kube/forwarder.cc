@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "engine/model/syntax.h"
+#include "net/kube/probes.h"
 #include "net/kube/routes.h"
 #include "net/kube/status.h"
 

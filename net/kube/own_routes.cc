@@ -46,12 +46,12 @@ Result<> explain_unit(const OwnCall& call) {
 
 Result<> estimate_local_queue(const OwnCall& call) {
   call.session.estimate({Kind::LocalQueue, call.path[1], call.path[3]},
-                        as_json<Forecast>(call.responder));
+                        as_json<Estimates>(call.responder));
   return {};
 }
 
 Result<> estimate_cluster_queue(const OwnCall& call) {
-  call.session.estimate({Kind::ClusterQueue, {}, call.path[1]}, as_json<Forecast>(call.responder));
+  call.session.estimate({Kind::ClusterQueue, {}, call.path[1]}, as_json<Estimates>(call.responder));
   return {};
 }
 

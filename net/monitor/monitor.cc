@@ -88,7 +88,7 @@ void Monitor::look_at_disk() {
 void Monitor::write_own(Exposition& out) const {
   write_service_metrics(subjects_.service, out);
   write_door_metrics(subjects_.native, subjects_.kube, out);
-  out.add_family({"sluice_loop_lag_seconds", "histogram",
+  out.add_family({"sluice_loop_turn_seconds", "histogram",
                   "The work of one turn of the event loop, for which new requests wait."},
                  turn_seconds_);
   if (disk_) write_disk_metrics(*disk_, out);

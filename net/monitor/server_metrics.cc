@@ -87,15 +87,15 @@ void write_service_metrics(const service::Service& service, Exposition& out) {
 
 void write_door_metrics(const native::Door& native, const kube::Door& kube, Exposition& out) {
   out.begin({"sluice_connections", "gauge", "Open connections."});
-  out.add(native.connection_count(), {{"door", "native"}});
-  out.add(kube.server().connection_count(), {{"door", "http"}});
+  out.add(native.connection_count(), {{"protocol", "native"}});
+  out.add(kube.server().connection_count(), {{"protocol", "http"}});
 
   out.begin({"sluice_refusals_total", "counter", "Requests that were answered with an error."});
   for (const auto& [code, count] : native.refusals()) {
-    out.add(count, {{"door", "native"}, {"code", code_name(code)}});
+    out.add(count, {{"protocol", "native"}, {"code", code_name(code)}});
   }
   for (const auto& [status, count] : kube.server().refusals()) {
-    out.add(count, {{"door", "http"}, {"code", std::to_string(status)}});
+    out.add(count, {{"protocol", "http"}, {"code", std::to_string(status)}});
   }
 }
 

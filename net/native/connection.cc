@@ -8,6 +8,7 @@
 
 #include "engine/model/limits.h"
 #include "net/protocol/framing.h"
+#include "net/service/replica.h"
 
 namespace sluice::native {
 namespace {
@@ -85,7 +86,9 @@ void Connection::on_writable() {
 // Without a session nothing would tell of the service's relief, and a hello adds no load.
 bool Connection::takes_requests() const {
   if (finished_ || waiting_ || outbox_.full() || (relay_ && relay_->congested())) return false;
-  return !session_ || (load_ < limits::connection_requests_max && !door_.service_.congested());
+  if (!session_) return true;
+  // What is relayed adds nothing to this node's backlog, and may be a renewal.
+  return load_ < limits::connection_requests_max && (relay_ || !door_.service_.congested());
 }
 
 void Connection::resume_reading() {
@@ -127,6 +130,7 @@ void Connection::greet(std::uint64_t id, protocol::Hello hello, std::string_view
                                        .on_revoked = [this] { refuse(session_->permit().error()); },
                                        .on_relief = [this] { resume_reading(); }});
   if (!session_->permit()) return refuse(session_->permit().error());
+  lead_ = door_.service_.replica().leads_taken();
   if (door_.service_.follows()) return relay_hello(id, frame);
   const service::Health health = door_.service_.health();
   if (hello.resume && hello.client != Uid{} && health.ready() &&

@@ -84,6 +84,7 @@ class Connection final : private Stream::Handler {
   std::map<std::uint64_t, Subscription> watches_;
   std::unordered_map<std::uint64_t, service::Ticket> tickets_;
   std::size_t load_ = 0;
+  std::uint64_t lead_ = 0;  // Which of this node's leads its hello met.
 
   // Long reads wait here for their turn, so that the renewals behind them are still read.
   struct Postponed {

@@ -15,7 +15,10 @@ void Connection::relay_hello(std::uint64_t id, std::string_view frame) {
       own.reason = "its leader is not ready: " + welcome.status.reason;
     }
     welcome.status = std::move(own);
+    waiting_ = false;
+    resume_reading();
   };
+  waiting_ = true;
   relay_.emplace(*stream_, Relay::Calls{amend, [this] { resume_reading(); },
                                         [this](auto hello) { lose_leader(hello); }});
   if (!relay_->open(*door_.upstream_, id, frame)) lose_leader(id);

@@ -6,6 +6,7 @@
 #include "engine/model/limits.h"
 #include "engine/model/validation.h"
 #include "net/native/connection.h"
+#include "net/service/replica.h"
 #include "storage/codec/json/pod_template.h"
 
 namespace sluice::limits {
@@ -52,11 +53,6 @@ std::size_t bytes_allowed(const protocol::Request& request) {
 }
 
 constexpr auto as_it_is = [](auto value) { return value; };
-
-std::size_t page_limit(std::uint32_t asked) {
-  return asked == 0 ? limits::page_objects_max
-                    : std::min<std::size_t>(asked, limits::page_objects_max);
-}
 
 Box<Definition>* definition_in(Action& action) {
   if (auto* create = std::get_if<op::Create>(&action)) return &create->definition;
@@ -181,10 +177,12 @@ void Connection::serve_postponed() {
 }
 
 void Connection::serve(std::uint64_t id, protocol::Request& request) {
-  if (!relay_ && door_.service_.follows() &&
+  // Its client may have sent the same to another leader since the hello, so it must say hello
+  // again.
+  const service::Replica& replica = door_.service_.replica();
+  if (!relay_ && (replica.follows() || replica.leads_taken() != lead_) &&
       !is_any_of<api::GetStatus, protocol::Cancel>(request)) {
-    // It has no way to the leader, since it began on this node's own lead or while there was none.
-    return outbox_.send(id, protocol::Failure{{Code::Unavailable, "this node is not the leader"},
+    return outbox_.send(id, protocol::Failure{{Code::Unavailable, "the group's leader has changed"},
                                               /*not_ready=*/true});
   }
   std::visit([this, id](auto& body) { this->serve(id, body); }, request);
@@ -217,8 +215,8 @@ void Connection::serve(std::uint64_t id, api::Get& request) {
 }
 
 void Connection::serve(std::uint64_t id, api::ListPage& request) {
-  session_->list({std::move(request.filter), request.as_of, std::move(request.from),
-                  page_limit(request.limit), service::Counters::Live},
+  session_->list({std::move(request.filter), request.as_of, std::move(request.from), request.limit,
+                  service::Counters::Live},
                  reply<api::Page, load_of_stored_read>(id, as_it_is));
 }
 
@@ -254,7 +252,7 @@ void Connection::serve(std::uint64_t id, api::Renew& request) {
 
 void Connection::serve(std::uint64_t id, api::Positions& request) {
   const auto page = [](std::vector<QueuePosition> found) { return to_positions(std::move(found)); };
-  session_->positions(request.queue, request.offset, page_limit(request.limit),
+  session_->positions(request.queue, request.offset, service::page_limit(request.limit),
                       reply<std::vector<QueuePosition>, load_of_stored_read>(id, page));
 }
 
@@ -266,7 +264,7 @@ void Connection::serve(std::uint64_t id, api::History& request) {
     }
     return shown;
   };
-  session_->history({std::move(request.key), request.before, page_limit(request.limit)},
+  session_->history({std::move(request.key), request.before, request.limit},
                     reply<storage::ObjectHistory, load_of_stored_read>(id, page));
 }
 
@@ -287,7 +285,7 @@ void Connection::serve(std::uint64_t id, api::Explain& request) {
 }
 
 void Connection::serve(std::uint64_t id, api::Estimate& request) {
-  session_->estimate(request.queue, reply<Forecast, load_of_stored_read>(id, as_it_is));
+  session_->estimate(request.queue, reply<Estimates, load_of_stored_read>(id, as_it_is));
 }
 
 void Connection::serve(std::uint64_t id, api::WhatIf& request) {

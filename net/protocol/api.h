@@ -158,7 +158,7 @@ struct Explain {
 
 // The start estimates of the cohort tree that a local queue or a cluster queue belongs to.
 struct Estimate {
-  using Reply = Forecast;
+  using Reply = Estimates;
   Key queue;
 };
 

@@ -2,7 +2,7 @@
 
 # sluice's native protocol; docs/protocol.md explains it. A client writes Requests and reads
 # Responses, each a message in the standard stream framing. Fields, enumerants and union members are
-# only ever added.
+# only ever added: see "Later versions" there.
 
 using Cxx = import "/capnp/c++.capnp";
 $Cxx.namespace("sluice::schema");
@@ -37,7 +37,7 @@ struct Request {
     # Its id is that of a watch, wait or claim. If that is still open, it ends with a timeout.
     usage @14 :UsageQuery;  # -> usage
     explain @15 :Explain;   # -> explanation
-    estimate @16 :Key;      # -> forecast. A local queue or a cluster queue.
+    estimate @16 :Key;      # -> estimates. A local queue or a cluster queue.
     whatIf @17 :WhatIf;     # -> consequences
   }
 }
@@ -228,7 +228,7 @@ struct Response {
     backup @15 :BackupReceipt;
     usage @16 :UsageReport;
     explanation @17 :Explanation;
-    forecast @18 :Forecast;
+    estimates @18 :Estimates;
     consequences @19 :Consequences;
   }
 }
@@ -366,7 +366,7 @@ struct Explanation {
   time @2 :Model.Time;
   phase @3 :Phase;
   reason @4 :Text;
-  cause @5 :Text;
+  message @5 :Text;
   notes @6 :List(Text);
   localQueue @7 :Text;
   clusterQueue @8 :Text;
@@ -441,7 +441,7 @@ struct Explanation {
   }
 }
 
-struct Forecast {
+struct Estimates {
   revision @0 :Revision;
   time @1 :Model.Time;
   localQueues @2 :List(Key);
@@ -470,6 +470,6 @@ struct Consequences {
     unit @1 :UnitSummary;
     new @2 :Bool;
     reason @3 :Text;
-    detail @4 :Text;
+    message @4 :Text;
   }
 }

@@ -191,7 +191,7 @@ struct ResponseWriter {
   }
 
   void operator()(const Explanation& response) { write_described(response, out.initExplanation()); }
-  void operator()(const Forecast& response) { write_described(response, out.initForecast()); }
+  void operator()(const Estimates& response) { write_described(response, out.initEstimates()); }
   void operator()(const Consequences& response) {
     write_described(response, out.initConsequences());
   }
@@ -346,8 +346,8 @@ Response read_response_body(schema::Response::Reader in, AttachedRecords records
       return read_usage_report(in.getUsage());
     case schema::Response::EXPLANATION:
       return read_described<Explanation>(in.getExplanation());
-    case schema::Response::FORECAST:
-      return read_described<Forecast>(in.getForecast());
+    case schema::Response::ESTIMATES:
+      return read_described<Estimates>(in.getEstimates());
     case schema::Response::CONSEQUENCES:
       return read_described<Consequences>(in.getConsequences());
   }

@@ -41,7 +41,7 @@ struct Bookmark {
 using Response =
     std::variant<Failure, api::ServerStatus, Welcome, api::Receipt, ObjectPtr, api::Page, Events,
                  Started, Bookmark, Phase, std::vector<api::Position>, api::HistoryPage,
-                 api::BackupReceipt, UsageReport, Explanation, Forecast, Consequences>;
+                 api::BackupReceipt, UsageReport, Explanation, Estimates, Consequences>;
 
 // Appends the response's frame and its records.
 void append_response(std::string& out, std::uint64_t id, const Response& response);

@@ -58,7 +58,7 @@ bool Lookaheads::start(const Begin<T>& begin, const Effort& effort, const Return
 }
 
 template void Lookaheads::ask(Begin<Explanation>, const Effort&, Return<Explanation>);
-template void Lookaheads::ask(Begin<Forecast>, const Effort&, Return<Forecast>);
+template void Lookaheads::ask(Begin<Estimates>, const Effort&, Return<Estimates>);
 template void Lookaheads::ask(Begin<Consequences>, const Effort&, Return<Consequences>);
 
 }  // namespace sluice::service

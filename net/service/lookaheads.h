@@ -25,7 +25,7 @@ class Lookaheads {
   template <class T>
   using Begin = std::function<Result<Sequel<T>>(Engine&, const Inquiry&)>;
 
-  // For Explanation, Forecast and Consequences. Requires a ready service.
+  // For Explanation, Estimates and Consequences. Requires a ready service.
   template <class T>
   void ask(Begin<T> begin, const Effort& effort, Return<T> to);
 

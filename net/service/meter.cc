@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "engine/books/reasons.h"
+#include "engine/model/reasons.h"
 
 namespace sluice::service {
 namespace {

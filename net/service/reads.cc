@@ -13,10 +13,6 @@ namespace {
 // A page from memory ends after looking at this many objects, so that the loop goes on.
 constexpr std::size_t page_visits_max = 4096;
 
-std::size_t page_limit(std::size_t asked) {
-  return asked == 0 ? limits::page_objects_max : std::min(asked, limits::page_objects_max);
-}
-
 // The store may stop at any key, and a token must not name an object of another namespace.
 std::optional<Key> next_within(const Filter& filter, const std::optional<Key>& next) {
   if (!next || filter.ns.empty() || next->ns == filter.ns) return next;

@@ -49,7 +49,7 @@ Result<> Replica::check_room() const { return leads_ ? group_->check_room(head()
 
 void Replica::catch_up(Return<void> to) {
   if (!follows()) return parts_.pipeline.answer(std::move(to), {});
-  if (hindrance_ && hindrance_->state == State::Recovering) {
+  if (is_cut_off()) {
     return parts_.pipeline.answer(std::move(to), tl::unexpected(parts_.supervisor.unavailable()));
   }
   questions_.push_back(std::move(to));
@@ -135,11 +135,10 @@ void Replica::answer_questions(std::uint64_t last, const Result<>& answer) {
 
 void Replica::stand_by(std::string leader, std::optional<Hindrance> hindrance) {
   leader_ = std::move(leader);
-  const bool was_cut_off = hindrance_ && hindrance_->state == State::Recovering;
+  const bool was_cut_off = is_cut_off();
   hindrance_ = std::move(hindrance);
   if (!hindrance_) return parts_.supervisor.become_ready();
-  if (hindrance_->state != State::Recovering || was_cut_off) return;
-  // Its watches would go stale without a sign, where another node may be able to serve them.
+  if (!is_cut_off() || was_cut_off) return;
   const Error why = parts_.supervisor.unavailable();
   answer_questions(last_question_, tl::unexpected(why));
   parts_.hub.end_all(why);
@@ -148,6 +147,7 @@ void Replica::stand_by(std::string leader, std::optional<Hindrance> hindrance) {
 void Replica::lead(std::string own_address, Instant until) {
   parts_.pipeline.extend_lease(until);
   if (std::exchange(leads_, true)) return;
+  ++leads_taken_;
   leader_ = std::move(own_address);
   hindrance_.reset();
   caught_up(last_question_);

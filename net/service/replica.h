@@ -10,6 +10,7 @@
 
 #include "net/service/batch.h"
 #include "net/service/callers.h"
+#include "net/service/executor.h"
 #include "net/service/group.h"
 
 namespace sluice::codec {
@@ -36,7 +37,12 @@ class Replica {
   api::ServerRole role() const;
   bool follows() const { return group_ != nullptr && !leads_; }
   const std::string& leader() const { return leader_; }
+  std::uint64_t leads_taken() const { return leads_taken_; }
   std::optional<Hindrance> hindrance() const;
+  // It hears nothing of the group's changes, so a watch would go stale without a sign.
+  bool is_cut_off() const {
+    return hindrance_ && hindrance_->state == api::ServerState::Recovering;
+  }
   Result<> check_room() const;
   void catch_up(Return<void> to);
   void start();
@@ -71,6 +77,7 @@ class Replica {
   Group* group_;
   std::shared_ptr<codec::RecordDecoder> decoder_;  // The commit lane's. Null while stopped.
   bool leads_ = false;
+  std::uint64_t leads_taken_ = 0;
   std::string leader_;
   std::optional<Hindrance> hindrance_;
   Task on_relief_;

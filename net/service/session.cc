@@ -195,10 +195,10 @@ void Session::explain(const api::Explain& request, Reply<Explanation> reply) {
   });
 }
 
-void Session::estimate(const Key& queue, Reply<Forecast> reply) {
+void Session::estimate(const Key& queue, Reply<Estimates> reply) {
   if_allowed(parts_, caller_, reply, readers_of(queue), [&](auto to) {
-    parts_.lookaheads.ask<Forecast>(
-        [queue](Engine& engine, const Inquiry& how) { return engine.forecast(queue, how); },
+    parts_.lookaheads.ask<Estimates>(
+        [queue](Engine& engine, const Inquiry& how) { return engine.estimate(queue, how); },
         thorough_effort, std::move(to));
   });
 }
@@ -235,6 +235,7 @@ void Session::backup(std::string directory, Reply<storage::BackupReport> reply) 
 
 Result<std::unique_ptr<Watch>> Session::watch(WatchRequest request, WatchSink& sink) {
   SLUICE_TRY(check_serving(parts_, *caller_));
+  if (parts_.replica.is_cut_off()) return tl::unexpected(parts_.supervisor.unavailable());
   SLUICE_TRY(caller_->permit->may_read(request.filter));
   return parts_.hub.watch(std::move(request), sink);
 }

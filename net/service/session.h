@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -20,6 +21,11 @@ class Service;
 struct Caller;
 struct Dashboard;
 struct Parts;
+
+// Zero leaves it to the server.
+inline std::size_t page_limit(std::size_t asked) {
+  return asked == 0 ? limits::page_objects_max : std::min(asked, limits::page_objects_max);
+}
 
 struct SessionOptions {
   // A door gives its connection's credentials. A session without is the process's own: it may do
@@ -92,7 +98,7 @@ class Session {
   void usage(UsageQuery query, Reply<UsageReport> reply);
   // These name no unit that the permit does not show. Unavailable if too many are waiting.
   void explain(const api::Explain& request, Reply<Explanation> reply);
-  void estimate(const Key& queue, Reply<Forecast> reply);
+  void estimate(const Key& queue, Reply<Estimates> reply);
   void what_if(const std::vector<Manifest>& files, Reply<Consequences> reply);
   // With the waiting units of that cluster queue, or of all if the name is empty.
   void dashboard(const Text& cluster_queue, Reply<Dashboard> reply);

@@ -137,11 +137,18 @@ void Supervisor::fail(const Error& cause) {
   std::shared_ptr<Engine> engine = parts_.pipeline.abandon(cause);
   parts_.replica.stop();
   const bool in_group = options_.group != nullptr;
+  has_only_lost_the_lead_ =
+      in_group && (cause.code == Code::Unavailable || cause.code == Code::Conflict);
+  if (state_ == State::Draining && has_only_lost_the_lead_) return;
   if (state_ == State::Draining || (state_ == State::Starting && !in_group) || is_final(cause)) {
     return stop(tl::unexpected(cause));
   }
   if (state_ == State::Ready) state_ = State::Recovering;
-  if (in_group) refuse_those_who_wait();  // The next leader is likely to be another node.
+  if (in_group) {
+    // Another node can serve them.
+    refuse_those_who_wait();
+    parts_.hub.end_all(unavailable());
+  }
   log(Severity::Error, "not ready until the store has recovered from: " + cause.message);
   if (parts_.alarms.now().steady - loaded_at_ >= recovery_holds) backoff_ = {};
   retry_later(std::move(engine));
@@ -162,7 +169,7 @@ void Supervisor::retry_later(std::shared_ptr<Engine> engine) {
 }
 
 void Supervisor::drain() {
-  if (state_ == State::Recovering && !serving_) {
+  if (state_ == State::Recovering && !serving_ && !has_only_lost_the_lead_) {
     stop(sluice::fail(Code::Io, "stopped before the store had recovered from: " + failure_));
   } else {
     stop({});

@@ -48,6 +48,7 @@ class Supervisor {
   Task on_ready_;
   Alarm retry_alarm_;
   State state_ = State::Starting;
+  bool has_only_lost_the_lead_ = false;  // The last failure left nothing wrong or in doubt.
   bool serving_ = false;  // The pipeline has an engine and a store that has not failed.
   std::string failure_;
   Health last_known_;

@@ -92,7 +92,7 @@ SLUICE_STRUCT(Explanation) {
   d("time", &T::time);
   d("phase", &T::phase).always();
   d("reason", &T::reason);
-  d("cause", &T::cause);
+  d("message", &T::message);
   d("notes", &T::notes);
   d("localQueue", &T::local_queue);
   d("clusterQueue", &T::cluster_queue);
@@ -113,7 +113,7 @@ SLUICE_STRUCT(UnitStart) {
   d("time", &T::time);
 }
 
-SLUICE_STRUCT(Forecast) {
+SLUICE_STRUCT(Estimates) {
   d("revision", &T::revision);
   d("time", &T::time);
   d("localQueues", &T::local_queues);
@@ -127,7 +127,7 @@ SLUICE_STRUCT(Consequence) {
   d("unit", &T::unit).always();
   d("new", &T::is_new);
   d("reason", &T::reason);
-  d("detail", &T::detail);
+  d("message", &T::message);
 }
 
 SLUICE_STRUCT(Consequences) {
@@ -141,6 +141,6 @@ SLUICE_STRUCT(Consequences) {
 template const Description& description_of<Consequences>();
 template const Description& description_of<Explanation>();
 template const Description& description_of<Fate>();
-template const Description& description_of<Forecast>();
+template const Description& description_of<Estimates>();
 
 }  // namespace sluice::codec

@@ -287,7 +287,7 @@ struct PriorityClassRef {
 }
 
 struct ClaimPolicy {
-  attemptsMax @0 :Int32 = 3;       # The unit fails when this many leases have expired.
+  maxAttempts @0 :Int32 = 3;       # The unit fails when this many leases have expired.
   backoff @1 :Duration = 1000000;  # Doubled for each further expiry.
 }
 

@@ -261,7 +261,7 @@ SLUICE_STRUCT(PriorityClassRef) {
 }
 
 SLUICE_STRUCT(ClaimPolicy) {
-  d("attemptsMax", &T::attempts_max, "The unit fails when this many leases have expired.");
+  d("maxAttempts", &T::max_attempts, "The unit fails when this many leases have expired.");
   d("backoff", &T::backoff, "The wait after an expiry, doubled for each further one.");
 }
 

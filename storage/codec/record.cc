@@ -14,6 +14,13 @@
 namespace sluice::codec {
 namespace {
 
+// Subscribers get the journal's own bytes, so an older one must take a later release's causes.
+Cause cause_in(schema::Record::Reader record) {
+  const auto cause = static_cast<unsigned>(record.getCause());
+  return cause > static_cast<unsigned>(Cause::Imported) ? Cause::Bookkeeping
+                                                        : static_cast<Cause>(cause);
+}
+
 constexpr std::size_t word_bytes = sizeof(capnp::word);
 // The records that we write have one.
 constexpr std::uint32_t segments_max = 64;
@@ -63,7 +70,7 @@ Result<> open_record(std::string_view bytes, Decoding& decoding, Read read) {
     const auto uid = in.getUid();
     const auto object = in.getObject();
     const RecordHeader header{.type = known_enumerant<ChangeType>(in.getType(), "type"),
-                              .cause = known_enumerant<Cause>(in.getCause(), "cause"),
+                              .cause = cause_in(in),
                               .uid = {uid.getHigh(), uid.getLow()},
                               .created_at = Revision{in.getCreatedAt()},
                               .revision = Revision{object.getRevision()},
@@ -140,16 +147,6 @@ Result<RecordPeek> peek_record(std::string_view bytes) {
 }
 
 Result<Record> decode_record(std::string_view bytes) { return decode_sharing(bytes, nullptr); }
-
-Result<Box<Definition>> decode_definition(std::string_view bytes) {
-  Box<Definition> definition;
-  Decoding decoding(Decoding::Source::Server);
-  SLUICE_TRY(open_record(bytes, decoding, [&](const OpenRecord& in) {
-    if (!in.header.has_definition) Decoding::refuse("has no definition");
-    read_definition(decoding, in.object.getDefinition(), definition.edit());
-  }));
-  return definition;
-}
 
 Result<Change> to_change(Record record, const Object* earlier) {
   if (!record.object.definition) {

@@ -62,7 +62,6 @@ struct Record : RecordHeader {
 };
 
 Result<Record> decode_record(std::string_view bytes);
-Result<Box<Definition>> decode_definition(std::string_view bytes);  // Fails if the record has none.
 
 // A change without `previous`. `earlier` is any version of the object with the same definition; it
 // may be null if the record is whole. Fails if it is needed and is null or has another definition.

@@ -40,7 +40,7 @@ TEST(Local, DataAndSocketAreTheOwnersOrAlsoTheGroups) {
   EXPECT_EQ(widest_mode(server.data()) | widest_mode(server.socket()), 0U);
 
   const gid_t group = geteuid() == 0 ? 4242 : getegid();
-  EXPECT_EQ(modes_after_restart({"--group", std::to_string(group)}), std::pair(0050U, 0060U));
+  EXPECT_EQ(modes_after_restart({"--unix-group", std::to_string(group)}), std::pair(0050U, 0060U));
   for (const std::string& path : {server.data(), server.socket()}) {
     struct stat found {};
     ASSERT_EQ(stat(path.c_str(), &found), 0);
@@ -52,10 +52,10 @@ TEST(Local, DataAndSocketAreTheOwnersOrAlsoTheGroups) {
 TEST(Local, AGroupMustExistAndBeAbleToReachTheSocket) {
   const TemporaryDirectory directory;
   const auto refusal = [&](const std::string& group) {
-    return run(sluice_command({"serve", "--data", directory / "data", "--group", group})).err;
+    return run(sluice_command({"serve", "--data", directory / "data", "--unix-group", group})).err;
   };
-  EXPECT_THAT(refusal("no-such-group"), HasSubstr("--group: there is no group"));
-  EXPECT_THAT(refusal(std::to_string(getegid())), HasSubstr("--group needs --socket"));
+  EXPECT_THAT(refusal("no-such-group"), HasSubstr("--unix-group: there is no group"));
+  EXPECT_THAT(refusal(std::to_string(getegid())), HasSubstr("--unix-group needs --socket"));
 }
 
 TEST(Local, OnTheUnixSocketTheUidIsTheIdentity) {

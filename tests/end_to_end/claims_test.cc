@@ -90,7 +90,7 @@ TEST_F(Claims, FinishAndReleaseNeedTheEpochOrForce) {
 }
 
 TEST_F(Claims, AnExpiredLeaseRequeuesTheUnitFencesItsHolderAndAtLastFailsIt) {
-  submit(unit("a").cpu(4).claimable({.attempts_max = 3, .backoff = 1ms}));
+  submit(unit("a").cpu(4).claimable({.max_attempts = 3, .backoff = 1ms}));
   const Revision lapsed = claim(20ms).epoch;
   const Revision held = claim(1h).epoch;
   EXPECT_EQ(code_of(worker.perform({unit_key("a"), op::Finish{}, {.epoch = lapsed}})),

@@ -149,7 +149,7 @@ TEST_F(Commands, CreateQueueLeavesAnExistingFlavorAndQueueAlone) {
                         "{apiVersion: kueue.x-k8s.io/v1beta2, kind: ResourceFlavor, "
                         "metadata: {name: spot}, spec: {nodeLabels: {tier: spot}}}"));
   EXPECT_EQ(ok("create queue r --quota cpu=1 --flavor spot --strategy StrictFIFO --cohort all "
-               "--reclaim any"),
+               "--preempt-borrowers any"),
             "cluster queue r created\nlocal queue default/r created\n");
   EXPECT_TRUE(has(ok("get flavor spot"), "spot tier=spot"));
   EXPECT_TRUE(has(ok("describe cq r"), "reclaimWithinCohort: Any"));

@@ -145,9 +145,9 @@ TEST_F(Metrics, CountCommitsWatchesAndRefusals) {
     EXPECT_EQ(got.at(series), before.at(series) + 1) << series;
   }
   EXPECT_GT(got.at("sluice_commit_sync_seconds_sum"), before.at("sluice_commit_sync_seconds_sum"));
-  EXPECT_GT(got.at("sluice_loop_lag_seconds_sum"), before.at("sluice_loop_lag_seconds_sum"));
-  EXPECT_EQ(got.at(R"(sluice_refusals_total{door="http",code="404"})"), 1);
-  EXPECT_EQ(got.at(R"(sluice_refusals_total{door="native",code="notFound"})"), 1);
+  EXPECT_GT(got.at("sluice_loop_turn_seconds_sum"), before.at("sluice_loop_turn_seconds_sum"));
+  EXPECT_EQ(got.at(R"(sluice_refusals_total{protocol="http",code="404"})"), 1);
+  EXPECT_EQ(got.at(R"(sluice_refusals_total{protocol="native",code="notFound"})"), 1);
   EXPECT_GT(parse(whole_scrape()).at("sluice_store_bytes"), 0);
 }
 

@@ -42,7 +42,7 @@ class RunCommand : public CommandLine {
   // Takes as long as a lease of that length does, by the server's own clock.
   void outlast(const std::string& lease) const {
     ok("create queue clock --quota cpu=1 -n clock");
-    ok("submit tick -q clock -n clock --claimable --attempts 1");
+    ok("submit tick -q clock -n clock --claimable --max-attempts 1");
     ok("claim tick -n clock --lease " + lease);
     ok("wait tick -n clock --for finished");
   }

@@ -18,8 +18,8 @@ class StoreCommands : public CommandLine {
     for (const std::string name : {"a", "b", "d", "c"}) {
       ok("submit " + name + " --queue q --request cpu=2");
     }
-    before_finish_ = std::to_string(
-        nlohmann::json::parse(ok("history c --limit 1 -o json"))["revision"].get<int>());
+    before_finish_ =
+        nlohmann::json::parse(ok("history c --limit 1 -o json"))["revision"].get<std::string>();
     ok("finish a");
   }
 
@@ -116,8 +116,7 @@ TEST_F(StoreCommands, ADirectoryThatIsNoStoreGetsOneLine) {
 }
 
 TEST_F(StoreCommands, ARestoreOfALiveBackupLeavesNothingOfTheLostRangeValid) {
-  const std::string revision =
-      std::to_string(json("backup --to " + path("backup"))["revision"].get<int>());
+  const std::string revision = json("backup --to " + path("backup"))["revision"].get<std::string>();
   ok("finish b");
   const Exit restored =
       server().sluice(words("store restore --from " + path("backup") + " --data " + path("new")));

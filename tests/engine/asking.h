@@ -16,8 +16,8 @@ inline Explanation explain(World& world, const Key& unit, Effort effort = thorou
   return answer_of(world.engine().explain(unit, {world.now(), effort}));
 }
 
-inline Forecast forecast(World& world, const Key& queue, Effort effort = thorough_effort) {
-  return answer_of(world.engine().forecast(queue, {world.now(), effort}));
+inline Estimates estimate(World& world, const Key& queue, Effort effort = thorough_effort) {
+  return answer_of(world.engine().estimate(queue, {world.now(), effort}));
 }
 
 inline Consequences what_if(World& world, std::vector<Manifest> files,

@@ -125,7 +125,7 @@ std::vector<Remedy> smaller_than(const Remedy& remedy, std::int32_t priority_now
 }
 
 void check_remedies(World& world, const Explanation& told, std::map<std::string, int>& seen) {
-  SCOPED_TRACE(told.unit.name.str() + ": " + told.cause.str());
+  SCOPED_TRACE(told.unit.name.str() + ": " + told.message.str());
   for (const Remedy& remedy : told.remedies) {
     SCOPED_TRACE(remedy.summary.str());
     EXPECT_TRUE(Fork(world).is_admitted_by(remedy, told.unit));
@@ -158,8 +158,8 @@ TEST(ForesightProperties, ARemedyAdmitsTheUnitAndASmallerOneDoesNot) {
     crowd(world, story, 20 + story.below(40));
     for (const Key& key : keys_of(world, Kind::Unit)) {
       const Explanation told = explain(world, key, ample);
-      EXPECT_TRUE(told.cause.view().ends_with('.')) << told.cause;
-      EXPECT_THAT(told.cause.str(), testing::Not(HasSubstr("still working through"))) << key.name;
+      EXPECT_TRUE(told.message.view().ends_with('.')) << told.message;
+      EXPECT_THAT(told.message.str(), testing::Not(HasSubstr("still working through"))) << key.name;
       EXPECT_EQ(told.remedies_unknown, "");
       EXPECT_TRUE(std::ranges::all_of(told.remedies, &Remedy::smallest));
       if (!story.one_in(2)) continue;
@@ -283,10 +283,10 @@ TEST(ForesightProperties, WithExactRunTimesAndNoArrivalsTheEstimateIsExact) {
     std::map<Key, Timestamp> listed;
     std::vector<UnitStart> hasty;
     for (const Key& queue : keys_of(world, Kind::LocalQueue)) {
-      for (const UnitStart& start : forecast(world, queue, ample).starts) {
+      for (const UnitStart& start : estimate(world, queue, ample).starts) {
         listed[unit_key(start.name)] = start.time;
       }
-      for (const UnitStart& start : forecast(world, queue, cramped).starts) hasty.push_back(start);
+      for (const UnitStart& start : estimate(world, queue, cramped).starts) hasty.push_back(start);
     }
 
     owners.play_out();

@@ -7,7 +7,7 @@ namespace {
 class Asking : public Scenario {
  protected:
   Explanation about(std::string_view name) { return explain(*this, unit_key(name)); }
-  std::string cause(std::string_view name) { return about(name).cause.str(); }
+  std::string cause(std::string_view name) { return about(name).message.str(); }
 
   std::vector<std::string> remedies(std::string_view name) {
     std::vector<std::string> summaries;
@@ -43,7 +43,7 @@ TEST_F(Asking, AShortageNamesTheLimitTheHoldersAndTheWaysOut) {
 
   const Explanation told = about("late");
   EXPECT_EQ(
-      told.cause,
+      told.message,
       "It needs 3 cpu, and the borrowing limit of cluster queue q leaves it only 1 in flavor f.");
   const FlavorStanding& flavor = told.flavors.front();
   EXPECT_EQ(flavor.resources.front().missing, 2000);
@@ -65,7 +65,8 @@ TEST_F(Asking, LentAndWithheldQuotaAreTold) {
   submit(unit("owner").cpu(2));
 
   const Explanation told = about("owner");
-  EXPECT_EQ(told.cause, "It needs 2 cpu, and the quota of cohort lab leaves it none in flavor f.");
+  EXPECT_EQ(told.message,
+            "It needs 2 cpu, and the quota of cohort lab leaves it none in flavor f.");
   EXPECT_THAT(told.notes.front().str(), HasSubstr("reclaimWithinCohort is Never"));
   const List<QueueUse>& uses = told.flavors.front().queues;
   ASSERT_EQ(uses.size(), 2);
@@ -158,7 +159,7 @@ TEST_F(Asking, AStartFollowsDeclaredTimesAndIsOtherwiseUnknown) {
   EXPECT_EQ(start("limited"), format_duration(40min));
   EXPECT_EQ(start("open-ended"), format_duration(50min));
   EXPECT_EQ(start("last"), "default/open-ended declares no run time");
-  EXPECT_EQ(forecast(*this, local_queue_key("q")).starts.size(), 2);
+  EXPECT_EQ(estimate(*this, local_queue_key("q")).starts.size(), 2);
   pass(41min);
   EXPECT_EQ(start("limited"), "default/first has run longer than it declared");
 }
@@ -230,7 +231,7 @@ TEST_F(Asking, NoAnswerNamesAUnitOfANamespaceThatIsClosedToTheCaller) {
   const Inquiry limited{now(), thorough_effort, {"default"}};
 
   const Explanation told = answer_of(engine().explain(unit_key("mine"), limited));
-  EXPECT_THAT(told.cause.str(), HasSubstr("behind a unit of another namespace"));
+  EXPECT_THAT(told.message.str(), HasSubstr("behind a unit of another namespace"));
   EXPECT_EQ(told.start->unknown, "a unit of another namespace declares no run time");
   for (const UnitSummary& other :
        {told.position->ahead.front(), told.flavors.front().holders.front()}) {
@@ -242,7 +243,7 @@ TEST_F(Asking, NoAnswerNamesAUnitOfANamespaceThatIsClosedToTheCaller) {
   EXPECT_EQ(supposed.units[0].unit.name, "urgent");
   EXPECT_EQ(supposed.units[1].fate, Fate::Preempted);
   EXPECT_EQ(supposed.units[1].unit.name, "");
-  EXPECT_THAT(answer_of(engine().forecast(local_queue_key("q"), limited)).local_queues,
+  EXPECT_THAT(answer_of(engine().estimate(local_queue_key("q"), limited)).local_queues,
               ElementsAre(local_queue_key("q")));
 }
 

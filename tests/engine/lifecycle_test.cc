@@ -282,7 +282,7 @@ TEST_F(Claims, FinishAndReleaseNeedTheEpochOrForce) {
 }
 
 TEST_F(Claims, RenewalsWriteNothingAndAnExpiryRequeuesWithBackoffUpToTheLimit) {
-  submit(unit("a").cpu(1).claimable({.attempts_max = 3, .backoff = 5s}));
+  submit(unit("a").cpu(1).claimable({.max_attempts = 3, .backoff = 5s}));
   const Revision epoch = claim("a");
   pass(9s);
   const Revision head = engine().head();

@@ -19,8 +19,8 @@ TEST_F(Preempting, TakesTheLowestAndNewestAndNamesThePreemptor) {
   submit(unit("young").cpu(1).priority(2));
   events();
   submit(unit("high").cpu(2).priority(3));
-  EXPECT_THAT(events(), ElementsAre("high created", "lowest preempted", "young preempted",
-                                    "high hold-taken"));
+  EXPECT_THAT(events(),
+              ElementsAre("high created", "lowest preempted", "young preempted", "high holdTaken"));
   EXPECT_THAT(condition(unit_key("young"), "Preempted"),
               HasSubstr("True InClusterQueue: Preempted to accommodate default/high"));
   EXPECT_THAT(message("high"), HasSubstr("2 more needed. Pending the preemption of 2 workload(s)"));
@@ -113,7 +113,7 @@ TEST_F(Preempting, AMoreUrgentUnitTakesAHoldAndEvictsNobodyMore) {
   events();
   submit(unit("high").cpu(2).priority(2));
   release("low");
-  EXPECT_THAT(events(), ElementsAre("high created", "mid hold-ended", "high hold-taken",
+  EXPECT_THAT(events(), ElementsAre("high created", "mid holdEnded", "high holdTaken",
                                     "low released", "high admitted"));
   EXPECT_EQ(state("mid"), "pending WaitingForQuota");
 }

@@ -1,10 +1,10 @@
 #include <gmock/gmock.h>
 
 #include <csignal>
-#include <cstdlib>
 
 #include "engine/model/annotations.h"
 #include "tests/support/connected.h"
+#include "tests/support/python.h"
 
 namespace sluice::test {
 namespace {
@@ -51,12 +51,11 @@ TEST_F(Examples, TheCheckControllerAdmitsWhatIsApprovedAndRejectsTheRest) {
 }
 
 TEST_F(Examples, PythonNeedsOnlyTheSchema) {
-  const char* named = std::getenv("PYCAPNP_PYTHON");
-  const std::string python = named == nullptr ? "python3" : named;
-  if (!run({"env", python, "-c", "import capnp"}).ok()) GTEST_SKIP() << "pycapnp is not installed";
+  const auto python = python_with_capnp();
+  if (!python) GTEST_SKIP() << "pycapnp is not installed";
 
-  const Arguments command{python, source_path("examples/python/lifecycle.py"), server.socket(), "q",
-                          "py"};
+  const Arguments command{*python, source_path("examples/python/lifecycle.py"), server.socket(),
+                          "q", "py"};
   const Exit first = run(command);
   EXPECT_EQ(first.out, "py created\npy admitted\npy finished\n") << first;
   EXPECT_EQ(phase("py"), Phase::Finished);

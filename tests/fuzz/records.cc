@@ -35,8 +35,6 @@ bool read_record(std::string_view bytes) {
           "a peek agrees with decoding");
   if (!record->has_definition) return true;
 
-  require(codec::decode_definition(bytes) == record->object.definition,
-          "the definition alone is the same");
   std::string again;
   codec::append_record(again, record->type, record->cause, record->previous, record->object,
                        codec::Extent::Whole);

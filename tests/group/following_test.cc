@@ -1,8 +1,9 @@
+#include <array>
 #include <csignal>
 
 #include "net/cluster/errand.h"
 #include "tests/group/fixture.h"
-#include "tests/support/sockets.h"
+#include "tests/support/peer.h"
 
 namespace sluice::test {
 namespace {
@@ -109,7 +110,14 @@ TEST_F(Following, AClaimAndAWatchOutliveTheirLeader) {
 }
 
 TEST_F(Following, WithoutEtcdWritesAreRefusedUntilItReturns) {
+  const std::string from_here = workloads + "?watch=true&resourceVersion=1";
+  std::array watches{leader.watch(from_here), follower.watch(from_here)};
   etcd.kill(0);
+  // They could go stale, so informers must look for another node.
+  for (KubeWatch& watch : watches) {
+    while (!watch.next().is_null()) continue;
+  }
+  EXPECT_EQ(follower.get(from_here).status, 503);
   for (KubeServer& node : nodes) {
     eventually("it is unready", [&] { return node.get("/readyz").status == 503; });
     const Answer refusal = node.post(workloads, workload("name: a"));
@@ -122,6 +130,30 @@ TEST_F(Following, WithoutEtcdWritesAreRefusedUntilItReturns) {
     eventually("it is ready", [&] { return node.get("/readyz").status == 200; });
   }
   EXPECT_EQ(follower.post(workloads, workload("name: a")).status, 201);
+}
+
+TEST_F(Following, AConnectionOfAnEarlierLeadCannotWrite) {
+  Peer delayed(leader.address());
+  delayed.greet({.version = protocol::version, .client = {.low = 1}});
+  leader.process().signal(SIGSTOP);
+  await_lead_of(follower);
+  leader.process().signal(SIGCONT);
+  leader.process().await_err("following " + follower.tcp_address());
+  ASSERT_TRUE(follower.stop().ok());
+  await_lead_of(leader);
+
+  delayed.send(frame(2, api::Transact{{{create(unit("twice"))}}}));
+  EXPECT_TRUE(delayed.next<protocol::Failure>(2).not_ready);
+  EXPECT_EQ(leader.get(workloads + "/twice").status, 404);
+}
+
+TEST_F(Following, NodesWithoutEtcdStillStopCleanly) {
+  etcd.kill(0);
+  eventually("it is unready", [&] { return leader.get("/readyz").status == 503; });
+  for (KubeServer& node : nodes) {
+    const Exit exit = node.stop();
+    EXPECT_TRUE(exit.ok()) << exit;
+  }
 }
 
 TEST_F(Following, AnErrandWithoutTheSecretGetsNothing) {

@@ -49,7 +49,7 @@ TEST_F(Joining, AnotherStoreIsRefusedAndKeepsItsData) {
   EXPECT_EQ(exit.code, 1);
   EXPECT_THAT(exit.err, HasSubstr("this directory holds store"));
 
-  stranger.flags() = node_flags({"--etcd-prefix", "/other"});
+  stranger.flags() = node_flags({"--etcd-prefix", "/sluice/east"});
   stranger.start();
   EXPECT_EQ(code_of(connect_to(stranger.address()).get(unit_key("mine"))), std::nullopt);
   EXPECT_EQ(code_of(connect_to(nodes[0].address()).get(unit_key("mine"))), Code::NotFound);

@@ -67,10 +67,11 @@ Host Network::add_host() {
   const std::size_t index = holders_.size();
   Host host{fmt::format("10.9.{}.2", index),
             {"nsenter", fmt::format("--net=/proc/{}/ns/net", holder.pid())}};
-  run_ip(fmt::format("link add name to{0} type veth peer name out netns {1}\n"
-                     "address add 10.9.{0}.1/24 dev to{0}\n"
-                     "link set to{0} up\n",
-                     index, holder.pid()));
+  run_ip(
+      fmt::format("link add name to{0} type veth peer name out netns {1}\n"
+                  "address add 10.9.{0}.1/24 dev to{0}\n"
+                  "link set to{0} up\n",
+                  index, holder.pid()));
   run_ip(fmt::format("link set lo up\n"
                      "address add {}/24 dev out\n"
                      "link set out up\n"

@@ -41,10 +41,10 @@ Site::Site() : files_(admins()), etcd_(etcd_hosts_, certified(files_)) {
   const TemporaryDirectory& secrets = files_.secrets;
   for (const Host& host : node_hosts_) {
     Arguments flags = files_.tls_flags();
-    flags.insert(flags.end(), {"--listen", host.at(native_port), "--node-ca", secrets / "ca.crt",
-                               "--etcd", etcd_.urls(), "--etcd-ca", secrets / "ca.crt",
-                               "--etcd-cert", secrets / "server.crt", "--etcd-key",
-                               secrets / "server.key"});
+    flags.insert(flags.end(),
+                 {"--listen", host.at(native_port), "--node-ca", secrets / "ca.crt", "--etcd",
+                  etcd_.urls(), "--etcd-ca", secrets / "ca.crt", "--etcd-cert",
+                  secrets / "server.crt", "--etcd-key", secrets / "server.key"});
     nodes_.emplace_back(Server::Unstarted{}, flags, host.launcher).launch();
   }
 }

@@ -79,10 +79,11 @@ void Traffic::watch(Line& line, Filter filter) {
     history_.subscriptions[index].deliveries.push_back({.heard = tick(), .bookmark = revision});
   };
   line.client.watch(
-      asked, {.on_start = [this, index](Revision at) { history_.subscriptions[index].started = at; },
-              .on_events = [this, index](auto events) { hear(index, events); },
-              .on_bookmark = on_bookmark,
-              .on_end = [this](const Error& why) { failure_ = "a watch ended: " + why.message; }});
+      asked,
+      {.on_start = [this, index](Revision at) { history_.subscriptions[index].started = at; },
+       .on_events = [this, index](auto events) { hear(index, events); },
+       .on_bookmark = on_bookmark,
+       .on_end = [this](const Error& why) { failure_ = "a watch ended: " + why.message; }});
   poll_until(line.client, [&] { return history_.subscriptions[index].started.has_value(); });
 }
 

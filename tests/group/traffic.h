@@ -6,6 +6,7 @@
 #include <thread>
 #include <vector>
 
+#include "net/address/steady_now.h"
 #include "net/client/client.h"
 #include "tests/simulation/simulator/workload.h"
 

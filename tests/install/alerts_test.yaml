@@ -70,8 +70,8 @@ tests:
   - name: SluiceLoopIsBusy
     interval: 1m
     input_series:
-      - {series: 'sluice_loop_lag_seconds_sum{instance="bad"}', values: 0+58x20}
-      - {series: 'sluice_loop_lag_seconds_sum{instance="good"}', values: 0+50x20}
+      - {series: 'sluice_loop_turn_seconds_sum{instance="bad"}', values: 0+58x20}
+      - {series: 'sluice_loop_turn_seconds_sum{instance="good"}', values: 0+50x20}
     promql_expr_test:
       - expr: sum by (instance) (ALERTS{alertname="SluiceLoopIsBusy",alertstate="firing"})
         eval_time: 20m

@@ -7,6 +7,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
 #include <atomic>
 #include <cerrno>
 #include <cstdio>
@@ -16,6 +18,7 @@
 #include <thread>
 #include <utility>
 
+#include "engine/model/check.h"
 #include "tools/bench/timing.h"
 
 namespace sluice::bench {
@@ -23,15 +26,28 @@ namespace {
 
 constexpr double start_patience_seconds = 600;
 
-std::atomic<pid_t> running_child = 0;
-std::atomic<int> running_child_signal = SIGKILL;
+// For the signal handler.
+struct Running {
+  std::atomic<pid_t> pid;
+  std::atomic<int> stop_signal;
+};
+std::array<Running, 8> running;
 std::atomic<bool> interrupted = false;
 
 // A second signal ends the benchmark at once.
 void on_interruption(int number) {
   std::signal(number, SIG_DFL);
   interrupted = true;
-  if (const pid_t pid = running_child; pid > 0) kill(pid, running_child_signal);
+  for (const Running& child : running) {
+    if (const pid_t pid = child.pid; pid > 0) kill(pid, child.stop_signal);
+  }
+}
+
+Running& place_of(pid_t pid) {
+  auto* const found =
+      std::ranges::find_if(running, [&](const Running& child) { return child.pid == pid; });
+  SLUICE_CHECK(found != running.end());
+  return *found;
 }
 
 // Without the SLUICE_ variables, which are meant for another server and would configure ours.
@@ -75,8 +91,9 @@ Result<std::unique_ptr<Child>> Child::start(Plan plan) {
   const pid_t pid = fork();
   if (pid < 0) return fail(Code::Io, "cannot start a process for " + plan.words.front());
   if (pid == 0) become(plan, arguments.data(), environment.data(), parent);
-  running_child_signal = plan.stop_signal;
-  running_child = pid;
+  Running& place = place_of(0);
+  place.stop_signal = plan.stop_signal;
+  place.pid = pid;
   std::unique_ptr<Child> child(new Child(std::move(plan), pid));
   if (interrupted) return fail(Code::Unavailable, "the benchmark was interrupted");
   return child;
@@ -95,7 +112,7 @@ Result<std::string> Child::run(Plan plan) {
 }
 
 Child::~Child() {
-  running_child = 0;
+  place_of(pid_).pid = 0;
   kill(pid_, plan_.stop_signal);
   while (waitpid(pid_, nullptr, 0) < 0 && errno == EINTR) continue;
 }

@@ -14,7 +14,7 @@
 
 namespace sluice::bench {
 
-// A program that a benchmark runs, one at a time. It is stopped when this is destroyed or the
+// A program that a benchmark runs. It is stopped when this is destroyed or the
 // benchmark dies. SIGINT and SIGTERM stop it too and let no other start, so that the scenario fails
 // and cleans up.
 class Child {

@@ -92,7 +92,7 @@ Result<> measure_answers(const std::string& directory, const ExplainOptions& opt
                      [&](std::size_t) { return suppose_one_more_core(*client, options); }));
   std::size_t starts = 0;
   SLUICE_TRY(measure("estimates", "estimates", few_rounds, [&](std::size_t) {
-    return client->estimate({Kind::ClusterQueue, {}, queue_name}).map([&](const Forecast& told) {
+    return client->estimate({Kind::ClusterQueue, {}, queue_name}).map([&](const Estimates& told) {
       starts = told.starts.size();
     });
   }));

@@ -124,6 +124,18 @@ Result<> measure_lone_requests(const std::string& directory, std::size_t units, 
   return {};
 }
 
+Result<std::vector<std::unique_ptr<Server>>> start_followers(const std::string& leaders_directory,
+                                                             const std::string& etcd) {
+  std::vector<std::unique_ptr<Server>> followers;
+  while (!etcd.empty() && followers.size() < 2) {
+    auto started = Server::start(fmt::format("{}-{}", leaders_directory, followers.size()),
+                                 {"--etcd", etcd, "--listen", "127.0.0.1:0"});
+    SLUICE_TRY(started);
+    followers.push_back(*std::move(started));
+  }
+  return followers;
+}
+
 struct LifecycleOptions {
   LifecycleLoad load;
   std::size_t lone_units = 1000;
@@ -163,20 +175,32 @@ Result<LifecycleRun> run_lifecycles(const std::string& directory, const Lifecycl
   std::string address;
   if (load.http) {
     flags = {"--http", "127.0.0.1:0"};
-  } else if (load.tcp) {
+  } else if (load.tcp || !load.etcd.empty()) {
     const auto port = free_port();
     SLUICE_TRY(port);
     address = fmt::format("127.0.0.1:{}", *port);
     flags = {"--listen", address};
   }
+  if (!load.etcd.empty()) flags.insert(flags.end(), {"--etcd", load.etcd});
   const auto server = Server::start(directory, flags);
   SLUICE_TRY(server);
+  const auto followers = start_followers(directory, load.etcd);
+  SLUICE_TRY(followers);
   auto client = (*server)->connect(address);
   SLUICE_TRY(client);
   SLUICE_TRY(create_queue(*client, {whole("cpu", load.quota == 0 ? load.window : load.quota)}));
   auto run = drive_lifecycles(**server, *client, load);
   SLUICE_TRY(run);
   SLUICE_TRY(expect_queue(*client, 0, 0));
+  // The run ends when the followers have it all too.
+  const Stopwatch lag;
+  const auto status = client->call(api::GetStatus{});
+  SLUICE_TRY(status);
+  for (const auto& follower : *followers) {
+    SLUICE_TRY(follower->connect().and_then(
+        [&](client::Client reader) { return reader.get(unit_key(load.units - 1), status->head); }));
+  }
+  run->seconds += followers->empty() ? 0 : lag.seconds();
   return run;
 }
 
@@ -207,6 +231,9 @@ Command lifecycle_command() {
                     into(load.http)},
                    {"--tcp", "", "Pipeline over TCP on loopback, not over the Unix socket",
                     into(load.tcp)},
+                   {"--etcd", "URL[,URL...]",
+                    "Pipeline over TCP on a group of three nodes, through this new and empty etcd",
+                    into(load.etcd)},
                    {"--lone-units", "N", "Lifecycles with one request at a time (default 1000)",
                     into(options->lone_units, 1)}}},
       [options](const std::string& directory, Report& report) {

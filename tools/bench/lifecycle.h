@@ -15,6 +15,7 @@ struct LifecycleLoad {
   std::size_t quota = 0;      // Cores, at one for each unit. Zero means the window.
   bool http = false;          // Through the Kubernetes API.
   bool tcp = false;           // On loopback, instead of the Unix socket.
+  std::string etcd;           // If given, a group of three nodes runs on these members.
   // If not zero, units are submitted at this many a second whatever the server does, and each is
   // timed from when it was due. The window does not apply.
   double rate = 0;

@@ -70,7 +70,7 @@ Command claim_command() {
                    "Exit 1 after this long; 0 takes only what is there (default: none)",
                    into(o->timeout)},
                   namespace_option(o->ns),
-                  output_option(o->format, {Format::Json, Format::Yaml})},
+                  output_option(o->format, {Format::Table, Format::Json, Format::Yaml})},
       .uses_server = true,
       .run = [o](Invocation& invocation) { return claim_unit(*o, invocation); }};
 }

@@ -138,7 +138,7 @@ void print_holders(const Explanation& told) {
 }
 
 void print_explanation(const Explanation& told) {
-  print_line(told.cause);
+  print_line(told.message);
   for (const Text& note : told.notes) print_line(note);
   print("\n");
   print_standing(told);
@@ -158,20 +158,20 @@ void print_explanation(const Explanation& told) {
     print_units("Ahead of it", told.position->ahead, told.position->in_cluster_queue);
 }
 
-void print_forecast(const Forecast& forecast) {
-  if (!forecast.starts.empty()) {
+void print_estimates(const Estimates& estimates) {
+  if (!estimates.starts.empty()) {
     Table table({"NAMESPACE", "NAME", "START", "AT"});
-    for (const UnitStart& start : forecast.starts) {
-      table.add({start.ns.str(), start.name.str(), format_start(start.time, forecast.time),
+    for (const UnitStart& start : estimates.starts) {
+      table.add({start.ns.str(), start.name.str(), format_start(start.time, estimates.time),
                  format_timestamp(start.time)});
     }
     table.print_rows();
-    print_sentences("These assume", forecast.assumptions);
+    print_sentences("These assume", estimates.assumptions);
   }
-  if (!forecast.unknown.empty()) {
+  if (!estimates.unknown.empty()) {
     report(fmt::format("the start of {} waiting unit is unknown: {}",
-                       forecast.starts.empty() ? "every" : "any other", forecast.unknown));
-  } else if (forecast.starts.empty()) {
+                       estimates.starts.empty() ? "every" : "any other", estimates.unknown));
+  } else if (estimates.starts.empty()) {
     report("no waiting unit found");
   }
 }
@@ -184,7 +184,7 @@ void print_consequences(const Consequences& told) {
     ++counts[each.fate];
     table.add({std::string(fates[static_cast<std::size_t>(each.fate)]),
                name_of(each.unit) + (each.is_new ? " (new)" : ""), each.unit.cluster_queue.str(),
-               flavors_of(each.unit), format_amounts(each.unit.amounts), each.detail.str()});
+               flavors_of(each.unit), format_amounts(each.unit.amounts), each.message.str()});
   }
   std::vector<std::string> totals;
   for (const auto& [fate, count] : counts) {
@@ -280,7 +280,7 @@ Command estimates_command() {
           .run = [o](Invocation& invocation) -> Result<> {
             const Result<Key> queue = o->target.one_key(Kind::LocalQueue);
             SLUICE_TRY(queue);
-            return print_answer(ask(invocation, api::Estimate{*queue}), o->format, print_forecast);
+            return print_answer(ask(invocation, api::Estimate{*queue}), o->format, print_estimates);
           }};
 }
 

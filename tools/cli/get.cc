@@ -101,14 +101,13 @@ struct Lookup {
 Json position_json(const api::Position& position) {
   const Key& key = position.unit->key();
   const auto& spec = position.unit->spec_as<UnitSpec>();
-  return Json::object({{"namespace", Json::string(key.ns)},
-                       {"name", Json::string(key.name)},
-                       {"localQueueName", Json::string(spec.queue_name)},
-                       {"priority", Json::integer(spec.priority.value_or(0))},
-                       {"positionInClusterQueue",
-                        Json::integer(static_cast<std::int64_t>(position.in_cluster_queue))},
-                       {"positionInLocalQueue",
-                        Json::integer(static_cast<std::int64_t>(position.in_local_queue))}});
+  return Json::object(
+      {{"namespace", Json::string(key.ns)},
+       {"name", Json::string(key.name)},
+       {"localQueue", Json::string(spec.queue_name)},
+       {"priority", Json::integer(spec.priority.value_or(0))},
+       {"inClusterQueue", Json::integer(static_cast<std::int64_t>(position.in_cluster_queue))},
+       {"inLocalQueue", Json::integer(static_cast<std::int64_t>(position.in_local_queue))}});
 }
 
 void print_positions(const std::vector<api::Position>& positions, Format format) {

@@ -121,7 +121,8 @@ Result<Filter> Selection::filter(std::string_view kind_word) const {
     SLUICE_TRY(kind);
     wanted.kind = *kind;
   }
-  if (!all_namespaces && wanted.kind && info(*wanted.kind).namespaced) wanted.ns = ns;
+  const bool is_in_namespace = wanted.kind ? info(*wanted.kind).namespaced : names_namespace;
+  if (is_in_namespace && !all_namespaces) wanted.ns = ns;
   if (wanted.kind != Kind::Unit && (phase || !queue.empty())) {
     return usage_error("--queue and --phase select units only");
   }
@@ -138,8 +139,13 @@ Result<Filter> Selection::filter(std::string_view kind_word) const {
 }
 
 std::vector<Option> selection_options(Selection& selection) {
+  Option in_namespace = namespace_option(selection.ns);
+  in_namespace.read = [&selection, read = in_namespace.read](std::string_view name) {
+    selection.names_namespace = true;
+    return read(name);
+  };
   return {
-      namespace_option(selection.ns),
+      in_namespace,
       {"-A,--all-namespaces", "", "In every namespace", into(selection.all_namespaces)},
       {"-q,--queue", "NAME", "Only the units of this local queue", into(selection.queue)},
       {"--phase", "PHASE", "Only the units in this phase, such as pending",

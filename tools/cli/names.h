@@ -36,6 +36,7 @@ Option namespace_option(Text& ns);
 // Which objects to list or to watch.
 struct Selection {
   Text ns = default_namespace;
+  bool names_namespace = false;
   bool all_namespaces = false;
   Text queue;
   std::string labels;

@@ -165,8 +165,9 @@ void ChangePrinter::add(const Change& change, Timestamp time, std::string_view p
   add_entry({*change.object, to_string(change.type), to_string(change.cause), time, principal});
 }
 
-void ChangePrinter::add_sighting(std::string_view type, const Object& object) {
-  add_entry({.object = object, .type = type});
+void ChangePrinter::add_sighting(std::string_view type, std::string_view cause,
+                                 const Object& object) {
+  add_entry({.object = object, .type = type, .cause = cause});
 }
 
 void ChangePrinter::add_entry(const Entry& entry) {
@@ -174,16 +175,18 @@ void ChangePrinter::add_entry(const Entry& entry) {
   const std::string time = style_.with_time ? format_timestamp(entry.time, 3) : "";
   if (is_table(style_.format)) {
     const bool is_unit = object.kind() == Kind::Unit;
-    table_.add(change_row(style_, {std::to_string(number(object.revision)), time,
-                                   std::string(entry.principal), to_string(object.key()),
-                                   std::string(entry.cause.empty() ? entry.type : entry.cause),
-                                   std::string(is_unit ? to_string(phase_of(object)) : ""),
-                                   is_unit ? explanation(object) : ""}));
+    table_.add(change_row(
+        style_,
+        {std::to_string(number(object.revision)), time, std::string(entry.principal),
+         to_string(object.key()),
+         std::string(entry.cause.empty() || entry.type == "left" ? entry.type : entry.cause),
+         std::string(is_unit ? to_string(phase_of(object)) : ""),
+         is_unit ? explanation(object) : ""}));
     if (++count_ % rows_held_max == 0) table_.print_rows();
     return;
   }
   Json record = Json::object();
-  record.set("revision", Json::number(std::to_string(number(object.revision))));
+  record.set("revision", Json::string(std::to_string(number(object.revision))));
   if (style_.with_time) record.set("time", Json::string(time));
   if (!entry.principal.empty()) record.set("principal", Json::string(entry.principal));
   record.set("type", Json::string(entry.type));

@@ -60,7 +60,7 @@ class ChangePrinter {
 
   void add(const Change& change, Timestamp time = {}, std::string_view principal = {});
   // For what a watch sees that is no change of the object: "existing", "left".
-  void add_sighting(std::string_view type, const Object& object);
+  void add_sighting(std::string_view type, std::string_view cause, const Object& object);
   void flush();  // Prints the rows that are held back for alignment.
 
  private:

@@ -60,9 +60,9 @@ void WriteStyle::print_results(std::span<const api::OperationReceipt> results,
 }
 
 std::vector<Option> write_options(WriteStyle& style) {
-  return {
-      {"--dry-run", "", "Show what would happen, and store nothing", into(style.dry_run)},
-      output_option(style.format, {Format::Json, Format::JsonLines, Format::Yaml, Format::Name})};
+  return {{"--dry-run", "", "Show what would happen, and store nothing", into(style.dry_run)},
+          output_option(style.format, {Format::Table, Format::Json, Format::JsonLines, Format::Yaml,
+                                       Format::Name})};
 }
 
 std::vector<Option> operator+(std::vector<Option> first, const std::vector<Option>& second) {

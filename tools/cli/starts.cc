@@ -12,10 +12,10 @@ std::string Starts::of(const Object& unit) {
   const Key queue{Kind::LocalQueue, unit.key().ns, unit.spec_as<UnitSpec>().queue_name};
   if (asked_.insert(queue).second) {
     // A missing queue, or a busy server, leaves it unknown and does not spoil the listing.
-    const Forecast forecast = client_.estimate(queue).value_or(Forecast{});
-    asked_.insert(forecast.local_queues.begin(), forecast.local_queues.end());
-    for (const UnitStart& start : forecast.starts) {
-      known_[{Kind::Unit, start.ns, start.name}] = format_start(start.time, forecast.time);
+    const Estimates estimates = client_.estimate(queue).value_or(Estimates{});
+    asked_.insert(estimates.local_queues.begin(), estimates.local_queues.end());
+    for (const UnitStart& start : estimates.starts) {
+      known_[{Kind::Unit, start.ns, start.name}] = format_start(start.time, estimates.time);
     }
   }
   const auto found = known_.find(unit.key());

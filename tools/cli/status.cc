@@ -25,7 +25,7 @@ void print_status(const api::ServerStatus& status, Format format) {
   const std::string head = std::to_string(number(status.head));
   const std::string floor = std::to_string(number(status.floor));
   if (format == Format::Table) {
-    Table table({"STATE", "REVISION", "OLDEST", "STORE", "HTTP", "ROLE"});
+    Table table({"STATE", "HEAD", "FLOOR", "STORE", "HTTP", "ROLE"});
     table.add({state, head, floor, to_string(status.store_id), status.http_address,
                status.role == api::ServerRole::Follower && !status.leader.empty()
                    ? role + " of " + status.leader
@@ -34,13 +34,13 @@ void print_status(const api::ServerStatus& status, Format format) {
   }
   using codec::Json;
   Json all = Json::object({{"state", Json::string(state)},
-                           {"revision", Json::string(head)},
-                           {"oldestRevision", Json::string(floor)},
-                           {"store", Json::string(to_string(status.store_id))},
+                           {"head", Json::string(head)},
+                           {"floor", Json::string(floor)},
+                           {"storeId", Json::string(to_string(status.store_id))},
                            {"role", Json::string(role)}});
   if (!status.leader.empty()) all.set("leader", Json::string(status.leader));
   if (!status.reason.empty()) all.set("reason", Json::string(status.reason));
-  if (!status.http_address.empty()) all.set("http", Json::string(status.http_address));
+  if (!status.http_address.empty()) all.set("httpAddress", Json::string(status.http_address));
   print(to_pretty_string(all));
 }
 

@@ -85,14 +85,15 @@ ObjectPtr after_admission(client::Client& client, const api::Receipt& receipt, b
 }
 
 Result<> submit(const Submission& options, const Invocation& invocation) {
-  if (options.attempts && !options.claimable) return usage_error("--attempts needs --claimable");
+  if (options.attempts && !options.claimable)
+    return usage_error("--max-attempts needs --claimable");
   Result<Object> unit = options.unit.build();
   SLUICE_TRY(unit);
   auto& spec = unit->edit_spec<UnitSpec>();
   spec.pod_sets.edit().front().min_count = options.min_count;
   spec.payload = options.payload;
   if (options.claimable) spec.claim_policy = ClaimPolicy{};
-  if (options.attempts) spec.claim_policy.edit().attempts_max = *options.attempts;
+  if (options.attempts) spec.claim_policy.edit().max_attempts = *options.attempts;
 
   Result<client::Client> client = connect(invocation);
   SLUICE_TRY(client);
@@ -137,7 +138,7 @@ Command create_queue_command() {
               "LowerOrNewerEqualPriority")},
       {"--cohort", "NAME", "Share unused quota with the queues of this cohort",
        into(o->spec.cohort_name)},
-      {"--reclaim", "POLICY",
+      {"--preempt-borrowers", "POLICY",
        "Take lent quota back by preemption: Never (default), LowerPriority or Any",
        policy(preemption.reclaim_within_cohort, PreemptionPolicy::Any, "Any")},
       {"--flavor", "NAME", "The flavor of the quota (default: default-flavor)", into(o->flavor)},
@@ -161,7 +162,8 @@ Command submit_command() {
       {"--min-count", "N", "Accept as few pods as this", into(o->min_count, 1)},
       {"--payload", "TEXT", "Kept with the unit, and never read by sluice", into(o->payload)},
       {"--claimable", "", "Make it a unit for workers to claim", into(o->claimable)},
-      {"--attempts", "N", "A claimable unit fails when this many leases have expired (default: 3)",
+      {"--max-attempts", "N",
+       "A claimable unit fails when this many leases have expired (default: 3)",
        into(o->attempts, 1)}};
   return {
       .name = "submit",

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <array>
 #include <memory>
 
 #include "engine/model/syntax.h"
@@ -38,14 +39,10 @@ Result<api::Watch> watch_request(const Subscription& options) {
 Result<> print_event(ChangePrinter& printer, const client::Event& event) {
   const Result<ObjectPtr> object = event.object();
   SLUICE_TRY(object);
-  if (event.sight == api::Sight::Existing || event.sight == api::Sight::Left) {
-    printer.add_sighting(event.sight == api::Sight::Left ? "left" : "existing", **object);
-    return {};
-  }
-  Change change{.type = ChangeType::Updated, .cause = event.cause, .object = *object};
-  if (event.sight == api::Sight::Created) change.type = ChangeType::Created;
-  if (event.sight == api::Sight::Deleted) change.type = ChangeType::Deleted;
-  printer.add(change);
+  static constexpr std::array sights{"existing", "created", "entered",
+                                     "updated",  "left",    "deleted"};
+  printer.add_sighting(sights.at(static_cast<std::size_t>(event.sight)),
+                       event.sight == api::Sight::Existing ? "" : to_string(event.cause), **object);
   return {};
 }
 
@@ -193,7 +190,7 @@ Command wait_command() {
                    read_goal, Use::Required},
                   {"--timeout", "DURATION", "Default: none", into(o->timeout)},
                   namespace_option(o->targets.ns),
-                  output_option(o->format, {Format::Json, Format::Yaml})},
+                  output_option(o->format, {Format::Table, Format::Json, Format::Yaml})},
       .uses_server = true,
       .run = [o](Invocation& invocation) { return wait_for_goal(*o, invocation); }};
 }

@@ -9,8 +9,6 @@
 
 namespace sluice::run {
 
-Instant steady_now() { return std::chrono::floor<Duration>(std::chrono::steady_clock::now()); }
-
 tl::unexpected<Error> system_failure(std::string_view what) {
   return fail(Code::Io, fmt::format("cannot {}: {}", what, std::generic_category().message(errno)));
 }

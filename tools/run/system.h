@@ -7,11 +7,10 @@
 
 #include "engine/model/error.h"
 #include "engine/model/time.h"
+#include "net/address/steady_now.h"
 
 // Thin wrappers for the operating system.
 namespace sluice::run {
-
-Instant steady_now();
 
 tl::unexpected<Error> system_failure(std::string_view what);  // With errno's text.
 

@@ -110,7 +110,8 @@ Result<> check_doors(const ServeFlags& flags) {
   if (server.listen) SLUICE_TRY(check_reach(server.security, "--listen", *server.listen));
   if (server.http) SLUICE_TRY(check_reach(server.security, "--http", *server.http));
   if (server.security.group && !flags.socket) {
-    return usage_error("--group needs --socket, since the default one is in a private directory");
+    return usage_error(
+        "--unix-group needs --socket, since the default one is in a private directory");
   }
   return {};
 }

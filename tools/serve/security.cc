@@ -35,8 +35,8 @@ std::vector<Option> security_options(SecurityOptions& options) {
           {"--tls-key", "FILE", "The certificate's private key", into_path(options.key)},
           {"--tls-client-ca", "FILE", "Also accept client certificates from these authorities",
            into_path(options.client_authorities)},
-          {"--group", "GROUP", "Let its members use the Unix socket and read the data directory",
-           into_group}};
+          {"--unix-group", "GROUP",
+           "Let its members use the Unix socket and read the data directory", into_group}};
 }
 
 Result<> check_security(const SecurityOptions& options) {

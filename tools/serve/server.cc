@@ -35,7 +35,7 @@ Result<std::unique_ptr<storage::Store>> open_alone(const storage::StoreOptions& 
     write_log(Severity::Warning,
               "this was a node of a group, and is now a store of its own, without its history; it "
               "lacks whatever the group did after this node last followed it",
-              {{"store", to_string((*left)->id)}});
+              {{"storeId", to_string((*left)->id)}});
   }
   return storage::Store::open(options);
 }
@@ -155,7 +155,7 @@ class ServerProcess {
 
     const service::Health health = service_.health();
     LogFields fields = listeners_;
-    fields.emplace_back("store", to_string(health.store_id));
+    fields.emplace_back("storeId", to_string(health.store_id));
     fields.emplace_back("revision", std::to_string(number(health.head)));
     write_log(Severity::Info, "ready", fields);
     notify_systemd("READY=1");

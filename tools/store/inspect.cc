@@ -19,11 +19,8 @@ struct InspectFlags {
 };
 
 // A time that is unknown is null.
-Json position_json(const storage::JournalPosition& position) {
-  return Json::object(
-      {{"revision", json_revision(position.revision)},
-       {"time",
-        position.time == Timestamp{} ? Json() : Json::string(format_timestamp(position.time, 6))}});
+Json time_json(Timestamp time) {
+  return time == Timestamp{} ? Json() : Json::string(format_timestamp(time, 6));
 }
 
 Json queue_json(const Object& queue) {
@@ -55,8 +52,10 @@ Json summary_json(const storage::ReadOnlyStore& store, const storage::Summary& s
                        {"storeId", Json::string(to_string(store.id))},
                        {"backup", Json::boolean(store.backup)},
                        {"inUse", Json::boolean(store.in_use)},
-                       {"floor", position_json(summary.floor)},
-                       {"head", position_json(summary.head)},
+                       {"floor", json_revision(summary.floor.revision)},
+                       {"floorTime", time_json(summary.floor.time)},
+                       {"head", json_revision(summary.head.revision)},
+                       {"headTime", time_json(summary.head.time)},
                        {"commits", json_count(summary.head.commits - summary.floor.commits)},
                        {"objects", objects},
                        {"units", units},

@@ -81,7 +81,9 @@ codec::Json json_count(std::uint64_t count) {
   return codec::Json::integer(static_cast<std::int64_t>(count));
 }
 
-codec::Json json_revision(Revision revision) { return json_count(number(revision)); }
+codec::Json json_revision(Revision revision) {
+  return codec::Json::string(std::to_string(number(revision)));
+}
 
 void print_json(const codec::Json& document) { print(codec::to_pretty_string(document)); }
 

@@ -18,7 +18,7 @@
  * @typedef {{name: string, requested?: string, free?: string, missing?: string}} Shortage
  * @typedef {{podSet: string, name: string, unsuitable?: string, resources?: Shortage[],
  *   holders?: OtherUnit[]}} Flavor
- * @typedef {{phase: string, localQueue?: string, priority?: number, cause?: string,
+ * @typedef {{phase: string, localQueue?: string, priority?: number, message?: string,
  *   notes?: string[], position?: {inClusterQueue?: number, waiting?: number}, flavors?: Flavor[],
  *   victims?: OtherUnit[], remedies?: {summary: string}[],
  *   start?: {time?: string, unknown?: string, assumptions?: string[]}}} Explanation

@@ -50,7 +50,7 @@ function drawExplanation(explanation) {
   const cures = remedies.map((remedy) => remedy.summary);
   return [
     html("p", { class: "faint" }, facts.join(" · ")),
-    html("p", { class: "cause" }, explanation.cause || ""),
+    html("p", { class: "cause" }, explanation.message || ""),
     ...notes.map((note) => html("p", {}, note)),
     ...flavors.flatMap(drawFlavor),
     ...list("Waiting for the release of", victims.map(drawOther)),

@@ -151,7 +151,7 @@ TEST(Key, KindsAndUidsHaveTheirNames) {
   for (const KindInfo& kind : all_kinds()) EXPECT_EQ(&info(kind.kind), &kind);
   EXPECT_EQ(api_version(Kind::Unit), "kueue.x-k8s.io/v1beta2");
   EXPECT_EQ(api_version(Kind::Namespace), "v1");
-  EXPECT_EQ(to_string(Cause::HoldTaken), "hold-taken");
+  EXPECT_EQ(to_string(Cause::HoldTaken), "holdTaken");
 
   const Uid uid{0x0123'4567'89ab'cdef, 0xfedc'0000'0000'0001};
   EXPECT_EQ(to_string(uid), "01234567-89ab-cdef-fedc-000000000001");

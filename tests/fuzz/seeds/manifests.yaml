@@ -73,7 +73,7 @@ items:
     flavorFungibility: {whenCanBorrow: Borrow, whenCanPreempt: Preempt}
     namespaceSelector: {matchExpressions: [{key: team, operator: Exists}]}
 
-apiVersion: sluice.dev/v1
+apiVersion: sluice/v1
 kind: Settings
 metadata: {name: settings}
 spec:

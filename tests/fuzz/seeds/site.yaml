@@ -79,7 +79,7 @@ kind: Workload
 metadata: {name: claimed}
 spec:
   queueName: q
-  claimPolicy: {attemptsMax: 2, backoff: 1s}
+  claimPolicy: {maxAttempts: 2, backoff: 1s}
   podSets:
   - count: 1
     template: {spec: {containers: [{name: c, resources: {requests: {cpu: 1}}}]}}

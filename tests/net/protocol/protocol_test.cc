@@ -187,11 +187,11 @@ TEST(Responses, ReadBackOnlyWhenWholeAndAsTheyWereWritten) {
            api::HistoryPage{{{change, Timestamp(1s), "me"}}, true},
            api::BackupReceipt{Revision{6}, 1000},
            Explanation{.unit = object->key(),
-           .cause = "It waits.",
+           .message = "It waits.",
            .position = LinePosition{1, 2, 3},
            .remedies = {{.priority = 4}},
            .start = StartEstimate{Timestamp(1s)}},
-           Forecast{.starts = {{"a", "b", Timestamp(1s)}}},
+           Estimates{.starts = {{"a", "b", Timestamp(1s)}}},
            Consequences{.units = {{Fate::Preempted, {.amounts = {{"cpu", 5}}}}}},
            UsageReport{Timestamp(1s), Timestamp(2s), {{"a", "q", {{"cpu", 1.5}}, 3, 4s, 5s, 6}}},
        }) {

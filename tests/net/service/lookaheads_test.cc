@@ -49,7 +49,7 @@ TEST_F(Lookaheads, AnIdentityThatIsLimitedToANamespaceHearsOfNoOther) {
   session->explain({unit_key("mine", "team")}, own);
   EXPECT_EQ(run(own).value().flavors.front().holders.front().name, "");
   EXPECT_EQ(run(explain("running")).code(), Code::Forbidden);
-  Answer<Forecast> starts;
+  Answer<Estimates> starts;
   session->estimate(local_queue_key("q"), starts);
   EXPECT_EQ(run(starts).code(), Code::Forbidden);
   Answer<Consequences> foreign;

@@ -53,8 +53,7 @@ Filter Workload::some_filter() {
 
 Key Workload::some_key() {
   if (known_.empty()) return last_written_;
-  return std::next(known_.begin(), story_.below(static_cast<int>(known_.size())))
-      ->first;
+  return std::next(known_.begin(), story_.below(static_cast<int>(known_.size())))->first;
 }
 
 api::AsOf Workload::some_time() {

@@ -40,7 +40,7 @@ TEST(JsonForm, OfAUnitIsKueuesWithOurOwnFields) {
     "metadata":{"name":"a","namespace":"n","resourceVersion":"7","labels":{"b":"","a":"1"},
       "creationTimestamp":"2030-01-02T03:04:05Z"},
     "spec":{"podSets":[{"name":"main","count":2,"spot":true,"template":{"z":1.5,"a":[null]}}],
-      "priority":0,"active":true,"payload":"AP8=","claimPolicy":{"attemptsMax":3,"backoff":"1s"},
+      "priority":0,"active":true,"payload":"AP8=","claimPolicy":{"maxAttempts":3,"backoff":"1s"},
       "priorityClassRef":{"group":"scheduling.k8s.io","kind":"PriorityClass","name":"p"}},
     "status":{"epoch":"6","claim":{"holder":"w","lease":"10s"},
       "admission":{"clusterQueue":"q","podSetAssignments":[

@@ -43,13 +43,14 @@ TEST(Record, OfAStatusChangeOmitsTheDefinition) {
   const Object object = filled_object(Kind::Unit);
   const std::string bytes = record_of(object, Extent::Changed);
   const codec::Record record = codec::decode_record(bytes).value();
-  EXPECT_FALSE(record.has_definition || codec::decode_definition(bytes));
+  EXPECT_FALSE(record.has_definition);
   EXPECT_TRUE(*codec::to_change(record, &object)->object == object);
 
   Object redefined = object;
   redefined.defined_at = redefined.revision;
   EXPECT_THAT(verdict(codec::to_change(record, &redefined)), testing::HasSubstr("is missing"));
-  EXPECT_TRUE(codec::decode_definition(record_of(redefined, Extent::Changed)) == object.definition);
+  EXPECT_TRUE(codec::decode_record(record_of(redefined, Extent::Changed))->object.definition ==
+              object.definition);
 }
 
 TEST(Record, CanBePeekedAtAnyAlignmentAndAmongOthers) {

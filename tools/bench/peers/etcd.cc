@@ -12,10 +12,9 @@
 #include <set>
 #include <utility>
 
-#include "tools/bench/child.h"
+#include "tools/bench/peers/etcd_members.h"
 #include "tools/bench/peers/grpc.h"
 #include "tools/bench/peers/peer.h"
-#include "tools/bench/port.h"
 #include "tools/bench/typical.h"
 
 namespace sluice::bench {
@@ -23,7 +22,7 @@ namespace {
 
 constexpr std::string_view unit_prefix = "q/unit/";
 constexpr std::string_view state_prefix = "q/state/";
-constexpr std::size_t admissions_per_transaction_max = 1024;
+constexpr std::size_t admissions_per_transaction_max = etcd_operations_max - 1;
 
 // The numbers of fields and enumerants in etcd's rpc.proto and kv.proto.
 namespace rpc {
@@ -32,7 +31,7 @@ constexpr int compare_target = 2, compare_key = 3, compare_version = 4, compare_
 constexpr int target_version = 0, target_value = 3;
 constexpr int key = 1, put_value = 2, range_end = 2, range_kvs = 2, kv_value = 5;
 constexpr int watch_create = 1, watch_created = 3, watch_events = 11, event_kv = 2;
-constexpr int status_version = 2;
+constexpr int header = 1, header_member = 2, status_version = 2, status_leader = 4;
 }  // namespace rpc
 
 // The first field of bytes with that number, or nothing.
@@ -41,6 +40,11 @@ std::string_view bytes_field(std::string_view message, int number) {
   if (!reader.next(number)) return {};
   const protozero::data_view bytes = reader.get_view();
   return {bytes.data(), bytes.size()};
+}
+
+std::uint64_t number_field(std::string_view message, int number) {
+  protozero::pbf_reader reader(message.data(), message.size());
+  return reader.next(number) ? reader.get_uint64() : 0;
 }
 
 // Protobuf leaves out a flag that is false.
@@ -110,28 +114,21 @@ class Etcd final : public Peer {
  public:
   Result<> start(const PeerSetup& setup) {
     quota_ = setup.quota;
-    const auto port = free_port();
-    SLUICE_TRY(port);
-    const std::string url = fmt::format("http://127.0.0.1:{}", *port);
-    // Each transaction copies what the backend has not yet committed, so that is kept small. Go
-    // collects garbage less often. Neither touches the log, which makes a write durable.
-    auto child = Child::start(
-        {{"/usr/bin/env", "GOGC=800", setup.programs + "/usr/bin/etcd", "--data-dir",
-          setup.directory + "/data", "--listen-client-urls", url, "--advertise-client-urls", url,
-          "--listen-peer-urls", "http://127.0.0.1:0", "--enable-grpc-gateway=false", "--logger=zap",
-          "--log-level=error", "--backend-batch-limit=1000",
-          fmt::format("--max-txn-ops={}", admissions_per_transaction_max + 1)},
-         setup.directory + "/log"});
-    SLUICE_TRY(child);
-    child_ = *std::move(child);
-    SLUICE_TRY(child_->await([&] {
-      channel_ = GrpcChannel::connect(*port).value_or(nullptr);
-      return channel_ != nullptr;
-    }));
-
-    SLUICE_TRY(call("/etcdserverpb.Maintenance/Status", "", [this](std::string_view status) {
-      version_ = bytes_field(status, rpc::status_version);
-    }));
+    auto members = EtcdMembers::start(setup);
+    SLUICE_TRY(members);
+    members_ = *std::move(members);
+    // The leader, which spares each write a hop.
+    bool leads = false;
+    for (std::size_t index = 0; !leads && index < members_.ports.size(); ++index) {
+      auto channel = GrpcChannel::connect(members_.ports[index]);
+      SLUICE_TRY(channel);
+      channel_ = *std::move(channel);
+      SLUICE_TRY(call("/etcdserverpb.Maintenance/Status", "", [&](std::string_view status) {
+        version_ = bytes_field(status, rpc::status_version);
+        leads = number_field(status, rpc::status_leader) ==
+                number_field(bytes_field(status, rpc::header), rpc::header_member);
+      }));
+    }
     return start_watch();
   }
 
@@ -230,7 +227,7 @@ class Etcd final : public Peer {
     transaction.send(*channel_, [this] { admitting_ = false; });
   }
 
-  std::unique_ptr<Child> child_;
+  EtcdMembers members_;
   std::unique_ptr<GrpcChannel> channel_;
   std::string version_;
   News* news_ = nullptr;

@@ -10,6 +10,7 @@
 #include "storage/codec/json/value.h"
 #include "tools/bench/child.h"
 #include "tools/bench/directory.h"
+#include "tools/bench/peers/etcd_members.h"
 #include "tools/bench/peers/job.h"
 #include "tools/bench/peers/results.h"
 #include "tools/command/output.h"
@@ -34,6 +35,11 @@ struct Comparison {
   Duration duration = std::chrono::seconds(6);
   std::optional<std::size_t> only;  // A place in peer_kinds.
   std::string chart;
+  bool replicated = false;
+
+  PeerSetup setup_in(const std::string& directory) const {
+    return {programs, directory, units_under_way, replicated ? 3U : 1U};
+  }
 };
 
 // A run starts with no other's writes waiting for the disk.
@@ -49,12 +55,20 @@ Result<double> run_alone(const Comparison& options, Run run) {
 
 Result<double> run_sluice(const Comparison& options, double units) {
   return run_alone(options, [&](const std::string& directory) -> Result<double> {
-    const auto output = Child::run(
-        {{options.sluice, "bench", "lifecycle", "--tcp", "--units",
-          fmt::format("{:.0f}", std::max(units, 1.0)), "--window", std::to_string(units_under_way),
-          "--lone-units", "1", "--dir", directory, "-o", "json"},
-         directory + "/log",
-         SIGTERM});
+    std::vector<std::string> words{options.sluice,
+                                   "bench",
+                                   "lifecycle",
+                                   "--tcp",
+                                   "--lone-units=1",
+                                   fmt::format("--units={:.0f}", std::max(units, 1.0)),
+                                   fmt::format("--window={}", units_under_way),
+                                   "--dir=" + directory,
+                                   "--output=json"};
+    const auto etcd =
+        options.replicated ? EtcdMembers::start(options.setup_in(directory)) : EtcdMembers{};
+    SLUICE_TRY(etcd);
+    if (options.replicated) words.push_back("--etcd=" + etcd->urls());
+    const auto output = Child::run({words, directory + "/log", SIGTERM});
     SLUICE_TRY(output);
     // A warning may come first.
     const auto figures = codec::parse_json(output->substr(output->find("{\n")));
@@ -66,7 +80,7 @@ Result<double> run_sluice(const Comparison& options, double units) {
 Result<double> run_peer(const Comparison& options, const PeerKind& kind, Standing& standing) {
   return run_alone(options,
                    [&](const std::string& directory) -> Result<double> {
-                     const auto peer = kind.start({options.programs, directory, units_under_way});
+                     const auto peer = kind.start(options.setup_in(directory));
                      SLUICE_TRY(peer);
                      standing.store = fmt::format("{} {}", kind.name, (*peer)->version());
                      sync();
@@ -111,6 +125,7 @@ Result<> compare_stores(Comparison& options) {
   options.programs = std::filesystem::absolute(options.programs);
   options.parent = std::filesystem::absolute(options.parent);
   warn_if_in_memory(options.parent);
+  if (options.replicated) options.only = peer_kinds.size() - 1;
   auto standings = play_rounds(options);
   SLUICE_TRY(standings);
   print_standings(*standings);
@@ -139,6 +154,9 @@ Command comparison_command(Comparison& options) {
                   {"--for", "DURATION", "How long each store runs in a round (default 6s)",
                    into(options.duration)},
                   {"--only", "STORE", "Compare with redis, postgresql or etcd alone", into_peer},
+                  {"--replicated", "",
+                   "Compare three nodes on three members of etcd with those alone",
+                   into(options.replicated)},
                   {"--chart", "FILE", "Also draw the rates, as SVG", into(options.chart)},
                   directory_option(options.parent)},
       .run = [&](Invocation&) { return compare_stores(options); }};

@@ -44,6 +44,7 @@ struct PeerSetup {
   std::string programs;   // Where Debian's packages are unpacked.
   std::string directory;  // New and empty.
   std::size_t quota = 0;
+  std::size_t etcd_members = 1;
 };
 
 Result<std::unique_ptr<Peer>> start_etcd(const PeerSetup& setup);

@@ -62,7 +62,7 @@ class Apply : public testing::Test {
 };
 
 TEST_F(Apply, RemovesWhatItsManagerOmitsUnlessAnotherOwnsItToo) {
-  apply("a", "{metadata: {labels: {x: '1', y: '1'}}, spec: {claimPolicy: {attemptsMax: 5}}}");
+  apply("a", "{metadata: {labels: {x: '1', y: '1'}}, spec: {claimPolicy: {maxAttempts: 5}}}");
   EXPECT_EQ(apply("b", "metadata: {labels: {y: '1', z: '1'}}"), "ok");
   EXPECT_EQ(apply("a", "spec: {}"), "ok");
   EXPECT_EQ(at("metadata", "labels"), R"({"y":"1","z":"1"})");
