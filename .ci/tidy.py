@@ -44,6 +44,9 @@ def parsing_flags(command: str, build: Path) -> list[str]:
 def plan(build: Path, folders: set[Path]) -> Iterator[Batch]:
     entries = json.loads((build / "compile_commands.json").read_text("utf-8"))
     commands = {Path(entry["file"]).resolve(): entry["command"] for entry in entries}
+    for unity in [file for file in commands if file.parent.name == "Unity"]:
+        for name in includes(unity):
+            commands.setdefault(Path(name).resolve(), commands[unity])
     for folder in folders:
         sources = sorted(folder.glob("*.cc"))
         flags = ["-std=c++20", f"-I{ROOT}"]

@@ -170,13 +170,12 @@ Result<> receive_checkpoint(const Directory& directory, const Identity& identity
   SLUICE_TRY(lock);
   const Result<Directory> copy = directory.replacement();
   SLUICE_TRY(copy);
-  const Result<> built =
-      Seed::begin(*copy, Seed::Purpose::Copy).and_then([&](auto seed) -> Result<> {
-        for (CopyBuilder builder(*copy, identity, std::move(seed)); !builder.is_whole();) {
-          SLUICE_TRY(next().and_then([&](const std::string& part) { return builder.add(part); }));
-        }
-        return check_copy(*copy, progress);
-      });
+  Result<> built = Seed::begin(*copy, Seed::Purpose::Copy).and_then([&](auto seed) -> Result<> {
+    for (CopyBuilder builder(*copy, identity, std::move(seed)); !builder.is_whole();) {
+      SLUICE_TRY(next().and_then([&](const std::string& part) { return builder.add(part); }));
+    }
+    return check_copy(*copy, progress);
+  });
   if (built) return directory.replace();
   std::ignore = directory.replacement();  // For the space.
   return built;

@@ -134,8 +134,10 @@ Result<> scan_ledger(Cursor& table, const Ledger& later, Timestamp from, const L
   }
   for (; laid != overlay.end(); ++laid) SLUICE_TRY(visit_if_any(laid->first, laid->second));
   if (!whole) return {};
+  const Result<JournalPosition> position = read_position(table);
+  if (!position && position.error().code != Code::Damaged) return tl::unexpected(position.error());
   // Repair may have a table with nothing at all.
-  return check.compare(read_position(table).value_or(JournalPosition{}));
+  return check.compare(position.value_or(JournalPosition{}));
 }
 
 Result<> scan_ledger(Snapshot& snapshot, Revision at, Timestamp from, const LedgerVisit& visit) {

@@ -86,7 +86,10 @@ Result<RestoreReport> restore(const RestoreOptions& options, Timestamp now,
 Result<std::optional<Incarnation>> leave_group(const std::string& directory, Timestamp now) {
   const Directory place(directory);
   SLUICE_TRY(complete_replacement(place));
-  if (place.identity().value_or(Identity{}).node == Uid{}) return std::nullopt;
+  const Result<Identity> identity = place.identity();
+  if (!identity && identity.error().code == Code::Io) return tl::unexpected(identity.error());
+  // Opening the store says what else is wrong.
+  if (!identity || identity->node == Uid{}) return std::nullopt;
   // Opening it for writing makes its whole log count, which a reader beside the lock would not.
   auto store = Store::open({.directory = directory, .reserve_bytes = 0});
   SLUICE_TRY(store);

@@ -53,10 +53,11 @@ Result<Snapshot> Snapshot::Parts::open(const Directory& directory, Uid id,
                     "to {}",
                     number(folded->revision), number(floor->revision), number(head->revision)));
   }
-  return Snapshot(std::unique_ptr<Parts>(
-      new Parts{directory, id, std::move(database), std::move(journal), std::move(cursors->current),
-                std::move(cursors->base), std::move(cursors->base_lookup), *floor, *folded, *head,
-                Fold(*folded)}));
+  std::unique_ptr<Parts> parts(new Parts{directory, id, std::move(database), std::move(journal),
+                                         std::move(cursors->current), std::move(cursors->base),
+                                         std::move(cursors->base_lookup), *floor, *folded, *head,
+                                         Fold(*folded)});
+  return Snapshot(std::move(parts));
 }
 
 Result<> Snapshot::Parts::require_kept(Revision revision) const {

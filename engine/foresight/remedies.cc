@@ -248,6 +248,7 @@ class RemedyFinder {
       set_quota(edited.try_emplace(raise.object, stored).first->second.edit(), raise);
     }
     std::vector<Operation> operations;
+    operations.reserve(edited.size());
     for (const auto& [key, definition] : edited)
       operations.emplace_back(key, op::Update{definition});
     return operations;

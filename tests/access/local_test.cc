@@ -115,7 +115,8 @@ TEST(Local, AWebPageCannotDriveEitherPlainDoor) {
 TEST(Local, UsersTextCannotSteerATerminal) {
   KubeServer server;
   server.create_queue(4);
-  const std::string text = "x\x1b[2J\xc2\x9b\r\a\nforged\xe2\x80\xae";
+  static const std::string right_to_left{'\xe2', '\x80', '\xae'};
+  const std::string text = "x\x1b[2J\xc2\x9b\r\a\nforged" + right_to_left;
   client::Client client = connect_to(server.address());
   must(client.perform(create(unit("a").cpu(1).claimable().annotation("note", text))));
   must(client.perform({unit_key("a"), op::Evict{text}}));
@@ -123,7 +124,7 @@ TEST(Local, UsersTextCannotSteerATerminal) {
 
   const auto expect_tame = [](const std::string& shown, const std::string& source) {
     EXPECT_TRUE(has(shown, "forged")) << source;
-    for (const char* raw : {"\x1b", "\xc2\x9b", "\r", "\a", "\nforged", "\xe2\x80\xae"}) {
+    for (const char* raw : {"\x1b", "\xc2\x9b", "\r", "\a", "\nforged", right_to_left.c_str()}) {
       EXPECT_EQ(shown.find(raw), std::string::npos) << source << ":\n" << shown;
     }
   };

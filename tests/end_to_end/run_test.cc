@@ -106,8 +106,11 @@ TEST_F(RunCommand, LeavesTheQueueWhenItsWaitIsEnded) {
 }
 
 TEST_F(RunCommand, PassesSignalsOn) {
-  const Running job =
-      start("", "trap 'echo got USR1' USR1; echo started $$; while :; do sleep 0.05; done");
+  // It starts nothing later: a shell whose child is stopped within a vfork cannot itself be
+  // stopped.
+  const Running job = start("",
+                            "trap '' USR1; sleep 1000 & trap 'echo got USR1' USR1; "
+                            "echo started $$; while :; do wait; done");
   const int command = await_start(*job);
   job->signal(SIGUSR1);
   job->await_out("got USR1");

@@ -15,7 +15,7 @@ namespace {
 std::string spelling_of(const Requirement& requirement) {
   const std::vector<std::string_view> all(requirement.values.begin(), requirement.values.end());
   const std::string values = fmt::format("{}", fmt::join(all, " , "));
-  const std::string key = requirement.key.str();
+  std::string key = requirement.key.str();
   switch (requirement.op) {
     case Operator::In:
       return key + " in (" + values + ")";

@@ -80,7 +80,7 @@ TEST_F(Following, ALeaderThatWasPausedShowsNothingStale) {
 
   // It is in the socket when the old leader wakes.
   std::optional<Result<ObjectPtr>> seen;
-  old.send(api::Get{unit_key("since")}, [&](Result<ObjectPtr> answer) { seen = answer; });
+  old.send(api::Get{unit_key("since")}, [&](const Result<ObjectPtr>& answer) { seen = answer; });
   old.poll(0ms);
   leader.process().signal(SIGCONT);
   poll_until(old, [&] { return seen.has_value(); });

@@ -52,8 +52,9 @@ shows "user 'sluice'" sh -c \
 
 step "the installed program admits units against quota, and remembers them"
 export SLUICE_SERVER=unix:$scratch/socket
+read -ra variables < <(sed -n 's/^Environment=//p' sluice.service)
 serve() {
-  start sluice sluice serve --data data --socket socket \
+  start sluice env "${variables[@]}" sluice serve --data data --socket socket --unix-group "$(id -g)" \
     --apply "$prefix/share/doc/sluice/examples/queues.yaml"
   await sluice sluice status
 }
@@ -64,6 +65,7 @@ kill -KILL "${children[-1]}"
 wait "${children[-1]}" 2>/dev/null || true
 serve
 shows second sluice get units --phase pending
+if grep -q "unknown variable" sluice.log; then die "$(cat sluice.log)"; fi
 sluice finish first >/dev/null
 sluice wait second --for admitted --timeout 60s >/dev/null
 

@@ -187,6 +187,7 @@ void print_consequences(const Consequences& told) {
                flavors_of(each.unit), format_amounts(each.unit.amounts), each.message.str()});
   }
   std::vector<std::string> totals;
+  totals.reserve(counts.size() + 1);
   for (const auto& [fate, count] : counts) {
     totals.push_back(fmt::format("{} {}", count, fates[static_cast<std::size_t>(fate)]));
   }

@@ -75,8 +75,11 @@ Result<> Security::start() {
        {&options_.access, &options_.certificate, &options_.key, &options_.client_authorities}) {
     if (path->empty()) continue;
     auto watch = FileWatch::open(loop_, *path, [this] { look_soon(); });
-    if (watch) watches_.push_back(*std::move(watch));
-    if (!watch) unwatched = watch.error();
+    if (watch) {
+      watches_.push_back(*std::move(watch));
+    } else {
+      unwatched = watch.error();
+    }
   }
   tried_ = read();
   if (!options_.access.empty()) SLUICE_TRY(load_access(tried_.access));

@@ -19,16 +19,12 @@ const Object* active_queue(const Contents& contents, const Key& key) {
   return found->second.get();
 }
 
-// Null unless the unit waits for nothing but quota, in that cluster queue.
+// Null unless the unit is in the line of that cluster queue.
 const Object* queue_awaited_by(const Contents& contents, const Object& unit) {
   if (unit.kind() != Kind::Unit || phase_of(unit) != Phase::Pending) return nullptr;
   const auto& status = unit.status_as<UnitStatus>();
   const Condition* requeued = find_condition(status.conditions, "Requeued");
-  const auto has_failed = [](const CheckState& check) {
-    return check.state == CheckVerdict::Retry || check.state == CheckVerdict::Rejected;
-  };
   if ((requeued != nullptr && requeued->status == Truth::False) ||
-      std::ranges::any_of(status.admission_checks, has_failed) ||
       (status.requeue_state && status.requeue_state->requeue_at)) {
     return nullptr;
   }
@@ -39,8 +35,11 @@ const Object* queue_awaited_by(const Contents& contents, const Object& unit) {
                       key_of(Kind::ClusterQueue, local->spec_as<LocalQueueSpec>().cluster_queue));
 }
 
-// Whether all of the unit's pods fit together in one flavor.
+// Whether all of the unit's pods fit together in one flavor. With a failed check it fits nowhere.
 bool fits_plainly(const Contents& contents, const Object& unit, const Object& queue) {
+  for (const CheckState& check : unit.status_as<UnitStatus>().admission_checks) {
+    if (check.state == CheckVerdict::Retry || check.state == CheckVerdict::Rejected) return false;
+  }
   std::map<Text, Amount> wanted;
   for (const PodSet& pods : unit.spec_as<UnitSpec>().pod_sets) {
     if (pods.pod.placement) return false;
@@ -72,13 +71,15 @@ struct Waiter {
   }
 };
 
-// Requires an active queue, which has no cycle above it.
-Text root_above(const Contents& contents, const Object& queue) {
+// Empty below a cycle of cohorts, where a queue shows as active and admits nothing.
+std::optional<Text> root_above(const Contents& contents, const Object& queue) {
   Text cohort = queue.spec_as<ClusterQueueSpec>().cohort_name;
   if (cohort.empty()) return "queue " + queue.key().name.str();
+  std::size_t steps = 0;
   for (auto found = contents.find(key_of(Kind::Cohort, cohort));
        found != contents.end() && !found->second->spec_as<CohortSpec>().parent_name.empty();
        found = contents.find(key_of(Kind::Cohort, cohort))) {
+    if (++steps > contents.size()) return std::nullopt;
     cohort = found->second->spec_as<CohortSpec>().parent_name;
   }
   return cohort;
@@ -87,8 +88,10 @@ Text root_above(const Contents& contents, const Object& queue) {
 Breach check_admissions(const Contents& contents) {
   std::map<Text, std::vector<Waiter>> waiters_by_tree;
   for (const auto& [key, unit] : contents) {
-    if (const Object* queue = queue_awaited_by(contents, *unit)) {
-      waiters_by_tree[root_above(contents, *queue)].push_back({unit.get(), queue});
+    const Object* queue = queue_awaited_by(contents, *unit);
+    if (queue == nullptr) continue;
+    if (const auto root = root_above(contents, *queue)) {
+      waiters_by_tree[*root].push_back({unit.get(), queue});
     }
   }
   for (const auto& [root, waiters] : waiters_by_tree) {
@@ -98,7 +101,9 @@ Breach check_admissions(const Contents& contents) {
       if (waiter.unit->status_as<UnitStatus>().hold) continue;
       const bool others_keep_quota_back = keepers > (waiter.may_keep_quota_back() ? 1 : 0);
       if (!others_keep_quota_back && fits_plainly(contents, *waiter.unit, *waiter.queue)) {
-        return version_name(*waiter.unit) + " fits and still waits";
+        const Condition* why = find_condition(conditions_of(*waiter.unit), "QuotaReserved");
+        return fmt::format("{} fits and still waits: {}", version_name(*waiter.unit),
+                           why != nullptr ? why->message : Text());
       }
     }
   }
