@@ -46,6 +46,16 @@ struct SizeTree::Node {
     }
   }
 
+  // As summarize() once `added` is below it, without a look at its children.
+  void take_in(const Node& added) {
+    std::ranges::transform(least(), added.sizes(), least().begin(),
+                           [](Amount a, Amount b) { return std::min(a, b); });
+    first_below = std::min(first_below, added.order);
+    uniform = uniform && is_twin_of(added);
+    ++count;
+    subtree_ruled_out_at = 0;
+  }
+
   static bool might_have(Node* top, Test test, std::uint64_t epoch, int& looks_left) {
     if (top == nullptr || top->subtree_ruled_out_at == epoch) return false;
     if (!test(top->least(), top->first_below)) return false;
@@ -61,19 +71,22 @@ struct SizeTree::Node {
     top->summarize();
     (*lifted).*down = std::move(top);
     top = std::move(lifted);
+    top->summarize();
   }
 
   static void insert(Ptr& top, Ptr node) {
     if (!top) {
       top = std::move(node);
-    } else if (node->order < top->order) {
+      return top->summarize();
+    }
+    top->take_in(*node);
+    if (node->order < top->order) {
       insert(top->left, std::move(node));
       if (top->left->rank() > top->rank()) rotate(top, &Node::left, &Node::right);
     } else {
       insert(top->right, std::move(node));
       if (top->right->rank() > top->rank()) rotate(top, &Node::right, &Node::left);
     }
-    top->summarize();
   }
 
   static Ptr join(Ptr before, Ptr after) {

@@ -20,7 +20,7 @@ namespace sluice {
 
 // Emptied buffers that the streams share, so that a busy one need not grow its own anew in each
 // turn, and an idle one holds none. They may be large, so none is kept past the end of a turn
-// unless it is mostly full.
+// unless it is mostly full or is counted in full.
 class SpareBuffers {
  public:
   void append(std::string& buffer, std::string_view bytes) {

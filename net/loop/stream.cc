@@ -20,6 +20,8 @@ constexpr std::size_t crowded_bytes = limits::unsent_bytes_max / 4;
 constexpr std::size_t crowded_room_bytes = 3 * crowded_bytes;
 constexpr std::size_t crowded_allowance_min = 32 * limits::kib;
 constexpr std::size_t crowded_allowance_divisor = 32;
+// With less unsent in all, a stream that waits for its peer may take a spare buffer too.
+constexpr std::size_t lending_bytes_max = 2 * limits::connection_unsent_bytes_max;
 
 // The part of a socket stream that outlives it, until libuv and the loop's tasks have let go.
 class Channel : public std::enable_shared_from_this<Channel> {
@@ -68,6 +70,10 @@ class Channel : public std::enable_shared_from_this<Channel> {
     if (closed_ || finishing_) return;
     if (sending_.empty()) {
       loop_.spares.append(waiting_, bytes);
+    } else if (waiting_.empty() && loop_.unsent.bytes() < lending_bytes_max) {
+      // The peer may never read again, so the whole buffer counts.
+      loop_.spares.append(waiting_, bytes);
+      borrowed_ = waiting_.capacity();
     } else {
       waiting_.append(bytes);
     }
@@ -136,7 +142,8 @@ class Channel : public std::enable_shared_from_this<Channel> {
   // The events of one transaction may pass the whole budget, and must still get through.
   void account() {
     if (closed_) return;
-    share_.set(std::min(waiting_.size() + sending_.size(), limits::unsent_bytes_max / 2));
+    const std::size_t held = std::max(waiting_.size(), borrowed_) + sending_.size();
+    share_.set(std::min(held, limits::unsent_bytes_max / 2));
   }
 
   void close_and_tell() {
@@ -230,6 +237,7 @@ class Channel : public std::enable_shared_from_this<Channel> {
   }
 
   bool send_waiting() {
+    borrowed_ = 0;
     const uv_buf_t all{waiting_.data(), waiting_.size()};
     const int sent = uv_try_write(&socket_.stream, &all, 1);
     if (sent < 0 && sent != UV_EAGAIN) return false;
@@ -271,6 +279,7 @@ class Channel : public std::enable_shared_from_this<Channel> {
   std::string waiting_;  // Output that libuv has not seen.
   std::string sending_;  // Output that libuv is working on.
   std::size_t written_ = 0;
+  std::size_t borrowed_ = 0;  // The size of a spare that `waiting_` keeps past the end of a turn.
 
   bool paused_ = false;
   bool reading_ = false;

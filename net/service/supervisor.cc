@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "net/service/loading.h"
 #include "net/service/parts.h"
 
 namespace sluice::service {
@@ -49,12 +50,7 @@ Result<Supervisor::Loaded> Supervisor::open_and_load() const {
   SLUICE_TRY(snapshot);
   auto engine = std::make_unique<Engine>(
       EngineOptions{.store_id = (*store)->id(), .objects_max = options_.objects_max});
-  SLUICE_TRY(snapshot->scan({}, snapshot->head(), [&](ObjectPtr object) -> Result<> {
-    if (parts_.workers.winding_down()) return sluice::fail(Code::Unavailable, "interrupted");
-    engine->put({.object = std::move(object)});
-    return {};
-  }));
-  engine->skip_to(snapshot->head());
+  SLUICE_TRY(load_engine(*snapshot, *engine, [this] { return parts_.workers.winding_down(); }));
   return Loaded{std::move(*store), std::move(engine)};
 }
 

@@ -84,9 +84,12 @@ class SlotReader {
   }
 
  private:
+  // Most pointers are null, and asking the library costs a call for each. They follow the data.
   bool is_null(const Slot& slot) const {
-    return slot.shape == Shape::Nothing || slot.position >= pointers_.size() ||
-           pointers_[slot.position].isNull();
+    if (slot.shape == Shape::Nothing || slot.position >= pointers_.size()) return true;
+    std::uint64_t pointer = 0;
+    std::memcpy(&pointer, data_.end() + slot.position * sizeof pointer, sizeof pointer);
+    return pointer == 0;
   }
 
   bool from_client() const { return decoding_.source_ == Decoding::Source::Client; }
@@ -184,7 +187,8 @@ class SlotReader {
 void Decoding::read_struct(const Layout& layout, AnyStruct::Reader in, void* value) {
   SlotReader reader(*this, in);
   if (layout.type->shape != Shape::Variant) {
-    for (const Slot& slot : layout.slots) reader.read(slot, slot.property->in(value));
+    for (const Slot& slot : layout.slots)
+      reader.read(slot, static_cast<char*>(value) + slot.offset);
     return;
   }
   const std::uint64_t tag = reader.tag_of(layout.slots.front());
