@@ -158,7 +158,7 @@ ChangePrinter::ChangePrinter(const ChangeStyle& style)
   // Rows that come one at a time should seldom widen a column.
   if (!style.with_time)
     table_.widen(
-        change_row(style, {"", "", "", std::string(24, ' '), "preempted", "admitted", ""}));
+        change_row(style, {"", "", "", std::string(24, ' '), "bookkeeping", "admitted", ""}));
 }
 
 void ChangePrinter::add(const Change& change, Timestamp time, std::string_view principal) {
