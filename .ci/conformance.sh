@@ -34,4 +34,19 @@ for cases in "$recorded"/cases/*.jsonl; do
   wait "$server" || { cat "$scratch/log" >&2 && status=1; }
   server=
 done
+
+# Manifests as other projects publish them, if they lie beside the decisions.
+if [[ -d $recorded/../manifests ]]; then
+  "$program" serve --data "$scratch/manifests" --socket "$scratch/socket" 2>"$scratch/log" &
+  server=$!
+  export SLUICE_SERVER=unix:$scratch/socket
+  for _ in {1..300}; do
+    "$program" status >/dev/null 2>&1 && break
+    sleep 0.1
+  done
+  for manifest in "$recorded"/../manifests/*/*.yaml; do
+    echo "conformance: ${manifest#"$recorded"/../}"
+    "$program" apply --dry-run --queue any -f "$manifest" >/dev/null || status=1
+  done
+fi
 exit $status

@@ -13,6 +13,8 @@ TEST(Bench, EveryScenarioRunsAtASmallSizeAndLeavesNothing) {
   const std::vector<std::pair<Arguments, std::string>> runs = {
       {{"lifecycle", "--units", "500", "--quota", "7", "--lone-units", "5"}, "lifecyclesPerSecond"},
       {{"lifecycle", "--units", "50", "--tcp", "--lone-units", "1"}, "lifecyclesPerSecond"},
+      {{"lifecycle", "--units", "50", "--http"}, "lifecyclesPerSecond"},
+      {{"offline", "--units", "50"}, "verifySeconds"},
       {{"workers", "--units", "300", "--workers", "5"}, "claimedPerSecond"},
       {{"backlog", "--small", "1", "--large", "300", "--rounds", "3"}, "finishRatio"},
       {{"backlog", "--small", "9", "--large", "300", "--rounds", "3", "--resources", "3"},

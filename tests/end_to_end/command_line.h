@@ -6,8 +6,8 @@
 #include <chrono>
 #include <sstream>
 #include <string>
-#include <thread>
 
+#include "tests/support/eventually.h"
 #include "tests/support/server.h"
 
 namespace sluice::test {
@@ -31,17 +31,6 @@ inline std::string squeezed(std::string text) {
 inline testing::AssertionResult has(const std::string& text, const std::string& part) {
   if (text.find(part) != std::string::npos) return testing::AssertionSuccess();
   return testing::AssertionFailure() << "no \"" << part << "\" in:\n" << text;
-}
-
-// For what nothing announces.
-template <class Predicate>
-bool eventually(Predicate holds) {
-  const auto give_up = std::chrono::steady_clock::now() + patience;
-  while (!holds()) {
-    if (std::chrono::steady_clock::now() > give_up) return false;
-    std::this_thread::sleep_for(std::chrono::milliseconds(10));
-  }
-  return true;
 }
 
 // A user at a shell, with a server.

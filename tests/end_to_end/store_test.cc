@@ -153,6 +153,12 @@ TEST_F(StoreCommands, ADamagedLogStopsTheServerAndRepairSaysWhatIsLost) {
   EXPECT_TRUE(has(refused_start(), "sluice store repair" + data()));
   const Exit verified = server().sluice(words("store verify" + data()));
   EXPECT_TRUE(verified.code == 1 && has(verified.out, log)) << verified;
+  for (const std::string& command :
+       {"inspect" + data(), "dump" + data(), "export" + data(), "compact" + data(),
+        "backup --to " + path("backup") + data(),
+        "restore --from " + server().data() + " --data " + path("restored")}) {
+    EXPECT_TRUE(has(refused("store " + command), log)) << command;
+  }
   const std::string report = ok("store repair --to " + path("new") + data());
   EXPECT_TRUE(has(report, "unreadable"));
   EXPECT_TRUE(has(report, "created unit default/last"));
@@ -172,6 +178,38 @@ TEST_F(StoreCommands, ADamagedTableFileIsNamedAndCostsNothing) {
   EXPECT_TRUE(has(ok("store repair --to " + path("new") + data()), "no change is lost"));
   serve_instead("new");
   EXPECT_EQ(phases(), "a=finished b=admitted c=pending d=pending xylophone=pending");
+}
+
+TEST_F(StoreCommands, ADamagedBackupIsNeitherRestoredNorExtended) {
+  ok("backup --to " + path("backup"));
+  for (const auto& entry : fs::recursive_directory_iterator(path("backup"))) {
+    if (entry.path().extension() != ".sst") continue;
+    std::string bytes = read_file(entry.path());
+    bytes[10] ^= 1;
+    std::ofstream(entry.path(), std::ios::binary) << bytes;
+  }
+  EXPECT_TRUE(
+      has(refused("store restore --from " + path("backup") + " --data " + path("new")), ".sst"));
+  EXPECT_TRUE(has(refused("backup --to " + path("backup")), ".sst"));
+  EXPECT_EQ(phases(), "a=finished b=admitted c=pending d=pending");
+}
+
+TEST_F(StoreCommands, TheReadersWorkOnAReadOnlyMount) {
+  if (!run({"unshare", "--map-root-user", "--mount", "true"}).ok()) {
+    GTEST_SKIP() << "this user may not make a mount namespace";
+  }
+  server().kill();
+  const Arguments launcher{"unshare",      "--map-root-user",
+                           "--mount",      "sh",
+                           "-c",           R"(mount --bind -o ro "$0" "$0" && exec "$@")",
+                           server().data()};
+  for (const std::string& command :
+       Arguments{"inspect", "dump", "verify", "export", "backup --to " + path("backup")}) {
+    Arguments line = sluice_command(words("store " + command + data()));
+    line.insert(line.begin(), launcher.begin(), launcher.end());
+    const Exit exit = run(line);
+    EXPECT_TRUE(exit.ok()) << command << exit;
+  }
 }
 
 TEST_F(StoreCommands, AnExportKeepsUidsOrderAndReservations) {

@@ -167,6 +167,69 @@ TEST_F(Life, PodsThatAreNotReadyBackOffAndThenDeactivate) {
   EXPECT_FALSE(status("a").requeue_state);
 }
 
+TEST_F(Life, AUnitWhosePodsWereLateKeepsItsPlaceOnlyIfCreationCounts) {
+  for (const auto& [timestamp, first] :
+       {std::pair{RequeueTimestamp::Creation, "late"}, {RequeueTimestamp::Eviction, "newer"}}) {
+    World world;
+    world.given(cluster_queue("q").cpu(1));
+    world.configure(
+        {.wait_for_pods_ready = PodsReadySettings{
+             .timeout = 1min,
+             .requeuing_strategy = {.timestamp = timestamp, .backoff_base_seconds = 1}}});
+    for (const char* name : {"late", "between", "newer"}) world.submit(unit(name).cpu(1));
+    world.pass(1min);
+    world.release("late");
+    world.pass(10s);
+    world.finish("between");
+    EXPECT_THAT(world.units_in(Phase::Admitted), ElementsAre(first));
+  }
+}
+
+TEST_F(Life, DrainingALocalQueueEvictsItsOwnUnitsUntilItIsResumed) {
+  put(local_queue("other", "q"));
+  submit(unit("a").cpu(1));
+  submit(unit("b").in("other").cpu(1));
+  run({local_queue_key("q"), op::Suspend{.drain = true}});
+  EXPECT_EQ(state("a"), "evicting LocalQueueStopped");
+  EXPECT_EQ(state("b"), "admitted");
+  release("a");
+  EXPECT_EQ(state("a"), "pending Suspended");
+  run({local_queue_key("q"), op::Resume{}});
+  EXPECT_EQ(state("a"), "admitted");
+  EXPECT_THAT(condition(unit_key("a"), "Requeued"), HasSubstr("True LocalQueueRestarted"));
+}
+
+TEST_F(Life, AUnitThatWaitsForReplacementPodsIsOutOfLine) {
+  submit(unit("first").cpu(4));
+  submit(unit("a").cpu(1));
+  set("a", "WaitingForReplacementPods", Truth::True, "PodsFailed");
+  finish("first");
+  EXPECT_THAT(units_in(Phase::Pending), ElementsAre("a"));
+  EXPECT_EQ(live(local_queue_key("q")).pending_workloads, 0);
+  set("a", "WaitingForReplacementPods", Truth::False, "PodsReady");
+  EXPECT_EQ(state("a"), "admitted");
+}
+
+TEST_F(Life, AQueueSaysWhyItIsNotActive) {
+  const Key cluster = key_of(Kind::ClusterQueue, "new");
+  const Key local = local_queue_key("new");
+  put(local_queue("new", "new"));
+  EXPECT_THAT(condition(local, "Active"), HasSubstr("False ClusterQueueDoesNotExist"));
+  put(cluster_queue("new").quota("g", "cpu", "1").check("gate"));
+  EXPECT_THAT(condition(local, "Active"), HasSubstr("False ClusterQueueIsInactive"));
+  EXPECT_THAT(condition(cluster, "Active"), HasSubstr("False FlavorNotFound"));
+  put(flavor("g"));
+  EXPECT_THAT(condition(cluster, "Active"), HasSubstr("False AdmissionCheckNotFound"));
+  put(admission_check("gate"));
+  EXPECT_THAT(condition(cluster, "Active"), HasSubstr("False AdmissionCheckInactive"));
+  activate_check("gate");
+  for (const Key& queue : {local, cluster}) {
+    EXPECT_THAT(condition(queue, "Active"), HasSubstr("True Ready"));
+    run({queue, op::Suspend{}});
+    EXPECT_THAT(condition(queue, "Active"), HasSubstr("False Stopped"));
+  }
+}
+
 TEST_F(Life, RecoveryIsTimedFromTheFailure) {
   configure({.wait_for_pods_ready = PodsReadySettings{.timeout = 1min, .recovery_timeout = 10s}});
   submit(unit("a").cpu(1));

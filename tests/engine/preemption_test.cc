@@ -260,6 +260,18 @@ TEST_F(FairSharingOn, TheSecondStrategyIsWhatLetsALargeVictimGo) {
   EXPECT_EQ(state("a0"), "evicting Preempted");
 }
 
+TEST_F(FairSharingOn, TheSecondStrategyAloneNeedsAShareBelowTheVictims) {
+  put(cohort("c").cpu(4));
+  given(cluster_queue("a").cpu(0).cohort("c"));
+  given(cluster_queue("b").cpu(0).cohort("c").reclaims());
+  configure({.fair_sharing = FairSharingSettings{{ShareStrategy::LessThanInitialShare}}});
+  submit_many("a", 1, 4);
+  submit(unit("as-large").in("b").cpu(4));
+  EXPECT_EQ(state("a0"), "admitted");
+  submit(unit("smaller").in("b").cpu(3));
+  EXPECT_EQ(state("a0"), "evicting Preempted");
+}
+
 TEST_F(FairSharingOn, NotBorrowingWhatOneAsksForComesBeforeALowerShare) {
   put(flavor("g"));
   put(cohort("c").with(
@@ -329,6 +341,25 @@ TEST_F(UsageSharing, TheQueueThatUsedLessGoesFirstWhateverThePriority) {
   events();
   finish("heavy");
   EXPECT_EQ(events()[1], "modest admitted");
+}
+
+TEST(UsageWeights, DecideWhoHasUsedLess) {
+  for (const auto& [weight, first] : {std::pair{"1", "after-gpu"}, {"10", "after-cpu"}}) {
+    World world;
+    world.configure({.admission_fair_sharing =
+                         AdmissionFairSharingSettings{1h, 1h, {{"gpu", Quantity{weight}}}}});
+    world.given(cluster_queue("q").cpu(4).quota("f", "gpu", "1").with([](ClusterQueueSpec& spec) {
+      spec.admission_scope = {AdmissionMode::UsageBasedAdmissionFairSharing};
+    }));
+    world.put(local_queue("other", "q"));
+    world.submit(unit("cpus").cpu(4));
+    world.submit(unit("gpus").in("other").request("gpu", "1"));
+    world.submit(unit("after-cpu").cpu(4));
+    world.submit(unit("after-gpu").in("other").cpu(4));
+    world.finish("gpus");
+    world.finish("cpus");
+    EXPECT_THAT(world.units_in(Phase::Admitted), ElementsAre(first));
+  }
 }
 
 TEST_F(UsageSharing, ConsumptionTakesAPenaltyThenFollowsUsageThenDecaysToRest) {

@@ -235,6 +235,11 @@ TEST_F(Offline, InterruptedWorkLeavesNothingThatLooksFinished) {
   EXPECT_TRUE(refused(storage::Store::open({fresh_}), Code::Invalid, "left unfinished"));
   must(storage::restore({backup_, fresh_}, now_));
   expect_copy(fresh_, head());
+
+  const std::string repaired = directory_ / "repaired";
+  const auto stop = [](std::string_view activity, auto) { return activity != "objects copied"; };
+  EXPECT_TRUE(refused(storage::repair(backup_, repaired, now_, stop), Code::Unavailable));
+  EXPECT_TRUE(refused(storage::open_read_only(repaired), Code::Invalid));
 }
 
 TEST_F(Offline, ARestoreRewindsToTheEndOfATransaction) {
@@ -286,6 +291,9 @@ TEST_F(Offline, AnExportComesBackExactly) {
   std::string header;
   std::getline(text, header);
   storage::Export exported = must(storage::read_export("file", header, text));
+  const auto stop = [](std::string_view activity, auto) { return activity != "objects written"; };
+  EXPECT_TRUE(refused(storage::import_objects(exported, fresh_, now_, stop), Code::Unavailable));
+  EXPECT_TRUE(refused(storage::open_read_only(fresh_), Code::Invalid, "left unfinished"));
   must(storage::import_objects(exported, fresh_, now_));
   expect_copy(fresh_, head());
 

@@ -8,15 +8,21 @@
 
 #include "tests/support/process.h"
 
+// For conditions that nothing announces.
 namespace sluice::test {
 
-// For a condition that nothing announces. Throws if it does not come to hold.
-inline void eventually(const std::string& what, const std::function<bool()>& holds) {
-  const auto deadline = std::chrono::steady_clock::now() + patience;
+[[nodiscard]] inline bool eventually(const std::function<bool()>& holds) {
+  const auto give_up = std::chrono::steady_clock::now() + patience;
   while (!holds()) {
-    if (std::chrono::steady_clock::now() > deadline) throw std::runtime_error("never: " + what);
+    if (std::chrono::steady_clock::now() > give_up) return false;
     std::this_thread::sleep_for(std::chrono::milliseconds(10));
   }
+  return true;
+}
+
+// For a story that cannot go on without it.
+inline void eventually(const std::string& what, const std::function<bool()>& holds) {
+  if (!eventually(holds)) throw std::runtime_error("never: " + what);
 }
 
 }  // namespace sluice::test

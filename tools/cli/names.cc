@@ -117,7 +117,8 @@ bool Selection::narrows() const {
 Result<Filter> Selection::filter(std::string_view kind_word) const {
   Filter wanted{.queue = queue};
   if (kind_word != "all") {
-    const Result<Kind> kind = parse_kind(kind_word);
+    Result<Kind> kind = parse_kind(kind_word);
+    if (!kind) kind.error().message += "; one unit is `unit NAME`";
     SLUICE_TRY(kind);
     wanted.kind = *kind;
   }

@@ -62,10 +62,14 @@ void read_kueue_labels(Job& job, const Cursor& labels, bool pods_give_class) {
   job.execution_seconds_max = labels.entry("kueue.x-k8s.io/max-exec-time-seconds").count();
   set_class_if_none(job, Kind::WorkloadPriorityClass,
                     labels.entry("kueue.x-k8s.io/priority-class").text());
-  if (!pods_give_class && queue.empty()) return;
   for (const Replicas& replicas : job.replicas) {
-    set_class_if_none(job, Kind::PriorityClass,
-                      replicas.pod["spec"]["priorityClassName"].quoted().text());
+    const Text name = replicas.pod["spec"]["priorityClassName"].quoted().text();
+    if (pods_give_class || !queue.empty()) {
+      set_class_if_none(job, Kind::PriorityClass, name);
+    } else if (!name.empty() && !job.priority && !job.priority_class) {
+      return Cursor(*job.source)["spec"].warn(
+          "the priorityClassName of its pods does not order the unit; name a class for the job");
+    }
   }
 }
 

@@ -129,8 +129,10 @@ Job joined(const Job& group, const std::vector<const Job*>& members) {
 void warn_of_missing_partner(const Job& job) {
   const Cursor root(*job.source);
   if (!job.is_pod_group && !job.group.empty()) {
-    root.warn(fmt::format("the PodGroup {} is not among these files, so its settings are ignored",
-                          quote(job.group)));
+    root.warn(
+        fmt::format("the PodGroup {} is not among these files, so its settings are ignored; "
+                    "if it was applied alone, delete its unit, or both will be charged",
+                    quote(job.group)));
   } else if (job.is_pod_group && !root["spec"]["minResources"]) {
     root.warn(
         "this PodGroup has no minResources and no job among these files, so it asks for nothing");

@@ -203,6 +203,10 @@ TEST_F(Watches, ASlowSubscriberDelaysNobodyAndIsToldWhenItsPlaceIsGone) {
   executor.run_until_idle();
   EXPECT_TRUE(slow.has_all_up_to(Revision{number(*slow.started) + 50}));
   EXPECT_EQ(slow.ended, Code::Expired);
+  Recorder resumed;
+  watch(resumed, {{}, slow.revisions.back()});
+  executor.run_until_idle();
+  EXPECT_EQ(resumed.ended, Code::Expired);
 }
 
 TEST_F(Watches, ResumingAtTheEdgeOfHistoryGivesTheDeletionOrExpires) {

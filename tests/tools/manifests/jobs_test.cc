@@ -57,6 +57,18 @@ std::string units_of(const std::string& text, const Options& options = {}) {
   return out.str();
 }
 
+TEST(Job, TakesTheMinimumOfEachTaskAndATimeLimit) {
+  const std::string group = "minMember: 2, minTaskMember: {main: 3}";
+  EXPECT_THAT(units_of(job_in_group("j") + pod_group(group)), HasSubstr("main=4/3"));
+  const File file = read_text("f",
+                              batch_job("name: j, labels: {kueue.x-k8s.io/queue-name: q, "
+                                        "kueue.x-k8s.io/max-exec-time-seconds: '90'}",
+                                        one_cpu),
+                              {})
+                        .value();
+  EXPECT_EQ(file.entries.at(0).object.spec_as<UnitSpec>().maximum_execution_time_seconds, 90);
+}
+
 TEST(Job, BecomesAUnit) {
   const std::string workers = "tfReplicaSpecs: {Worker: {replicas: 3, " + one_cpu + "}}";
   const std::vector<std::pair<std::string, const char*>> cases = {
@@ -107,6 +119,9 @@ TEST(Job, GetsAWarningOrAnErrorThatNamesTheSetting) {
        "; f:5: spec.networkTopology: has no equivalent in sluice and is ignored"},
       {batch_job("name: j, annotations: {kueue.x-k8s.io/elastic-job: 'true'}", one_cpu),
        "; f:4: metadata.annotations[kueue.x-k8s.io/elastic-job]: has no equivalent"},
+      {volcano_job("tasks: [{name: t, replicas: 1, template: {spec: {priorityClassName: high, "
+                   "containers: [{name: c}]}}}]"),
+       "spec: the priorityClassName of its pods does not order the unit"},
       {job_in_group("j"), "; f:2: the PodGroup \"g\" is not among these files"},
       {job_in_group("j") + pod_group("minMember: 5"), "is more than the 4 pods that the unit has"},
       {batch_job("name: j", "parallelism: many, " + one_cpu),
