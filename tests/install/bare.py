@@ -75,7 +75,7 @@ def bootstrap(path: Path) -> None:
     run("debootstrap", "--variant=minbase", "bookworm", path, mirrors[0])
     if proxy := os.environ.get("http_proxy", ""):
         (path / "etc/apt/apt.conf.d/90proxy").write_text(f'Acquire::http::Proxy "{proxy}";\n')
-    # With the security updates, as here: other headers would miss the compiler cache.
+    # With the security updates, which debootstrap leaves out.
     sources = output_of("apt-get", "indextargets", "--format", "deb $(REPO_URI) $(RELEASE) main",
                         "Origin: Debian", "Identifier: Packages").splitlines()
     (path / "etc/apt/sources.list").write_text("\n".join(sorted(set(sources))) + "\n")
