@@ -120,9 +120,16 @@ Result<Round> stage_backlog(client::Client& client, std::size_t units, std::size
   }));
   SLUICE_TRY(expect_queue(client, units, 2));
 
-  return [&client, all_the_room, running = units + 1](RoundCost& cost) mutable -> Result<> {
+  return [&client, all_the_room, resources,
+          running = units + 1](RoundCost& cost) mutable -> Result<> {
     SLUICE_TRY(timed(client, creation(small_unit(running + 1, all_the_room)), cost.submit_micros));
-    return finish_admitted(client, running++, cost);
+    if (resources == 1) return finish_admitted(client, running++, cost);
+    // The search may go on in slices after the answer, so the time runs until the admission.
+    const Stopwatch stopwatch;
+    SLUICE_TRY(client.perform({unit_key(running++), op::Finish{}}));
+    SLUICE_TRY(client.call(api::Wait{unit_key(running), Phase::Admitted, std::chrono::minutes(5)}));
+    cost.finish_micros.add(stopwatch.micros());
+    return {};
   };
 }
 
