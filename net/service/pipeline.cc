@@ -152,6 +152,8 @@ void Pipeline::advance() {
                       !congested_ && is_due();
        ++count) {
     std::vector<Change> changes = engine_->advance(now);
+    // It may have spent a whole budget on a search.
+    if (changes.empty()) return;
     record(changes, now.wall, {}, {});
   }
 }
