@@ -44,8 +44,8 @@ class Timer {
   Timer& operator=(const Timer&) = delete;
   ~Timer();
 
-  // Fires once, in a later turn, and never early. It replaces any earlier start. A delay is
-  // rounded up to milliseconds; with none, the loop looks for input once and does not sleep.
+  // Fires once, never early and never within this call. It replaces any earlier start. A delay is
+  // rounded up to milliseconds; with none, the loop does not sleep first.
   void start(Duration delay);
   void stop();
   bool running() const;

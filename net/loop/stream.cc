@@ -62,8 +62,13 @@ class Channel : public std::enable_shared_from_this<Channel> {
   void resume() {
     if (!std::exchange(paused_, false)) return;
     update_reading();
-    if (!closed_ && !unused_.empty())
-      loop_.deferred.emplace_back([self = self_] { self->offer({}); });
+    if (closed_ || (unused_.empty() && !ended_)) return;
+    offer_due_ = true;
+    loop_.deferred.emplace_back([self = self_] {
+      self->offer_due_ = false;
+      self->offer({});
+      self->tell_end();
+    });
   }
 
   void write(std::string_view bytes) {
@@ -182,16 +187,22 @@ class Channel : public std::enable_shared_from_this<Channel> {
       update_reading();
       if (finishing_) {
         flush();
-      } else {
-        handler_->on_end();
+      } else if (!offer_due_) {  // libuv may read in the very turn in which reading resumes.
+        tell_end();
       }
     } else if (size < 0 && size != UV_ENOBUFS) {
       close_and_tell();
     }
   }
 
+  bool takes_input() const { return !closed_ && !finishing_ && !paused_; }
+
+  void tell_end() {
+    if (ended_ && takes_input() && !std::exchange(end_told_, true)) handler_->on_end();
+  }
+
   void offer(std::string_view fresh) {
-    if (closed_ || finishing_ || paused_) return;
+    if (!takes_input()) return;
     if (unused_.empty()) {
       if (fresh.empty()) return;
       fresh.remove_prefix(handler_->on_data(fresh));
@@ -284,7 +295,9 @@ class Channel : public std::enable_shared_from_this<Channel> {
   bool paused_ = false;
   bool reading_ = false;
   bool had_its_turn_ = false;
+  bool offer_due_ = false;
   bool ended_ = false;
+  bool end_told_ = false;
   bool flush_due_ = false;
   bool congested_ = false;
   bool finishing_ = false;

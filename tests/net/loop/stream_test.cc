@@ -83,6 +83,22 @@ TEST_P(StreamTest, OffersUnusedBytesAgainAfterAPauseAndOnlyThenTheEnd) {
   EXPECT_THAT(heard, testing::ElementsAre("end"));
 }
 
+TEST_P(StreamTest, AnEndThatArrivesInTheTurnOfAResumeDoesNotOvertakeUnusedBytes) {
+  pause_on_data = true;
+  peer->send("one\ntwo\n");
+  loop.run();
+  loop.post([this] { loop.stop(); });  // A turn without input, so that the resume is seen first.
+  loop.run();
+  loop.post([this] { stream->resume(); });
+  shutdown(peer->descriptor(), SHUT_WR);
+  loop.run();
+  EXPECT_EQ(offered, "two\n");
+  EXPECT_TRUE(heard.empty());
+  stream->resume();
+  loop.run();
+  EXPECT_THAT(heard, testing::ElementsAre("end"));
+}
+
 TEST_P(StreamTest, AFloodIsReadOverSeveralTurnsAndToItsEnd) {
   const std::string flood(100'000, 'x');
   peer->send(flood);
