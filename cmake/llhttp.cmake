@@ -1,5 +1,6 @@
 # The target sluice_llhttp. Debian 12 has no libllhttp-dev, but node-llhttp holds the C sources.
-pkg_check_modules(libllhttp QUIET IMPORTED_TARGET libllhttp)
+# Before version 9, a packaged one may have been built without strict parsing.
+pkg_check_modules(libllhttp QUIET IMPORTED_TARGET libllhttp>=9)
 if(libllhttp_FOUND)
   add_library(sluice_llhttp ALIAS PkgConfig::libllhttp)
 else()

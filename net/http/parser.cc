@@ -72,6 +72,11 @@ struct Parser::State {
 
   static llhttp_settings_t make_settings() {
     llhttp_settings_t on{};
+    // Not at any byte: some clients follow a body with an empty line.
+    on.on_message_begin = [](llhttp_t* p) {
+      of(p).stage = Stage::Head;
+      return 0;
+    };
     on.on_url = [](llhttp_t* p, const char* at, std::size_t size) {
       of(p).message.target.append(at, size);
       return 0;
@@ -120,10 +125,9 @@ std::size_t Parser::feed(std::string_view bytes) {
   State& state = *state_;
   std::size_t used = 0;
   while (used < bytes.size() && state.stage < Stage::Complete) {
-    if (state.stage == Stage::Idle) state.stage = Stage::Head;
     std::string_view piece = bytes.substr(used);
     if (state.bounded) {
-      const bool in_head = state.stage == Stage::Head;
+      const bool in_head = state.stage < Stage::Body;
       piece = piece.substr(
           0, (in_head ? limits::http_head_bytes_max : framed_bytes_max) - state.bytes_read);
       if (piece.empty()) {

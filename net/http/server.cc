@@ -102,7 +102,7 @@ class Server::Connection final : public Stream::Handler, public Responder {
       refuse(parser_.refusal());
     } else if (const auto refusal = body_begins ? handler().screen(request) : std::nullopt) {
       refuse(*refusal);
-    } else {
+    } else if (parser_.stage() != Stage::Idle) {
       if (before == Stage::Idle) timer_.start(options().request_time_max);
       if (body_begins && !request.is_http_1_0 &&
           lower_case(request.header("expect")) == "100-continue") {

@@ -125,6 +125,13 @@ TEST_F(HttpServer, ClosesAnIdleConnection) {
   EXPECT_TRUE(is_closed(*connect()));
 }
 
+TEST_F(HttpServer, AnEmptyLineAfterARequestBeginsNoOther) {
+  start({.request_time_max = 20ms, .idle_time_max = 2s});
+  const auto client = connect();
+  EXPECT_EQ(client->call(format_request("PUT", "/a", "", "b") + "\r\n")->body, "/ab");
+  EXPECT_TRUE(is_closed(*client));
+}
+
 TEST_F(HttpServer, BoundsConnectionsAndUnfinishedBodies) {
   start({.connections_max = 1, .receiving_bytes_max = 4});
   const auto first = connect();
