@@ -289,6 +289,21 @@ TEST_F(Tls, AMountedSecretIsTakenUpWhenItsLinkMoves) {
   EXPECT_EQ(follower.await_end(), Code::Unauthenticated);
 }
 
+TEST_F(Tls, ChangesAreStillSeenAfterTheirDirectoryWasReplaced) {
+  namespace fs = std::filesystem;
+  const fs::path secrets = fs::path(server.secrets / "access.yaml").parent_path();
+  const TemporaryDirectory aside;
+  Follower by_certificate(must(server.connect(holding(server.authority.issue("robot.example")))));
+  Follower by_token(server.connect_as("operator"));
+  fs::copy(secrets, aside / "new");
+  save_secret(aside / "new/access.yaml", "identities:\n" + operator_entry);
+  fs::rename(secrets, aside / "old");
+  fs::rename(aside / "new", secrets);
+  EXPECT_EQ(by_certificate.await_end(), Code::Unauthenticated);
+  server.write_access(robot_entry);
+  EXPECT_EQ(by_token.await_end(), Code::Unauthenticated);
+}
+
 TEST_F(Tls, TheCommandLineTakesItsFilesFromOptionsOrVariables) {
   const client::Credentials robot = holding(server.authority.issue("robot.example"));
   const ProcessOptions variables{

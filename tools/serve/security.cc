@@ -70,23 +70,13 @@ Security::Security(Loop& loop, service::Service& service, const SecurityOptions&
 
 Result<> Security::start() {
   // First, so that no change falls between the reading and the watching.
-  std::optional<Error> unwatched;
-  for (const std::string* path :
-       {&options_.access, &options_.certificate, &options_.key, &options_.client_authorities}) {
-    if (path->empty()) continue;
-    auto watch = FileWatch::open(loop_, *path, [this] { look_soon(); });
-    if (watch) {
-      watches_.push_back(*std::move(watch));
-    } else {
-      unwatched = watch.error();
-    }
-  }
+  const Result<> watched = watch_files();
   tried_ = read();
   if (!options_.access.empty()) SLUICE_TRY(load_access(tried_.access));
   if (options_.uses_tls()) SLUICE_TRY(load_tls(tried_.tls));
 
   const auto warn = [](const std::string& text) { write_log(service::Severity::Warning, text); };
-  if (unwatched) warn(unwatched->message + "; send SIGHUP after a change");
+  if (!watched) warn(watched.error().message + "; send SIGHUP after a change");
   for (const std::string* secret : {&options_.access, &options_.key}) {
     if (is_readable_by_all(*secret)) warn(*secret + " should not be readable by every user");
   }
@@ -94,6 +84,22 @@ Result<> Security::start() {
 }
 
 ListenOptions Security::for_tcp() { return {.tls = acceptor_ ? &*acceptor_ : nullptr}; }
+
+Result<> Security::watch_files() {
+  Result<> all_watched;
+  const auto replaced = std::exchange(watches_, {});  // Until the new ones stand.
+  for (const std::string* path :
+       {&options_.access, &options_.certificate, &options_.key, &options_.client_authorities}) {
+    if (path->empty()) continue;
+    auto watch = FileWatch::open(loop_, *path, [this] { look_soon(); });
+    if (watch) {
+      watches_.push_back(*std::move(watch));
+    } else {
+      all_watched = tl::unexpected(watch.error());
+    }
+  }
+  return all_watched;
+}
 
 Security::Reading Security::read() const {
   return {tls::read_file(options_.access),
@@ -132,6 +138,8 @@ void Security::look_soon() {
 }
 
 void Security::look() {
+  // A watch stays with its directory, which may have been replaced or be missing for now.
+  if (!watch_files()) look_soon();
   Reading reading = read();
   if (reading == tried_ || reading == unsettled_) {
     unsettled_.reset();

@@ -50,6 +50,7 @@ class Security {
     bool operator==(const Reading&) const = default;
   };
 
+  Result<> watch_files();
   Reading read() const;
   Result<> load_access(const Result<tls::File>& file);
   Result<> load_tls(const Result<tls::Files>& files);
