@@ -16,6 +16,8 @@ namespace {
 // A shorter log would make a table file of every few commits.
 constexpr std::uint64_t log_bytes_min = 256 * limits::kib;
 
+constexpr std::ptrdiff_t small_entry_files_max = 16;
+
 // For a table file that it cannot open, RocksDB blames the manifest that lists it.
 Error with_bad_file_named(Error error, const Directory& directory,
                           const rocksdb::DBOptions& options) {
@@ -37,6 +39,19 @@ Error with_bad_file_named(Error error, const Directory& directory,
     }
   }
   return error;
+}
+
+// Beside a writer, RocksDB silently goes back to an older state if a table file is lost. Its other
+// way of reading is strict. A race with the writer fails that too, but never twice on one file.
+Result<> require_listed_files(const Directory& directory) {
+  const auto blame = [&]() -> std::optional<Error> {
+    const auto opened = Database::open(directory, Database::Access::ReadTorn);
+    if (opened || opened.error().message.find(".sst") == std::string::npos) return std::nullopt;
+    return opened.error();
+  };
+  const std::optional<Error> first = blame();
+  if (first && first == blame()) return tl::unexpected(*first);
+  return {};
 }
 
 }  // namespace
@@ -105,7 +120,17 @@ struct Database::Parts {
   Result<> flush(Table table, bool wait) {
     rocksdb::FlushOptions options;
     options.wait = wait;
-    return change([&] { return db->Flush(options, handle(table)); });
+    return change([&] {
+      const rocksdb::Status status = db->Flush(options, handle(table));
+      // It means that writes are stalled until flushes that are under way have ended.
+      return !wait && status.IsTryAgain() ? rocksdb::Status::OK() : status;
+    });
+  }
+
+  Result<> rewrite(Table table, const rocksdb::Slice* first, const rocksdb::Slice* last) {
+    rocksdb::CompactRangeOptions options;
+    options.bottommost_level_compaction = rocksdb::BottommostLevelCompaction::kForceOptimized;
+    return change([&] { return db->CompactRange(options, handle(table), first, last); });
   }
 
   std::vector<rocksdb::SstFileMetaData> files(Table table) const {
@@ -125,6 +150,14 @@ Database::Batch::~Batch() = default;
 
 void Database::Batch::put(Table table, std::string_view key, std::string_view value) {
   SLUICE_CHECK(batch_->Put(database_.parts_->handle(table), key, value).ok());
+}
+
+void Database::Batch::put(Table table, std::string_view key,
+                          const std::array<std::string_view, 3>& pieces) {
+  const rocksdb::Slice whole_key(key);
+  const std::array<rocksdb::Slice, 3> value{pieces[0], pieces[1], pieces[2]};
+  SLUICE_CHECK(
+      batch_->Put(database_.parts_->handle(table), {&whole_key, 1}, {value.data(), 3}).ok());
 }
 
 void Database::Batch::erase(Table table, std::string_view key) {
@@ -225,6 +258,16 @@ Result<> Database::drop_entries_through(std::string_view key) {
   });
 }
 
+Result<> Database::merge_small_entry_files() {
+  std::vector<rocksdb::SstFileMetaData> files = parts_->files(Table::Journal);
+  std::ranges::sort(files, std::greater(), &rocksdb::SstFileMetaData::smallestkey);
+  const auto large = std::ranges::find_if(
+      files, [](const auto& file) { return file.size > journal_file_bytes / 2; });
+  if (large - files.begin() < small_entry_files_max) return {};
+  const rocksdb::Slice first(std::prev(large)->smallestkey);
+  return parts_->rewrite(Table::Journal, &first, nullptr);
+}
+
 Result<> Database::compact(std::string_view key) {
   SLUICE_TRY(drop_entries_through(key));
   SLUICE_TRY(flush(Table::Base));
@@ -241,15 +284,10 @@ Result<> Database::compact(std::string_view key) {
   }
   SLUICE_TRY(batch.write_synced());
 
-  rocksdb::CompactRangeOptions options;
-  options.bottommost_level_compaction = rocksdb::BottommostLevelCompaction::kForceOptimized;
   const rocksdb::Slice end(key);
   for (const Table table : {Table::Journal, Table::Current, Table::Base}) {
     SLUICE_TRY(flush(table));
-    SLUICE_TRY(parts_->change([&] {
-      return parts_->db->CompactRange(options, parts_->handle(table), nullptr,
-                                      table == Table::Journal ? &end : nullptr);
-    }));
+    SLUICE_TRY(parts_->rewrite(table, nullptr, table == Table::Journal ? &end : nullptr));
   }
   return {};
 }
@@ -262,7 +300,9 @@ std::uint64_t Database::file_bytes(Table table) const {
 
 Result<> Database::verify_checksums() {
   if (!parts_->beside_writer) return to_result(parts_->db->VerifyChecksum());
-  // That would open each file anew, and a writer may have deleted it. Cursors have it open.
+  SLUICE_TRY(require_listed_files(parts_->directory));
+  // VerifyChecksum() would open each file anew, and a writer may have deleted it. Cursors have it
+  // open.
   auto all = cursors();
   SLUICE_TRY(all);
   for (Cursor* table : {&all->journal, &all->current, &all->base}) {

@@ -65,6 +65,7 @@ class Database {
     ~Batch();
 
     void put(Table table, std::string_view key, std::string_view value);
+    void put(Table table, std::string_view key, const std::array<std::string_view, 3>& pieces);
     void erase(Table table, std::string_view key);
     std::size_t count() const;
     std::size_t bytes() const;
@@ -78,7 +79,7 @@ class Database {
     std::unique_ptr<rocksdb::WriteBatch> batch_;
   };
 
-  // A writer keeps its log so short that `recovery_bytes` of free space are enough to open it
+  // A writer flushes its log so early that `recovery_bytes` of free space are enough to open it
   // again. Zero sets no such bound.
   static Result<std::unique_ptr<Database>> open(const Directory& directory, Access access,
                                                 std::uint64_t recovery_bytes = 0);
@@ -94,6 +95,8 @@ class Database {
   // Deletes the journal's files that hold nothing after `key`. It writes no tombstone, which would
   // make RocksDB rewrite the journal; readers must ignore what is left up to `key`.
   Result<> drop_entries_through(std::string_view key);
+  // Each close leaves a file of the journal, and a reader holds them all open.
+  Result<> merge_small_entry_files();
   // Deletes exactly those entries, and rewrites every table to its least size.
   Result<> compact(std::string_view key);
 

@@ -54,18 +54,24 @@ Revision creation_of_id(std::string_view id) {
   return Revision{ByteReader(id.substr(id.size() - sizeof(Revision))).sorted()};
 }
 
-Result<ObjectPtr> decode_object(const ObjectRecords& records, codec::RecordDecoder& decoder) {
-  auto whole = decoder.decode(records.whole);
-  SLUICE_TRY(whole);
-  std::optional<Object> earlier;
-  if (!records.status.empty()) {
-    earlier = std::move(whole->object);
-    whole = decoder.decode(records.status);
-    SLUICE_TRY(whole);
-  }
-  auto change = codec::to_change(std::move(*whole), earlier ? &*earlier : nullptr);
-  SLUICE_TRY(change);
-  return std::move(change->object);
+Result<ObjectPtr> decode_object(std::string_view whole, std::string_view status,
+                                codec::RecordDecoder& decoder) {
+  const auto object_of = [](codec::Record& record, const Object* earlier) {
+    return codec::to_change(std::move(record), earlier).map([](Change change) {
+      return std::move(change.object);
+    });
+  };
+  auto first = decoder.decode(whole);
+  SLUICE_TRY(first);
+  if (status.empty()) return object_of(*first, nullptr);
+  auto last = decoder.decode(status);
+  SLUICE_TRY(last);
+  return object_of(*last, first->has_definition ? &first->object : nullptr);
+}
+
+Result<> require_digest(const JournalPosition& position, std::uint64_t digest) {
+  if (digest == position.digest) return {};
+  return fail(Code::Damaged, "the table of objects does not agree with the journal");
 }
 
 Result<> Fold::add(const Entry& entry) {
@@ -112,13 +118,11 @@ void write_rows(Database::Batch& batch, Table table, std::string_view id,
     batch.erase(Table::Current, key);
     if (!object.created) batch.erase(table, key);
   } else {
-    std::string value;
-    value.reserve(sizeof object.revision + object.whole.size() + object.status.size());
-    append_value(value, object.revision);
-    value.append(object.whole).append(object.status);
+    std::string revision;
+    append_value(revision, object.revision);
     // A status row that a new definition makes stale stays, and loses by its revision.
     if (object.whole.empty() && !object.deleted()) key.back() = status_part;
-    batch.put(table, key, value);
+    batch.put(table, key, {revision, object.whole, object.status});
   }
   if (object.deleted() && !object.created) {
     key.back() = status_part;

@@ -31,8 +31,16 @@ struct ObjectRecords {
   bool deleted() const { return whole.empty() && status.empty(); }
 };
 
-// Requires that it is not deleted.
-Result<ObjectPtr> decode_object(const ObjectRecords& records, codec::RecordDecoder& decoder);
+// From the two records of one that is not deleted.
+Result<ObjectPtr> decode_object(std::string_view whole, std::string_view status,
+                                codec::RecordDecoder& decoder);
+inline Result<ObjectPtr> decode_object(const ObjectRecords& records,
+                                       codec::RecordDecoder& decoder) {
+  return decode_object(records.whole, records.status, decoder);
+}
+
+// Damaged unless that is the sum over all objects at the position.
+Result<> require_digest(const JournalPosition& position, std::uint64_t digest);
 
 // The sum of some consecutive commits: for each object, what a table lacks to catch up with them.
 class Fold {

@@ -170,10 +170,10 @@ Result<> Snapshot::scan(const Filter& filter, Revision at,
     SLUICE_TRY(visit(std::move(*object)));
   }
   const JournalPosition& known = at == head() ? parts_->head : parts_->floor;
-  if (at == known.revision && filter == Filter{} && digest != known.digest) {
-    return explained({Code::Damaged, "the table of objects does not agree with the journal"});
-  }
-  return {};
+  if (at != known.revision || filter != Filter{}) return {};
+  return require_digest(known, digest).map_error([&](const Error& error) {
+    return parts_->directory.explained(error);
+  });
 }
 
 Result<ObjectPage> Snapshot::page(const Filter& filter, Revision at, const std::optional<Key>& from,

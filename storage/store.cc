@@ -39,6 +39,7 @@ struct Store::Parts {
   Directory directory;
   DirectoryLock lock;
   Uid id;
+  bool is_backup;
   Retention retention;
   std::unique_ptr<Reserve> reserve;
   std::shared_ptr<Database> database;
@@ -241,7 +242,7 @@ Result<std::unique_ptr<Store>> Store::open(const StoreOptions& options) {
     auto lock = directory.lock();
     SLUICE_TRY(lock);
     std::unique_ptr<Parts> parts(
-        new Parts{directory, std::move(*lock), identity->id, options.retention});
+        new Parts{directory, std::move(*lock), identity->id, identity->backup, options.retention});
     SLUICE_TRY(parts->recover(options));
     auto store = std::make_unique<Store>(std::move(parts));
     SLUICE_TRY(store->write_mark());
@@ -257,11 +258,6 @@ Store::~Store() = default;
 Uid Store::id() const { return parts_->id; }
 JournalPosition Store::head() const { return parts_->read().head; }
 JournalPosition Store::floor() const { return parts_->read().floor; }
-
-Result<> Store::append(const Commit& commit) {
-  const std::string entry = commit.encode(head());
-  return append(std::span(&entry, 1));
-}
 
 Result<> Store::append(std::span<const std::string> entries) {
   const std::scoped_lock guard(parts_->appending);
@@ -336,7 +332,9 @@ Result<> Store::close() {
   for (const Table table : {Table::Journal, Table::Current, Table::Base}) {
     SLUICE_TRY(parts_->explained(parts_->database->flush(table)));
   }
-  return {};
+  // A backup is closed after each run, and is never trimmed.
+  return parts_->is_backup ? parts_->explained(parts_->database->merge_small_entry_files())
+                           : Result<>();
 }
 
 }  // namespace sluice::storage

@@ -60,11 +60,8 @@ class Store {
   JournalPosition head() const;  // Everything up to here is durable.
   JournalPosition floor() const;
 
-  // Writes the whole commit or none of it, with one sync. Requires that it follows the head. An
-  // error is OutcomeUnknown.
-  Result<> append(const Commit& commit);
-  // The same for results of Commit::encode, which another node may have made. Damaged, with nothing
-  // written, if one is no entry or does not follow the one before.
+  // Writes results of Commit::encode, all or none, with one sync. Damaged, with nothing written, if
+  // one is no entry or does not follow the one before. Any other error is OutcomeUnknown.
   Result<> append(std::span<const std::string> entries);
 
   // The store as it is now. Keep it for one read, since it holds on to memory and files.

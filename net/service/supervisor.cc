@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "net/service/loading.h"
 #include "net/service/parts.h"
+#include "storage/loading.h"
 
 namespace sluice::service {
 namespace {
@@ -50,7 +50,13 @@ Result<Supervisor::Loaded> Supervisor::open_and_load() const {
   SLUICE_TRY(snapshot);
   auto engine = std::make_unique<Engine>(
       EngineOptions{.store_id = (*store)->id(), .objects_max = options_.objects_max});
-  SLUICE_TRY(load_engine(*snapshot, *engine, [this] { return parts_.workers.winding_down(); }));
+  const auto file = [&](ObjectPtr object) -> Result<> {
+    if (parts_.workers.winding_down()) return sluice::fail(Code::Unavailable, "interrupted");
+    engine->put({.object = std::move(object)});
+    return {};
+  };
+  SLUICE_TRY(storage::load_objects(*snapshot, file));
+  engine->skip_to(snapshot->head());
   return Loaded{std::move(*store), std::move(engine)};
 }
 

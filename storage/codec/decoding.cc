@@ -41,11 +41,11 @@ void copy_bytes(void* to, const void* from, std::size_t size) {
 // What an older writer's struct has no room for is zero.
 std::uint64_t load_bits(kj::ArrayPtr<const capnp::byte> data, std::uint32_t position,
                         std::uint32_t bits) {
-  if (position + bits > data.size() * 8) return 0;
-  if (bits == 1) return (data[position / 8] >> (position % 8)) & 1U;
-  std::uint64_t value = 0;
-  copy_bytes(&value, data.begin() + position / 8, bits / 8);
-  return value;
+  // No number crosses the end of a word.
+  std::uint64_t word = 0;
+  const std::size_t start = position / 64 * sizeof word;
+  if (start + sizeof word <= data.size()) std::memcpy(&word, data.begin() + start, sizeof word);
+  return (word >> (position % 64)) & (~std::uint64_t{0} >> (64 - bits));
 }
 
 Decimal read_decimal(schema::Decimal::Reader in) {
@@ -71,8 +71,12 @@ class SlotReader {
     return load_bits(data_, slot.tag_position, tag_bits);
   }
 
-  void read(const Slot& slot, void* value) {
-    if (slot.bits == 0 && is_null(slot)) return;
+  [[gnu::always_inline]] void read(const Slot& slot, void* value) {
+    if (slot.bits != 0 || !is_null(slot)) read_present(slot, value);
+  }
+
+ private:
+  void read_present(const Slot& slot, void* value) {
     decoding_.path_.push(slot.property->name);
     if (slot.bits != 0) {
       read_number(slot, value);
@@ -83,7 +87,6 @@ class SlotReader {
     decoding_.path_.pop();
   }
 
- private:
   // Most pointers are null, and asking the library costs a call for each. They follow the data.
   bool is_null(const Slot& slot) const {
     if (slot.shape == Shape::Nothing || slot.position >= pointers_.size()) return true;

@@ -89,7 +89,7 @@ void StoreTest::end_transaction(const storage::Origin& origin,
 
 Result<> StoreTest::try_commit() {
   end_transaction();
-  Result<> appended = store_->append(commit_);
+  Result<> appended = store_->append(std::array{commit_.encode(store_->head())});
   commit_.clear();
   return appended;
 }

@@ -108,6 +108,17 @@ TEST_F(Offline, ReadingIsSoundWhileAServerReplacesItsFiles) {
   reader.join();
 }
 
+TEST_F(Offline, BesideAServerVerifyNamesALostTableFile) {
+  commit_random(10);
+  stop();
+  open();
+  commit_random(10);
+  must(store_->close());  // It flushes every table, and keeps the lock.
+  const std::string newest = database_files(".sst").back();
+  std::filesystem::remove(newest);
+  EXPECT_NE(findings_in(data()).find(newest + " is missing"), std::string::npos);
+}
+
 TEST_F(Offline, WritingRefusesAStoreInUseAndATargetThatIsNotEmpty) {
   commit_random(1);
   must(back_up());
@@ -196,6 +207,18 @@ TEST_F(Offline, ALaterBackupCopiesOnlyTheNewCommits) {
   EXPECT_EQ(must(back_up()).bytes, store_->head().bytes - bytes_before);
   EXPECT_EQ(must(back_up()).bytes, 0U);
   expect_all_kept(read(backup_));
+  expect_copy(backup_, head());
+}
+
+TEST_F(Offline, ABackupThatRunsOftenDoesNotGainAFileEachTime) {
+  constexpr int runs = 60;
+  for (int run = 0; run < runs; ++run) {
+    commit_random(1);
+    must(back_up());
+  }
+  const auto is_table = [](const auto& file) { return file.path().extension() == ".sst"; };
+  EXPECT_LT(std::ranges::count_if(std::filesystem::recursive_directory_iterator(backup_), is_table),
+            runs / 2 + 5);
   expect_copy(backup_, head());
 }
 

@@ -85,7 +85,7 @@ class Usage : public StoreTest {
   }
 
   void sync() {
-    if (!open_.empty()) must(store_->append(open_));
+    if (!open_.empty()) must(store_->append(std::array{open_.encode(store_->head())}));
     open_.clear();
   }
 

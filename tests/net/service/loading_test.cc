@@ -1,4 +1,4 @@
-#include "net/service/loading.h"
+#include "storage/loading.h"
 
 #include "tests/net/service/fixture.h"
 
@@ -14,10 +14,9 @@ TEST_F(Loading, ALargeStoreIsFiledWholeAndInOrderOrNotAtAll) {
   {
     const auto store = storage::Store::open(store_options).value();
     storage::Snapshot snapshot = store->snapshot().value();
-    Engine engine({.store_id = store->id()});
-    // Just after the second thread has been given its first load.
-    int asked = 0;
-    const Result<> loaded = service::load_engine(snapshot, engine, [&] { return ++asked > 8200; });
+    // At the first object, while other threads are decoding.
+    const Result<> loaded = storage::load_objects(
+        snapshot, [](const ObjectPtr&) -> Result<> { return fail(Code::Unavailable, "stop"); });
     ASSERT_FALSE(loaded);
     EXPECT_EQ(loaded.error().code, Code::Unavailable);
   }
