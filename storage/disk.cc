@@ -3,9 +3,12 @@
 #include <rocksdb/env.h>
 #include <rocksdb/file_system.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <filesystem>
+#include <tuple>
 
 namespace sluice::storage {
 namespace {
@@ -31,6 +34,24 @@ Result<> remove_tree(const Disk& disk, const std::string& path) {
   return to_result(disk.env()->DeleteDir(path));
 }
 
+class RealFiles : public rocksdb::FileSystemWrapper {
+ public:
+  RealFiles() : FileSystemWrapper(rocksdb::FileSystem::Default()) {}
+  const char* Name() const override { return "RealFiles"; }
+
+  // RocksDB takes the preferred size of a transfer for that of a block, and on FUSE they differ.
+  rocksdb::IOStatus GetFreeSpace(const std::string& path, const rocksdb::IOOptions& /*options*/,
+                                 std::uint64_t* bytes,
+                                 rocksdb::IODebugContext* /*debug*/) override {
+    struct statvfs volume {};
+    if (::statvfs(path.c_str(), &volume) != 0) {
+      return rocksdb::IOStatus::IOError(path, std::generic_category().message(errno));
+    }
+    *bytes = volume.f_frsize * (::geteuid() == 0 ? volume.f_bfree : volume.f_bavail);
+    return rocksdb::IOStatus::OK();
+  }
+};
+
 }  // namespace
 
 tl::unexpected<Error> failure(const rocksdb::Status& status) {
@@ -49,7 +70,17 @@ Result<> to_result(const rocksdb::Status& status) {
 }
 
 std::shared_ptr<Disk> Disk::real() {
-  return std::make_shared<Disk>(rocksdb::NewCompositeEnv(rocksdb::FileSystem::Default()));
+  return std::make_shared<Disk>(rocksdb::NewCompositeEnv(std::make_shared<RealFiles>()));
+}
+
+void Disk::put_requests_first() {
+  // On Linux this affects the calling thread alone. RocksDB's own "low" is the lowest there is, and
+  // would let other programs starve the flushes.
+  const auto give_way = [](void* /*unused*/) { std::ignore = ::nice(10); };
+  for (const auto pool : {rocksdb::Env::HIGH, rocksdb::Env::LOW}) {
+    rocksdb::Env::Default()->IncBackgroundThreadsIfNeeded(1, pool);
+    rocksdb::Env::Default()->Schedule(give_way, nullptr, pool);
+  }
 }
 
 Disk::Disk(std::shared_ptr<rocksdb::Env> env)

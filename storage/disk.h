@@ -27,6 +27,10 @@ class Disk {
   static std::shared_ptr<Disk> real();
   explicit Disk(std::shared_ptr<rocksdb::Env> env);
 
+  // Lowers the priority of the process's two threads that flush and compact real stores. On a
+  // machine with few cores they would otherwise hold up requests for tens of milliseconds.
+  static void put_requests_first();
+
   rocksdb::Env* env() const { return env_.get(); }
 
   // Whether `path` is the directory or lies below it, whatever links lead there.

@@ -44,20 +44,21 @@ rocksdb::ColumnFamilyOptions common_table_settings(std::size_t write_buffer_byte
 
 // Its keys only rise, so each file moves to the last level as it is and is never rewritten.
 rocksdb::ColumnFamilyOptions journal_settings() {
-  rocksdb::ColumnFamilyOptions options = common_table_settings(16 * limits::mib);
+  rocksdb::ColumnFamilyOptions options = common_table_settings(journal_file_bytes);
   options.compression = rocksdb::kNoCompression;
   options.num_levels = 2;
   options.level0_file_num_compaction_trigger = 1;
-  options.target_file_size_base = 16 * limits::mib;
+  options.target_file_size_base = journal_file_bytes;
   return options;
 }
 
 // Written all the time and seldom read, which suits the style that rewrites least.
-rocksdb::ColumnFamilyOptions object_table_settings(std::size_t write_buffer_bytes) {
+rocksdb::ColumnFamilyOptions object_table_settings(std::size_t write_buffer_bytes, int runs_max) {
   rocksdb::ColumnFamilyOptions options = common_table_settings(write_buffer_bytes);
   options.compression = rocksdb::kLZ4Compression;
   options.compaction_style = rocksdb::kCompactionStyleUniversal;
-  options.level0_file_num_compaction_trigger = 8;
+  options.level0_file_num_compaction_trigger = runs_max;
+  options.compaction_options_universal.min_merge_width = runs_max / 2;
   return options;
 }
 
@@ -80,6 +81,9 @@ rocksdb::DBOptions database_settings(const Disk& disk, Database::Access access) 
                                   ? rocksdb::WALRecoveryMode::kPointInTimeRecovery
                                   : rocksdb::WALRecoveryMode::kTolerateCorruptedTailRecords;
   options.max_total_wal_size = 24 * limits::mib;
+  options.bytes_per_sync =
+      limits::mib;                  // So that no commit's sync waits behind a whole table file.
+  options.max_background_jobs = 2;  // One flush and one compaction; see Disk.
   options.max_manifest_file_size = 4 * limits::mib;
   options.manifest_preallocation_size = 0;  // Each start makes one, perhaps on a full disk.
   options.avoid_flush_during_shutdown = true;
@@ -95,8 +99,9 @@ rocksdb::DBOptions database_settings(const Disk& disk, Database::Access access) 
 std::vector<rocksdb::ColumnFamilyDescriptor> table_settings() {
   // The journal is the default family, so that repair knows its entries without the manifest.
   return {{rocksdb::kDefaultColumnFamilyName, journal_settings()},
-          {"current", object_table_settings(32 * limits::mib)},
-          {"base", object_table_settings(16 * limits::mib)}};
+          {"current", object_table_settings(32 * limits::mib, 16)},
+          // Reads of the past look up single rows here, and each look-up reads every run.
+          {"base", object_table_settings(16 * limits::mib, 8)}};
 }
 
 }  // namespace sluice::storage

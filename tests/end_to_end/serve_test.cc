@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -8,6 +9,7 @@
 
 #include "net/client/client.h"
 #include "tests/support/builders.h"
+#include "tests/support/eventually.h"
 #include "tests/support/server.h"
 
 namespace sluice::test {
@@ -158,6 +160,23 @@ TEST(Serve, KeepsControlCharactersOutOfItsLog) {
   EXPECT_THAT(server.await_err(" ready "), HasSubstr("a\\x1b[2J\\n{}b"));
   server.signal(SIGINT);
   EXPECT_EQ(server.wait().code, 0);
+}
+
+TEST(Serve, FlushesAndCompactionsGiveWayToRequests) {
+  const int own = getpriority(PRIO_PROCESS, 0);
+  if (own > 0) GTEST_SKIP() << "it needs room to lower a priority";
+  Server server;
+  const std::string tasks = "/proc/" + std::to_string(server.process().pid()) + "/task";
+  const auto niceness_of = [&](std::string_view name) {
+    std::vector<int> found;
+    for (const auto& task : std::filesystem::directory_iterator(tasks)) {
+      if (!read_file(task.path() / "comm").starts_with(name)) continue;
+      found.push_back(getpriority(PRIO_PROCESS, std::stoi(task.path().filename())) - own);
+    }
+    return found;
+  };
+  EXPECT_TRUE(eventually([&] { return niceness_of("rocksdb:") == std::vector{10, 10}; }));
+  EXPECT_THAT(niceness_of("commit"), testing::Each(0));
 }
 
 // How often the server's threads have slept, and when each of its files was last written.

@@ -1,18 +1,20 @@
 #include "tools/serve/loop_executor.h"
 
 #include <pthread.h>
+#include <unistd.h>
 
 #include <condition_variable>
 #include <deque>
 #include <mutex>
 #include <thread>
+#include <tuple>
 #include <utility>
 
 namespace sluice {
 
 class LoopExecutor::LaneThread {
  public:
-  LaneThread(Loop& loop, Lane lane) : loop_(loop), thread_([this] { work(); }) {
+  LaneThread(Loop& loop, Lane lane) : loop_(loop), thread_([this, lane] { work(lane); }) {
     constexpr std::array<const char*, lane_count> names{"commit", "upkeep", "read", "backup",
                                                         "lookahead"};
     pthread_setname_np(thread_.native_handle(), names[static_cast<std::size_t>(lane)]);
@@ -47,7 +49,9 @@ class LoopExecutor::LaneThread {
     return job;
   }
 
-  void work() {
+  void work(Lane lane) {
+    // Folding gives way to requests, but not far, since a commit may have to wait for its write.
+    if (lane == Lane::Upkeep) std::ignore = ::nice(5);
     for (Job job = take(); job.work; job = take()) {
       std::exchange(job.work, nullptr)();
       loop_.post(std::move(job.done));
@@ -61,8 +65,8 @@ class LoopExecutor::LaneThread {
   std::thread thread_;
 };
 
-// The loop runs timers before it looks for input, and posted tasks along with the input. Posting
-// lets a renewal that has already arrived be read before its lease is judged.
+// The loop runs timers before it looks for input, and posted tasks amid the input. So what a posted
+// task defers, such as judging a lease, comes after a renewal that has already arrived.
 LoopExecutor::LoopExecutor(Loop& loop)
     : loop_(loop), timer_(loop, [this] { loop_.post(std::move(timer_task_)); }) {}
 

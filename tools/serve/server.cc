@@ -10,6 +10,7 @@
 #include "net/monitor/door.h"
 #include "net/native/door.h"
 #include "net/service/service.h"
+#include "storage/disk.h"
 #include "storage/restore.h"
 #include "tools/serve/config.h"
 #include "tools/serve/log.h"
@@ -25,6 +26,7 @@ void prepare_process() {
   // Passing a limit on file size is a failed write like any other.
   std::signal(SIGXFSZ, SIG_IGN);
   allow_all_descriptors();
+  storage::Disk::put_requests_first();
 }
 
 Result<std::unique_ptr<storage::Store>> open_alone(const storage::StoreOptions& options) {
@@ -191,6 +193,7 @@ class ServerProcess {
   Loop loop_;
   Signal terminate_{loop_, SIGTERM, [this] { on_signal("SIGTERM"); }};
   Signal interrupt_{loop_, SIGINT, [this] { on_signal("SIGINT"); }};
+  Signal hang_up_{loop_, SIGHUP, [] {}};  // Without a handler it would end a shutdown.
   std::unique_ptr<cluster::Node> node_ = make_node();
   LoopExecutor executor_{loop_};
   service::Service service_{executor_, service_options()};
