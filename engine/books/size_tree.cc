@@ -31,6 +31,11 @@ struct SizeTree::Node {
            std::ranges::equal(sizes(), other.sizes());
   }
 
+  void lower_least_to(std::span<const Amount> others) {
+    std::ranges::transform(least(), others, least().begin(),
+                           [](Amount a, Amount b) { return std::min(a, b); });
+  }
+
   void summarize() {
     std::ranges::copy(sizes(), least().begin());
     first_below = left ? left->first_below : order;
@@ -40,16 +45,14 @@ struct SizeTree::Node {
     for (Node* child : {left.get(), right.get()}) {
       if (child == nullptr) continue;
       count += child->count;
-      std::ranges::transform(least(), child->least(), least().begin(),
-                             [](Amount a, Amount b) { return std::min(a, b); });
+      lower_least_to(child->least());
       uniform = uniform && child->uniform && is_twin_of(*child);
     }
   }
 
   // As summarize() once `added` is below it, without a look at its children.
   void take_in(const Node& added) {
-    std::ranges::transform(least(), added.sizes(), least().begin(),
-                           [](Amount a, Amount b) { return std::min(a, b); });
+    lower_least_to(added.sizes());
     first_below = std::min(first_below, added.order);
     uniform = uniform && is_twin_of(added);
     ++count;

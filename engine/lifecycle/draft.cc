@@ -61,6 +61,7 @@ ObjectPtr Draft::record(ChangeType type, Cause cause, Object object) {
   object.revision = head_ = next(head_);
   ObjectPtr stored = std::make_shared<const Object>(std::move(object));
   ObjectPtr previous = books_.put(stored->key(), removed ? nullptr : stored);
+  if (changes_.empty()) changes_.reserve(2);  // A submit and its admission.
   changes_.push_back({type, cause, stored, std::move(previous)});
   return stored;
 }

@@ -14,17 +14,6 @@ constexpr std::size_t open_calls_max = 4;
 // The checkers' work grows with the square of the count.
 constexpr std::chrono::milliseconds pace(15);
 
-Reply to_reply(const api::Receipt& receipt) {
-  Reply reply{receipt.revision};
-  for (const api::OperationReceipt& result : receipt.results) {
-    reply.effects.push_back(result.effect);
-    reply.objects.push_back(result.object);
-  }
-  return reply;
-}
-Reply to_reply(const ObjectPtr& object) { return {.objects = {object}}; }
-Reply to_reply(const api::Page& page) { return {page.revision, page.objects, {}, page.next}; }
-
 // As the door does, so that the checkers replay what the engine was given.
 void complete_templates(Transaction& transaction) {
   for (Operation& operation : transaction.operations) {

@@ -4,10 +4,10 @@
 
 #include <fstream>
 #include <stdexcept>
-#include <thread>
 
 #include "engine/model/syntax.h"
 #include "storage/codec/json/yaml.h"
+#include "tests/support/eventually.h"
 
 namespace sluice::test {
 namespace {
@@ -139,13 +139,9 @@ void KubeServer::create_queue(int cpu) const {
 
 void KubeServer::await(const std::string& target, std::string_view path,
                        std::string_view value) const {
-  const auto deadline = std::chrono::steady_clock::now() + patience;
-  for (Answer answer; (answer = get(target))[path] != value;) {
-    if (std::chrono::steady_clock::now() > deadline) {
-      throw std::runtime_error(fmt::format("{} is not {} in {}", path, value, answer.message.body));
-    }
-    std::this_thread::sleep_for(std::chrono::milliseconds(10));
-  }
+  Answer answer;
+  if (eventually([&] { return (answer = get(target))[path] == value; })) return;
+  throw std::runtime_error(fmt::format("{} is not {} in {}", path, value, answer.message.body));
 }
 
 std::string KubeServer::kubeconfig() const {

@@ -24,9 +24,10 @@ void print_status(const api::ServerStatus& status, Format format) {
   const std::string role = roles.at(static_cast<std::size_t>(status.role));
   const std::string head = std::to_string(number(status.head));
   const std::string floor = std::to_string(number(status.floor));
+  const std::string id = status.store_id == Uid{} ? "" : to_string(status.store_id);
   if (format == Format::Table) {
     Table table({"STATE", "HEAD", "FLOOR", "STORE", "HTTP", "ROLE"});
-    table.add({state, head, floor, to_string(status.store_id), status.http_address,
+    table.add({state, head, floor, id, status.http_address,
                status.role == api::ServerRole::Follower && !status.leader.empty()
                    ? role + " of " + status.leader
                    : role});
@@ -36,8 +37,8 @@ void print_status(const api::ServerStatus& status, Format format) {
   Json all = Json::object({{"state", Json::string(state)},
                            {"head", Json::string(head)},
                            {"floor", Json::string(floor)},
-                           {"storeId", Json::string(to_string(status.store_id))},
                            {"role", Json::string(role)}});
+  if (!id.empty()) all.set("storeId", Json::string(id));
   if (!status.leader.empty()) all.set("leader", Json::string(status.leader));
   if (!status.reason.empty()) all.set("reason", Json::string(status.reason));
   if (!status.http_address.empty()) all.set("httpAddress", Json::string(status.http_address));

@@ -45,6 +45,22 @@ struct Reply {
   std::optional<Key> next;         // Of a page.
 };
 
+inline Reply to_reply(const ObjectPtr& object) { return {.objects = {object}}; }
+inline Reply to_reply(const api::Page& page) {
+  return {page.revision, page.objects, {}, page.next};
+}
+
+// The service's or the client's.
+template <class Receipt>
+Reply to_reply(const Receipt& receipt) {
+  Reply reply{receipt.revision};
+  for (const auto& result : receipt.results) {
+    reply.effects.push_back(result.effect);
+    reply.objects.push_back(result.object);
+  }
+  return reply;
+}
+
 // One request, however often it was sent.
 struct Request {
   Uid client;

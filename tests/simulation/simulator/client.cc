@@ -6,20 +6,6 @@
 #include <utility>
 
 namespace sluice::test {
-namespace {
-
-Reply to_reply(const service::Receipt& receipt) {
-  Reply reply{receipt.revision};
-  for (const auto& [effect, object] : receipt.results) {
-    reply.effects.push_back(effect);
-    reply.objects.push_back(object);
-  }
-  return reply;
-}
-Reply to_reply(const ObjectPtr& object) { return {.objects = {object}}; }
-Reply to_reply(const api::Page& page) { return {page.revision, page.objects, {}, page.next}; }
-
-}  // namespace
 
 bool SimulatedClient::stay_connected() {
   if ((link_ == Link::Down || link_ == Link::Leaving) && scene_.is_ready()) {
