@@ -4,12 +4,8 @@
 
 #include <algorithm>
 #include <atomic>
-#include <deque>
-#include <functional>
-#include <future>
 #include <memory>
-#include <optional>
-#include <utility>
+#include <thread>
 #include <vector>
 
 #include "tools/bench/lifecycle.h"
@@ -21,186 +17,117 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::size_t refill_after = 64;  // Claims.
-
 struct WorkersOptions {
   LifecycleLoad load{.units = 100'000};
   std::size_t workers = 64;
+  std::size_t claims = 4;
 };
 
 // What the producer and the workers share.
 struct Floor {
   const LifecycleLoad& load;
+  client::Client& producer;  // Workers only wake it.
   std::vector<std::atomic<std::uint32_t>> times_claimed;
-  std::function<void()> call_producer;
   std::atomic<std::size_t> claims_begun = 0;
+  std::atomic<std::size_t> claims_done = 0;
   std::atomic<bool> failed = false;
 };
 
-// It holds one unit at a time. A unit's finish travels with the claim of the next, so each unit
-// costs one round trip.
-class Worker {
- public:
-  Worker(client::Client client, const Text& name, Floor& floor)
-      : client_(std::move(client)),
-        claim_{{Kind::LocalQueue, default_namespace, queue_name}, {name, 60s}, 60s},
-        floor_(floor) {}
-
-  // Waits for the unit that it has asked for, finishes it, and asks again. False once it is done.
-  Result<bool> take_turn() {
-    for (const Stopwatch waited; is_asking_; client_.poll(100ms)) {
-      if (waited.seconds() > 0.1) floor_.call_producer();
+// A unit's finish travels with another claim, so each round trip serves as many units as the worker
+// has claims open.
+Result<> work_through(client::Client& client, const Text& name, std::size_t claims, Floor& floor) {
+  const api::ClaimNext claim{{Kind::LocalQueue, default_namespace, queue_name}, {name, 60s}, 60s};
+  const std::size_t refill_after = std::max<std::size_t>(floor.load.window / 16, 1);
+  FirstError calls;
+  std::size_t taken = 0;
+  std::size_t open = 0;
+  const auto finish = [&](const Result<api::Receipt>& claimed) {
+    --open;
+    if (!claimed) return calls.note(claimed.error());
+    const api::OperationReceipt& unit = claimed->results.at(0);
+    ++taken;
+    ++floor.times_claimed.at(unit_index(unit.key));
+    client.send(transaction_of({unit.key, op::Finish{}, {.epoch = unit.epoch}}), calls.on_reply());
+    if (++floor.claims_done % refill_after == 0) floor.producer.wake();
+  };
+  for (;; client.poll()) {
+    for (; open < claims && !floor.failed && floor.claims_begun++ < floor.load.units; ++open) {
+      client.send(claim, finish);
     }
-    SLUICE_TRY(finishes_.result);
-    if (const auto claimed = std::exchange(claimed_, std::nullopt)) {
-      SLUICE_TRY(*claimed);
-      finish((*claimed)->results.at(0));
-    }
-    const std::size_t number = floor_.claims_begun++;
-    if (floor_.failed || number >= floor_.load.units) {
-      while (finishes_.replies < taken_) client_.poll();
-      return finishes_.result.map([] { return false; });
-    }
-    if (number % refill_after == 0) floor_.call_producer();
-    is_asking_ = true;
-    client_.send(claim_, [this](Result<api::Receipt> claimed) {
-      claimed_ = std::move(claimed);
-      is_asking_ = false;
-    });
-    return true;
+    if (!calls.result || (open == 0 && calls.replies == taken)) return calls.result;
   }
-
-  void flush() { client_.poll(0s); }
-
- private:
-  void finish(const api::OperationReceipt& unit) {
-    ++floor_.times_claimed.at(unit_index(unit.key));
-    ++taken_;
-    client_.send(transaction_of({unit.key, op::Finish{}, {.epoch = unit.epoch}}),
-                 finishes_.on_reply());
-  }
-
-  client::Client client_;
-  api::ClaimNext claim_;
-  Floor& floor_;
-  bool is_asking_ = false;
-  std::optional<Result<api::Receipt>> claimed_;
-  std::size_t taken_ = 0;
-  FirstError finishes_;
-};
-
-// The server answers in the order of asking, so waiting for each in turn holds up no other.
-Result<> work_in_turns(std::deque<Worker*> workers) {
-  for (; !workers.empty(); workers.pop_front()) {
-    Worker* const worker = workers.front();
-    const Result<bool> goes_on = worker->take_turn();
-    SLUICE_TRY(goes_on);
-    if (!*goes_on) continue;
-    if (workers.size() > 1) worker->flush();
-    workers.push_back(worker);
-  }
-  return {};
 }
 
-// Keeps a window of units ahead of the claims.
-class Producer {
- public:
-  Producer(client::Client& client, Floor& floor) : client_(client), floor_(floor) {}
-
-  void refill(std::optional<Duration> patience) {
-    const LifecycleLoad& load = floor_.load;
-    const std::size_t wanted = std::min(load.units, floor_.claims_begun + load.window);
-    for (; sent_ < wanted && !floor_.failed; ++sent_) {
-      Box<Definition> unit = typical_unit(sent_);
+Result<> produce_units(Floor& floor) {
+  FirstError submissions;
+  for (std::size_t sent = 0; submissions.replies < floor.load.units;) {
+    const bool give_up = floor.failed || !submissions.result;
+    if (give_up && submissions.replies == sent) break;
+    for (; !give_up && sent < std::min(floor.load.units, floor.claims_done + floor.load.window);
+         ++sent) {
+      Box<Definition> unit = typical_unit(sent);
       spec_of(unit).claim_policy = ClaimPolicy{};
-      client_.send(transaction_of(creation(std::move(unit))), submissions_.on_reply());
+      floor.producer.send(transaction_of(creation(std::move(unit))), submissions.on_reply());
     }
-    client_.poll(patience);
-    if (!submissions_.result) floor_.failed = true;
+    floor.producer.poll();
   }
-
-  Result<> run_to_the_end() {
-    while (submissions_.replies < (floor_.failed ? sent_ : floor_.load.units)) refill(std::nullopt);
-    return submissions_.result;
-  }
-
- private:
-  client::Client& client_;
-  Floor& floor_;
-  std::size_t sent_ = 0;
-  FirstError submissions_;
-};
-
-Result<> run_on_one_thread(std::deque<Worker>& workers, client::Client& client, Floor& floor) {
-  Producer producer(client, floor);
-  floor.call_producer = [&] { producer.refill(0s); };
-  std::deque<Worker*> crew;
-  for (Worker& worker : workers) crew.push_back(&worker);
-  SLUICE_TRY(work_in_turns(std::move(crew)));
-  return producer.run_to_the_end();
-}
-
-Result<> run_on_a_thread_each(std::deque<Worker>& workers, client::Client& client, Floor& floor) {
-  Producer producer(client, floor);
-  floor.call_producer = [&] { client.wake(); };
-  std::vector<std::future<Result<>>> threads;
-  for (Worker& worker : workers) {
-    threads.push_back(std::async(std::launch::async, [&] {
-      Result<> result = work_in_turns({&worker});
-      if (!result) floor.failed = true;
-      client.wake();
-      return result;
-    }));
-  }
-  SLUICE_TRY(producer.run_to_the_end());
-  for (auto& thread : threads) SLUICE_TRY(thread.get());
-  return {};
+  return submissions.result;
 }
 
 Result<double> time_workers(const std::string& directory, const WorkersOptions& options,
-                            decltype(run_on_one_thread) run) {
+                            std::size_t claims) {
   const auto server = Server::start(directory);
   SLUICE_TRY(server);
-  auto producer = (*server)->connect();
-  SLUICE_TRY(producer);
-  const LifecycleLoad& load = options.load;
-  SLUICE_TRY(create_queue(*producer, {whole("cpu", load.window + options.workers)}));
-
-  Floor floor{load, std::vector<std::atomic<std::uint32_t>>(load.units)};
-  std::deque<Worker> workers;
-  while (workers.size() < options.workers) {
+  std::vector<client::Client> clients;  // The producer's is the last.
+  while (clients.size() <= options.workers) {
     auto client = (*server)->connect();
     SLUICE_TRY(client);
-    workers.emplace_back(*std::move(client), fmt::format("worker-{}", workers.size()), floor);
+    clients.push_back(*std::move(client));
   }
+  const LifecycleLoad& load = options.load;
+  SLUICE_TRY(create_queue(clients.back(), {whole("cpu", load.window + options.workers * claims)}));
+
+  Floor floor{load, clients.back(), std::vector<std::atomic<std::uint32_t>>(load.units)};
+  std::vector<Result<>> results(clients.size());
   const Stopwatch stopwatch;
-  SLUICE_TRY(run(workers, *producer, floor));
+  {
+    std::vector<std::jthread> threads;
+    for (std::size_t i = 0; i < options.workers; ++i) {
+      threads.emplace_back([&, i] {
+        results[i] = work_through(clients[i], fmt::format("worker-{}", i), claims, floor);
+        if (!results[i]) floor.failed = true;
+        floor.producer.wake();
+      });
+    }
+    results.back() = produce_units(floor);
+  }
   const double seconds = stopwatch.seconds();
 
+  for (const Result<>& result : results) SLUICE_TRY(result);
   SLUICE_TRY(expect_count("units were claimed exactly once",
                           std::count(floor.times_claimed.begin(), floor.times_claimed.end(), 1U),
                           load.units));
-  SLUICE_TRY(expect_queue(*producer, 0, 0));
+  SLUICE_TRY(expect_queue(floor.producer, 0, 0));
   return seconds;
 }
 
 Result<> measure_workers(const WorkersOptions& options, const std::string& directory,
                          Report& report) {
-  const auto seconds = time_workers(directory + "/workers", options, run_on_one_thread);
+  const auto seconds = time_workers(directory + "/workers", options, options.claims);
   SLUICE_TRY(seconds);
   const auto lifecycles = run_lifecycles(directory + "/lifecycle", options.load);
   SLUICE_TRY(lifecycles);
-  const auto threaded = time_workers(directory + "/threaded", options, run_on_a_thread_each);
-  SLUICE_TRY(threaded);
+  const auto singly = time_workers(directory + "/singly", options, 1);
+  SLUICE_TRY(singly);
   const auto units = static_cast<double>(options.load.units);
   report.count("units", "units, each claimed once", units);
-  report.rate("claimed", fmt::format("claimed and finished by {} workers", options.workers), units,
-              *seconds);
-  report.rate("threaded", "the same, with a thread for each", units, *threaded);
+  report.rate("claimed",
+              fmt::format("{} workers, each with {} claims open", options.workers, options.claims),
+              units, *seconds);
+  report.rate("singly", "the same with one unit at a time", units, *singly);
   report.rate("lifecycles", "pipelined lifecycles", units, lifecycles->seconds);
   report.ratio("claimedToLifecycles", "workers / lifecycles", lifecycles->seconds / *seconds);
-  report.ratio("threadedToLifecycles", "with a thread for each / lifecycles",
-               lifecycles->seconds / *threaded);
+  report.ratio("singlyToLifecycles", "one at a time / lifecycles", lifecycles->seconds / *singly);
   return {};
 }
 
@@ -211,11 +138,12 @@ Command workers_command() {
   return scenario_command(
       {.name = "workers",
        .summary = "Have many workers claim and finish units, beside the lifecycle rate",
-       .details = "Each worker has a connection of its own, and holds one unit at a time. A "
-                  "producer submits the units meanwhile. One thread drives them all, as in "
-                  "`lifecycle`; in a second run each has a thread.",
+       .details = "Each worker is a thread with a connection of its own. It keeps a few claims "
+                  "open, and in a second run only one. A producer submits the units meanwhile.",
        .example = "sluice bench workers --workers 16",
        .options = {{"--workers", "N", "Workers (default 64)", into(options->workers, 1, 4096)},
+                   {"--claims", "N", "Claims that each keeps open (default 4)",
+                    into(options->claims, 1, 16)},
                    {"--units", "N", "Units in all (default 100000)",
                     into(options->load.units, 1)}}},
       [options](const std::string& directory, Report& report) {
