@@ -1,6 +1,7 @@
 #include "engine/books/size_tree.h"
 
 #include <algorithm>
+#include <functional>
 #include <utility>
 
 #include "engine/books/mix.h"
@@ -124,8 +125,8 @@ class SizeTree::Search {
   // True if the search is over, with a finding or for want of budget.
   bool ends_in(Node* node) {
     if (node == nullptr || node->subtree_ruled_out_at == epoch_) return false;
-    const bool hopeless = (node->uniform && has_failed_twin(*node)) ||
-                          !probe_.might_act(node->least(), node->first_below);
+    const bool hopeless =
+        (node->uniform && has_failed_twin(*node)) || !might_act(node->least(), node->first_below);
     if (!hopeless && (ends_in(node->left.get()) || ends_at(*node) || ends_in(node->right.get()))) {
       return true;
     }
@@ -141,7 +142,7 @@ class SizeTree::Search {
 
   bool ends_at(Node& node) {
     if (node.ruled_out_at == epoch_) return false;
-    if (!has_failed_twin(node) && probe_.might_act(node.sizes(), node.order)) {
+    if (!has_failed_twin(node) && might_act(node.sizes(), node.order)) {
       if (probe_.acts(node.order)) {
         finding_.order = node.order;
         return true;
@@ -157,6 +158,18 @@ class SizeTree::Search {
     return finding_.unfinished;
   }
 
+  // On the way down a deep backlog, most subtrees fail for the reason that the last one did.
+  bool might_act(std::span<const Amount> sizes, QueueOrder order) {
+    if (too_late_ && order >= *too_late_ &&
+        std::ranges::equal(sizes, too_large_, std::greater_equal())) {
+      return false;
+    }
+    if (probe_.might_act(sizes, order)) return true;
+    too_large_ = sizes;
+    too_late_ = order;
+    return false;
+  }
+
   bool has_failed_twin(const Node& node) const {
     return std::ranges::any_of(failures_,
                                [&](const Node* failed) { return node.is_twin_of(*failed); });
@@ -166,6 +179,8 @@ class SizeTree::Search {
   std::uint64_t epoch_;
   Budget& budget_;
   absl::InlinedVector<const Node*, failures_remembered> failures_;
+  std::span<const Amount> too_large_;  // With the next, what the probe has last ruled out.
+  std::optional<QueueOrder> too_late_;
   Finding finding_;
 };
 

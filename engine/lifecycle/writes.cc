@@ -128,7 +128,7 @@ Written create_object(Draft& draft, const EngineOptions& options, const op::Crea
     key = generated_key(key, definition.metadata.generate_name,
                         uid_for(options.store_id, draft.moment().revision), objects);
   }
-  definition.metadata.deletion_time.reset();
+  definition.metadata.deletion_time = {};
   definition.metadata.owner = key.kind == Kind::Unit ? owner : Text();
   SLUICE_TRY(validate_definition(definition));
   SLUICE_TRY(validate_size(nullptr, object));

@@ -120,20 +120,51 @@ class Box {
   using value_type = T;
 
   Box() = default;
-  Box(T value) { value_.push_back(std::move(value)); }
+  Box(T value) : held_(hold(std::move(value))) {}
+  Box(const Box& other) noexcept : held_(other.held_) {
+    if (held_ != nullptr) held_->owners.fetch_add(1, std::memory_order_relaxed);
+  }
+  Box(Box&& other) noexcept : held_(std::exchange(other.held_, nullptr)) {}
+  Box& operator=(Box other) noexcept {
+    std::swap(held_, other.held_);
+    return *this;
+  }
+  ~Box() {
+    if (held_ != nullptr) let_go();
+  }
 
-  explicit operator bool() const { return !value_.empty(); }
-  const T* get() const { return value_.begin(); }
-  const T& operator*() const { return value_.front(); }
-  const T* operator->() const { return get(); }
+  explicit operator bool() const { return held_ != nullptr; }
+  const T* get() const { return held_ == nullptr ? nullptr : &held_->value; }
+  const T& operator*() const { return held_->value; }
+  const T* operator->() const { return &held_->value; }
 
   // Fills an empty box with a default value first.
-  T& edit() { return value_.empty() ? value_.push_back(T{}) : value_.edit().front(); }
+  T& edit() {
+    if (held_ == nullptr || shared()) make_own();
+    return held_->value;
+  }
 
-  friend bool operator==(const Box& a, const Box& b) { return a.value_ == b.value_; }
+  friend bool operator==(const Box& a, const Box& b) {
+    return a.held_ == b.held_ || (a && b && *a == *b);
+  }
 
  private:
-  List<T> value_;
+  // Not a List of one, whose longer header would put each unit's definition in a larger size class
+  // of the allocator.
+  struct Held {
+    std::atomic<std::uint32_t> owners;
+    T value;
+  };
+
+  bool shared() const { return held_->owners.load(std::memory_order_acquire) > 1; }
+
+  [[gnu::noinline]] static Held* hold(T&& value) { return new Held{1, std::move(value)}; }
+  [[gnu::noinline]] void make_own() { *this = Box(held_ == nullptr ? T{} : held_->value); }
+  [[gnu::noinline]] void let_go() noexcept {
+    if (!shared() || held_->owners.fetch_sub(1, std::memory_order_acq_rel) == 1) delete held_;
+  }
+
+  Held* held_ = nullptr;
 };
 
 // The element whose `name` is `name`, or null.

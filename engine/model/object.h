@@ -55,7 +55,7 @@ struct Metadata {
   std::int64_t generation = 0;
   Revision created_at{};  // Orders arrivals, and tells apart the objects that have had one key.
   Timestamp creation_time;
-  std::optional<Timestamp> deletion_time;
+  Box<Timestamp> deletion_time;
   Text owner;  // Of a unit: the identity that created it.
 
   bool operator==(const Metadata&) const = default;

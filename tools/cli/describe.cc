@@ -27,7 +27,7 @@ void add_metadata_facts(Facts& facts, const Object& object) {
   facts.add("Owner", metadata.owner);
   facts.add("Revision", std::to_string(number(object.revision)));
   facts.add_time("Created", metadata.creation_time);
-  facts.add_time("Deletion asked", metadata.deletion_time);
+  if (metadata.deletion_time) facts.add_time("Deletion asked", *metadata.deletion_time);
   facts.add("Labels", format_labels(metadata.labels));
   Labels annotations = metadata.annotations;
   annotations.erase_if([](const Label& one) {
