@@ -40,6 +40,10 @@ function(sluice_library name folder)
   add_library(sluice_${name} STATIC ${sources})
   target_link_libraries(sluice_${name} PUBLIC sluice_options ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE})
   target_precompile_headers(sluice_${name} REUSE_FROM sluice_precompiled)
+  # Sanitizer builds are not optimised, to build sooner, except where their tests spend their time.
+  if(SLUICE_SANITIZE AND CMAKE_CURRENT_SOURCE_DIR MATCHES "/(engine|storage/codec)$")
+    target_compile_options(sluice_${name} PRIVATE -O1)
+  endif()
 endfunction()
 
 # sluice_test(NAME FOLDER targets...): a folder's sources, or one file, as the program NAME_test.
