@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <mutex>
 
 #include "storage/examination.h"
@@ -15,7 +16,8 @@ namespace {
 
 // RocksDB lets one writer in at a time, so a commit may wait for one batch of a fold or one trim.
 constexpr std::size_t fold_batch_rows_min = 128;
-constexpr std::uint64_t trim_step_bytes = 512 * limits::kib;
+constexpr std::uint64_t trim_step_bytes_min = 96 * limits::kib;
+constexpr std::uint64_t trim_step_bytes_max = 512 * limits::kib;
 constexpr std::uint64_t fold_step_bytes = 2 * Store::fold_bytes_due;
 
 // `current` is flushed after this much of the journal, which bounds what a start has to replay.
@@ -188,13 +190,18 @@ Result<> Store::Parts::set_floor(const JournalPosition& floor) {
 Result<> Store::Parts::trim_step(Timestamp now) {
   const Marks before = read();
   const std::uint64_t limit = bytes_max();
-  const bool too_large = before.head.bytes - before.floor.bytes > limit;
+  const std::uint64_t held = before.head.bytes - before.floor.bytes;
+  const bool too_large = held > limit;
   const std::uint64_t bytes_kept = too_large ? limit - limit / trim_slack_divisor : limit;
+  // A busy store is always at its limit. Its steps are no larger than it takes to keep up.
+  const std::uint64_t step_bytes =
+      too_large ? std::clamp(held - limit, trim_step_bytes_min, trim_step_bytes_max)
+                : trim_step_bytes_max;
   auto entries = journal();
   SLUICE_TRY(entries);
   Fold fold(before.floor);
   while (fold.end() != before.head &&
-         fold.end().record_bytes - before.floor.record_bytes < trim_step_bytes) {
+         fold.end().record_bytes - before.floor.record_bytes < step_bytes) {
     const auto entry = entries->entry_after(fold.end());
     SLUICE_TRY(entry);
     const bool young = entry->header.end.time + retention.age_max > now;
