@@ -1,10 +1,8 @@
-sluice_test(stress . test_kube_api test_builders test_sockets sluice_client sluice_protocol fmt::fmt)
-add_dependencies(stress_test sluice)
+add_library(test_shifted_clock MODULE preload/shifted_clock.cc)
+target_link_libraries(test_shifted_clock PRIVATE sluice_options)
 
-foreach(fault shifted_clock stalling_disk)
-  add_library(test_${fault} MODULE preload/${fault}.cc)
-  target_link_libraries(test_${fault} PRIVATE sluice_options)
-  string(TOUPPER ${fault}_LIBRARY macro)
-  target_compile_definitions(stress_test PRIVATE ${macro}="$<TARGET_FILE:test_${fault}>")
-  add_dependencies(stress_test test_${fault})
-endforeach()
+sluice_test(stress .
+  test_kube_api test_builders test_shortage test_sockets sluice_client sluice_protocol fmt::fmt)
+target_compile_definitions(stress_test PRIVATE
+  SHIFTED_CLOCK_LIBRARY="$<TARGET_FILE:test_shifted_clock>")
+add_dependencies(stress_test sluice test_shifted_clock)

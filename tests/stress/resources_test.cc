@@ -1,9 +1,5 @@
-#include <fcntl.h>
 #include <fmt/core.h>
 #include <gmock/gmock.h>
-#include <sys/file.h>
-#include <sys/resource.h>
-#include <unistd.h>
 
 #include <atomic>
 #include <filesystem>
@@ -13,6 +9,7 @@
 #include "tests/stress/crowd.h"
 #include "tests/stress/submitters.h"
 #include "tests/support/footprint.h"
+#include "tests/support/shortage.h"
 
 namespace sluice::test {
 namespace {
@@ -20,15 +17,6 @@ namespace {
 using namespace std::chrono_literals;
 using testing::HasSubstr;
 using testing::IsEmpty;
-
-// Sets the soft limit, and returns the one before.
-rlim_t limit_resource(Server& server, decltype(RLIMIT_NOFILE) resource, rlim_t value) {
-  rlimit limit{};
-  EXPECT_EQ(prlimit(server.process().pid(), resource, nullptr, &limit), 0);
-  const rlim_t before = std::exchange(limit.rlim_cur, value);
-  EXPECT_EQ(prlimit(server.process().pid(), resource, &limit, nullptr), 0);
-  return before;
-}
 
 void expect_to_go_on_with_nothing_lost(Server& server, Submitter& submitter) {
   submitter.go_on_for(1000);
@@ -122,17 +110,15 @@ http::Message first_refused_write(const KubeServer& server) {
 
 TEST(Disk, WhileItStallsNothingIsAnsweredMemoryIsBoundedAndNoLeaseEnds) {
   if (sanitized) GTEST_SKIP() << "it needs a preloaded library";
-  const TemporaryDirectory directory;
-  const std::string gate_path = directory.write("gate", "");
-  KubeServer server({}, {"env", "LD_PRELOAD=" STALLING_DISK_LIBRARY, "DISK_GATE=" + gate_path});
+  const StallingDisk disk;
+  KubeServer server({}, disk.launcher());
   client::Client worker = connect_to(server.address());
   must(worker.transact(working_queue(cluster_queue("q").cpu(1))));
   must(worker.perform(create(unit("held").claimable())));
   const api::Receipt claim =
       must(worker.call(api::ClaimNext{unit_key("held"), {"me", full_size() ? Duration(10s) : 1h}}));
 
-  const int gate = open(gate_path.c_str(), O_RDONLY | O_CLOEXEC);
-  ASSERT_EQ(flock(gate, LOCK_EX), 0);
+  disk.stall();
   const std::size_t writes = sized(96, 512);
   std::atomic<std::size_t> answered = 0;
   const std::jthread flood([&] {
@@ -161,7 +147,7 @@ TEST(Disk, WhileItStallsNothingIsAnsweredMemoryIsBoundedAndNoLeaseEnds) {
   print_figure(writes, " MiB of writes offered; peak memory during the stall: ", peak, " MiB");
   EXPECT_LT(peak, 192);
 
-  close(gate);
+  disk.resume();
   poll_until(worker, [&] { return renewed.has_value(); });
   EXPECT_TRUE(*renewed) << to_string(renewed->error());
 }

@@ -20,11 +20,4 @@ void print_figure(const Parts&... parts) {
 
 inline std::size_t in_mib(std::size_t bytes) { return bytes / limits::mib; }
 
-// A sanitizer takes memory of its own, and does not get on with preloaded libraries.
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
-inline constexpr bool sanitized = true;
-#else
-inline constexpr bool sanitized = false;
-#endif
-
 }  // namespace sluice::test

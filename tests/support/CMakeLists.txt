@@ -18,6 +18,15 @@ target_link_libraries(test_server PUBLIC test_process)
 target_compile_definitions(test_server PRIVATE
   SLUICE_PROGRAM="$<TARGET_FILE:sluice>" SLUICE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
+add_library(test_stalling_disk MODULE preload/stalling_disk.cc)
+target_link_libraries(test_stalling_disk PRIVATE sluice_options)
+
+add_library(test_shortage STATIC shortage.cc)
+target_link_libraries(test_shortage PUBLIC test_server)
+target_compile_definitions(test_shortage PRIVATE
+  STALLING_DISK_LIBRARY="$<TARGET_FILE:test_stalling_disk>")
+add_dependencies(test_shortage test_stalling_disk)
+
 add_library(test_kube_api STATIC kube_api.cc)
 target_link_libraries(test_kube_api PUBLIC test_server sluice_http sluice_json PRIVATE fmt::fmt)
 

@@ -6,6 +6,13 @@
 // What a running process takes from its machine.
 namespace sluice::test {
 
+// A sanitizer takes memory of its own, and does not get on with preloaded libraries.
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+inline constexpr bool sanitized = true;
+#else
+inline constexpr bool sanitized = false;
+#endif
+
 std::size_t resident_bytes(int pid);
 std::size_t peak_resident_bytes(int pid);
 std::size_t open_descriptors(int pid);
