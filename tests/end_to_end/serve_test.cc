@@ -10,6 +10,7 @@
 #include "net/client/client.h"
 #include "tests/support/builders.h"
 #include "tests/support/eventually.h"
+#include "tests/support/footprint.h"
 #include "tests/support/server.h"
 
 namespace sluice::test {
@@ -194,6 +195,7 @@ std::string traces_of(Server& server) {
 }
 
 TEST(Serve, ComesToRestWhereItNeitherWritesNorWakes) {
+  if (sanitized) GTEST_SKIP() << "ThreadSanitizer has a thread of its own that never rests";
   Server server;
   client::Client client = client::Client::connect({.server = server.address()}).value();
   ASSERT_TRUE(client.transact(working_queue(cluster_queue("q").cpu(1))));
