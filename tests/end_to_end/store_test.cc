@@ -199,10 +199,10 @@ TEST_F(StoreCommands, TheReadersWorkOnAReadOnlyMount) {
     GTEST_SKIP() << "this user may not make a mount namespace";
   }
   server().kill();
-  const Arguments launcher{"unshare",      "--map-root-user",
-                           "--mount",      "sh",
-                           "-c",           R"(mount --bind -o ro "$0" "$0" && exec "$@")",
-                           server().data()};
+  // A user namespace may not lift a restriction that the temporary directory's mount has.
+  const std::string script = R"(mount --bind -o ro,nosuid,nodev,noexec "$0" "$0" && exec "$@")";
+  const Arguments launcher =
+      words("unshare --map-root-user --mount sh -c", {script, server().data()});
   for (const std::string& command :
        Arguments{"inspect", "dump", "verify", "export", "backup --to " + path("backup")}) {
     Arguments line = sluice_command(words("store " + command + data()));

@@ -51,7 +51,8 @@ TEST_F(Following, KubectlWorksAgainstAFollower) {
     words.insert(words.end(), more.begin(), more.end());
     return run(words, {.input = input});
   };
-  for (const Exit& exit : {with({"apply", "-f", "-"}, workload("name: a")),
+  // Debian's kubectl takes whatever starts with a brace for JSON.
+  for (const Exit& exit : {with({"apply", "-f", "-"}, "---\n" + workload("name: a")),
                            with({"wait", "--for=condition=Admitted", "workload/a"}),
                            with({"delete", "workload", "a"})}) {
     EXPECT_TRUE(exit.ok()) << exit;

@@ -79,6 +79,8 @@ def bootstrap(path: Path) -> None:
     sources = output_of("apt-get", "indextargets", "--format", "deb $(REPO_URI) $(RELEASE) main",
                         "Origin: Debian", "Identifier: Packages").splitlines()
     (path / "etc/apt/sources.list").write_text("\n".join(sorted(set(sources))) + "\n")
+    # An installer or a container engine writes this; debootstrap does not.
+    (path / "etc/hosts").write_text("127.0.0.1 localhost\n")
     # As in Debian's container images: installing a package syncs nothing and starts no service.
     (path / "etc/dpkg/dpkg.cfg.d/unsafe-io").write_text("force-unsafe-io\n")
     policy = path / "usr/sbin/policy-rc.d"
