@@ -55,6 +55,9 @@ struct Parser::State {
     message.status = parser.status_code;
     message.keep_alive = llhttp_should_keep_alive(&parser) != 0;
     message.is_http_1_0 = parser.http_minor == 0;
+    // No other protocol follows. Left set, this makes llhttp skip the body of a CONNECT, which
+    // would then pass for the next request.
+    parser.upgrade = 0;
     if (parser.http_major != 1) return refuse({505, "only HTTP/1.1 is served"});
     const bool too_large = bounded && parser.content_length > limits::request_bytes_max;
     return too_large ? refuse(body_too_large()) : 0;

@@ -8,6 +8,7 @@ namespace sluice::http {
 namespace {
 
 const std::string chunked_head = "POST / HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n";
+const std::string upgrade = "Connection: upgrade\r\nUpgrade: h2c\r\n";
 
 TEST(Parser, ReadsARequestInPiecesOfAnySize) {
   const std::string request =
@@ -35,6 +36,7 @@ TEST(Parser, RefusesWhatIsBrokenOrTooLarge) {
       {"POST / HTTP/1.1\r\nContent-Length: 1\r\nContent-Length: 2\r\n\r\n", 400},
       {"POST / HTTP/1.1\r\nContent-Length: 1\r\nTransfer-Encoding: chunked\r\n\r\n", 400},
       {"POST / HTTP/1.1\r\nTransfer-Encoding: gzip\r\n\r\n", 400},
+      {"POST / HTTP/1.1\r\n" + upgrade + "Transfer-Encoding: gzip\r\n\r\n", 400},
       {chunked_head + "1\r\naJUNK0\r\n\r\n", 400},
       {"GET / HTTP/2.0\r\n\r\n", 505},
       {"GET /" + big, 431},
@@ -49,6 +51,20 @@ TEST(Parser, RefusesWhatIsBrokenOrTooLarge) {
     Parser parser(Parser::Reads::Requests);
     parser.feed(input);
     EXPECT_EQ(parser.refusal().status, status) << input.substr(0, 80);
+  }
+}
+
+TEST(Parser, ABodyIsNeverTakenForTheNextRequest) {
+  for (const std::string& head :
+       {std::string("CONNECT a:1 HTTP/1.1\r\n"), "POST / HTTP/1.1\r\n" + upgrade}) {
+    for (const char* rest : {"Content-Length: 3\r\n\r\nGET",
+                             "Transfer-Encoding: chunked\r\n\r\n3\r\nGET\r\n0\r\n\r\n"}) {
+      Parser parser(Parser::Reads::Requests);
+      const std::string request = head + rest;
+      EXPECT_EQ(parser.feed(request), request.size()) << request;
+      EXPECT_EQ(parser.stage(), Parser::Stage::Complete) << request;
+      EXPECT_EQ(parser.message().body, "GET") << request;
+    }
   }
 }
 
