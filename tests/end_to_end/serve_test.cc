@@ -10,7 +10,6 @@
 #include "net/client/client.h"
 #include "tests/support/builders.h"
 #include "tests/support/eventually.h"
-#include "tests/support/footprint.h"
 #include "tests/support/server.h"
 
 namespace sluice::test {
@@ -195,7 +194,9 @@ std::string traces_of(Server& server) {
 }
 
 TEST(Serve, ComesToRestWhereItNeitherWritesNorWakes) {
-  if (sanitized) GTEST_SKIP() << "ThreadSanitizer has a thread of its own that never rests";
+#ifdef __SANITIZE_THREAD__
+  GTEST_SKIP() << "ThreadSanitizer has a thread of its own that never rests";
+#endif
   Server server;
   client::Client client = client::Client::connect({.server = server.address()}).value();
   ASSERT_TRUE(client.transact(working_queue(cluster_queue("q").cpu(1))));

@@ -1,4 +1,5 @@
 #include "tests/group/fixture.h"
+#include "tests/support/clean_stop.h"
 #include "tests/support/footprint.h"
 #include "tests/support/shortage.h"
 
@@ -14,11 +15,6 @@ class NodeDisks : public Group {
     EXPECT_EQ(receipt.results.at(0).effect, Effect::Created);
   }
 
-  static void await_unready(const KubeServer& node) {
-    eventually("it is unready", [&] { return node.get("/readyz").status == 503; });
-    EXPECT_EQ(node.get("/livez").status, 200);
-  }
-
   void expect_all_to_follow_with(const std::vector<std::string>& names) {
     const Revision head = in_etcd().head.revision;
     for (KubeServer& node : nodes) {
@@ -28,9 +24,7 @@ class NodeDisks : public Group {
       });
     }
     for (KubeServer& node : nodes) {
-      ASSERT_TRUE(node.stop().ok());
-      const Exit verified = node.sluice({"store", "verify", "--data", node.data()});
-      EXPECT_TRUE(verified.ok()) << verified;
+      stop_and_verify(node);
       const std::string stored = node.sluice({"store", "export", "--data", node.data()}).out;
       for (const std::string& name : names) EXPECT_THAT(stored, HasSubstr('"' + name + '"'));
     }

@@ -45,6 +45,11 @@ class Group : public testing::Test {
     });
   }
 
+  static void await_unready(const KubeServer& node) {
+    eventually("it is unready", [&] { return node.get("/readyz").status == 503; });
+    EXPECT_EQ(node.get("/livez").status, 200);
+  }
+
   // Of bytes that do not compress.
   static Operation create_bulky(std::string_view name, std::size_t bytes) {
     std::mt19937 random(bytes);

@@ -120,7 +120,7 @@ TEST_F(Following, WithoutEtcdWritesAreRefusedUntilItReturns) {
   }
   EXPECT_EQ(follower.get(from_here).status, 503);
   for (KubeServer& node : nodes) {
-    eventually("it is unready", [&] { return node.get("/readyz").status == 503; });
+    await_unready(node);
     const Answer refusal = node.post(workloads, workload("name: a"));
     EXPECT_EQ(refusal.status, 503);
     EXPECT_THAT(refusal["message"], HasSubstr("etcd"));

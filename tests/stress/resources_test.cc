@@ -8,6 +8,7 @@
 
 #include "tests/stress/crowd.h"
 #include "tests/stress/submitters.h"
+#include "tests/support/clean_stop.h"
 #include "tests/support/footprint.h"
 #include "tests/support/shortage.h"
 

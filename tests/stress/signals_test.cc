@@ -6,6 +6,7 @@
 
 #include "tests/stress/scale.h"
 #include "tests/stress/submitters.h"
+#include "tests/support/clean_stop.h"
 
 namespace sluice::test {
 namespace {

@@ -5,6 +5,7 @@
 
 #include "tests/stress/scale.h"
 #include "tests/stress/submitters.h"
+#include "tests/support/clean_stop.h"
 #include "tests/support/footprint.h"
 
 namespace sluice::test {

@@ -130,11 +130,4 @@ Names stored_units(const Server& server) {
   return names;
 }
 
-void stop_and_verify(Server& server) {
-  const Exit stopped = server.stop();
-  EXPECT_TRUE(stopped.ok()) << stopped;
-  const Exit verified = run(sluice_command({"store", "verify", "--data", server.data()}));
-  EXPECT_TRUE(verified.ok()) << verified;
-}
-
 }  // namespace sluice::test

@@ -92,7 +92,5 @@ class HttpSubmitter {
 std::string http_request_for(const Ledger::Write& write);
 
 Names stored_units(const Server& server);
-// Checks that the server drains, and that `sluice store verify` finds nothing wrong.
-void stop_and_verify(Server& server);
 
 }  // namespace sluice::test

@@ -17,17 +17,12 @@
 #include <optional>
 #include <ostream>
 #include <stdexcept>
-#include <system_error>
 #include <thread>
+
+#include "tests/support/system_call.h"
 
 namespace sluice::test {
 namespace {
-
-template <class Number>
-Number checked(Number result, const char* call) {
-  if (result < 0) throw std::system_error(errno, std::generic_category(), call);
-  return result;
-}
 
 std::vector<std::string> environment_with(const std::vector<std::string>& added) {
   std::vector<std::string> all = added;
