@@ -27,6 +27,7 @@ struct DiskState {
   Mode mode = Mode::Ordinary;
   Fault fault{};
   std::uint64_t calls_left = 0;
+  bool awaits_log = false;
   std::uint64_t failures_left = 0;
   bool failed = false;
   std::optional<std::uint64_t> free_bytes;
@@ -54,6 +55,15 @@ struct DiskState {
     });
   }
 
+  void arm(std::uint64_t calls, Fault kind, std::uint64_t failures, bool on_log) {
+    const std::scoped_lock lock(mutex);
+    calls_left = calls;
+    fault = kind;
+    failures_left = failures;
+    awaits_log = on_log;
+    failed = false;
+  }
+
   IOStatus allow_read(const std::string& path) {
     const std::scoped_lock lock(mutex);
     const FaultyDisk::Call call{"read", path};
@@ -62,7 +72,8 @@ struct DiskState {
 
   bool fails(FaultyDisk::Call call, bool meets_the_fault) {
     if (mode != Mode::Ordinary) return false;
-    if (meets_the_fault && failures_left > 0) {
+    const bool counts = !awaits_log || failed || call.path.ends_with(".log");
+    if (meets_the_fault && counts && failures_left > 0) {
       call.fails = calls_left == 0;
       --(call.fails ? failures_left : calls_left);
       failed = failed || call.fails;
@@ -305,11 +316,12 @@ FaultyDisk::FaultyDisk()
 std::shared_ptr<rocksdb::FileSystem> FaultyDisk::files() const { return files_; }
 
 void FaultyDisk::fail_after(std::uint64_t calls, Fault fault, std::uint64_t failures) {
-  const std::scoped_lock lock(files_->state.mutex);
-  files_->state.calls_left = calls;
-  files_->state.failures_left = failures;
-  files_->state.fault = fault;
-  files_->state.failed = false;
+  files_->state.arm(calls, fault, failures, /*on_log=*/false);
+}
+
+void FaultyDisk::fail_log_after(std::uint64_t calls) {
+  files_->state.arm(calls, Fault::InputOutput, std::numeric_limits<std::uint64_t>::max(),
+                    /*on_log=*/true);
 }
 
 bool FaultyDisk::has_failed() const {

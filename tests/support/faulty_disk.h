@@ -36,6 +36,9 @@ class FaultyDisk {
   // half of its bytes.
   void fail_after(std::uint64_t calls, Fault fault = Fault::InputOutput,
                   std::uint64_t failures = std::numeric_limits<std::uint64_t>::max());
+  // The same, but until one has failed only calls on RocksDB's log count. Its background work
+  // makes the others at any time.
+  void fail_log_after(std::uint64_t calls);
   bool has_failed() const;  // Since fail_after().
   void mend();
 

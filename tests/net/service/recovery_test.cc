@@ -22,7 +22,7 @@ TEST_F(Recovery, AFailedWriteIsShownOnlyIfRecoveryFindsIt) {
     SCOPED_TRACE(calls);
     Recorder subscriber;
     watch(subscriber, {});
-    disk.fail_after(calls);
+    disk.fail_log_after(calls);
     executor.hold(Lane::Commit);
     const auto written = run(submit(create(unit("a").cpu(4))));
     const auto behind = submit(create(unit("behind").cpu(5)));
@@ -92,7 +92,7 @@ TEST_F(Recovery, AUnitWhoseAdmissionFailedToBeWrittenIsNeitherLostNorCountedTwic
     executor.pass(2s);
     Recorder subscriber;
     watch(subscriber, {units()});
-    disk.fail_after(calls);
+    disk.fail_log_after(calls);
     const auto admitting = submit(finish("first"));
     EXPECT_EQ(run(get(unit_key("a"))).code(), Code::Unavailable);
     EXPECT_EQ(admitting.code(), Code::OutcomeUnknown);
