@@ -142,8 +142,8 @@ Result<ObjectPtr> Engine::renew(const Key& unit, Revision epoch, Now now) {
 
 void Engine::extend_claims_to(Instant instant) { parts_->timers.extend_leases_to(instant); }
 
-bool Engine::has_claimable(const Key& local_queue, const Author& author) const {
-  return next_to_claim(parts_->books, local_queue, author) != nullptr;
+bool Engine::has_claimable(const Key& key, const Author& author) const {
+  return next_to_claim(parts_->books, key, author) != nullptr;
 }
 
 ObjectPtr Engine::find(const Key& key) const { return parts_->books.objects().find(key); }

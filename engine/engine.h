@@ -59,8 +59,8 @@ class Engine {
   Result<ObjectPtr> renew(const Key& unit, Revision epoch, Now now);
   // No claim expires before `instant`. For the time in which renewals could not be read.
   void extend_claims_to(Instant instant);
-  // Whether op::Claim on that local queue would find a unit.
-  bool has_claimable(const Key& local_queue, const Author& author = {}) const;
+  // Whether op::Claim on that local queue or unit would take a unit.
+  bool has_claimable(const Key& key, const Author& author = {}) const;
 
   ObjectPtr find(const Key& key) const;  // Null if there is none.
   std::size_t count(Kind kind) const;

@@ -15,6 +15,12 @@ LedgerKey ledger_key_of(const Object& unit, Timestamp hour) {
   return {hour, unit.key().ns, spec_of(unit).queue_name};
 }
 
+// Totals are sums of differences, so each version must be counted as the release that wrote it did.
+bool is_counted(const Object& unit) {
+  const UnitStatus& status = status_of(unit);
+  return is_reserved(unit) && (status.counts_until_release || spec_of(unit).active || status.claim);
+}
+
 void add_charge(LedgerRow& row, const Object& unit, Sum sign, Duration hour_left) {
   for (const PairAmount& charged : charge_of(unit, *status_of(unit).admission)) {
     const Sum change = sign * charged.amount;
@@ -76,8 +82,8 @@ void note_change(Ledger& ledger, const Change& change, Timestamp time) {
   const Object& after = *change.object;
   if (after.kind() != Kind::Unit) return;
   const Object* before = change.previous.get();
-  bool ends = before != nullptr && is_charged(*before);
-  bool starts = change.type != ChangeType::Deleted && is_charged(after);
+  bool ends = before != nullptr && is_counted(*before);
+  bool starts = change.type != ChangeType::Deleted && is_counted(after);
   if (!ends && !starts) return;
   if (ends && starts && is_charged_alike(*before, after)) ends = starts = false;
 
@@ -104,7 +110,7 @@ void note_charge(Ledger& ledger, const LedgerKey& queue, const LedgerResource& m
 }
 
 void add_running(Ledger& ledger, const Object& object) {
-  if (object.kind() != Kind::Unit || !is_charged(object)) return;
+  if (object.kind() != Kind::Unit || !is_counted(object)) return;
   add_charge(ledger[ledger_key_of(object, LedgerKey::running)], object, 1, {});
 }
 

@@ -49,7 +49,7 @@ std::vector<std::string> Books::audit() const {
       findings.push_back(to_string(unit->key()) + ": its admission and QuotaReserved disagree");
     }
     if (is_queued(*unit)) ++recounts[local_queue_of(*unit)].queued;
-    if (is_charged(*unit)) {
+    if (is_reserved(*unit)) {
       count_charge(*unit, recounts[local_queue_of(*unit)]);
       count_charge(*unit, recounts[{Kind::ClusterQueue, {}, status.admission->cluster_queue}]);
     }

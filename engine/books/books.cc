@@ -62,7 +62,6 @@ void Books::put_unit(const Object* before, const Object* after) {
 
 void Books::file(const Object& unit, LocalQueueBook& local, int sign) {
   const UnitStatus& status = status_of(unit);
-  const Revision created_at = unit.metadata().created_at;
   if (!is_ready(unit)) {
     enter(local.others, order_of(unit), unit, sign);
     if (is_queued(unit)) enter(local.backing_off, order_of(unit), unit, sign);
@@ -73,16 +72,15 @@ void Books::file(const Object& unit, LocalQueueBook& local, int sign) {
   }
   if (is_queued(unit)) local.queued += sign;
   if (is_claimable(unit)) {
-    enter(local.claimable, {status.reserved_at, created_at}, unit, sign);
-    enter(local.claimable_by_owner, {unit.metadata().owner, status.reserved_at, created_at}, unit,
-          sign);
+    enter(local.claimable, order_of(unit), unit, sign);
+    enter(local.claimable_by_owner, {unit.metadata().owner, order_of(unit)}, unit, sign);
   }
-  if (status.has_preempted) enter(marked_, created_at, unit, sign);
+  if (status.has_preempted) enter(marked_, unit.metadata().created_at, unit, sign);
   if (status.hold) hold(unit, sign);
   if (status.admission) {
     ClusterQueueBook& queue = forest_.cluster_queue(status.admission->cluster_queue);
     enter(queue.reserved, order_of(unit), unit, sign);
-    if (is_charged(unit)) charge(unit, local, queue, sign);
+    charge(unit, local, queue, sign);
     forest_.tidy(queue);
   }
 }
@@ -137,7 +135,7 @@ void Books::hold(const Object& unit, int sign) {
 }
 
 void Books::set_preemptible(const Object& unit, bool preemptible) {
-  if (!is_charged(unit) || is_evicted(unit)) return;
+  if (!is_reserved(unit) || is_evicted(unit)) return;
   ClusterQueueBook& queue = *cluster_queue_of(unit);
   for (const PairAmount& part : charge_of(unit, *status_of(unit).admission)) {
     VictimIndex& victims = queue.pairs.at(part.pair).victims;

@@ -119,12 +119,16 @@ void Forest::tidy(LocalQueueBook& book) {
   local_queues_.erase(Key(book.key));
 }
 
-ClusterQueueBook* Forest::find_cluster_queue(const Text& name) {
+const ClusterQueueBook* Forest::find_cluster_queue(const Text& name) const {
   if (last_cluster_queue_ == nullptr || last_cluster_queue_->name != name) {
     const auto found = cluster_queues_.find(name);
     last_cluster_queue_ = found == cluster_queues_.end() ? nullptr : &found->second;
   }
   return last_cluster_queue_;
+}
+
+ClusterQueueBook* Forest::find_cluster_queue(const Text& name) {
+  return const_cast<ClusterQueueBook*>(std::as_const(*this).find_cluster_queue(name));
 }
 
 const LocalQueueBook* Forest::find_local_queue(const Key& key) const {

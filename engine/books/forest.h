@@ -24,6 +24,7 @@ class Forest {
   void tidy(LocalQueueBook& book);
 
   ClusterQueueBook* find_cluster_queue(const Text& name);
+  const ClusterQueueBook* find_cluster_queue(const Text& name) const;
   LocalQueueBook* find_local_queue(const Key& key);
   const LocalQueueBook* find_local_queue(const Key& key) const;
   const std::map<Text, ClusterQueueBook>& cluster_queues() const { return cluster_queues_; }
@@ -63,7 +64,7 @@ class Forest {
   std::map<Text, ClusterQueueBook> cluster_queues_;
   std::map<Key, LocalQueueBook> local_queues_;
   // One change asks for its two queues a dozen times.
-  ClusterQueueBook* last_cluster_queue_ = nullptr;
+  mutable const ClusterQueueBook* last_cluster_queue_ = nullptr;
   mutable const LocalQueueBook* last_local_queue_ = nullptr;
   std::map<Text, Children> children_;
   std::map<const CohortTree*, std::unique_ptr<CohortTree>> trees_;  // Never iterated.

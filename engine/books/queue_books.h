@@ -4,7 +4,7 @@
 
 #include <map>
 #include <optional>
-#include <tuple>
+#include <utility>
 
 #include "engine/books/backlog.h"
 #include "engine/books/victim_index.h"
@@ -40,8 +40,8 @@ struct LocalQueueBook {
   Backlog ready;
   UnitsInOrder others;       // Every other unit that is not finished.
   UnitsInOrder backing_off;  // Those of them that are queued.
-  absl::btree_map<std::pair<Revision, Revision>, const Object*> claimable;  // By reservation.
-  absl::btree_map<std::tuple<Text, Revision, Revision>, const Object*> claimable_by_owner;
+  UnitsInOrder claimable;
+  absl::btree_map<std::pair<Text, QueueOrder>, const Object*> claimable_by_owner;
   std::int64_t queued = 0;
   UnitCounts counts;
   std::map<Pair, Usage> usage;
@@ -71,7 +71,7 @@ struct ClusterQueueBook {
   std::optional<Duration> minimum_run_time;
 
   std::map<Key, LocalQueueBook*> local_queues;
-  UnitsInOrder reserved;  // Charged or not.
+  UnitsInOrder reserved;
   UnitsByRevision holds;
   UnitCounts counts;
   std::map<Pair, PairBook> pairs;

@@ -32,8 +32,16 @@ bool is_ready(const Object& unit) {
 }
 
 bool is_claimable(const Object& unit) {
-  return spec_of(unit).claim_policy && !status_of(unit).claim && is_charged(unit) &&
+  const UnitSpec& spec = spec_of(unit);
+  return spec.claim_policy && spec.active && !status_of(unit).claim && is_reserved(unit) &&
          is_admitted(unit) && !is_evicted(unit) && !unit.metadata().deletion_time;
+}
+
+std::optional<Timestamp> running_since(const Object& unit) {
+  const UnitStatus& status = status_of(unit);
+  const Condition* admitted = find_true(status.conditions, condition::admitted);
+  if (admitted == nullptr || (spec_of(unit).claim_policy && !status.claim)) return std::nullopt;
+  return std::max(admitted->last_transition_time, status.claim ? status.claim->since : Timestamp{});
 }
 
 bool has_check_in(const Object& unit, CheckVerdict state) {

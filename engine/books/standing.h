@@ -5,6 +5,7 @@
 #include <compare>
 #include <cstdint>
 #include <limits>
+#include <optional>
 
 #include "engine/model/object.h"
 #include "engine/quota/tree.h"
@@ -25,15 +26,12 @@ inline bool shows(const Object& unit, std::string_view type) {
 inline bool is_finished(const Object& unit) { return shows(unit, condition::finished); }
 inline bool is_evicted(const Object& unit) { return shows(unit, condition::evicted); }
 inline bool is_admitted(const Object& unit) { return shows(unit, condition::admitted); }
+// It is charged for as long as this holds, whether it is active or not.
 inline bool is_reserved(const Object& unit) {
   return status_of(unit).admission && !is_finished(unit);
 }
 inline bool is_pending(const Object& unit) {
   return !status_of(unit).admission && !is_finished(unit);
-}
-// A claim keeps a deactivated unit charged, since its holder may still be running it.
-inline bool is_charged(const Object& unit) {
-  return is_reserved(unit) && (spec_of(unit).active || status_of(unit).claim);
 }
 
 bool is_gated(const Object& unit);
@@ -41,6 +39,8 @@ bool is_on_hold(const Object& unit);
 bool is_queued(const Object& unit);  // It counts as waiting in its queue.
 bool is_ready(const Object& unit);   // It is queued and not backing off.
 bool is_claimable(const Object& unit);
+// Since its admission, or for a workers' unit since its claim. Empty if nothing runs it.
+std::optional<Timestamp> running_since(const Object& unit);
 bool has_check_in(const Object& unit, CheckVerdict state);
 bool has_failed_check(const Object& unit);
 bool has_request_above_limit(const Object& unit);

@@ -119,16 +119,22 @@ class Playback {
   void schedule_end(const Object& unit) {
     const UnitStatus& status = status_of(unit);
     const Text* declared = find_label(unit.metadata().annotations, annotation::expected_duration);
-    if (declared != nullptr) {
-      const Timestamp end =
-          find_true(status.conditions, condition::admitted)->last_transition_time +
-          parse_duration(*declared).value_or(Duration());
-      if (end >= rehearsal_.time()) {
-        ends_.insert({end, status.reserved_at, unit.key()});
-        return;
-      }
+    const std::optional<Timestamp> started = running_since(unit);
+    if (!started) assumed_.insert("Workers claim admitted units at once.");
+    const Timestamp start = started.value_or(rehearsal_.time());
+    std::optional<Timestamp> end;
+    if (declared != nullptr) end = start + parse_duration(*declared).value_or(Duration());
+    const std::optional<std::int32_t>& limit = spec_of(unit).maximum_execution_time_seconds;
+    if (limit && !started) {  // The engine has no timer for it yet.
+      const std::int32_t used = status.accumulated_past_execution_time_seconds.value_or(0);
+      end = std::min(end.value_or(Timestamp::max()),
+                     start + std::chrono::seconds(std::max(0, *limit - used)));
     }
-    if (spec_of(unit).maximum_execution_time_seconds) return;  // The engine's timer ends it.
+    if (end && *end >= rehearsal_.time()) {
+      ends_.insert({*end, status.reserved_at, unit.key()});
+      return;
+    }
+    if (limit) return;  // The engine's timer ends it.
     undeclared_.insert(unit.metadata().created_at);
     if (undeclared_since_) return;
     undeclared_since_ = rehearsal_.time();

@@ -204,7 +204,7 @@ void add_holders(const Inquiry& inquiry, Books& books, const Contender& contende
     for (const auto& [taken_at, unit] : queue->holds)
       visit(*unit, status_of(*unit).hold->admission);
     for (auto at = queue->reserved.rbegin(); at != queue->reserved.rend() && visits-- > 0; ++at) {
-      if (is_charged(*at->second)) visit(*at->second, *status_of(*at->second).admission);
+      visit(*at->second, *status_of(*at->second).admission);
     }
   }
   keep_heaviest(holders);
@@ -225,7 +225,7 @@ std::vector<const Object*> evicted_from(const CohortTree& tree, const std::vecto
     const UnitsInOrder& units = queue.book->reserved;
     for (auto at = units.rbegin(); at != units.rend() && unseen > 0 && visits > 0; ++at, --visits) {
       const Object& unit = *at->second;
-      if (!is_evicted(unit) || !is_charged(unit)) continue;
+      if (!is_evicted(unit)) continue;
       const Charge charge = charge_of(unit, *status_of(unit).admission);
       const Load before = unseen;
       for (const Pair& pair : pairs) unseen -= amount_in(charge, pair);

@@ -10,15 +10,15 @@ namespace {
 
 constexpr Duration event_lifetime = std::chrono::hours(1);
 
-std::optional<Timestamp> pods_ready_deadline(const Object& unit, const Condition& admitted,
+std::optional<Timestamp> pods_ready_deadline(const Object& unit, Timestamp started,
                                              const PodsReadySettings& settings) {
   if (shows(unit, condition::pods_ready)) return std::nullopt;
-  if (!awaits_recovery(unit)) return admitted.last_transition_time + settings.timeout;
+  if (!awaits_recovery(unit)) return started + settings.timeout;
   const Duration timeout = settings.recovery_timeout.value_or(settings.timeout);
   if (timeout == Duration::zero()) return std::nullopt;
   // A failure that is left over from an earlier admission must not end this one at once.
   const Condition& ready = *find_condition(status_of(unit).conditions, condition::pods_ready);
-  return std::max(ready.last_transition_time, admitted.last_transition_time) + timeout;
+  return std::max(ready.last_transition_time, started) + timeout;
 }
 
 void add_reserved_deadlines(const Object& unit, Books& books, Now now, Deadlines& deadlines) {
@@ -38,12 +38,14 @@ void add_reserved_deadlines(const Object& unit, Books& books, Now now, Deadlines
   if (queue.minimum_run_time) {
     add(Alarm::MinimumRunTime, admitted->last_transition_time + *queue.minimum_run_time);
   }
+  const std::optional<Timestamp> started = running_since(unit);
+  if (!started) return;
   if (const auto& limit = spec_of(unit).maximum_execution_time_seconds) {
     const std::int32_t used = status.accumulated_past_execution_time_seconds.value_or(0);
-    add(Alarm::ExecutionTime, admitted->last_transition_time + std::chrono::seconds(*limit - used));
+    add(Alarm::ExecutionTime, *started + std::chrono::seconds(*limit - used));
   }
   if (const Box<PodsReadySettings>& settings = books.settings().wait_for_pods_ready) {
-    if (const auto time = pods_ready_deadline(unit, *admitted, *settings)) {
+    if (const auto time = pods_ready_deadline(unit, *started, *settings)) {
       add(Alarm::PodsReady, *time);
     }
   }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "engine/lifecycle/apply.h"
 #include "engine/lifecycle/deletion.h"
 #include "engine/lifecycle/queue_status.h"
 #include "engine/lifecycle/transitions.h"
@@ -40,21 +41,23 @@ Result<> check(const Precondition& expected, const Object& object) {
   return {};
 }
 
-// The stored metadata, with what `applied` names added or replaced.
-Box<Definition> overlaid(const Definition& stored, Box<Definition> applied) {
-  Metadata& metadata = applied.edit().metadata;
-  for (Labels Metadata::*map : {&Metadata::labels, &Metadata::annotations}) {
-    for (const Label& label : std::exchange(metadata.*map, stored.metadata.*map)) {
-      set_label(metadata.*map, label.name, label.value);
-    }
+// A queue of that reserved unit which is held, and so hands out nothing.
+std::optional<Key> held_queue_of(const Books& books, const Object& unit) {
+  const LocalQueueBook& local = *books.forest().find_local_queue(local_queue_of(unit));
+  if (local.object && local.spec().stop_policy != StopPolicy::None) return local.key;
+  const ClusterQueueBook& cluster =
+      *books.forest().find_cluster_queue(status_of(unit).admission->cluster_queue);
+  if (cluster.object && cluster.spec().stop_policy != StopPolicy::None) return cluster.key();
+  return std::nullopt;
+}
+
+const Object* first_claimable(const LocalQueueBook& queue, const Author& author) {
+  if (!author.claims_only_own()) {
+    return queue.claimable.empty() ? nullptr : queue.claimable.begin()->second;
   }
-  for (const Text& name : std::exchange(metadata.finalizers, stored.metadata.finalizers)) {
-    if (std::ranges::count(metadata.finalizers, name) == 0) metadata.finalizers.push_back(name);
-  }
-  if (metadata.owner_references.empty())
-    metadata.owner_references = stored.metadata.owner_references;
-  metadata.managers = stored.metadata.managers;
-  return applied;
+  const auto first = queue.claimable_by_owner.lower_bound({author.name(), {}});
+  const bool found = first != queue.claimable_by_owner.end() && first->first.first == author.name();
+  return found ? first->second : nullptr;
 }
 
 // One call for each action. The object exists, unless the action is to create it.
@@ -72,9 +75,7 @@ class Performer {
   Written operator()(const op::Create& create) {
     return create_object(draft_, options_, create, author_.name());
   }
-  Written operator()(const op::Apply& apply) {
-    return write_definition(draft_, before_, overlaid(*before_->definition, apply.definition));
-  }
+  Written operator()(const op::Apply& apply) { return apply_to(draft_, before_, apply); }
   Written operator()(const op::Update& update) {
     return write_definition(draft_, before_, update.definition);
   }
@@ -99,19 +100,21 @@ class Performer {
 
   Written operator()(const op::Finish& done) {
     SLUICE_TRY(require_unit("finished"));
+    const Why why = is_forced(done) ? forced_end(done) : Why{done.reason, done.message};
     if (const Condition* finished = find_true(status().conditions, condition::finished)) {
-      if (finished->reason == done.reason) return unchanged();
+      const bool repeats_force = done.force && finished->reason == reason::stopped;
+      if (finished->reason == why.reason || repeats_force) return unchanged();
       return fail(Code::Conflict,
                   fmt::format("{} has already finished as {}", name(), finished->reason));
     }
     SLUICE_TRY(require_holder(*before_, names_epoch_ || done.force));
-    return transition(Cause::Finished, [&](Object& unit) {
-      finish(unit, {done.reason, done.message}, now_);
-    });
+    SLUICE_TRY(require_whole(why.message));
+    return transition(Cause::Finished, [&](Object& unit) { finish(unit, why, now_); });
   }
 
   Written operator()(const op::Evict& eviction) {
     SLUICE_TRY(require_reserved("evicted"));
+    SLUICE_TRY(require_whole(eviction.message));
     if (is_evicted(*before_)) return unchanged();
     const Text message = eviction.message.empty() ? "Evicted on request" : eviction.message;
     return transition(Cause::Evicted, [&](Object& unit) {
@@ -126,7 +129,19 @@ class Performer {
   }
 
   Written operator()(const op::Suspend& suspend) {
-    return set_stop_policy(suspend.drain ? StopPolicy::HoldAndDrain : StopPolicy::Hold);
+    if (suspend.release) SLUICE_TRY(require_unit("released"));
+    Written suspended =
+        set_stop_policy(suspend.drain ? StopPolicy::HoldAndDrain : StopPolicy::Hold);
+    if (!suspended || !suspend.release || !is_reserved(*before_)) return suspended;
+
+    SLUICE_TRY(require_holder(*before_, names_epoch_));
+    before_ = suspended->object;
+    if (!is_evicted(*before_)) {
+      Object evicted = *before_;
+      evict(evicted, deactivation(), draft_.moment());
+      before_ = draft_.update(*before_, std::move(evicted), Cause::Evicted);
+    }
+    return (*this)(op::Release{});
   }
   Written operator()(const op::Resume& /*resume*/) { return set_stop_policy(StopPolicy::None); }
 
@@ -185,8 +200,13 @@ class Performer {
       return invalid("spec.claimPolicy", "must be set on a unit that workers are to claim");
     }
     if (!is_claimable(*before_)) return wrong_phase("claimed");
+    if (const std::optional<Key> held = held_queue_of(draft_.books(), *before_)) {
+      return fail(Code::Conflict,
+                  fmt::format("{} is held, so {} cannot be claimed", to_string(*held), name()));
+    }
     return transition(Cause::Claimed, [&](Object& unit) {
-      edit_status_of(unit).claim = Claim{claim.holder, claim.lease};
+      edit_status_of(unit).claim =
+          Claim{.holder = claim.holder, .lease = claim.lease, .since = now_};
       edit_status_of(unit).epoch = draft_.moment().revision;
     });
   }
@@ -195,6 +215,18 @@ class Performer {
   std::string name() const { return to_string(before_->key()); }
   const UnitStatus& status() const { return status_of(*before_); }
   Written unchanged() const { return OperationResult{Effect::Unchanged, before_}; }
+
+  // Only a worker knows how its unit has ended.
+  bool is_forced(const op::Finish& done) const {
+    return done.force && !names_epoch_ && (status().claim || spec_of(*before_).claim_policy) &&
+           !is_finished(*before_);
+  }
+  Why forced_end(const op::Finish& done) const {
+    std::string message = "Stopped by force";
+    if (!author_.name().empty()) message += " by " + author_.name().str();
+    if (!done.message.empty()) message += ": " + done.message.str();
+    return {done.reason == reason::succeeded ? Text(reason::stopped) : done.reason, message};
+  }
 
   Result<> require_unit(std::string_view done) const {
     if (before_->kind() == Kind::Unit) return {};
@@ -302,14 +334,14 @@ Written perform(Draft& draft, const EngineOptions& options, const Author& author
   return written;
 }
 
-const Object* next_to_claim(const Books& books, const Key& local_queue, const Author& author) {
-  const LocalQueueBook* queue = books.forest().find_local_queue(local_queue);
-  if (queue == nullptr || !queue->object || queue->claimable.empty()) return nullptr;
-  if (!author.claims_only_own()) return queue->claimable.begin()->second;
-  const auto first = queue->claimable_by_owner.lower_bound({author.name(), {}, {}});
-  const bool found =
-      first != queue->claimable_by_owner.end() && first->second->metadata().owner == author.name();
-  return found ? first->second : nullptr;
+const Object* next_to_claim(const Books& books, const Key& key, const Author& author) {
+  const Object* unit = nullptr;
+  if (key.kind == Kind::Unit) {
+    unit = books.objects().find(key).get();
+  } else if (const LocalQueueBook* queue = books.forest().find_local_queue(key)) {
+    if (queue->object) unit = first_claimable(*queue, author);
+  }
+  return unit != nullptr && is_claimable(*unit) && !held_queue_of(books, *unit) ? unit : nullptr;
 }
 
 }  // namespace sluice

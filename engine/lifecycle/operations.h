@@ -9,7 +9,7 @@ namespace sluice {
 Written perform(Draft& draft, const EngineOptions& options, const Author& author,
                 const Operation& operation);
 
-// The unit that op::Claim on that local queue would take, or null.
-const Object* next_to_claim(const Books& books, const Key& local_queue, const Author& author);
+// The unit that op::Claim on that local queue or unit would take, or null.
+const Object* next_to_claim(const Books& books, const Key& key, const Author& author);
 
 }  // namespace sluice

@@ -52,6 +52,7 @@ void carry_over(const Object& before, UnitStatus& status, Timestamp now) {
   status.reserved_at = was.reserved_at;
   status.requeued_at = was.requeued_at;
   status.has_preempted = was.has_preempted;
+  status.counts_until_release = was.counts_until_release;
 
   // An older client leaves out a count that is the pod set's.
   if (was.admission && status.admission && status.admission != was.admission) {
@@ -125,6 +126,7 @@ Result<Cause> complete_unit_status(Draft& draft, const Object& before, Object& a
   Cause cause = Cause::Updated;
   if (const Condition* evicted = find_true(status.conditions, condition::evicted);
       evicted != nullptr && !is_evicted(before) && !is_finished(before)) {
+    SLUICE_TRY(require_whole(evicted->message));
     status.evictions = was.evictions;
     evict(after, {{evicted->reason, evicted->message}}, draft.moment());
     cause = Cause::Evicted;

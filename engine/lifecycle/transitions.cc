@@ -91,6 +91,12 @@ void set_unit_condition(Object& unit, std::string_view type, bool status, Why wh
                  within_limit(std::move(why.message)), now, unit.metadata().generation});
 }
 
+Result<> require_whole(const Text& message) {
+  if (message.size() <= limits::condition_message_bytes_max) return {};
+  return invalid("message", fmt::format("has {} bytes; the limit is {}", message.size(),
+                                        limits::condition_message_bytes_max));
+}
+
 bool are_checks_in_sync(const Object& unit, const ClusterQueueSpec& queue) {
   return std::ranges::equal(status_of(unit).admission_checks, applicable_checks(unit, queue), {},
                             &CheckState::name);
@@ -133,6 +139,7 @@ Cause reserve(Object& unit, Admission admission, const ClusterQueueSpec& queue, 
   status.resource_requests = {};
   status.epoch = status.reserved_at = moment.revision;
   status.requeued_at = {};
+  status.counts_until_release = true;
 
   sync_checks(unit, queue, moment.time);
   if (are_checks_ready(unit)) {
@@ -173,6 +180,8 @@ void evict(Object& unit, const Eviction& eviction, Moment moment) {
   reset_checks(status, eviction.why.reason, moment.time);
   if (eviction.to_the_back) status.requeued_at = moment.revision;
 }
+
+Eviction deactivation() { return {{reason::deactivated, "The workload is deactivated"}}; }
 
 void count_eviction(Object& unit, const Text& reason, const Text& underlying_cause) {
   List<EvictionCount>& evictions = edit_status_of(unit).evictions;
@@ -220,9 +229,9 @@ void drop_reservation(Object& unit, Why why, Timestamp now) {
 }
 
 void accumulate_execution_time(Object& unit, const Object& before, Timestamp now) {
-  const Condition* admitted = find_true(status_of(before).conditions, condition::admitted);
-  if (admitted == nullptr) return;
-  const Duration spent = std::max(now - admitted->last_transition_time, Duration::zero());
+  const std::optional<Timestamp> since = running_since(before);
+  if (!since) return;
+  const Duration spent = std::max(now - *since, Duration::zero());
   auto& total = edit_status_of(unit).accumulated_past_execution_time_seconds;
   total = capped(total.value_or(0) + spent / std::chrono::seconds(1));
 }

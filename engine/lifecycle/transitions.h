@@ -4,6 +4,7 @@
 
 #include "engine/books/cohort_tree.h"
 #include "engine/lifecycle/draft.h"
+#include "engine/model/error.h"
 
 // What each step of a unit's life does to its status. These edit a copy and decide nothing.
 namespace sluice {
@@ -13,7 +14,10 @@ inline UnitStatus& edit_status_of(Object& unit) { return unit.edit_status<UnitSt
 // The conditions that stand for the engine's own facts. A client's write cannot erase them.
 bool is_engine_condition(std::string_view type);
 
+// Cuts a message that is too long, since the engine's own writes are never refused.
 void set_unit_condition(Object& unit, std::string_view type, bool status, Why why, Timestamp now);
+// Refuses a client's message that would be cut.
+Result<> require_whole(const Text& message);
 
 // Makes the list of checks the one that applies in that queue. Returns whether it changed.
 bool sync_checks(Object& unit, const ClusterQueueSpec& queue, Timestamp now);
@@ -33,6 +37,7 @@ struct Eviction {
   Text counted_as;           // The reason itself if empty.
   bool to_the_back = false;  // The unit loses its place in line.
 };
+Eviction deactivation();
 // The first step of an eviction: the reservation and its charge stay.
 void evict(Object& unit, const Eviction& eviction, Moment moment);
 void count_eviction(Object& unit, const Text& reason, const Text& underlying_cause);
@@ -42,7 +47,7 @@ std::int32_t evictions_for(const Object& unit, std::string_view reason);
 void release(Object& unit, Timestamp now);
 // What every end of a reservation has in common. It keeps a QuotaReserved=False that is there.
 void drop_reservation(Object& unit, Why why, Timestamp now);
-// Adds the time for which `before` has been admitted.
+// Adds the time for which `before` has been running.
 void accumulate_execution_time(Object& unit, const Object& before, Timestamp now);
 
 // requeueAt only moves later.

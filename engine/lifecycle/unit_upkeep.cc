@@ -130,7 +130,7 @@ class UnitUpkeep {
     const bool evicts = !is_evicted(unit_);
     if (!evicts && target == nullptr && !status_.requeue_state) return false;
     return change(evicts ? Cause::Evicted : Cause::Bookkeeping, [&](Object& next) {
-      Eviction eviction{{reason::deactivated, "The workload is deactivated"}};
+      Eviction eviction = deactivation();
       if (target != nullptr) {
         eviction = {{fmt::format("{}DueTo{}", reason::deactivated, target->reason),
                      fmt::format("The workload is deactivated: {}", target->message)},

@@ -59,8 +59,14 @@ struct PodTemplate {
   // quantities, which is what a round trip through a Go client changes.
   std::uint64_t fingerprint = 0;
   bool request_above_limit = false;
+  // The server found `json` to be of Kubernetes' types. Release 0.1.0 did not look.
+  bool checked = false;
 
-  bool operator==(const PodTemplate&) const = default;
+  // Without `checked`, so that writing an old template again is no change.
+  bool operator==(const PodTemplate& other) const {
+    return json == other.json && requests == other.requests && placement == other.placement &&
+           fingerprint == other.fingerprint && request_above_limit == other.request_above_limit;
+  }
 };
 
 }  // namespace sluice

@@ -47,7 +47,9 @@ inline constexpr std::string_view wait_for_start = "WaitForStart";
 inline constexpr std::string_view wait_for_recovery = "WaitForRecovery";
 
 // Why it is finished.
+inline constexpr std::string_view succeeded = "Succeeded";
 inline constexpr std::string_view failed = "Failed";
+inline constexpr std::string_view stopped = "Stopped";
 inline constexpr std::string_view owner_not_found = "OwnerNotFound";
 
 }  // namespace sluice::reason

@@ -24,6 +24,7 @@ struct Create {
 struct Apply {
   Box<Definition> definition;
   bool create_namespace = false;
+  bool keep_suspension = false;  // Leave a queue's stop policy, or a unit's `active`, as it is.
 };
 
 // Replaces the metadata and the spec.
@@ -44,6 +45,7 @@ struct Delete {};
 struct Require {};
 
 // A claimed unit is finished or released only with its epoch in the precondition, or by force.
+// Force cannot vouch for a worker: Succeeded then becomes Stopped, and the message says by whom.
 struct Finish {
   Text reason = "Succeeded";
   Text message;
@@ -61,9 +63,10 @@ struct Release {
   bool force = false;
 };
 
-// Deactivates a unit, or holds a queue.
+// Deactivates a unit, or holds a queue. A reserved unit stays charged until its release.
 struct Suspend {
-  bool drain = false;  // Also evict a queue's admitted units.
+  bool drain = false;    // Also evict a queue's admitted units.
+  bool release = false;  // Also release a unit, since nothing runs it.
 };
 struct Resume {};
 
@@ -88,7 +91,8 @@ struct SetReclaimable {
 };
 
 // Takes an admitted, unclaimed unit that has a claim policy. If the key names a local queue, it
-// takes the one that was reserved first there, and the result is NotFound if there is none.
+// takes the first there by priority and arrival, and the result is NotFound if there is none. A
+// queue that is held hands out nothing.
 struct Claim {
   Text holder;
   Duration lease{};

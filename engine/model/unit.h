@@ -10,12 +10,22 @@
 
 namespace sluice {
 
+// How a job numbers its pods. It is kept for clients, and admission does not read it.
+struct TopologyRequest {
+  Text pod_index_label;
+  Text sub_group_index_label;
+  std::optional<std::int32_t> sub_group_count;
+
+  bool operator==(const TopologyRequest&) const = default;
+};
+
 struct PodSet {
   Text name = "main";
   std::int32_t count = 1;
   std::optional<std::int32_t> min_count;  // Set to allow admission with fewer pods.
   bool spot = false;                      // Totalled apart and not charged to quota.
   PodTemplate pod;
+  Box<TopologyRequest> topology_request;
 
   bool operator==(const PodSet&) const = default;
 };
@@ -80,6 +90,7 @@ struct Claim {
   Text holder;
   Duration lease{};
   bool from_submission = false;  // The unit was submitted claimed, and fails if the lease ends.
+  Timestamp since;               // When a worker took it. Set by the engine.
 
   bool operator==(const Claim&) const = default;
 };
@@ -154,6 +165,8 @@ struct UnitStatus {
   Revision reserved_at{};      // Of the last reservation; it orders victims.
   Revision requeued_at{};      // Of an eviction that sent the unit to the back of its queue.
   bool has_preempted = false;  // It may not preempt again until its cohort tree gets an input.
+  // Set by each reservation since 0.2. Usage totals count an older one only while it is active.
+  bool counts_until_release = false;
 
   bool operator==(const UnitStatus&) const = default;
 };

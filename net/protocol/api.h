@@ -96,6 +96,9 @@ struct Renew {
   using Reply = Phase;  // Evicting tells the holder to stop.
   Key unit;
   Revision epoch{};
+  // The claim then lasts while this connection is open, and for a lease after that. Only a server
+  // on the same machine that is not part of a group does this; any other just renews.
+  bool attach = false;
 };
 
 struct Position {

@@ -22,6 +22,7 @@ struct ActionWriter {
     auto apply = out.initApply();
     definition(action.definition, apply.initDefinition());
     apply.setCreateNamespace(action.create_namespace);
+    apply.setKeepSuspension(action.keep_suspension);
   }
   void operator()(const op::Update& action) { definition(action.definition, out.initUpdate()); }
   void operator()(const op::UpdateStatus& action) {
@@ -44,7 +45,11 @@ struct ActionWriter {
     fill(out.initEvict().initMessage(count_of(action.message)), action.message);
   }
   void operator()(const op::Release& action) { out.initRelease().setForce(action.force); }
-  void operator()(const op::Suspend& action) { out.initSuspend().setDrain(action.drain); }
+  void operator()(const op::Suspend& action) {
+    auto suspend = out.initSuspend();
+    suspend.setDrain(action.drain);
+    suspend.setRelease(action.release);
+  }
   void operator()(const op::Resume&) { out.setResume(); }
   void operator()(const op::SetCondition& action) {
     codec::encode(action.condition, out.initSetCondition());
@@ -79,7 +84,7 @@ Action read_action(schema::Operation::Reader in, Key& key) {
     }
     case schema::Operation::APPLY:
       return op::Apply{definition(in.getApply().getDefinition()),
-                       in.getApply().getCreateNamespace()};
+                       in.getApply().getCreateNamespace(), in.getApply().getKeepSuspension()};
     case schema::Operation::UPDATE:
       return op::Update{definition(in.getUpdate())};
     case schema::Operation::UPDATE_STATUS: {
@@ -103,7 +108,7 @@ Action read_action(schema::Operation::Reader in, Key& key) {
     case schema::Operation::RELEASE:
       return op::Release{in.getRelease().getForce()};
     case schema::Operation::SUSPEND:
-      return op::Suspend{in.getSuspend().getDrain()};
+      return op::Suspend{in.getSuspend().getDrain(), in.getSuspend().getRelease()};
     case schema::Operation::RESUME:
       return op::Resume{};
     case schema::Operation::SET_CONDITION:

@@ -88,6 +88,7 @@ struct Operation {
       # finalizers to those that it has.
       definition @10 :Model.Definition;
       createNamespace @11 :Bool;
+      keepSuspension @28 :Bool;  # Leave a queue's stop policy, or a unit's `active`, as it is.
     }
     update @12 :Model.Definition;  # Replaces the metadata and the spec.
     updateStatus :group {
@@ -96,14 +97,19 @@ struct Operation {
     }
     delete @15 :Void;
     finish :group {
-      # A claimed unit is finished or released only with ifEpoch, or by force.
+      # A claimed unit is finished or released only with ifEpoch, or by force. Force cannot vouch
+      # for a worker: Succeeded then becomes Stopped, and the message says by whom.
       reason @16 :Text = "Succeeded";
       message @17 :Text;
       force @18 :Bool;
     }
     evict :group { message @19 :Text; }
     release :group { force @20 :Bool; }
-    suspend :group { drain @21 :Bool; }  # Deactivates a unit, or holds a queue.
+    suspend :group {
+      # Deactivates a unit, or holds a queue. A reserved unit stays charged until its release.
+      drain @21 :Bool;    # Also evict a queue's admitted units.
+      release @29 :Bool;  # Also release a unit, since nothing runs it.
+    }
     resume @22 :Void;
     setCondition @23 :Model.Condition;
     reserve @24 :Model.Admission;  # What it leaves empty is filled in.
@@ -165,6 +171,9 @@ struct ClaimNext {
 struct Renew {
   unit @0 :Key;
   epoch @1 :Revision;
+  # The claim then lasts while this connection is open, and for a lease after that. Only a server
+  # on the same machine that is not part of a group does this; any other just renews.
+  attach @2 :Bool;
 }
 
 struct Positions {

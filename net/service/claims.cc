@@ -9,6 +9,19 @@ bool is_free_to_claim(const Object& unit) {
   return !unit.status_as<UnitStatus>().claim && phase_of(unit) == Phase::Admitted;
 }
 
+bool is_held(const Object& object) {
+  const Spec& spec = object.definition->spec;
+  const auto* cluster = std::get_if<ClusterQueueSpec>(&spec);
+  const auto* local = std::get_if<LocalQueueSpec>(&spec);
+  return (cluster != nullptr && cluster->stop_policy != StopPolicy::None) ||
+         (local != nullptr && local->stop_policy != StopPolicy::None);
+}
+
+bool resumes_queue(const Change& change) {
+  return change.previous && is_held(*change.previous) &&
+         (change.type == ChangeType::Deleted || !is_held(*change.object));
+}
+
 // What the engine would say of these terms, which a worker should not have to wait to hear.
 Result<> validate_terms(const op::Claim& terms) {
   static const Object blank = make_object({Kind::Unit});
@@ -37,6 +50,9 @@ void Claims::observe(std::span<const Change> changes) {
   };
   for (const Change& change : changes) {
     stir(change.key());
+    if (resumes_queue(change)) {
+      for (const Key& key : lobby_.keys()) stirred_.insert(key);
+    }
     if (change.key().kind == Kind::Unit && is_free_to_claim(*change.object)) {
       stir({Kind::LocalQueue, change.key().ns, change.object->spec_as<UnitSpec>().queue_name});
     }
@@ -64,7 +80,7 @@ bool Claims::must_wait(const Key& key, const Author& author) const {
   if (!object) return false;
   if (key.kind == Kind::LocalQueue) return !pipeline_.engine().has_claimable(key, author);
   return key.kind == Kind::Unit && object->spec_as<UnitSpec>().claim_policy &&
-         phase_of(*object) != Phase::Finished && !is_free_to_claim(*object);
+         phase_of(*object) != Phase::Finished && !pipeline_.engine().has_claimable(key, author);
 }
 
 Claims::Waiting::Verdict Claims::try_claim(const Request& request, const Caller& caller) {

@@ -229,6 +229,7 @@ struct PodTemplate {
   placement @2 :Placement;             # Null if the pod may run anywhere.
   fingerprint @3 :UInt64;              # Equal for templates that mean the same.
   requestAboveLimit @4 :Bool;
+  checked @5 :Bool;  # The server found `json` to be of Kubernetes' types.
 }
 
 struct Placement {
@@ -279,6 +280,14 @@ struct PodSet {
   minCount :union { unset @2 :Void; value @3 :Int32; }
   spot @4 :Bool;  # Totalled apart and not charged to quota.
   template @5 :PodTemplate;
+  topologyRequest @6 :TopologyRequest;
+}
+
+struct TopologyRequest {
+  # How a job numbers its pods. It is kept for clients, and admission does not read it.
+  podIndexLabel @0 :Text;
+  subGroupIndexLabel @1 :Text;
+  subGroupCount :union { unset @2 :Void; value @3 :Int32; }
 }
 
 struct PriorityClassRef {
@@ -308,6 +317,7 @@ struct UnitStatus {
   reservedAt @12 :Revision;
   requeuedAt @13 :Revision;
   hasPreempted @14 :Bool;
+  countsUntilRelease @15 :Bool;
 }
 
 struct Admission {
@@ -334,6 +344,7 @@ struct Claim {
   holder @0 :Text;
   lease @1 :Duration;
   fromSubmission @2 :Bool;  # The unit was submitted claimed, and fails if the lease ends.
+  since @3 :Time;           # When a worker took it. Set by the server.
 }
 
 enum CheckVerdict { pending @0; ready @1; retry @2; rejected @3; }

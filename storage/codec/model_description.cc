@@ -240,9 +240,21 @@ SLUICE_STRUCT(PodTemplate) {
   d("placement", &T::placement);
   d("fingerprint", &T::fingerprint);
   d("requestAboveLimit", &T::request_above_limit);
+  d("checked", &T::checked);
 }
 
 // ---- Units
+
+SLUICE_STRUCT(TopologyRequest) {
+  d("podIndexLabel", &T::pod_index_label, "The label that numbers the pods.");
+  d("subGroupIndexLabel", &T::sub_group_index_label, "The label that numbers groups of pods.");
+  d("subGroupCount", &T::sub_group_count, "How many such groups there are.");
+  for (const auto* name :
+       {"required", "preferred", "unconstrained", "podSetGroupName", "podSetSliceRequiredTopology",
+        "podSetSliceSize", "podsetSliceRequiredTopologyConstraints"}) {
+    d.refuses(name, topology);
+  }
+}
 
 SLUICE_STRUCT(PodSet) {
   d("name", &T::name, "Distinct within the unit.");
@@ -250,7 +262,7 @@ SLUICE_STRUCT(PodSet) {
   d("minCount", &T::min_count, "Allows admission with as few pods as this.");
   d("spot", &T::spot, "The pods are totalled apart and not charged to quota.").own();
   d("template", &T::pod, "A pod template. Its requests and placement decide admission.").always();
-  d.refuses("topologyRequest", topology);
+  d("topologyRequest", &T::topology_request, "How the pods are numbered. Kept for clients.");
 }
 
 SLUICE_STRUCT(PriorityClassRef) {
@@ -302,6 +314,7 @@ SLUICE_STRUCT(Claim) {
   d("holder", &T::holder, "The worker's name.").always();
   d("lease", &T::lease, "How long the claim lasts after each renewal.").always();
   d("fromSubmission", &T::from_submission, "The unit fails if the lease ends.");
+  d("since", &T::since, "When a worker took the unit.");
 }
 
 SLUICE_STRUCT(PodSetUpdate) {
@@ -362,6 +375,7 @@ SLUICE_STRUCT(UnitStatus) {
   d("reservedAt", &T::reserved_at).internal();
   d("requeuedAt", &T::requeued_at).internal();
   d("hasPreempted", &T::has_preempted).internal();
+  d("countsUntilRelease", &T::counts_until_release).internal();
   d.refuses("unhealthyNodes", topology);
   d.refuses("clusterName", multi_kueue);
   d.refuses("nominatedClusterNames", multi_kueue);

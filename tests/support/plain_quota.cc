@@ -31,7 +31,7 @@ Amount PlainQuota::charge(const Object& unit, const Text& queue) const {
   const auto& spec = unit.spec_as<UnitSpec>();
   const auto& status = unit.status_as<UnitStatus>();
   if (!is_true(status.conditions, "QuotaReserved") || is_true(status.conditions, "Finished") ||
-      (!spec.active && !status.claim) || status.admission->cluster_queue != queue) {
+      status.admission->cluster_queue != queue) {
     return 0;
   }
   Amount sum = 0;

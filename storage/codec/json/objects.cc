@@ -40,7 +40,8 @@ void write_text_member(std::string& out, std::string_view name, std::string_view
   write_json_string(out, text);
 }
 
-void write_metadata(std::string& out, const Object& object, JsonForm form) {
+void write_metadata(std::string& out, const Object& object, JsonForm form,
+                    std::string_view managed_fields) {
   write_text_member(out, "name", object.key().name);
   write_text_member(out, "namespace", object.key().ns);
   write_revision(out, object.revision);
@@ -49,6 +50,10 @@ void write_metadata(std::string& out, const Object& object, JsonForm form) {
   if (object.metadata().deletion_time) {
     writer.write_name("deletionGracePeriodSeconds");
     out += '0';
+  }
+  if (!managed_fields.empty()) {
+    writer.write_name("managedFields");
+    out += managed_fields;
   }
   out += '}';
 }
@@ -164,10 +169,11 @@ std::string_view api_version_of(Kind kind, JsonForm form) {
   return (*versions)[static_cast<std::size_t>(kind)];
 }
 
-void write_object(std::string& out, const Object& object, JsonForm form) {
+void write_object(std::string& out, const Object& object, JsonForm form,
+                  std::string_view managed_fields) {
   const KindForm& parts = form_of(object.kind(), form);
   open_document(out, api_version_of(object.kind(), form), info(object.kind()).name);
-  write_metadata(out, object, form);
+  write_metadata(out, object, form, managed_fields);
   FieldWriter writer(out, form);
   if (parts.spec_is_inline) {
     writer.write_properties(parts.spec, spec_in(*object.definition));
@@ -186,9 +192,9 @@ void write_object(std::string& out, const Object& object, JsonForm form) {
   out += '}';
 }
 
-void write_partial_object(std::string& out, const Object& object) {
+void write_partial_object(std::string& out, const Object& object, std::string_view managed_fields) {
   open_document(out, meta_version, "PartialObjectMetadata");
-  write_metadata(out, object, {});
+  write_metadata(out, object, {}, managed_fields);
   out += '}';
 }
 

@@ -24,9 +24,12 @@ struct JsonForm {
 
 std::string_view api_version_of(Kind kind, JsonForm form = {});
 
-// The writers append one line of JSON without a newline.
-void write_object(std::string& out, const Object& object, JsonForm form = {});
-void write_partial_object(std::string& out, const Object& object);  // PartialObjectMetadata
+// The writers append one line of JSON without a newline. `managed_fields` is JSON, or empty.
+void write_object(std::string& out, const Object& object, JsonForm form = {},
+                  std::string_view managed_fields = {});
+// As PartialObjectMetadata.
+void write_partial_object(std::string& out, const Object& object,
+                          std::string_view managed_fields = {});
 Json to_json(const Object& object, JsonForm form = {});
 
 struct ListHead {
