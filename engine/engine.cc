@@ -195,7 +195,8 @@ Result<Sequel<Estimates>> Engine::estimate(const Key& queue, const Inquiry& inqu
   return foresight::estimate(parts_->live(), queue, inquiry);
 }
 
-Result<Sequel<Consequences>> Engine::what_if(std::vector<Manifest> files, const Inquiry& inquiry) {
+Result<Sequel<Consequences>> Engine::what_if(std::vector<Transaction> files,
+                                             const Inquiry& inquiry) {
   return foresight::what_if(parts_->live(), std::move(files), inquiry);
 }
 

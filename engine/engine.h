@@ -81,7 +81,7 @@ class Engine {
   // state at this call, whenever its sequel runs. NotFound for a missing unit or queue.
   Result<Sequel<Explanation>> explain(const Key& unit, const Inquiry& inquiry);
   Result<Sequel<Estimates>> estimate(const Key& queue, const Inquiry& inquiry);
-  Result<Sequel<Consequences>> what_if(std::vector<Manifest> files, const Inquiry& inquiry);
+  Result<Sequel<Consequences>> what_if(std::vector<Transaction> files, const Inquiry& inquiry);
 
   Overview overview(const OverviewQuery& query);
 

@@ -132,14 +132,20 @@ Result<Sequel<Estimates>> estimate(const Live& live, const Key& queue, const Inq
   };
 }
 
-Result<Sequel<Consequences>> what_if(const Live& live, std::vector<Manifest> files,
+Result<Sequel<Consequences>> what_if(const Live& live, std::vector<Transaction> files,
                                      const Inquiry& inquiry) {
   std::vector<Object> subjects;
-  for (const Manifest& file : files) {
-    for (const Box<Definition>& definition : file) {
-      Object& subject = subjects.emplace_back();
-      subject.definition = definition;
-      subject.status = default_status(subject.kind());
+  for (const Transaction& file : files) {
+    for (const Operation& operation : file.operations) {
+      Object& subject = subjects.emplace_back(make_object(operation.key));
+      if (const auto* create = std::get_if<op::Create>(&operation.action)) {
+        subject.definition = create->definition;
+      } else if (const auto* apply = std::get_if<op::Apply>(&operation.action)) {
+        subject.definition = apply->definition;
+      } else if (operation.key.kind != Kind::Unit ||
+                 !std::holds_alternative<op::Delete>(operation.action)) {
+        return fail(Code::Invalid, "a what-if can create or apply objects, and delete units");
+      }
     }
   }
   if (subjects.size() > limits::transaction_operations_max) {

@@ -10,7 +10,7 @@ namespace sluice::foresight {
 
 Result<Sequel<Explanation>> explain(const Live& live, const Key& unit, const Inquiry& inquiry);
 Result<Sequel<Estimates>> estimate(const Live& live, const Key& queue, const Inquiry& inquiry);
-Result<Sequel<Consequences>> what_if(const Live& live, std::vector<Manifest> files,
+Result<Sequel<Consequences>> what_if(const Live& live, std::vector<Transaction> files,
                                      const Inquiry& inquiry);
 
 }  // namespace sluice::foresight

@@ -106,17 +106,15 @@ Consequence consequence_of(const Inquiry& inquiry, Books& books, Fate fate, cons
 }  // namespace
 
 Result<Consequences> rehearse_files(const Inquiry& inquiry, Rehearsal& rehearsal,
-                                    const std::vector<Manifest>& files) {
+                                    const std::vector<Transaction>& files) {
   rehearsal.take_changes();  // These happen with or without the files.
   std::uint32_t earlier = 0;
-  for (const Manifest& file : files) {
-    std::vector<Operation> operations;
-    for (const Box<Definition>& definition : file) operations.push_back(application_of(definition));
-    if (Result<> applied = rehearsal.apply(operations); !applied) {
+  for (const Transaction& file : files) {
+    if (Result<> applied = rehearsal.apply(file.operations); !applied) {
       *applied.error().operation += earlier;
       return tl::unexpected(std::move(applied.error()));
     }
-    earlier += static_cast<std::uint32_t>(file.size());
+    earlier += static_cast<std::uint32_t>(file.operations.size());
   }
 
   Consequences result{.revision = rehearsal.excerpt().head};

@@ -7,8 +7,8 @@
 namespace sluice::foresight {
 
 // Applies each file once the one before has come to rest. A refusal's `operation` counts the
-// objects of all files.
+// operations of all files.
 Result<Consequences> rehearse_files(const Inquiry& inquiry, Rehearsal& rehearsal,
-                                    const std::vector<Manifest>& files);
+                                    const std::vector<Transaction>& files);
 
 }  // namespace sluice::foresight

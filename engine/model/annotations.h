@@ -14,6 +14,12 @@ inline constexpr std::string_view release_deadline = "sluice/release-deadline";
 inline constexpr std::string_view minimum_run_time = "sluice/minimum-run-time";
 // On a unit: the kind of the job that it stands for, as the Queuing condition names it.
 inline constexpr std::string_view job_kind = "sluice/job-kind";
+// On a unit: the API group of that kind, since several groups have a kind of one name.
+inline constexpr std::string_view job_api_group = "sluice/job-api-group";
+// On a unit, as JSON: the pod group and the jobs that it was made from, for those that follow.
+inline constexpr std::string_view pod_group = "sluice/pod-group";
+// On a unit: the priority class that it was given for want of one of its own.
+inline constexpr std::string_view default_class = "sluice/default-class";
 // On a unit, a duration: how long it runs once admitted. Only estimates read it.
 inline constexpr std::string_view expected_duration = "sluice/expected-duration";
 // On a unit: it is not queued while this names anything.

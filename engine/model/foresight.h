@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <vector>
 
 #include "engine/model/transaction.h"
 
@@ -152,6 +153,8 @@ struct Consequences {
 using Manifest = List<Box<Definition>>;
 
 // What applying a file does with one of its objects.
-Operation application_of(const Box<Definition>& definition);
+Operation application_of(const Box<Definition>& definition, bool keep_suspension = false);
+// One transaction for each file.
+std::vector<Transaction> applications_of(const std::vector<Manifest>& files);
 
 }  // namespace sluice

@@ -13,11 +13,14 @@ struct OwnAnnotation {
   std::string_view name;
   Kind kind;
 };
-constexpr std::array<OwnAnnotation, 5> own_annotations{{
+constexpr std::array<OwnAnnotation, 8> own_annotations{{
     {annotation::admission, Kind::ClusterQueue},
     {annotation::release_deadline, Kind::ClusterQueue},
     {annotation::minimum_run_time, Kind::ClusterQueue},
     {annotation::job_kind, Kind::Unit},
+    {annotation::job_api_group, Kind::Unit},
+    {annotation::pod_group, Kind::Unit},
+    {annotation::default_class, Kind::Unit},
     {annotation::expected_duration, Kind::Unit},
 }};
 
@@ -68,8 +71,11 @@ void inspect_own_annotation(const Inspector& at, Kind kind, const Label& label) 
     refuse_unknown_annotation(at, kind);
   } else if (label.name == annotation::admission) {
     at.require(label.value == annotation::admission_external, R"(must be "external", or absent)");
-  } else if (label.name == annotation::job_kind) {
+  } else if (label.name == annotation::job_kind || label.name == annotation::job_api_group ||
+             label.name == annotation::default_class) {
     at.required_text(label.value, name_bytes_max);
+  } else if (label.name == annotation::pod_group) {
+    at.required_text(label.value);
   } else if (!parse_duration(label.value)) {
     at.refuse(quote(label.value) + " must be a duration such as 30s or 1h30m");
   }

@@ -67,8 +67,11 @@ struct Weight {
   static std::size_t of(const Placement& v) {
     return sum(v.node_selector, v.required_affinity, v.tolerations);
   }
+  static std::size_t of(const TopologyRequest& v) {
+    return sum(v.pod_index_label, v.sub_group_index_label);
+  }
   static std::size_t of(const PodSet& v) {
-    return sum(v.name, v.pod.json, v.pod.requests, v.pod.placement);
+    return sum(v.name, v.pod.json, v.pod.requests, v.pod.placement, v.topology_request);
   }
   static std::size_t of(const PriorityClassRef& v) { return of(v.name); }
   static std::size_t of(const UnitSpec& v) {

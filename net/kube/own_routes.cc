@@ -55,7 +55,8 @@ Result<> estimate_cluster_queue(const OwnCall& call) {
   return {};
 }
 
-Result<> add_to_manifest(Manifest& manifest, const codec::Json& document, std::string_view ns) {
+Result<> add_to_manifest(std::vector<Operation>& manifest, const codec::Json& document,
+                         std::string_view ns) {
   if (manifest.size() == limits::transaction_operations_max) {
     return fail(Code::TooLarge, fmt::format("the body has more than {} objects", manifest.size()));
   }
@@ -68,14 +69,14 @@ Result<> add_to_manifest(Manifest& manifest, const codec::Json& document, std::s
   if (info(object->kind()).namespaced && object->key().ns.empty()) {
     object->definition.edit().key.ns = ns.empty() ? default_namespace : ns;
   }
-  manifest.push_back(std::move(object->definition));
+  manifest.push_back(application_of(object->definition, !codec::states_suspension(document)));
   return {};
 }
 
 Result<> suppose_body(const OwnCall& call) {
   const auto documents = read_documents(call.request.message.body);
   SLUICE_TRY(documents);
-  Manifest manifest;
+  std::vector<Operation> manifest;
   for (const codec::Json& document : *documents) {
     const bool is_list = document["kind"].text().view().ends_with("List");
     for (const codec::Json& item :
@@ -84,7 +85,7 @@ Result<> suppose_body(const OwnCall& call) {
     }
   }
   if (manifest.empty()) return fail(Code::Malformed, "the body must hold an object");
-  call.session.what_if({std::move(manifest)}, as_json<Consequences>(call.responder));
+  call.session.what_if({Transaction{std::move(manifest)}}, as_json<Consequences>(call.responder));
   return {};
 }
 

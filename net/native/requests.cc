@@ -289,14 +289,17 @@ void Connection::serve(std::uint64_t id, api::Estimate& request) {
 }
 
 void Connection::serve(std::uint64_t id, api::WhatIf& request) {
-  std::uint32_t index = 0;
-  for (Manifest& file : request.files) {
-    for (Box<Definition>& definition : file.edit()) {
-      const Result<> derived = derive_templates(definition, index++);
-      if (!derived) return send_error(id, derived.error());
+  std::vector<Transaction> files = applications_of(request.files);
+  files.insert(files.end(), request.transactions.begin(), request.transactions.end());
+  std::uint32_t earlier = 0;
+  for (Transaction& file : files) {
+    if (Result<> derived = derive_templates(file); !derived) {
+      *derived.error().operation += earlier;
+      return send_error(id, derived.error());
     }
+    earlier += static_cast<std::uint32_t>(file.operations.size());
   }
-  session_->what_if(request.files, reply<Consequences, load_of_stored_read>(id, as_it_is));
+  session_->what_if(files, reply<Consequences, load_of_stored_read>(id, as_it_is));
 }
 
 void Connection::serve(std::uint64_t id, protocol::Cancel&) {

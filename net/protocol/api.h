@@ -170,6 +170,8 @@ struct Estimate {
 struct WhatIf {
   using Reply = Consequences;
   std::vector<Manifest> files;
+  // These follow the files. They may create or apply objects, and delete units.
+  std::vector<Transaction> transactions;
 };
 
 // The numbers travel in the protocol.

@@ -209,6 +209,8 @@ struct Explain {
 
 struct WhatIf {
   files @0 :List(List(Model.Definition));  # Each is applied in one transaction.
+  # These follow the files. They may create or apply objects, and delete units.
+  transactions @1 :List(Transact);
 }
 
 # ---- Responses

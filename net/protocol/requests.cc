@@ -24,6 +24,14 @@ std::int64_t wire_timeout(std::optional<Duration> timeout) {
   return timeout ? std::max(*timeout, Duration::zero()).count() : -1;
 }
 
+void write_transaction(const Transaction& transaction, schema::Transact::Builder out) {
+  out.setDryRun(transaction.dry_run);
+  auto operations = out.initOperations(count_of(transaction.operations));
+  for (unsigned i = 0; i < operations.size(); ++i) {
+    write_operation(transaction.operations[i], operations[i]);
+  }
+}
+
 struct RequestWriter {
   void operator()(const api::GetStatus&) { out.setStatus(); }
   void operator()(const Cancel&) { out.setCancel(); }
@@ -46,12 +54,8 @@ struct RequestWriter {
 
   void operator()(const api::Transact& request) {
     auto transact = out.initTransact();
-    transact.setDryRun(request.transaction.dry_run);
     transact.setReturnObjects(request.return_objects);
-    auto operations = transact.initOperations(count_of(request.transaction.operations));
-    for (unsigned i = 0; i < operations.size(); ++i) {
-      write_operation(request.transaction.operations[i], operations[i]);
-    }
+    write_transaction(request.transaction, transact);
   }
 
   void operator()(const api::Get& request) {
@@ -146,7 +150,12 @@ struct RequestWriter {
   }
 
   void operator()(const api::WhatIf& request) {
-    auto files = out.initWhatIf().initFiles(count_of(request.files));
+    auto what_if = out.initWhatIf();
+    auto transactions = what_if.initTransactions(count_of(request.transactions));
+    for (unsigned i = 0; i < transactions.size(); ++i) {
+      write_transaction(request.transactions[i], transactions[i]);
+    }
+    auto files = what_if.initFiles(count_of(request.files));
     for (unsigned i = 0; i < files.size(); ++i) {
       auto file = files.init(i, count_of(request.files[i]));
       for (unsigned k = 0; k < file.size(); ++k) codec::encode(*request.files[i][k], file[k]);
@@ -244,6 +253,7 @@ api::Usage read_usage_query(schema::UsageQuery::Reader in) {
 api::WhatIf read_what_if(schema::WhatIf::Reader in) {
   std::size_t count = 0;
   for (const auto file : in.getFiles()) count += std::max(1U, file.size());
+  for (const auto given : in.getTransactions()) count += std::max(1U, given.getOperations().size());
   if (count > limits::transaction_operations_max) {
     throw Error{Code::TooLarge, fmt::format("the files have {} objects, and {} are allowed", count,
                                             limits::transaction_operations_max)};
@@ -252,6 +262,9 @@ api::WhatIf read_what_if(schema::WhatIf::Reader in) {
   for (const auto file : in.getFiles()) {
     Manifest& manifest = request.files.emplace_back();
     for (const auto definition : file) manifest.push_back(take(codec::decode(definition)));
+  }
+  for (const auto given : in.getTransactions()) {
+    request.transactions.push_back(read_transact(given).transaction);
   }
   return request;
 }

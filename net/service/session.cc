@@ -203,11 +203,11 @@ void Session::estimate(const Key& queue, Reply<Estimates> reply) {
   });
 }
 
-void Session::what_if(const std::vector<Manifest>& files, Reply<Consequences> reply) {
+void Session::what_if(const std::vector<Transaction>& files, Reply<Consequences> reply) {
   // It writes nothing, but its refusals tell of the objects that it names.
   const auto readers_of_all = [&](const Permit& permit) -> Result<> {
-    for (const Manifest& file : files) {
-      for (const Box<Definition>& definition : file) SLUICE_TRY(permit.may_read(definition->key));
+    for (const Transaction& file : files) {
+      for (const Operation& operation : file.operations) SLUICE_TRY(permit.may_read(operation.key));
     }
     return {};
   };

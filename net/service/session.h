@@ -99,7 +99,7 @@ class Session {
   // These name no unit that the permit does not show. Unavailable if too many are waiting.
   void explain(const api::Explain& request, Reply<Explanation> reply);
   void estimate(const Key& queue, Reply<Estimates> reply);
-  void what_if(const std::vector<Manifest>& files, Reply<Consequences> reply);
+  void what_if(const std::vector<Transaction>& files, Reply<Consequences> reply);
   // With the waiting units of that cluster queue, or of all if the name is empty.
   void dashboard(const Text& cluster_queue, Reply<Dashboard> reply);
   // Into that directory of the server's machine, without pausing the service.

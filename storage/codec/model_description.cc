@@ -593,7 +593,7 @@ SLUICE_STRUCT(NamespaceSpec) { d("finalizers", &T::finalizers, "Kept for clients
 SLUICE_STRUCT(PriorityClassSpec) {
   d("value", &T::value, "The priority of the units that refer to it.").always();
   d("description", &T::description, "For people.");
-  d("globalDefault", &T::global_default, "Kept for clients.");
+  d("globalDefault", &T::global_default, "It is the class of new units that name none.");
   d("preemptionPolicy", &T::preemption_policy, "Kept for clients.");
 }
 

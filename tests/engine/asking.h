@@ -20,9 +20,9 @@ inline Estimates estimate(World& world, const Key& queue, Effort effort = thorou
   return answer_of(world.engine().estimate(queue, {world.now(), effort}));
 }
 
-inline Consequences what_if(World& world, std::vector<Manifest> files,
+inline Consequences what_if(World& world, const std::vector<Manifest>& files,
                             Effort effort = thorough_effort) {
-  return answer_of(world.engine().what_if(std::move(files), {world.now(), effort}));
+  return answer_of(world.engine().what_if(applications_of(files), {world.now(), effort}));
 }
 
 }  // namespace sluice::test

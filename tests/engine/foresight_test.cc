@@ -206,7 +206,9 @@ TEST_F(Asking, WhatIfTellsOfADrainAndRefusesWhatApplyingWould) {
   EXPECT_EQ(told.units[0].reason, "ClusterQueueStopped");
 
   const Result<Consequences> refused =
-      engine().what_if({{unit("a")}, {unit("b"), unit("running").cpu(5)}}, {now()}).value()();
+      engine()
+          .what_if(applications_of({{unit("a")}, {unit("b"), unit("running").cpu(5)}}), {now()})
+          .value()();
   ASSERT_FALSE(refused);
   EXPECT_EQ(refused.error().operation, 2);
   EXPECT_EQ(to_string(refused.error()), attempt(upsert(unit("running").cpu(5))));
@@ -239,7 +241,7 @@ TEST_F(Asking, NoAnswerNamesAUnitOfANamespaceThatIsClosedToTheCaller) {
     EXPECT_EQ(other.amounts, (Amounts{{"cpu", 2000}}));
   }
   const Consequences supposed =
-      answer_of(engine().what_if({{unit("urgent").cpu(2).priority(9)}}, limited));
+      answer_of(engine().what_if(applications_of({{unit("urgent").cpu(2).priority(9)}}), limited));
   EXPECT_EQ(supposed.units[0].unit.name, "urgent");
   EXPECT_EQ(supposed.units[1].fate, Fate::Preempted);
   EXPECT_EQ(supposed.units[1].unit.name, "");

@@ -69,6 +69,11 @@ Result<Object> read_object(const Json& document, const ReadOptions& options = {}
 // The kind that a document names. The error lists those that there are.
 Result<Kind> kind_of(const Json& document);
 
+// Whether a document says that its unit or queue is stopped, or that it is not.
+inline bool states_suspension(const Json& document) {
+  return !document["spec"]["stopPolicy"].text().empty() || !document["spec"]["active"].is_null();
+}
+
 // Adds to a document the stored values of sluice's own spec fields that it omits, since clients
 // built on Kueue's types drop them. An explicit null or false stays.
 void keep_omitted_fields(Json& document, const Object& stored);

@@ -53,10 +53,10 @@ TEST_F(Lookaheads, AnIdentityThatIsLimitedToANamespaceHearsOfNoOther) {
   session->estimate(local_queue_key("q"), starts);
   EXPECT_EQ(run(starts).code(), Code::Forbidden);
   Answer<Consequences> foreign;
-  session->what_if({{unit("running")}}, foreign);
+  session->what_if(applications_of({{unit("running")}}), foreign);
   EXPECT_EQ(run(foreign).code(), Code::Forbidden);
   Answer<Consequences> quota;
-  session->what_if({{cluster_queue("q").cpu(5)}}, quota);
+  session->what_if(applications_of({{cluster_queue("q").cpu(5)}}), quota);
   EXPECT_EQ(run(quota).value().units.front().unit.name, "mine");
 }
 

@@ -114,8 +114,9 @@ TEST(JsonReader, NamesTheFieldAndWhatIsAllowed) {
        "spec.podSets[0]: must be an object, not null"},
       {Kind::Unit, R"({"spec":{"payload":"a"}})", "spec.payload: must be base64"},
       {Kind::Unit, R"({"metadata":{"labels":{"a":1}}})", "metadata.labels[a]: must be a string"},
-      {Kind::Unit, R"({"spec":{"podSets":[{"topologyRequest":{}}]}})",
-       "spec.podSets[0].topologyRequest: sluice does not support topology-aware scheduling"},
+      {Kind::Unit, R"({"spec":{"podSets":[{"topologyRequest":{"required":"rack"}}]}})",
+       "spec.podSets[0].topologyRequest.required: sluice does not support topology-aware "
+       "scheduling"},
       {Kind::Unit, R"({"status":{"clusterName":"","nominatedClusterNames":[]}})", "ok"},
       {Kind::Unit, R"({"status":{"conditions":[{"type":"A"}]}})",
        "status.conditions[0].status: is required"},
