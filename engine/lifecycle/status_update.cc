@@ -76,17 +76,19 @@ void carry_over(const Object& before, UnitStatus& status, Timestamp now) {
   }
 }
 
+bool is_fixed(const Object& before, const UnitStatus& written, const Condition& stored) {
+  if (stored.type == condition::queuing) return spec_of(before).queuing_condition;
+  // The admission decides whether a unit is reserved, and a reservation ends an eviction.
+  if (stored.type == condition::quota_reserved || stored.type == condition::admitted) {
+    return status_of(before).admission && written.admission;
+  }
+  return is_engine_condition(stored.type) && stored.status == Truth::True;
+}
+
 void merge_unit_conditions(const Object& before, UnitStatus& status, Timestamp now) {
-  const bool stays_reserved = status_of(before).admission && status.admission;
   const auto keeps = [&](const Condition& stored, const Condition* written) {
-    if (stored.type == condition::queuing) return spec_of(before).queuing_condition;
-    if (!is_engine_condition(stored.type)) return false;
-    if (written == nullptr) return true;
-    // The admission decides whether a unit is reserved, and a reservation ends an eviction.
-    if (stored.type == condition::quota_reserved || stored.type == condition::admitted) {
-      return stays_reserved;
-    }
-    return stored.status == Truth::True;
+    return (written == nullptr && is_engine_condition(stored.type)) ||
+           is_fixed(before, status, stored);
   };
   status.conditions = merged(status_of(before).conditions, status.conditions, now, keeps);
 }
@@ -145,11 +147,19 @@ Result<Cause> complete_unit_status(Draft& draft, const Object& before, Object& a
   return cause;
 }
 
+bool keeps_condition(const Object& before, const Object& written, const Condition& stored) {
+  if (before.kind() != Kind::Unit) {
+    return std::holds_alternative<QueueStatus>(before.status) && stored.type == condition::active;
+  }
+  const bool reserves = !status_of(before).admission && status_of(written).admission;
+  return !reserves && is_fixed(before, status_of(written), stored);
+}
+
 void complete_other_status(const Object& before, Object& after, Timestamp now) {
   const bool is_queue = std::holds_alternative<QueueStatus>(before.status);
   const Conditions conditions = merged(conditions_of(before), conditions_of(after), now,
                                        [&](const Condition& stored, const Condition* /*written*/) {
-                                         return is_queue && stored.type == condition::active;
+                                         return keeps_condition(before, after, stored);
                                        });
   after.status = before.status;
   if (is_queue) after.edit_status<QueueStatus>().conditions = conditions;

@@ -21,6 +21,7 @@ class Watching final : public Job, public service::WatchSink {
 
   Result<> start(service::WatchRequest request, bool marks_start, std::chrono::seconds timeout) {
     bookmarks_ = request.bookmarks;
+    owes_initial_events_ = request.snapshot;
     marks_start_ = marks_start;
     auto opened = call_.session.watch(std::move(request), *this);
     SLUICE_TRY(opened);
@@ -36,6 +37,7 @@ class Watching final : public Job, public service::WatchSink {
 
  private:
   void on_start(Revision revision) override {
+    owes_initial_events_ = false;
     if (marks_start_) send_bookmark(revision, true);
   }
 
@@ -53,12 +55,8 @@ class Watching final : public Job, public service::WatchSink {
 
   // At shutdown the stream just ends, and the client resumes it later.
   void on_end(const Error& why) override {
-    if (why.code != Code::Unavailable) {
-      std::string line;
-      begin_line(line, "ERROR");
-      call_.responder.send(line + failure(why, call_.route).body + "}\n");
-    }
-    end();
+    if (why.code == Code::Unavailable) return end(why.message);
+    fail_with(why);
   }
 
   bool full() const override { return call_.responder.congested(); }
@@ -92,18 +90,28 @@ class Watching final : public Job, public service::WatchSink {
     call_.responder.send(line + "}\n");
   }
 
-  // A client resumes from the last revision that it saw, and those of a snapshot have no order.
-  // So a snapshot that is not all sent ends with an error, which makes the client start afresh.
   void time_out() {
     const std::optional<Revision> position = watch_->position();
-    if (!position && has_sent_) {
-      return on_end({Code::Expired, "the watch timed out before all initial events were sent"});
-    }
     if (position && bookmarks_) send_bookmark(*position, false);
-    end();
+    end("it timed out");
   }
 
-  void end() {
+  // A client resumes from the last revision that it saw, and those of a snapshot have no order.
+  // So a snapshot that is not all sent ends with 410, which makes the client start afresh.
+  void end(std::string_view cause) {
+    if (!owes_initial_events_) return close();
+    fail_with({Code::Expired,
+               "the watch ended before all initial events were sent: " + std::string(cause)});
+  }
+
+  void fail_with(const Error& error) {
+    std::string line;
+    begin_line(line, "ERROR");
+    call_.responder.send(line + failure(error, call_.route).body + "}\n");
+    close();
+  }
+
+  void close() {
     timeout_.stop();
     watch_.reset();
     call_.responder.end();
@@ -114,6 +122,7 @@ class Watching final : public Job, public service::WatchSink {
   std::unique_ptr<service::Watch> watch_;
   bool bookmarks_ = false;
   bool marks_start_ = false;
+  bool owes_initial_events_ = false;
   bool has_sent_ = false;
 };
 

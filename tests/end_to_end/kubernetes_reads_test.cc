@@ -1,5 +1,7 @@
 #include <gmock/gmock.h>
 
+#include <csignal>
+
 #include "net/client/client.h"
 #include "tests/support/builders.h"
 #include "tests/support/kube_api.h"
@@ -16,11 +18,11 @@ class KubeReads : public testing::Test {
   std::string head() const { return api.get(workloads + "?limit=1")["metadata.resourceVersion"]; }
 
   // In no queue, and named so that they sort in order.
-  void submit_many(int count) const {
+  void submit_many(int count, int first = 100'000) const {
     Transaction transaction;
     for (int index = 0; index < count; ++index) {
       transaction.operations.push_back(
-          create(unit("u" + std::to_string(100'000 + index)).in("none").annotation("a", padding)));
+          create(unit("u" + std::to_string(first + index)).in("none").annotation("a", padding)));
     }
     ASSERT_TRUE(client::Client::connect({.server = api.address()}).value().transact(transaction));
   }
@@ -159,6 +161,17 @@ TEST_F(KubeReads, AWatchEndsAtItsTimeoutOrWhenItsRevisionIsNotKept) {
   EXPECT_EQ(at(error, "type") + at(error, "object.code") + at(error, "object.reason"),
             "ERROR410Expired");
   EXPECT_EQ(expired.next_line(), "end");
+}
+
+TEST_F(KubeReads, InitialEventsThatAShutdownCutsShortEndWith410) {
+  submit_many(3500);
+  submit_many(3500, 200'000);
+  KubeWatch watch = api.watch(workloads + "?watch=true");
+  ASSERT_EQ(watch.next_line(), "ADDED u100000");
+  api.process().signal(SIGTERM);
+  codec::Json last;
+  for (codec::Json event = watch.next(); !event.is_null(); event = watch.next()) last = event;
+  EXPECT_EQ(at(last, "type") + at(last, "object.code"), "ERROR410");
 }
 
 TEST_F(KubeReads, ASlowWatcherMissesNothing) {

@@ -41,8 +41,9 @@ TEST_F(KubeWrites, BothDoorsShowOneState) {
   EXPECT_EQ(created["metadata.generation"], "1");
   const std::string name = created["metadata.name"];
   ASSERT_TRUE(api.sluice({"finish", name}).ok());
-  EXPECT_EQ(yaml(api.sluice({"get", "unit", name, "-o", "json"}).out),
-            api.get(workloads + "/" + name).body);
+  codec::Json served = api.get(workloads + "/" + name).body;
+  served.edit("metadata").take("managedFields");
+  EXPECT_EQ(yaml(api.sluice({"get", "unit", name, "-o", "json"}).out), served);
 }
 
 TEST_F(KubeWrites, EachRouteWritesOnlyItsOwnPart) {

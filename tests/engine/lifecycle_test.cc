@@ -1,5 +1,6 @@
 // Checks, stopping, timers and claims.
 
+#include "engine/model/limits.h"
 #include "tests/engine/world.h"
 
 namespace sluice::test {
@@ -103,12 +104,59 @@ TEST_F(Life, DrainingEvictsAndRestartingRequeues) {
   EXPECT_THAT(condition(unit_key("a"), "Requeued"), HasSubstr("True ClusterQueueRestarted"));
 }
 
-TEST_F(Life, SuspendingFreesQuotaBeforeTheRelease) {
+TEST_F(Life, ASuspendedUnitIsChargedUntilItsReleaseWhetherItIsResumedOrNot) {
   submit(unit("a").cpu(4));
   submit(unit("b").cpu(4));
-  run({unit_key("a"), op::Suspend{}});
-  EXPECT_EQ(state("a"), "evicting Deactivated");
+  for (const Action& action :
+       {Action(op::Suspend{}), Action(op::Resume{}), Action(op::Suspend{})}) {
+    run({unit_key("a"), action});
+    restart();
+    EXPECT_EQ(state("a"), "evicting Deactivated");
+    EXPECT_EQ(state("b"), "pending WaitingForQuota");
+    EXPECT_EQ(reserved_cores("q"), 4);
+  }
+  release("a");
+  EXPECT_EQ(state("a"), "inactive");
   EXPECT_EQ(state("b"), "admitted");
+}
+
+TEST_F(Life, AUnitPastItsTimeLimitIsChargedUntilItsRelease) {
+  submit(unit("a").cpu(4).with([](UnitSpec& spec) { spec.maximum_execution_time_seconds = 5; }));
+  submit(unit("b").cpu(4));
+  pass(1h);
+  EXPECT_EQ(state("b"), "pending WaitingForQuota");
+  release("a");
+  EXPECT_EQ(state("b"), "admitted");
+}
+
+TEST_F(Life, SuspendingCanReleaseAUnitThatNothingRuns) {
+  for (const char* name : {"a", "b", "c"}) submit(unit(name).cpu(4));
+  events();
+  const op::Suspend and_release{.release = true};
+  run({{{unit_key("a"), and_release}, {unit_key("c"), and_release}}});
+  EXPECT_THAT(units_in(Phase::Inactive), ElementsAre("a", "c"));
+  EXPECT_TRUE((status("a").evictions == List<EvictionCount>{{"Deactivated", "", 1}}));
+  EXPECT_EQ(state("b"), "admitted");
+  EXPECT_THAT(attempt({local_queue_key("q"), and_release}), HasSubstr("only a unit can"));
+
+  run({unit_key("a"), op::Resume{}});
+  finish("b");
+  EXPECT_EQ(state("a"), "admitted");
+}
+
+TEST_F(Life, AMessageThatWouldBeCutIsRefused) {
+  submit(unit("a").cpu(1));
+  const std::string longest(limits::condition_message_bytes_max, 'x');
+  const auto too_long = HasSubstr("has 32769 bytes; the limit is 32768");
+  EXPECT_THAT(attempt({unit_key("a"), op::Finish{.message = longest + "x"}}), too_long);
+  EXPECT_THAT(attempt({unit_key("a"), op::Evict{longest + "x"}}), too_long);
+  EXPECT_THAT(write_status("a",
+                           [&](UnitStatus& a) {
+                             a.conditions.push_back({"Evicted", Truth::True, "Why", longest + "x"});
+                           }),
+              too_long);
+  run({unit_key("a"), op::Finish{.message = longest}});
+  EXPECT_EQ(message("a"), longest);
 }
 
 TEST_F(Life, AUnitReleasedOnHoldIsNotQueued) {
@@ -331,6 +379,67 @@ TEST_F(Claims, WorkersTakeAdmittedUnitsInOrderOneHolderEach) {
   EXPECT_THAT(events(), ElementsAre("z claimed", "a claimed"));
   EXPECT_THAT(attempt(take_next), HasSubstr("no unit to claim"));
   EXPECT_THAT(attempt({unit_key("a"), op::Claim{"other", 10s}}), HasSubstr("claimed by worker"));
+}
+
+TEST_F(Claims, WorkersTakeTheHighestPriorityFirstAndThenTheOldest) {
+  given(cluster_queue("q").cpu(10));
+  for (const char* name : {"c", "b", "a"}) submit(unit(name).cpu(1).claimable());
+  submit(unit("urgent").cpu(1).priority(9).claimable());
+  put(unit("a").cpu(1).priority(5).claimable());
+  release("c");  // Reserved anew, it keeps its place.
+  events();
+  const Operation take_next{local_queue_key("q"), op::Claim{"worker", 10s}};
+  run({{take_next, take_next, take_next, take_next}});
+  EXPECT_THAT(events(), ElementsAre("urgent claimed", "a claimed", "c claimed", "b claimed"));
+}
+
+TEST_F(Claims, AHeldQueueHandsOutNothing) {
+  submit(unit("a").cpu(1).claimable());
+  for (const Key& queue : {local_queue_key("q"), key_of(Kind::ClusterQueue, "q")}) {
+    run({queue, op::Suspend{}});
+    EXPECT_THAT(attempt({local_queue_key("q"), op::Claim{"w", 10s}}),
+                HasSubstr("no unit to claim"));
+    EXPECT_THAT(attempt({unit_key("a"), op::Claim{"w", 10s}}),
+                HasSubstr(to_string(queue) + " is held"));
+    run({queue, op::Resume{}});
+  }
+  EXPECT_EQ(attempt({local_queue_key("q"), op::Claim{"w", 10s}}), "ok");
+}
+
+TEST_F(Claims, TimeLimitsCountOnlyWhileAUnitIsClaimed) {
+  configure({.wait_for_pods_ready = PodsReadySettings{.timeout = 1min}});
+  submit(unit("a").cpu(1).claimable().with(
+      [](UnitSpec& spec) { spec.maximum_execution_time_seconds = 8; }));
+  pass(1h);
+  const Revision epoch = claim("a");
+  pass(5s);
+  run({unit_key("a"), op::Release{}, {.epoch = epoch}});
+  pass(1h);
+  release("a");
+  claim("a");
+  restart(2s);
+  EXPECT_EQ(state("a"), "admitted");
+  pass(1s);
+  EXPECT_EQ(state("a"), "evicting DeactivatedDueToMaximumExecutionTimeExceeded");
+}
+
+TEST_F(Claims, ForceRecordsNoSuccess) {
+  for (const char* name : {"claimed", "failed", "never-run"}) submit(unit(name).cpu(1).claimable());
+  claim("claimed");
+  claim("failed");
+  for (const char* name : {"claimed", "claimed", "never-run"}) {
+    run({unit_key(name), op::Finish{.message = "it hangs", .force = true}});
+    EXPECT_EQ(condition(unit_key(name), "Finished"), "True Stopped: Stopped by force: it hangs");
+  }
+  run({unit_key("failed"), op::Finish{.reason = "Failed", .force = true}});
+  EXPECT_EQ(state("failed"), "finished Failed");
+}
+
+TEST_F(Claims, SuspendingDoesNotReleaseWhatAWorkerRuns) {
+  submit(unit("a").cpu(1).claimable());
+  claim("a");
+  EXPECT_THAT(attempt({unit_key("a"), op::Suspend{.release = true}}), HasSubstr("claimed by"));
+  EXPECT_EQ(state("a"), "admitted");
 }
 
 TEST_F(Claims, FinishAndReleaseNeedTheEpochOrForce) {

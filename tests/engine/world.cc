@@ -27,7 +27,7 @@ void World::record(const std::vector<Change>& changes) {
     ASSERT_TRUE(valid) << to_string(valid.error());
     stored_[change.key()] = change.object;
     if (change.type == ChangeType::Deleted) stored_.erase(change.key());
-    EXPECT_FALSE(reserves_past_a_limit(stored_, change))
+    EXPECT_FALSE(charges_past_a_limit(stored_, change))
         << change.key().name << " at revision " << number(change.revision());
     if (change.key().kind == Kind::Unit && change.cause != Cause::Waiting &&
         change.cause != Cause::Bookkeeping) {

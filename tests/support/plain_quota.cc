@@ -94,15 +94,17 @@ std::vector<PlainQuota> story_quotas(const std::map<Key, ObjectPtr>& objects) {
           {objects, "g", "memory"}};
 }
 
-bool reserves_past_a_limit(const std::map<Key, ObjectPtr>& objects, const Change& change) {
-  if (change.key().kind != Kind::Unit || change.type != ChangeType::Updated) return false;
+bool charges_past_a_limit(const std::map<Key, ObjectPtr>& objects, const Change& change) {
+  if (change.key().kind != Kind::Unit || change.type == ChangeType::Deleted) return false;
   const Box<Admission>& admission = change.object->status_as<UnitStatus>().admission;
-  if (!admission || change.previous->status_as<UnitStatus>().admission) return false;
+  if (!admission) return false;
   const Key queue = key_of(Kind::ClusterQueue, admission->cluster_queue);
   for (const PodSetAssignment& assigned : admission->pod_set_assignments) {
     for (const auto& [resource, flavor] : assigned.flavors) {
       const PlainQuota plain(objects, flavor, resource);
-      if (plain.charge(*change.object, queue.name) > 0 && plain.available(queue) < 0) return true;
+      const Amount before = change.previous ? plain.charge(*change.previous, queue.name) : 0;
+      if (plain.charge(*change.object, queue.name) > before && plain.available(queue) < 0)
+        return true;
     }
   }
   return false;

@@ -38,7 +38,8 @@ class PlainQuota {
 // One for each flavor and resource that a RandomStory uses.
 std::vector<PlainQuota> story_quotas(const std::map<Key, ObjectPtr>& objects);
 
-// Whether the change is a reservation that does not fit. `objects` are as it left them.
-bool reserves_past_a_limit(const std::map<Key, ObjectPtr>& objects, const Change& change);
+// Whether the change raises a unit's charge, in any way, past what fits. `objects` are as it left
+// them.
+bool charges_past_a_limit(const std::map<Key, ObjectPtr>& objects, const Change& change);
 
 }  // namespace sluice::test

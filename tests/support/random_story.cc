@@ -123,6 +123,8 @@ Operation RandomStory::reconfiguration() {
 
 Action RandomStory::action_on(const Object& unit) {
   const Phase phase = phase_of(unit);
+  if (phase == Phase::Evicting && !unit.spec_as<UnitSpec>().active && one_in(3))
+    return op::Resume{};
   if (phase == Phase::Evicting && !one_in(4)) return op::Release{.force = true};
   if (phase == Phase::Reserved)
     return op::SetCheck{{"gate", static_cast<CheckVerdict>(1 + below(3))}};
@@ -131,7 +133,7 @@ Action RandomStory::action_on(const Object& unit) {
     case 0:
       return op::Delete{};
     case 1:
-      return op::Suspend{};
+      return op::Suspend{.release = one_in(3)};
     case 2:
       return op::Evict{};
     case 3:

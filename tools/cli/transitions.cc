@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include <memory>
 
 #include "engine/model/syntax.h"
@@ -16,16 +18,37 @@ struct Transition {
   Action action;
 };
 
+// A suspended unit keeps its quota, which its user must hear of, since only they can release it.
+void report_awaited_releases(std::span<const api::OperationReceipt> results) {
+  for (const api::OperationReceipt& result : results) {
+    if (result.key.kind != Kind::Unit) continue;
+    const auto& status = result.object->status_as<UnitStatus>();
+    if (!status.admission || phase_of(*result.object) == Phase::Finished) continue;
+    const std::string unit = to_string(result.key);
+    if (status.claim) {
+      report(fmt::format("{} keeps its quota until {} releases it", unit, status.claim->holder));
+    } else if (!result.object->spec_as<UnitSpec>().claim_policy) {
+      report(
+          fmt::format("{} keeps its quota until it is released; once it has stopped, run: "
+                      "sluice release {} -n {}",
+                      unit, result.key.name, result.key.ns));
+    }
+  }
+}
+
 Result<> perform_transition(const Transition& transition, std::string_view verb,
                             const Invocation& invocation) {
   const Result<std::vector<Key>> keys = transition.targets.keys();
   SLUICE_TRY(keys);
   std::vector<Operation> operations;
   for (const Key& key : *keys) operations.emplace_back(key, transition.action, transition.only_if);
-  const Result<api::Receipt> receipt =
-      ask(invocation, transition.style.request(std::move(operations)));
+  const bool suspends = std::holds_alternative<op::Suspend>(transition.action);
+  api::Transact request = transition.style.request(std::move(operations));
+  request.return_objects |= suspends;
+  const Result<api::Receipt> receipt = ask(invocation, std::move(request));
   SLUICE_TRY(receipt);
   transition.style.print_results(receipt->results, verb);
+  if (suspends) report_awaited_releases(receipt->results);
   return {};
 }
 
@@ -103,6 +126,7 @@ Command finish_command() {
   return builder.complete(
       {.name = "finish",
        .summary = "Mark units finished, which frees their quota",
+       .details = "A worker's unit that is finished by force is on record as Stopped.",
        .example = "sluice finish train\nsluice finish train --reason Failed -m 'out of memory'",
        .options = {{"--reason", "WORD", "Succeeded (default), Failed, or a word of your own",
                     into(finish.reason)},
@@ -140,10 +164,13 @@ Command suspend_command() {
       {.name = "suspend",
        .summary = "Deactivate units, or hold queues",
        .details =
-           "A suspended unit is evicted, and is not queued until it is resumed. A held queue "
-           "takes new units and admits none.",
-       .example = "sluice suspend train\nsluice suspend clusterqueue gpus --drain",
-       .options = {{"--drain", "", "Also evict a queue's admitted units", into(suspend.drain)}}},
+           "A suspended unit is evicted, keeps its quota until it is released, and is not queued "
+           "until it is resumed. A held queue takes new units, admits none, and hands none to "
+           "workers.",
+       .example = "sluice suspend train --release\nsluice suspend clusterqueue gpus --drain",
+       .options = {{"--release", "", "Also release a unit, since nothing runs it",
+                    into(suspend.release)},
+                   {"--drain", "", "Also evict a queue's admitted units", into(suspend.drain)}}},
       "suspended");
 }
 

@@ -55,6 +55,11 @@ Ownership::Owners Ownership::owners_of(const std::string& path) const {
   return field == fields_.by_path.end() ? Owners() : inferred(path, field->second);
 }
 
+Ownership::Owners Ownership::owners_of(const std::string& path, const FieldValue& field) const {
+  const auto found = recorded_.find(path);
+  return found != recorded_.end() ? found->second : inferred(path, field);
+}
+
 void Ownership::set_owners(const std::string& path, Owners owners) {
   recorded_[path] = std::move(owners);
 }

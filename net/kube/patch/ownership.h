@@ -29,6 +29,8 @@ class Ownership {
   bool is_recorded(const std::string& path) const { return recorded_.contains(path); }
   // Recorded or inferred. Empty if the stored version lacks the field.
   Owners owners_of(const std::string& path) const;
+  // The same for a field at hand, which need not be among `fields`.
+  Owners owners_of(const std::string& path, const FieldValue& field) const;
   void set_owners(const std::string& path, Owners owners);
 
   // For the version that has the fields `after`.

@@ -29,42 +29,6 @@ Description make_document_type(Kind kind, codec::JsonForm json_form) {
   return type;
 }
 
-// Calls `visit(structure, part)` for each part that can be owned, with `path` leading to it.
-template <class Value, class Visit>
-void each_part(const Structure& structure, Value& value, std::string& path, Visit visit) {
-  constexpr bool edits = !std::is_const_v<Value>;
-  const std::size_t length = path.size();
-  const Structure::Parts parts = structure.parts_of(value);
-  if (parts == Structure::Parts::Members) {
-    const auto members = [&] {
-      if constexpr (edits)
-        return value.edit_members().edit();
-      else
-        return std::span(value.members().begin(), value.members().end());
-    }();
-    for (auto& member : members) {
-      const std::optional<Structure> inner = structure.member(member.name);
-      if (!inner || member.value.is_null()) continue;
-      path += '.';
-      path += member.name.view();
-      visit(*inner, member.value);
-      path.resize(length);
-    }
-  } else if (parts != Structure::Parts::None) {
-    const auto items = [&] {
-      if constexpr (edits)
-        return value.edit_items().edit();
-      else
-        return std::span(value.items().begin(), value.items().end());
-    }();
-    for (auto& item : items) {
-      path += structure.step_to(item);
-      visit(structure.item(), item);
-      path.resize(length);
-    }
-  }
-}
-
 void collect_fields(const Structure& outer, const Json& whole, std::string& path, Fields& fields) {
   each_part(outer, whole, path, [&](const Structure& structure, const Json& value) {
     fields.path_bytes += path.size();
@@ -174,13 +138,24 @@ std::string Structure::step_to(const Json& item) const {
     if (step.size() > 1) step += ',';
     step += key;
     step += '=';
-    const Json& given = item[key];
-    codec::write_json_string(step,
-                             given.is_null() && type_ != nullptr
-                                 ? codec::value_as<Text>(type_->element->find(key)->default_value)
-                                 : given.text());
+    codec::write_json_string(step, key_value(item, key));
   }
   return step += ']';
+}
+
+std::string Structure::key_of(const Json& item) const {
+  if (merge_ == Merge::Set) return to_string(item);
+  Json keys = Json::object();
+  for (const std::string_view key : keys_) {
+    if (!key.empty()) keys.set(key, Json::string(key_value(item, key)));
+  }
+  return to_string(keys);
+}
+
+const Text& Structure::key_value(const Json& item, std::string_view key) const {
+  const Json& given = item[key];
+  if (!given.is_null() || type_ == nullptr) return given.text();
+  return codec::value_as<Text>(type_->element->find(key)->default_value);
 }
 
 bool Structure::is_condition() const { return type_ == &codec::description_of<Condition>(); }

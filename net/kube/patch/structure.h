@@ -4,7 +4,9 @@
 #include <map>
 #include <optional>
 #include <set>
+#include <span>
 #include <string>
+#include <type_traits>
 
 #include "engine/model/limits.h"
 #include "storage/codec/json/fields.h"
@@ -28,6 +30,10 @@ class Structure {
   Structure item() const;
   // How an item of this list appears in a path: `[name="main"]`, `[="a-finalizer"]`.
   std::string step_to(const codec::Json& item) const;
+  // The members that identify this item of a keyed list. Either may be empty.
+  const std::array<std::string_view, 2>& keys() const { return keys_; }
+  // What identifies an item of this list, as JSON: an object of its keys, or a set's item itself.
+  std::string key_of(const codec::Json& item) const;
 
   // Whether its presence means something, so that it is a field even though it has parts.
   bool is_entity() const { return is_entity_; }
@@ -36,6 +42,8 @@ class Structure {
 
  private:
   Structure() = default;
+
+  const Text& key_value(const codec::Json& item, std::string_view key) const;
 
   const codec::Description* type_ = nullptr;  // Null inside a pod template.
   const codec::Property* property_ = nullptr;
@@ -59,6 +67,43 @@ struct Fields {
   // Each path repeats the names above it, so a small document can have vast ones.
   bool is_cut_short() const { return path_bytes > limits::stored_object_bytes_max; }
 };
+
+// Calls `visit(structure, part)` for each part of `whole` that can be owned, with `path` leading to
+// it. `whole` is a Json, const or not.
+template <class Value, class Visit>
+void each_part(const Structure& structure, Value& whole, std::string& path, Visit visit) {
+  constexpr bool edits = !std::is_const_v<Value>;
+  const std::size_t length = path.size();
+  const Structure::Parts parts = structure.parts_of(whole);
+  if (parts == Structure::Parts::Members) {
+    const auto members = [&] {
+      if constexpr (edits)
+        return whole.edit_members().edit();
+      else
+        return std::span(whole.members().begin(), whole.members().end());
+    }();
+    for (auto& member : members) {
+      const std::optional<Structure> inner = structure.member(member.name);
+      if (!inner || member.value.is_null()) continue;
+      path += '.';
+      path += member.name.view();
+      visit(*inner, member.value);
+      path.resize(length);
+    }
+  } else if (parts != Structure::Parts::None) {
+    const auto items = [&] {
+      if constexpr (edits)
+        return whole.edit_items().edit();
+      else
+        return std::span(whole.items().begin(), whole.items().end());
+    }();
+    for (auto& item : items) {
+      path += structure.step_to(item);
+      visit(structure.item(), item);
+      path.resize(length);
+    }
+  }
+}
 
 // They point into the document.
 Fields fields_of(const Structure& structure, const codec::Json& document);

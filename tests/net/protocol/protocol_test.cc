@@ -38,7 +38,7 @@ std::vector<Operation> every_operation() {
       {key, op::Finish{"Failed", "out of mémoire", true}},
       {key, op::Evict{"make room"}},
       {key, op::Release{true}},
-      {key, op::Suspend{true}},
+      {key, op::Suspend{true, true}},
       {key, op::Resume{}},
       {key, op::SetCondition{status.conditions[0]}},
       {key, op::Reserve{{.cluster_queue = "gpus"}}},

@@ -1,4 +1,4 @@
-// The books recount: no reservation passes a limit at any revision, and every figure that a cluster
+// The books recount: no change to a unit takes usage past a limit, and every figure that a cluster
 // queue has stored or shown is the sum of its units' charges. The offline check agrees.
 
 #include <fmt/core.h>
@@ -44,8 +44,8 @@ Breach check_books(const History& history, const Timeline& /*timeline*/) {
   for (const storage::PastTransaction& transaction : history.journal) {
     for (const Change& change : transaction.changes) {
       fold(contents, change);
-      if (reserves_past_a_limit(contents, change)) {
-        return version_name(*change.object) + " is reserved past a limit";
+      if (charges_past_a_limit(contents, change)) {
+        return version_name(*change.object) + " is charged past a limit";
       }
       if (change.cause == Cause::Counters && change.key().kind == Kind::ClusterQueue) {
         queues.emplace(change.revision(), change.object);
