@@ -14,6 +14,13 @@ std::optional<std::int32_t> class_value(const UnitSpec& spec, const Objects& obj
 // The priority that a stored unit should be given, if that is not the one that it has.
 std::optional<std::int32_t> priority_owed(const Object& unit, const Objects& objects);
 
+// A WorkloadPriorityClass named `default`, or a PriorityClass with `globalDefault`.
+bool is_default_class(const Object& object);
+
+// Gives the default class to a unit that names no class and no priority. It is chosen once, so a
+// write that still names none keeps it. `before` is null for a new unit.
+void give_default_class(Definition& unit, const Object* before, const Objects& objects);
+
 // Whether these are two versions of a priority class with the same value.
 bool keeps_class_value(const Object& before, const Object& after);
 

@@ -37,7 +37,7 @@ Key generated_key(Key key, std::string_view prefix, Uid seed, const Objects& obj
 }
 
 // What the engine adds to any definition that a client writes. Requires a valid one.
-void add_defaults(Definition& definition, const Objects& objects) {
+void add_defaults(Definition& definition, const Object* before, const Objects& objects) {
   Metadata& metadata = definition.metadata;
   if (definition.key.kind == Kind::Namespace) {
     set_label(metadata.labels, namespace_name_label, definition.key.name);
@@ -46,8 +46,9 @@ void add_defaults(Definition& definition, const Objects& objects) {
       std::ranges::count(metadata.finalizers, Text(in_use_finalizer)) == 0) {
     metadata.finalizers.push_back(in_use_finalizer);
   }
-  if (auto* unit = std::get_if<UnitSpec>(&definition.spec); unit != nullptr && !unit->priority) {
-    unit->priority = class_value(*unit, objects);
+  if (auto* unit = std::get_if<UnitSpec>(&definition.spec); unit != nullptr) {
+    give_default_class(definition, before, objects);
+    if (!unit->priority) unit->priority = class_value(*unit, objects);
   }
 }
 
@@ -138,7 +139,7 @@ Written create_object(Draft& draft, const EngineOptions& options, const op::Crea
   SLUICE_TRY(ensure_namespace(draft, options, key, create.create_namespace));
   SLUICE_TRY(check_room(key, options, objects));
 
-  add_defaults(definition, objects);
+  add_defaults(definition, nullptr, objects);
   definition.metadata.uid = uid_for(options.store_id, draft.moment().revision);
   if (create.claim) {
     if (key.kind != Kind::Unit) return invalid("status.claim", "only a unit can be claimed");
@@ -163,7 +164,7 @@ Written write_definition(Draft& draft, const ObjectPtr& before, Box<Definition> 
   SLUICE_TRY(validate_definition(*after.definition));
 
   const Objects& objects = draft.books().objects();
-  add_defaults(after.definition.edit(), objects);
+  add_defaults(after.definition.edit(), before.get(), objects);
   if (after.kind() == Kind::Unit) follow_unit_spec(*before, after, objects);
   const Cause cause = cause_of_redefinition(*before, after);
   return write_checked(draft, before, std::move(after), cause);

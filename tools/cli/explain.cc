@@ -9,6 +9,7 @@
 #include "tools/cli/names.h"
 #include "tools/cli/requests.h"
 #include "tools/cli/sections.h"
+#include "tools/cli/server_store.h"
 #include "tools/cli/starts.h"
 #include "tools/manifests/manifests.h"
 
@@ -222,22 +223,25 @@ struct Supposal {
 Error locate_in(const std::vector<manifests::File>& files, Error error) {
   for (const manifests::File& file : files) {
     if (!error.operation) break;
-    if (*error.operation < file.entries.size()) return file.locate(std::move(error));
-    *error.operation -= static_cast<std::uint32_t>(file.entries.size());
+    const auto count = static_cast<std::uint32_t>(file.operations().size());
+    if (*error.operation < count) return file.locate(std::move(error));
+    *error.operation -= count;
   }
   return error;
 }
 
 Result<> suppose(const Supposal& options, Invocation& invocation) {
-  const auto files = manifests::read_files(options.paths, options.reading);
+  ServerStore store(invocation);
+  manifests::Options reading = options.reading;
+  reading.store = &store;
+  const auto files = manifests::read_files(options.paths, reading);
   SLUICE_TRY(files);
   api::WhatIf request;
   for (const manifests::File& file : *files) {
     for (const std::string& warning : file.warnings) report("warning: " + warning);
-    Manifest& manifest = request.files.emplace_back();
-    for (const manifests::Entry& entry : file.entries) manifest.push_back(entry.object.definition);
+    if (!file.entries.empty()) request.transactions.push_back({file.operations()});
   }
-  const Result<Consequences> told = ask(invocation, std::move(request));
+  const Result<Consequences> told = store.call(std::move(request));
   if (!told) return tl::unexpected(locate_in(*files, told.error()));
   // A script must not take an open outcome for "nobody is preempted".
   if (!told->unknown.empty()) invocation.exit_code = 1;

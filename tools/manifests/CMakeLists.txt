@@ -1,1 +1,1 @@
-sluice_library(manifests . PUBLIC sluice_json PRIVATE fmt::fmt)
+sluice_library(manifests . PUBLIC sluice_json PRIVATE sluice_lifecycle fmt::fmt)

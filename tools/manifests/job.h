@@ -7,15 +7,17 @@
 
 #include "tools/manifests/source.h"
 
-// Other systems' jobs and pod groups, and the units that they become.
+// What another system's job or pod group says about queueing.
 namespace sluice::manifests {
 
 // Some like pods of a job.
 struct Replicas {
   Text name;
   std::int32_t count = 1;
-  std::optional<std::int32_t> minimum;  // Fewer of these would not do, whatever the job's minimum.
+  std::optional<std::int32_t> minimum;  // Their part of the gang.
+  std::optional<std::int32_t> needed;   // The job cannot run with fewer, whatever the gang.
   bool spot = false;
+  bool leads = false;  // Their pods' priority class comes before the others'.
   codec::Json pod;
   codec::SourceLines lines;  // Of the template.
 };
@@ -26,33 +28,48 @@ struct GangMinimum {
   Cursor given_at;
 };
 
+// What one part of a document asks for. Whatever is empty is left to the next part.
+struct Queueing {
+  Text queue;
+  std::optional<std::int32_t> priority;
+  std::optional<PriorityClassRef> priority_class;
+  std::optional<std::int32_t> execution_seconds_max;
+
+  void complete_from(const Queueing& next);
+  bool operator==(const Queueing&) const = default;
+};
+
 struct Job {
   Source* source = nullptr;
   bool is_pod_group = false;
   Text ns;
   Text name;
-  Text group;  // The pod group that it names; for a pod group, the job that owns it.
+  Text group;   // The pod group that it names.
+  Text owner;   // The job that made it.
+  Text ending;  // What shows that it has ended, if anything does.
   std::vector<Replicas> replicas;
   std::optional<GangMinimum> minimum;
-  Text queue;
+  Queueing by_labels;  // Kueue's, which come first.
+  Queueing by_fields;
   Text fallback_queue = "default";
-  std::optional<std::int32_t> priority;
-  std::optional<PriorityClassRef> priority_class;
-  std::optional<std::int32_t> execution_seconds_max;
+  Text expected_duration;
   bool queuing_condition = false;
+
+  std::int64_t pods() const;
+  bool is_of_same_kind(const Job& other) const;
 };
 
-inline constexpr std::string_view job_kinds =
-    "Job (batch/v1 or Volcano's), PodGroup, and any training job with a spec.*ReplicaSpecs";
+inline constexpr std::string_view queue_label = "kueue.x-k8s.io/queue-name";
+inline constexpr std::string_view min_parallelism_annotation = "kueue.x-k8s.io/job-min-parallelism";
 
-// Empty if the document is of no job kind. Faults are left in the source.
+// Empty if the document is of no job kind. It is checked against its kind's fields and loses the
+// unknown ones. Faults are left in the source.
 std::optional<Job> read_job(Source& source, const Options& options);
 
-// Whether a job's label or annotation asks for something that sluice lacks.
+// Whether a label or an annotation asks for something that sluice lacks.
 bool lacks_equivalent(std::string_view key);
-
-// Replaces the documents of jobs with those of units. A pod group and the jobs that name it become
-// one unit in the first job's place; the documents of the others become null.
-Result<> turn_jobs_into_units(std::vector<Source>& sources, const Options& options);
+// Of the settings that bear on queueing elsewhere and do nothing here.
+void warn_of_metadata(const Cursor& metadata);
+void warn_of_pod(const Cursor& pod_template);
 
 }  // namespace sluice::manifests

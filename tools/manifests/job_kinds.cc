@@ -1,146 +1,261 @@
 // What each job kind says about queueing.
 
+#include "tools/manifests/job_kinds.h"
+
+#include <fmt/core.h>
+
 #include <algorithm>
-#include <array>
 #include <initializer_list>
 
+#include "engine/model/syntax.h"
 #include "storage/codec/json/pod_template.h"
-#include "tools/manifests/job.h"
 
 namespace sluice::manifests {
 namespace {
 
 using codec::Json;
 
-Text first_text(std::initializer_list<Cursor> places) {
-  for (const Cursor& place : places) {
-    if (Text text = place.text(); !text.empty()) return text;
-  }
-  return {};
-}
-
-void set_class_if_none(Job& job, Kind kind, const Text& name) {
-  if (!name.empty() && !job.priority && !job.priority_class) job.priority_class = {kind, name};
+void set_class(Job& job, const Cursor& place) {
+  const Text name = place.text();
+  if (!name.empty()) job.by_fields.complete_from({.priority_class = {{Kind::PriorityClass, name}}});
 }
 
 void set_minimum(Job& job, const Cursor& place) {
   if (const std::int32_t pods = place.count().value_or(0); pods > 0) job.minimum = {pods, place};
 }
 
-void warn_of_metadata(const Cursor& metadata) {
-  for (const Cursor& map : {metadata["labels"], metadata["annotations"]}) {
-    for (const Json::Member& member : map.json().members()) {
-      if (lacks_equivalent(member.name)) map.entry(member.name).warn_if_set();
-    }
-  }
+void set_ending(Job& job, const Cursor& phase, std::string_view final_phases) {
+  if (is_among_words(phase.text(), final_phases)) job.ending = "the phase " + phase.text().str();
 }
 
-// A job or its pods name a pod group, and perhaps Volcano's queue, in their annotations.
-void read_annotations(Job& job, const Cursor& metadata) {
+void set_ending_by_conditions(Job& job, const Cursor& status, std::string_view final_types) {
+  job.ending = true_condition_among(status.json(), final_types);
+  if (job.ending.empty() && status["completionTime"]) job.ending = "a completionTime";
+}
+
+// A job or its pods name a pod group, and perhaps Volcano's queue, in their metadata.
+void read_group_name(Job& job, const Cursor& metadata) {
   const Cursor annotations = metadata["annotations"];
-  if (job.group.empty()) {
-    job.group = first_text({annotations.entry("scheduling.k8s.io/group-name"),
-                            annotations.entry("scheduling.volcano.sh/group-name")});
+  const Cursor labels = metadata["labels"];
+  for (const Cursor& place : {annotations.entry("scheduling.k8s.io/group-name"),
+                              annotations.entry("scheduling.volcano.sh/group-name"),
+                              labels.entry("scheduling.x-k8s.io/pod-group"),
+                              labels.entry("pod-group.scheduling.sigs.k8s.io")}) {
+    const Text name = place.text();
+    if (job.group.empty()) {
+      job.group = name;
+    } else if (!name.empty() && name != job.group) {
+      place.refuse(
+          fmt::format("a job can be in one PodGroup, and this one is in {} too", quote(job.group)));
+    }
   }
-  if (job.queue.empty()) job.queue = annotations.entry("scheduling.volcano.sh/queue-name").text();
-  warn_of_metadata(metadata);
+  job.by_fields.complete_from(
+      {.queue = annotations.entry("scheduling.volcano.sh/queue-name").text()});
 }
 
 Replicas& add_replicas(Job& job, std::string_view name, std::int32_t count, const Cursor& pod) {
   std::string label(name);
   for (char& c : label) c = c == '_' ? '-' : static_cast<char>(c >= 'A' && c <= 'Z' ? c | 0x20 : c);
   if (!pod) pod.refuse("is required");
-  read_annotations(job, pod["metadata"]);
+  read_group_name(job, pod["metadata"]);
+  warn_of_pod(pod);
   job.replicas.push_back({.name = label, .count = count, .pod = pod.json(), .lines = pod.lines()});
   return job.replicas.back();
 }
 
-// They count for every job kind, after the kind's own settings.
-void read_kueue_labels(Job& job, const Cursor& labels, bool pods_give_class) {
-  const Text queue = labels.entry("kueue.x-k8s.io/queue-name").text();
-  if (job.queue.empty()) job.queue = queue;
-  job.execution_seconds_max = labels.entry("kueue.x-k8s.io/max-exec-time-seconds").count();
-  set_class_if_none(job, Kind::WorkloadPriorityClass,
-                    labels.entry("kueue.x-k8s.io/priority-class").text());
-  for (const Replicas& replicas : job.replicas) {
-    const Text name = replicas.pod["spec"]["priorityClassName"].quoted().text();
-    if (pods_give_class || !queue.empty()) {
-      set_class_if_none(job, Kind::PriorityClass, name);
-    } else if (!name.empty() && !job.priority && !job.priority_class) {
-      return Cursor(*job.source)["spec"].warn(
-          "the priorityClassName of its pods does not order the unit; name a class for the job");
-    }
+// The settings that a Job has in its spec, and a training job in its run policy.
+void warn_of_run_policy(const Cursor& policy, const Cursor& root) {
+  if (policy["managedBy"].text() == "kueue.x-k8s.io/multikueue") policy["managedBy"].warn_if_set();
+  if (policy["activeDeadlineSeconds"]) {
+    policy["activeDeadlineSeconds"].warn(
+        "is left to whatever runs the job; the label kueue.x-k8s.io/max-exec-time-seconds limits "
+        "the unit's time");
+  }
+  // Under Kueue every waiting job is suspended.
+  if (policy["suspend"].is_true() && !root["metadata"]["labels"].entry(queue_label)) {
+    policy["suspend"].warn("does not hold the unit back; `sluice suspend` does");
   }
 }
 
-void warn_of_multi_kueue(const Cursor& managed_by) {
-  if (managed_by.text() == "kueue.x-k8s.io/multikueue") managed_by.warn_if_set();
-}
+// ---- Kubernetes' Job
 
 void read_batch_job(Job& job, const Cursor& root) {
+  if (root["apiVersion"].text() != "batch/v1") root["apiVersion"].refuse("must be batch/v1");
   const Cursor spec = root["spec"];
   const std::int32_t parallelism = spec["parallelism"].count().value_or(1);
-  add_replicas(job, "main",
-               std::min(parallelism, spec["completions"].count().value_or(parallelism)),
+  const std::optional<std::int32_t> completions = spec["completions"].count();
+  add_replicas(job, "main", std::min(parallelism, completions.value_or(parallelism)),
                spec["template"]);
-  const Cursor minimum =
-      root["metadata"]["annotations"].entry("kueue.x-k8s.io/job-min-parallelism");
+  read_group_name(job, root["metadata"]);
+  const Cursor minimum = root["metadata"]["annotations"].entry(min_parallelism_annotation);
   if (minimum.count() == 0) minimum.refuse("must be 1 or more");
   set_minimum(job, minimum);
-  warn_of_multi_kueue(spec["managedBy"]);
+  warn_of_run_policy(spec, root);
+
+  const Cursor status = root["status"];
+  set_ending_by_conditions(job, status, "Complete Failed SuccessCriteriaMet FailureTarget");
+  const std::int32_t succeeded = status["succeeded"].count().value_or(0);
+  if (job.ending.empty() && succeeded > 0 && succeeded >= completions.value_or(parallelism)) {
+    job.ending = "all of its completions";
+  }
 }
 
-void read_volcano_job(Job& job, const Cursor& spec) {
-  job.queue = spec["queue"].text();
-  set_class_if_none(job, Kind::PriorityClass, spec["priorityClassName"].text());
+// ---- Volcano's Job
+
+constexpr StructType volcano_job_types[] = {
+    {"Root", "apiVersion kind metadata:ObjectMeta spec:Spec"},
+    {"Spec",
+     "schedulerName minAvailable volumes:[]JobVolume tasks:[]Task policies:[]Policy plugins "
+     "runningEstimate queue maxRetry ttlSecondsAfterFinished priorityClassName minSuccess "
+     "networkTopology"},
+    {"Task",
+     "name replicas minAvailable template:PodTemplateSpec policies:[]Policy topologyPolicy "
+     "maxRetry dependsOn partitionPolicy"},
+    {"Policy", "action event events exitCode timeout"},
+    {"JobVolume", "mountPath volumeClaimName volumeClaim"},
+};
+
+void read_volcano_job(Job& job, const Cursor& root) {
+  const Cursor spec = root["spec"];
+  job.by_fields.queue = spec["queue"].text();
+  set_class(job, spec["priorityClassName"]);
   std::int64_t task_minimums = 0;
   for (const Cursor& task : spec["tasks"].items()) {
     const Text name = task["name"].text();
     Replicas& replicas = add_replicas(
         job, name.empty() ? "default" + std::to_string(job.replicas.size()) : name.str(),
         task["replicas"].count().value_or(0), task["template"]);
-    replicas.minimum = task["minAvailable"].count();
-    task_minimums += replicas.minimum.value_or(replicas.count);
+    replicas.minimum = task["minAvailable"].count().value_or(replicas.count);
+    task_minimums += *replicas.minimum;
     for (const auto* field : {"dependsOn", "topologyPolicy", "partitionPolicy"}) {
       task[field].warn_if_set();
     }
   }
   if (job.replicas.empty()) spec["tasks"].refuse("must have a task");
+  read_group_name(job, root["metadata"]);
   job.minimum = {task_minimums, spec["tasks"]};
   set_minimum(job, spec["minAvailable"]);
+  job.expected_duration = spec["runningEstimate"].text();
+  if (!job.expected_duration.empty() && !parse_duration(job.expected_duration)) {
+    spec["runningEstimate"].refuse("must be a duration such as 30s or 1h30m");
+  }
   spec["networkTopology"].warn_if_set();
+  set_ending(job, root["status"]["state"]["phase"],
+             "Completing Completed Failed Terminating Terminated Aborting Aborted");
 }
 
-void read_training_job(Job& job, const Cursor& spec, const Cursor& types) {
-  const Cursor policy =
-      spec["schedulingPolicy"] ? spec["schedulingPolicy"] : spec["runPolicy"]["schedulingPolicy"];
-  job.queuing_condition = true;
-  job.queue = policy["queue"].text();
-  job.fallback_queue = job.ns;
-  job.priority = policy["priority"].integer();
-  set_class_if_none(job, Kind::PriorityClass,
-                    first_text({policy["priorityClassName"], policy["priorityClass"]}));
-  set_minimum(job, policy["minAvailable"]);
+// ---- The training jobs of Kubeflow and KubeDL
+
+// The fields of all their kinds and versions together. Some have the run policy in the spec.
+constexpr StructType training_job_types[] = {
+    {"Root", "apiVersion kind metadata:ObjectMeta spec:Spec"},
+    {"Spec",
+     "*ReplicaSpecs:map[string]Replica replicaSpecs:map[string]Replica runPolicy:RunPolicy "
+     "cleanPodPolicy ttlSecondsAfterFinished activeDeadlineSeconds backoffLimit "
+     "schedulingPolicy:SchedulingPolicy cronPolicy successPolicy enableDynamicWorker enableElastic "
+     "elasticPolicy:ElasticPolicy nprocPerNode slotsPerWorker mainContainer runLauncherAsWorker "
+     "sshAuthMountPath launcherCreationPolicy mpiImplementation mpiDistribution launcherOnMaster "
+     "gpus gpusPerNode processingUnits processingUnitsPerNode processingResourceType jobMode "
+     "modelVersion cacheBackend workerMemoryTuningPolicy webHost minFinishWorkNum "
+     "minFinishWorkRate"},
+    {"RunPolicy",
+     "cleanPodPolicy ttlSecondsAfterFinished activeDeadlineSeconds backoffLimit "
+     "schedulingPolicy:SchedulingPolicy cronPolicy suspend managedBy"},
+    {"SchedulingPolicy",
+     "minAvailable queue minResources priority priorityClass priorityClassName "
+     "scheduleTimeoutSeconds"},
+    {"ElasticPolicy",
+     "minReplicas maxReplicas rdzvBackend rdzvPort rdzvHost rdzvId rdzvConf rdzvEndpoint "
+     "standalone nProcPerNode maxRestarts metrics"},
+    {"Replica", "replicas template:PodTemplateSpec restartPolicy spotReplicaSpec:Spot"},
+    {"Spot", "spotReplicaNumber priorityClassName labels"},
+};
+
+bool holds_replica_specs(const Json::Member& member) {
+  return member.name.view().ends_with("ReplicaSpecs") || member.name == "replicaSpecs";
+}
+
+void read_replica_types(Job& job, const Cursor& root, const Cursor& types) {
+  const Json& document = root.json();
+  const bool is_kubeflow_mpi =
+      document["kind"].text() == "MPIJob" && api_group_of(document) == "kubeflow.org";
   for (const Json::Member& member : types.json().members()) {
     const Cursor type = types[member.name];
     const Cursor spot_spec = type["spotReplicaSpec"];
     const std::int32_t spot = spot_spec["spotReplicaNumber"].count().value_or(0);
-    const std::int32_t regular = std::max(0, type["replicas"].count().value_or(1) - spot);
-    Replicas spot_replicas = add_replicas(job, member.name, regular, type["template"]);
+    const std::int32_t all =
+        type["replicas"].count().value_or(is_kubeflow_mpi && member.name == "Worker" ? 0 : 1);
+    Replicas& regular = add_replicas(job, member.name, std::max(0, all - spot), type["template"]);
+    regular.needed = regular.count;
+    regular.leads = is_among_words(regular.name, "chief master launcher scheduler");
     if (spot == 0) continue;
-    spot_replicas.name = spot_replicas.name.str() + "-spot";
+    Replicas spot_replicas = regular;
+    spot_replicas.name = regular.name.str() + "-spot";
     spot_replicas.count = spot;
     spot_replicas.spot = true;
     job.replicas.push_back(std::move(spot_replicas));
     spot_spec["priorityClassName"].warn_if_set();
   }
   if (job.replicas.empty()) types.refuse("must have a replica type");
-  for (const Cursor& setting :
-       {policy["minResources"], policy["scheduleTimeoutSeconds"], spec["elasticPolicy"]}) {
-    setting.warn_if_set();
-  }
-  warn_of_multi_kueue(spec["runPolicy"]["managedBy"]);
 }
+
+// Only workers can be left out, and only of a job that says so: any other waits for all its ranks.
+void read_elasticity(Job& job, const Cursor& root) {
+  const auto workers = std::ranges::find(job.replicas, Text("worker"), &Replicas::name);
+  const Cursor spec = root["spec"];
+  const Cursor least = spec["elasticPolicy"]["minReplicas"];
+  const Cursor most = spec["elasticPolicy"]["maxReplicas"];
+  if (workers == job.replicas.end()) return spec["elasticPolicy"].warn_if_set();
+  if (most.count() > workers->count) most.warn("is ignored, since a unit does not grow");
+  if (const std::optional<std::int32_t> count = least.count()) {
+    if (*count > workers->count) least.warn("is more than the workers that the unit has");
+    workers->needed = std::min(*count, workers->count);
+    std::int64_t pods = 0;
+    for (const Replicas& replicas : job.replicas) pods += replicas.spot ? 0 : *replicas.needed;
+    if (!job.minimum || job.minimum->pods < pods) job.minimum = {pods, least};
+  } else if (spec["enableDynamicWorker"].is_true() || spec["enableElastic"].is_true() ||
+             root["metadata"]["annotations"].entry("kubedl.io/enable-elastic-training").is_true()) {
+    workers->needed.reset();
+  }
+}
+
+void read_training_job(Job& job, const Cursor& root) {
+  const Cursor spec = root["spec"];
+  job.queuing_condition = true;
+  job.fallback_queue = job.ns;
+  for (const Cursor& run_policy : {spec, spec["runPolicy"]}) {
+    const Cursor policy = run_policy["schedulingPolicy"];
+    job.by_fields.complete_from({policy["queue"].text(), policy["priority"].integer()});
+    set_class(job, policy["priorityClassName"]);
+    set_class(job, policy["priorityClass"]);
+    if (!job.minimum) set_minimum(job, policy["minAvailable"]);
+    policy["minResources"].warn_if_set();
+    policy["scheduleTimeoutSeconds"].warn_if_set();
+    run_policy["cronPolicy"].warn_if_set();
+    warn_of_run_policy(run_policy, root);
+  }
+  for (const Json::Member& member : spec.json().members()) {
+    if (holds_replica_specs(member)) read_replica_types(job, root, spec[member.name]);
+  }
+  read_group_name(job, root["metadata"]);
+  read_elasticity(job, root);
+  for (const auto* field : {"gpus", "gpusPerNode", "processingUnits", "processingUnitsPerNode"}) {
+    if (spec[field]) spec[field].warn("is ignored; the pod templates count");
+  }
+  set_ending_by_conditions(job, root["status"], "Succeeded Failed");
+}
+
+// ---- The PodGroups of Volcano, kube-batch and the coscheduling plugin
+
+constexpr StructType volcano_group_types[] = {
+    {"Root", "apiVersion kind metadata:ObjectMeta spec:Spec"},
+    {"Spec",
+     "minMember minTaskMember queue priorityClassName minResources networkTopology subGroupPolicy"},
+};
+constexpr StructType coscheduling_group_types[] = {
+    {"Root", "apiVersion kind metadata:ObjectMeta spec:Spec"},
+    {"Spec", "minMember minResources scheduleTimeoutSeconds"},
+};
 
 // Volcano repeats resources under the names that a ResourceQuota uses.
 bool is_quota_name(std::string_view name) {
@@ -150,28 +265,21 @@ bool is_quota_name(std::string_view name) {
 
 // A group has no templates. Its minimum of resources is spread over its minimum of pods, and one
 // pod takes what does not divide.
-void read_pod_group(Job& job, const Cursor& root) {
-  const Cursor spec = root["spec"];
-  job.is_pod_group = true;
-  job.queue = spec["queue"].text();
-  set_class_if_none(job, Kind::PriorityClass, spec["priorityClassName"].text());
-  set_minimum(job, spec["minMember"]);
-  for (const Cursor& owner : root["metadata"]["ownerReferences"].items()) {
-    job.group = owner["name"].text();
-  }
+void spread_resources(Job& job, const Cursor& resources) {
   const auto pods = static_cast<std::int32_t>(job.minimum ? job.minimum->pods : 1);
-  const Cursor resources = spec["minResources"];
   Decimals each;
   Decimals last;
   for (const Json::Member& member : resources.json().members()) {
-    if (is_quota_name(member.name)) continue;
+    std::string_view name = member.name;
+    const bool is_only_request = take_prefix(name, "requests.") && !resources.entry(name);
+    if (is_quota_name(member.name) && !is_only_request) continue;
     const std::optional<Decimal> total = parse_decimal(member.value.text());
     if (!total || total->nanos < 0) {
       return resources.entry(member.name).refuse("must be a quantity of 0 or more");
     }
-    const Amount amount = to_amount(member.name, *total);
-    add_to(each, member.name, to_decimal(member.name, amount / pods));
-    add_to(last, member.name, to_decimal(member.name, amount / pods + amount % pods));
+    const Amount amount = to_amount(name, *total);
+    add_to(each, name, to_decimal(name, amount / pods));
+    add_to(last, name, to_decimal(name, amount / pods + amount % pods));
   }
   const auto add = [&](const char* name, std::int32_t count, const Decimals& requests) {
     job.replicas.push_back({.name = name,
@@ -182,58 +290,57 @@ void read_pod_group(Job& job, const Cursor& root) {
   };
   add("main", each == last ? pods : pods - 1, each);
   if (each != last) add("rest", 1, last);
+}
+
+void read_pod_group(Job& job, const Cursor& root) {
+  const Cursor spec = root["spec"];
+  job.is_pod_group = true;
+  job.by_fields.queue = spec["queue"].text();
+  set_class(job, spec["priorityClassName"]);
+  set_minimum(job, spec["minMember"]);
+  if (spec["minResources"] && !spec["minResources"].json().is_object()) {
+    spec["minResources"].refuse("must be a map from resources to quantities");
+  }
+  spread_resources(job, spec["minResources"]);
   for (const auto* field : {"networkTopology", "scheduleTimeoutSeconds", "subGroupPolicy"}) {
     spec[field].warn_if_set();
   }
+  set_ending(job, root["status"]["phase"], "Completed Finished Failed");
 }
 
-const Json::Member* replica_specs_in(const Json& spec) {
-  const auto* found = std::ranges::find_if(spec.members(), [](const Json::Member& member) {
-    return member.name.view().ends_with("ReplicaSpecs") || member.name == "replicaSpecs";
-  });
-  return found == spec.members().end() ? nullptr : found;
-}
+// ---- The table. The first row that matches counts.
+
+constexpr JobKind all_job_kinds[] = {
+    {"batch", "Job", "Job", {}, read_batch_job, /*pods_give_class=*/true},
+    {"batch.volcano.sh", "Job", "Root", volcano_job_types, read_volcano_job},
+    {"scheduling.volcano.sh scheduling.incubator.k8s.io scheduling.sigs.dev", "PodGroup", "Root",
+     volcano_group_types, read_pod_group},
+    {"scheduling.x-k8s.io scheduling.sigs.k8s.io", "PodGroup", "Root", coscheduling_group_types,
+     read_pod_group},
+    {"kubeflow.org training.kubedl.io", "", "Root", training_job_types, read_training_job},
+    {"", "", "Root", training_job_types, read_training_job},
+};
 
 }  // namespace
 
-bool lacks_equivalent(std::string_view key) {
-  constexpr std::array<std::string_view, 9> prefixes = {"kueue.x-k8s.io/podset-",
-                                                        "kueue.x-k8s.io/elastic-job",
-                                                        "kueue.x-k8s.io/prebuilt-workload-name",
-                                                        "kueue.x-k8s.io/workload-",
-                                                        "volcano.sh/preemptable",
-                                                        "volcano.sh/revocable-zone",
-                                                        "volcano.sh/jdb-",
-                                                        "volcano.sh/cooldown-time",
-                                                        "sla-waiting-time"};
-  return std::ranges::any_of(prefixes, [&](auto prefix) { return key.starts_with(prefix); });
-}
-
-std::optional<Job> read_job(Source& source, const Options& options) {
-  const Text& kind = source.document["kind"].text();
-  const std::string_view version = source.document["apiVersion"].text();
-  const bool is_batch = kind == "Job" && version == "batch/v1";
-  const bool is_volcano = kind == "Job" && version.starts_with("batch.volcano.sh/");
-  const bool is_group = kind == "PodGroup" && version.starts_with("scheduling.");
-  const Json::Member* types = kind.empty() ? nullptr : replica_specs_in(source.document["spec"]);
-  if (!is_batch && !is_volcano && !is_group && types == nullptr) return std::nullopt;
-
-  const Cursor root(source);
-  const Cursor metadata = root["metadata"];
-  Job job{.source = &source, .ns = metadata["namespace"].text(), .name = metadata["name"].text()};
-  if (job.ns.empty()) job.ns = options.ns;
-  if (is_batch) {
-    read_batch_job(job, root);
-  } else if (is_volcano) {
-    read_volcano_job(job, root["spec"]);
-  } else if (is_group) {
-    read_pod_group(job, root);
-  } else {
-    read_training_job(job, root["spec"], root["spec"][types->name]);
+const JobKind* job_kind_of(Source& source) {
+  const Json& document = source.document;
+  const Text& kind = document["kind"].text();
+  if (kind.empty()) return nullptr;
+  const bool is_training = std::ranges::any_of(document["spec"].members(), holds_replica_specs);
+  for (const JobKind& row : all_job_kinds) {
+    if ((row.groups.empty() || is_among_words(api_group_of(document), row.groups)) &&
+        (row.kind.empty() ? is_training : kind == row.kind)) {
+      return &row;
+    }
   }
-  read_annotations(job, metadata);
-  read_kueue_labels(job, metadata["labels"], is_batch);
-  return job;
+  if (kind == "PodGroup") {
+    Cursor(source)["apiVersion"].refuse(
+        fmt::format("sluice reads the PodGroups of Volcano, kube-batch and the coscheduling "
+                    "plugin, and not those of {}",
+                    quote(document["apiVersion"].text())));
+  }
+  return nullptr;
 }
 
 }  // namespace sluice::manifests

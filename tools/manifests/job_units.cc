@@ -1,13 +1,14 @@
-// From jobs and pod groups to units.
+#include "tools/manifests/job_units.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "engine/model/annotations.h"
 #include "engine/model/syntax.h"
-#include "tools/manifests/job.h"
+#include "tools/manifests/pod_groups.h"
 
 namespace sluice::manifests {
 namespace {
@@ -22,22 +23,30 @@ struct Shrinkable {
 
 // Only one pod set of a unit may shrink, so the one with the most to give takes the gang's slack.
 Shrinkable spread_minimum(const Job& job) {
-  if (!job.minimum) return {};
-  const auto slack = [](const Replicas& replicas) {
-    return replicas.spot ? 0 : replicas.count - std::max(1, replicas.minimum.value_or(1));
-  };
+  if (!job.minimum || job.replicas.empty()) return {};
   std::int64_t total = 0;
-  for (const Replicas& replicas : job.replicas) total += replicas.spot ? 0 : replicas.count;
+  std::int64_t parts = 0;
+  for (const Replicas& replicas : job.replicas) {
+    total += replicas.spot ? 0 : replicas.count;
+    parts += replicas.minimum.value_or(0);
+  }
+  // As in Volcano, a gang that is smaller than its parts together may be made of any pods.
+  const bool parts_count = job.minimum->pods >= parts;
+  const auto slack = [&](const Replicas& replicas) {
+    const std::int32_t least =
+        std::max({1, replicas.needed.value_or(0), parts_count ? replicas.minimum.value_or(0) : 0});
+    return replicas.spot ? 0 : std::max(0, replicas.count - least);
+  };
   const Replicas& widest = *std::ranges::max_element(job.replicas, {}, slack);
   const std::int64_t wanted = total - job.minimum->pods;
-  const std::int64_t given =
-      std::max<std::int64_t>(0, std::min<std::int64_t>(wanted, slack(widest)));
-  const bool has_spot = std::ranges::any_of(job.replicas, &Replicas::spot);
+  const std::int64_t given = std::clamp<std::int64_t>(wanted, 0, slack(widest));
   if (given < wanted) {
     job.minimum->given_at.warn(
-        fmt::format("only one pod set can shrink, so the unit needs {} pods, not {}", total - given,
-                    job.minimum->pods));
-  } else if (wanted < 0 && !has_spot) {
+        fmt::format("{}, so the unit needs {} pods, not {}",
+                    widest.needed ? "the job does not say that it can run with so few pods"
+                                  : "only one pod set can shrink",
+                    total - given, job.minimum->pods));
+  } else if (job.minimum->pods > job.pods()) {
     job.minimum->given_at.warn(fmt::format("is more than the {} pods that the unit has", total));
   }
   return given > 0 ? Shrinkable{&widest, widest.count - given} : Shrinkable{};
@@ -53,15 +62,35 @@ Json unit_metadata(const Job& job) {
     map.edit_members().erase_if(
         [](const Json::Member& member) { return lacks_equivalent(member.name); });
   }
-  metadata.edit("annotations").set(annotation::job_kind, document["kind"]);
+  // With this label and no owner, a unit is finished at once as an orphan.
+  metadata.edit("labels").take(job_uid_label);
+  Json& annotations = metadata.edit("annotations");
+  annotations.set(annotation::job_kind, document["kind"]);
+  if (const std::string_view group = api_group_of(document); !group.empty()) {
+    annotations.set(annotation::job_api_group, Json::string(group));
+  }
+  if (!job.expected_duration.empty() && annotations[annotation::expected_duration].is_null()) {
+    annotations.set(annotation::expected_duration, Json::string(job.expected_duration));
+  }
   return metadata;
 }
 
-Source to_unit(const Job& job) {
-  Source source = *job.source;
+Json unit_spec(const Job& job) {
+  Queueing asked = job.by_labels;
+  asked.complete_from(job.by_fields);
+  asked.complete_from({.queue = job.fallback_queue});
+  Json spec = Json::object({{"queueName", Json::string(asked.queue)},
+                            {"queuingCondition", Json::boolean(job.queuing_condition)}});
+  if (asked.priority) spec.set("priority", Json::integer(*asked.priority));
+  if (asked.priority_class) {
+    spec.edit("priorityClassRef")
+        .set("kind", Json::string(info(asked.priority_class->kind).name))
+        .set("name", Json::string(asked.priority_class->name));
+  }
+  if (asked.execution_seconds_max) {
+    spec.set("maximumExecutionTimeSeconds", Json::integer(*asked.execution_seconds_max));
+  }
   const Shrinkable shrinkable = spread_minimum(job);
-  Json spec;
-  Node pod_set_lines{"podSets", source.lines.line_of("spec")};
   for (const Replicas& replicas : job.replicas) {
     Json pod_set = Json::object({{"name", Json::string(replicas.name)},
                                  {"count", Json::integer(replicas.count)},
@@ -71,146 +100,100 @@ Source to_unit(const Job& job) {
       pod_set.set("minCount", Json::integer(shrinkable.min_count));
     }
     spec.edit("podSets").edit_items().push_back(std::move(pod_set));
-    const Node pod = replicas.lines.root();
-    pod_set_lines.children.push_back({"", pod.line, {{"template", pod.line, pod.children}}});
   }
-  spec.set("queueName", Json::string(job.queue.empty() ? job.fallback_queue : job.queue));
-  spec.set("queuingCondition", Json::boolean(job.queuing_condition));
-  if (job.priority) spec.set("priority", Json::integer(*job.priority));
-  if (job.priority_class) {
-    spec.edit("priorityClassRef")
-        .set("kind", Json::string(info(job.priority_class->kind).name))
-        .set("name", Json::string(job.priority_class->name));
-  }
-  if (job.execution_seconds_max) {
-    spec.set("maximumExecutionTimeSeconds", Json::integer(*job.execution_seconds_max));
-  }
-  Node lines = source.lines.root();
-  put_named(lines.children, Node{"spec", pod_set_lines.line, {pod_set_lines}});
-  source.lines = codec::SourceLines(std::move(lines));
-  source.document = Json::object({{"apiVersion", Json::string(api_version(Kind::Unit))},
-                                  {"kind", Json::string(info(Kind::Unit).name)},
-                                  {"metadata", unit_metadata(job)},
-                                  {"spec", std::move(spec)}});
-  return source;
+  return spec;
 }
 
-// The group's settings win. With several jobs the unit takes the group's name.
-Job joined(const Job& group, const std::vector<const Job*>& members) {
-  Job unit = *members.front();
-  if (members.size() > 1) {
-    unit.name = group.name;
-    unit.minimum.reset();
-    unit.replicas.clear();
-    for (const Job* member : members) {
-      for (Replicas replicas : member->replicas) {
-        const bool is_alone = member->replicas.size() == 1;
-        if (!member->name.empty()) {
-          replicas.name =
-              is_alone ? member->name.str() : member->name.str() + '-' + replicas.name.str();
-        }
-        unit.replicas.push_back(std::move(replicas));
-      }
+// A listing of a cluster has a job's Workload and the Jobs that it made beside the job itself.
+void drop_repeated_jobs(std::vector<Job>& jobs, const std::vector<Source>& sources,
+                        const Options& options) {
+  std::set<std::tuple<Text, Text, Text>> with_workload;
+  for (const Source& source : sources) {
+    if (source.document["kind"].text() != info(Kind::Unit).name) continue;
+    const Text ns = source.document["metadata"]["namespace"].text();
+    for (const Json& owner : source.document["metadata"]["ownerReferences"].items()) {
+      with_workload.emplace(ns.empty() ? options.ns : ns, owner["kind"].text(),
+                            owner["name"].text());
     }
   }
-  if (group.minimum) unit.minimum = group.minimum;
-  if (!group.queue.empty()) unit.queue = group.queue;
-  if (group.priority_class && !unit.priority) unit.priority_class = group.priority_class;
-  const Cursor spec = Cursor(*group.source)["spec"];
-  for (Replicas& replicas : unit.replicas) {
-    if (const auto pods = spec["minTaskMember"].entry(replicas.name).count()) {
-      replicas.minimum = pods;
-    }
-  }
-  if (spec["minResources"]) spec["minResources"].warn("is ignored; the pod templates count");
-  return unit;
-}
-
-void warn_of_missing_partner(const Job& job) {
-  const Cursor root(*job.source);
-  if (!job.is_pod_group && !job.group.empty()) {
-    root.warn(
-        fmt::format("the PodGroup {} is not among these files, so its settings are ignored; "
-                    "if it was applied alone, delete its unit, or both will be charged",
-                    quote(job.group)));
-  } else if (job.is_pod_group && !root["spec"]["minResources"]) {
-    root.warn(
-        "this PodGroup has no minResources and no job among these files, so it asks for nothing");
-  }
-}
-
-// One job for each unit.
-std::vector<Job> join_groups(const std::vector<Job>& jobs) {
-  using Name = std::pair<Text, Text>;
-  std::map<Name, const Job*> groups;
-  std::map<Name, const Job*> groups_by_owner;
+  std::set<std::pair<Text, Text>> parents;
   for (const Job& job : jobs) {
-    if (!job.is_pod_group) continue;
-    if (!job.name.empty()) groups[{job.ns, job.name}] = &job;
-    if (!job.group.empty()) groups_by_owner[{job.ns, job.group}] = &job;
-  }
-  const auto group_of = [&](const Job& job) -> const Job* {
-    if (job.is_pod_group) return nullptr;
-    if (const auto named = groups.find({job.ns, job.group}); named != groups.end()) {
-      return named->second;
-    }
-    const auto owned = groups_by_owner.find({job.ns, job.name});
-    return owned == groups_by_owner.end() ? nullptr : owned->second;
-  };
-  std::map<const Job*, std::vector<const Job*>> members;
-  for (const Job& job : jobs) {
-    if (const Job* group = group_of(job)) members[group].push_back(&job);
-  }
-  std::vector<Job> units;
-  for (const Job& job : jobs) {
-    if (const auto found = members.find(&job); found != members.end()) {
-      units.push_back(joined(job, found->second));
-    } else if (group_of(job) == nullptr) {
-      warn_of_missing_partner(job);
-      units.push_back(job);
+    if (!job.is_pod_group && job.owner.empty() && !job.name.empty()) {
+      parents.emplace(job.ns, job.name);
     }
   }
-  return units;
+  std::erase_if(jobs, [&](const Job& job) {
+    const Cursor root(*job.source);
+    if (job.is_pod_group) return false;
+    if (with_workload.contains({job.ns, root["kind"].text(), job.name})) {
+      root.warn("is left out, since its Workload is among these files");
+      return true;
+    }
+    if (job.owner.empty()) return false;
+    const bool is_part = parents.contains({job.ns, job.owner});
+    root["metadata"]["ownerReferences"].warn(
+        is_part ? fmt::format("it is left out, since the job {} counts its pods", quote(job.owner))
+                : fmt::format("if the job {} is queued too, these pods are charged twice",
+                              quote(job.owner)));
+    return is_part;
+  });
 }
 
-// Otherwise the later would silently replace the earlier.
-void refuse_shared_names(const std::vector<Job>& units) {
-  std::map<std::pair<Text, Text>, const Source*> named;
-  for (const Job& unit : units) {
-    if (unit.name.empty()) continue;
-    const Source& first = *named.try_emplace({unit.ns, unit.name}, unit.source).first->second;
-    const Json& document = unit.source->document;
-    if (first.document["kind"] != document["kind"] ||
-        first.document["apiVersion"] != document["apiVersion"]) {
-      Cursor(*unit.source)["metadata"]["name"].refuse(
-          fmt::format("the job at {}:{} also becomes a unit of this name",
-                      printable(first.file->name), first.lines.line_of()));
-    }
+Result<> first_fault(const std::vector<Source>& sources) {
+  for (const Source& source : sources) {
+    if (source.fault) return tl::unexpected(source.locate(*source.fault));
   }
+  return {};
 }
 
 }  // namespace
 
-Result<> turn_jobs_into_units(std::vector<Source>& sources, const Options& options) {
+Source to_unit(const Job& job, const Source& origin) {
+  Node pod_sets{"podSets", origin.lines.line_of("spec")};
+  for (const Replicas& replicas : job.replicas) {
+    const Node pod = replicas.lines.root();
+    pod_sets.children.push_back({"", pod.line, {{"template", pod.line, pod.children}}});
+  }
+  Node lines = origin.lines.root();
+  put_named(lines.children, Node{"spec", pod_sets.line, {pod_sets}});
+  return {.file = origin.file,
+          .document = Json::object({{"apiVersion", Json::string(api_version(Kind::Unit))},
+                                    {"kind", Json::string(info(Kind::Unit).name)},
+                                    {"metadata", unit_metadata(job)},
+                                    {"spec", unit_spec(job)}}),
+          .lines = codec::SourceLines(std::move(lines)),
+          .is_from_job = true};
+}
+
+Result<std::vector<Source>> with_jobs_as_units(std::vector<Source> sources,
+                                               const Options& options) {
   std::vector<Job> jobs;
   for (Source& source : sources) {
-    if (std::optional<Job> job = read_job(source, options)) jobs.push_back(std::move(*job));
+    if (std::optional<Job> job = read_job(source, options)) {
+      source.is_from_job = true;
+      jobs.push_back(std::move(*job));
+    }
   }
   if (options.with_state && !jobs.empty()) {
     // It would wait in its queue even if it is running, and beside its Workload.
     return tl::unexpected(jobs.front().source->locate(
         {Code::Invalid, "a job does not record its admission; import its Workload instead"}));
   }
-  const std::vector<Job> units = join_groups(jobs);
-  refuse_shared_names(units);
-  for (const Source& source : sources) {
-    if (source.fault) return tl::unexpected(source.locate(*source.fault));
+  SLUICE_TRY(first_fault(sources));
+  drop_repeated_jobs(jobs, sources, options);
+  Result<UnitsBySource> units = join_pod_groups(jobs, options);
+  SLUICE_TRY(units);
+  SLUICE_TRY(first_fault(sources));
+
+  std::vector<Source> all;
+  for (Source& source : sources) {
+    if (source.is_from_job) {
+      std::ranges::move((*units)[&source], std::back_inserter(all));
+    } else {
+      all.push_back(std::move(source));
+    }
   }
-  std::map<Source*, Source> converted;
-  for (const Job& unit : units) converted.emplace(unit.source, to_unit(unit));
-  for (const Job& job : jobs) job.source->document = Json();
-  for (auto& [place, unit] : converted) *place = std::move(unit);
-  return {};
+  return all;
 }
 
 }  // namespace sluice::manifests

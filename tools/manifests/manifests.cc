@@ -2,13 +2,17 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <map>
+
+#include "engine/lifecycle/apply.h"
+#include "engine/lifecycle/priority.h"
 #include "engine/model/foresight.h"
 #include "engine/model/syntax.h"
 #include "engine/model/validation.h"
-#include "storage/codec/json/objects.h"
-#include "tools/manifests/job.h"
+#include "tools/manifests/job_kinds.h"
+#include "tools/manifests/job_units.h"
 #include "tools/manifests/normalize.h"
-#include "tools/manifests/paths.h"
 
 namespace sluice::manifests {
 namespace {
@@ -74,14 +78,44 @@ Result<> validate_entry(const Definition& definition) {
   });
 }
 
-Result<Object> to_object(Json document, const Options& options) {
+// Of the settings of a stored kind that bear on queueing elsewhere and do nothing here.
+void warn_of_object(Source& source, const Object& object) {
+  const Cursor root(source);
+  if (object.kind() == Kind::PriorityClass &&
+      object.spec_as<PriorityClassSpec>().preemption_policy == "Never") {
+    root["preemptionPolicy"].warn("is ignored; a cluster queue's `preemption` says who preempts");
+  }
+  if (object.kind() != Kind::Unit || source.is_from_job) return;
+  warn_of_metadata(root["metadata"]);
+  for (const Cursor& pod_set : root["spec"]["podSets"].items()) warn_of_pod(pod_set["template"]);
+}
+
+Result<Object> read_document(Source& source, const Options& options) {
+  std::vector<std::string> unknown;
+  codec::ReadOptions reading{.unknown_fields = options.unknown_fields,
+                             .warnings = &unknown,
+                             .skip_status = !options.with_state,
+                             .lenient_scalars = true};
+  if (options.store != nullptr) {
+    reading.find_stored = [&](Key key) {
+      if (key.ns.empty()) key.ns = options.ns;
+      const Result<std::vector<ObjectPtr>> found = options.store->find({&key, 1});
+      return found && !found->empty() ? found->front() : nullptr;
+    };
+  }
+  Result<Object> object = codec::read_object(source.document, reading);
+  for (const std::string& warning : unknown) source.warn({}, warning);
+  return object;
+}
+
+Result<Entry> to_entry(Source& source, const Options& options) {
+  Json& document = source.document;
   upgrade_kueue_version(document);
   const Result<Kind> kind = known_kind(document);
   SLUICE_TRY(kind);
   if (*kind == Kind::Unit) tidy_pod_sets(document);
   if (!options.with_state) remove_server_metadata(document);
-  Result<Object> object =
-      codec::read_object(document, {.skip_status = !options.with_state, .lenient_scalars = true});
+  Result<Object> object = read_document(source, options);
   SLUICE_TRY(object);
   Definition& definition = object->definition.edit();
   if (info(*kind).namespaced && definition.key.ns.empty()) definition.key.ns = options.ns;
@@ -89,29 +123,81 @@ Result<Object> to_object(Json document, const Options& options) {
     std::get<UnitSpec>(definition.spec).queue_name = options.queue;
   }
   SLUICE_TRY(validate_entry(definition));
-  return object;
+  warn_of_object(source, *object);
+  return Entry{std::move(*object), source.lines, codec::states_suspension(document),
+               source.joining};
 }
 
-Result<std::vector<File>> read_texts(const std::vector<FileText>& texts, std::string_view origin,
-                                     const Options& options) {
-  std::vector<File> files(texts.size());
-  std::vector<Source> sources;
-  for (std::size_t i = 0; i < texts.size(); ++i) {
-    files[i].name = texts[i].name;
-    SLUICE_TRY(add_file(files[i], texts[i].text, sources));
+// What shows that a Workload has ended, if anything does.
+Text ending_of(const Json& document) {
+  if (document["kind"].text() != info(Kind::Unit).name) return {};
+  const Text finished = true_condition_among(document["status"], condition::finished);
+  const bool is_going = !document["metadata"]["deletionTimestamp"].is_null();
+  return finished.empty() && is_going ? "a deletionTimestamp" : finished;
+}
+
+// Of two different objects with one key, the later would silently replace the earlier. That may be
+// meant for a queue, but a unit's work would be lost.
+class Repeats {
+ public:
+  Result<> check(const Source& source, const Object& object) {
+    if (object.key().name.empty()) return {};
+    const auto& [first, definition] =
+        seen_.try_emplace(object.key(), &source, object.definition).first->second;
+    if (definition == object.definition) return {};
+    const std::string place =
+        fmt::format("{}:{}", printable(first->file->name), first->lines.line_of());
+    if (object.kind() != Kind::Unit) {
+      source.warn("metadata.name", fmt::format("it replaces the one at {}", place));
+      return {};
+    }
+    return invalid("metadata.name",
+                   fmt::format("the {} at {} also becomes a unit of this name, so this {} would "
+                               "replace it",
+                               origin_of(*definition), place, origin_of(*object.definition)));
   }
-  if (sources.empty()) {
-    return fail(Code::Malformed, fmt::format("{}: there is no object in it", printable(origin)));
-  }
-  SLUICE_TRY(turn_jobs_into_units(sources, options));
+
+ private:
+  std::map<Key, std::pair<const Source*, Box<Definition>>> seen_;
+};
+
+Result<> add_entries(std::vector<Source>& sources, const Options& options) {
+  Repeats repeats;
   for (Source& source : sources) {
-    if (source.document.is_null()) continue;
-    Result<Object> object = to_object(std::move(source.document), options);
-    if (!object) return tl::unexpected(source.locate(object.error()));
-    source.file->entries.push_back({std::move(*object), source.lines});
+    const Text ending = options.with_state || options.rerun ? Text() : ending_of(source.document);
+    if (!ending.empty()) {
+      source.warn_of_ending(ending);
+      continue;
+    }
+    Result<Entry> entry = to_entry(source, options);
+    const Result<> valid = entry.and_then([&](const Entry& read) {
+      return options.with_state ? Result<>() : repeats.check(source, read.object);
+    });
+    if (!valid) return tl::unexpected(source.locate(valid.error()));
+    source.file->entries.push_back(std::move(*entry));
   }
+  return {};
+}
+
+// A unit gets the default class when it is created, so that must be stored first.
+void put_default_classes_first(std::vector<File>& files) {
+  const auto is_unit = [](const Entry& entry) { return entry.object.kind() == Kind::Unit; };
+  const auto is_default = [](const Entry& entry) { return is_default_class(entry.object); };
+  const auto first = std::ranges::find_if(
+      files, [&](const File& file) { return std::ranges::any_of(file.entries, is_unit); });
+  const auto others = std::stable_partition(first, files.end(), [&](const File& file) {
+    return std::ranges::any_of(file.entries, is_default);
+  });
+  for (auto file = first; file != others; ++file) {
+    std::stable_partition(std::ranges::find_if(file->entries, is_unit), file->entries.end(),
+                          is_default);
+  }
+}
+
+// The first file that is kept gets the warnings of the others.
+std::vector<File> without_empty_files(std::vector<File> files) {
   std::vector<File> kept;
-  std::vector<std::string> warnings;  // Of files whose only object joined another file's.
+  std::vector<std::string> warnings;
   for (File& file : files) {
     if (file.entries.empty()) {
       warnings.insert(warnings.end(), file.warnings.begin(), file.warnings.end());
@@ -119,49 +205,85 @@ Result<std::vector<File>> read_texts(const std::vector<FileText>& texts, std::st
       kept.push_back(std::move(file));
     }
   }
+  if (kept.empty()) kept.push_back({files.front().name});
   kept.front().warnings.insert(kept.front().warnings.end(), warnings.begin(), warnings.end());
   return kept;
 }
 
 }  // namespace
 
+std::vector<Operation> Entry::operations(bool only_new) const {
+  const Operation creation(object.key(),
+                           op::Create{.definition = object.definition, .create_namespace = true});
+  Operation application = application_of(object.definition, !states_suspension);
+  if (!joining) return {only_new ? creation : application};
+
+  std::vector<Operation> all;
+  for (const ObjectPtr& unit : joining->replaced) {
+    all.emplace_back(unit->key(), op::Delete{}, Precondition{.revision = unit->revision});
+  }
+  if (joining->revised && (!only_new || joining->adds_document)) {
+    application.precondition.revision = joining->revised->revision;
+    all.push_back(std::move(application));
+  } else {
+    all.push_back(creation);
+  }
+  return all;
+}
+
 std::vector<Operation> File::operations(bool only_new) const {
   std::vector<Operation> all;
   all.reserve(entries.size());
   for (const Entry& entry : entries) {
-    const Box<Definition>& definition = entry.object.definition;
-    if (only_new) {
-      all.emplace_back(definition->key,
-                       op::Create{.definition = definition, .create_namespace = true});
-    } else {
-      all.push_back(application_of(definition));
-    }
+    std::ranges::move(entry.operations(only_new), std::back_inserter(all));
   }
   return all;
 }
 
 Error File::locate(Error error) const {
-  if (error.operation && *error.operation < entries.size()) {
-    const codec::SourceLines& lines = entries[*error.operation].lines;
-    return located(name, lines, std::move(error));
+  std::size_t so_far = 0;
+  for (const Entry& entry : entries) {
+    so_far += entry.operations().size();
+    if (error.operation && *error.operation < so_far) {
+      return located(name, entry.lines, std::move(error));
+    }
   }
   error.message = fmt::format("{}: {}", printable(name), to_string(error));
   error.field.clear();
   return error;
 }
 
+Result<std::vector<File>> read_texts(std::span<const std::string> paths,
+                                     std::span<const FileText> texts, const Options& options) {
+  std::vector<File> files(texts.size());
+  std::vector<Source> documents;
+  for (std::size_t i = 0; i < texts.size(); ++i) {
+    files[i].name = texts[i].name;
+    SLUICE_TRY(add_file(files[i], texts[i].text, documents));
+  }
+  if (documents.empty()) {
+    std::string origin;
+    for (const std::string& path : paths) {
+      origin += fmt::format("{}{}", origin.empty() ? "" : ", ", path == "-" ? "stdin" : path);
+    }
+    return fail(Code::Malformed, fmt::format("{}: there is no object in it", printable(origin)));
+  }
+  Result<std::vector<Source>> sources = with_jobs_as_units(std::move(documents), options);
+  SLUICE_TRY(sources);
+  SLUICE_TRY(add_entries(*sources, options));
+  if (!options.with_state) put_default_classes_first(files);
+  return without_empty_files(std::move(files));
+}
+
 Result<std::vector<File>> read_files(std::span<const std::string> paths, const Options& options) {
   const Result<std::vector<FileText>> texts = read_paths(paths);
   SLUICE_TRY(texts);
-  std::string origin;
-  for (const std::string& path : paths) {
-    origin += fmt::format("{}{}", origin.empty() ? "" : ", ", path == "-" ? "stdin" : path);
-  }
-  return read_texts(*texts, origin, options);
+  return read_texts(paths, *texts, options);
 }
 
 Result<File> read_text(const std::string& name, std::string_view text, const Options& options) {
-  Result<std::vector<File>> files = read_texts({{name, std::string(text)}}, name, options);
+  const FileText file{name, std::string(text)};
+  Result<std::vector<File>> files = read_texts({&name, 1}, {&file, 1}, options);
   SLUICE_TRY(files);
   return std::move(files->front());
 }

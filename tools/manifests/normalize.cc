@@ -93,13 +93,6 @@ void tidy_pod_sets(Json& unit) {
   if (!unit["spec"]["podSets"].is_array()) return;
   for (Json& pod_set : unit.edit("spec").edit("podSets").edit_items().edit()) {
     if (pod_set["template"].is_object()) quote_strings({}, pod_set.edit("template"));
-    const Json& topology = pod_set["topologyRequest"];
-    const auto only_numbers_pods = [](const Json::Member& member) {
-      return is_among(member.name, {"podIndexLabel", "subGroupIndexLabel", "subGroupCount"});
-    };
-    if (topology.is_object() && std::ranges::all_of(topology.members(), only_numbers_pods)) {
-      pod_set.take("topologyRequest");
-    }
   }
 }
 

@@ -17,6 +17,40 @@ Error located(std::string_view file, const codec::SourceLines& lines, Error erro
 
 Error Source::locate(Error error) const { return located(file->name, lines, std::move(error)); }
 
+void Source::warn(std::string field, std::string_view message) const {
+  file->warnings.push_back(
+      locate({.message = std::string(message), .field = std::move(field)}).message);
+}
+
+void Source::warn_of_ending(std::string_view ending) const {
+  const Text name = document["metadata"]["name"].quoted().text();
+  warn({}, fmt::format("{} {} has ended, as {} shows, so it is left out; --rerun would queue it",
+                       printable(document["kind"].text()), quote(name), printable(ending)));
+}
+
+bool is_among_words(std::string_view word, std::string_view words) {
+  while (!words.empty()) {
+    if (take_until(words, ' ') == word) return true;
+  }
+  return false;
+}
+
+std::string_view api_group_of(const codec::Json& document) {
+  const std::string_view version = document["apiVersion"].text();
+  const std::size_t slash = version.find('/');
+  return version.substr(0, slash == std::string_view::npos ? 0 : slash);
+}
+
+Text true_condition_among(const codec::Json& status, std::string_view types) {
+  for (const codec::Json& condition : status["conditions"].items()) {
+    const Text& type = condition["type"].text();
+    if (is_among_words(type, types) && is_among_words(condition["status"].text(), "True true")) {
+      return "the condition " + type.str();
+    }
+  }
+  return {};
+}
+
 const codec::Json& Cursor::member(std::string_view name) const {
   if (*this && !value_->is_object()) {
     refuse(fmt::format("must be an object, not {}", describe(*value_)));
@@ -50,6 +84,8 @@ Text Cursor::text() const {
   return quoted.text();
 }
 
+bool Cursor::is_true() const { return is_among_words(text(), "true True TRUE yes Yes on On"); }
+
 std::optional<std::int32_t> Cursor::integer() const {
   if (!*this) return std::nullopt;
   const auto number = value_->is_string() ? parse_integer(value_->text()) : value_->to_integer();
@@ -70,10 +106,7 @@ void Cursor::refuse(std::string message) const {
   if (!source_->fault) source_->fault = invalid(path_, std::move(message)).value();
 }
 
-void Cursor::warn(std::string_view message) const {
-  source_->file->warnings.push_back(
-      source_->locate({.message = std::string(message), .field = path_}).message);
-}
+void Cursor::warn(std::string_view message) const { source_->warn(path_, message); }
 
 void Cursor::warn_if_set() const {
   if (*this) warn("has no equivalent in sluice and is ignored");

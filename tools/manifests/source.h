@@ -16,9 +16,20 @@ struct Source {
   codec::Json document;
   codec::SourceLines lines;
   std::optional<Error> fault;  // The first that a Cursor met.
+  bool is_from_job = false;
+  Box<Joining> joining;
 
   Error locate(Error error) const;
+  void warn(std::string field, std::string_view message) const;
+  void warn_of_ending(std::string_view ending) const;  // That it is left out for that reason.
 };
+
+bool is_among_words(std::string_view word, std::string_view words);  // With spaces between them.
+
+std::string_view api_group_of(const codec::Json& document);
+
+// "the condition TYPE" for the first of these types that is True in a status, or else empty.
+Text true_condition_among(const codec::Json& status, std::string_view types);
 
 // "file:line: subject: field: message", with the field and the subject moved into the message.
 Error located(std::string_view file, const codec::SourceLines& lines, Error error);
@@ -37,6 +48,7 @@ class Cursor {
   const codec::Json& json() const { return *value_; }
   codec::SourceLines lines() const { return source_->lines.at(path_); }
   Text text() const;
+  bool is_true() const;
   std::optional<std::int32_t> integer() const;
   std::optional<std::int32_t> count() const;  // An integer that is not negative.
 

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "engine/lifecycle/apply.h"
 #include "tools/serve/log.h"
 
 namespace sluice {
@@ -38,12 +39,24 @@ Preload::Preload(service::Service& service) : session_(service, {.principal = "s
 
 void Preload::apply(std::span<const manifests::File> files, service::Reply<> done) {
   if (files.empty()) return done({});
-  session_.submit({files.front().operations()}, 0,
-                  [this, files, done = std::move(done)](const Result<service::Receipt>& receipt) {
-                    if (!receipt)
-                      return done(tl::unexpected(files.front().locate(receipt.error())));
-                    apply(files.subspan(1), done);
-                  });
+  apply_file(files.front(), files.subspan(1), std::move(done));
+}
+
+void Preload::apply_file(const manifests::File& file, std::span<const manifests::File> later,
+                         service::Reply<> done) {
+  if (file.entries.empty()) return apply(later, std::move(done));
+  const auto go_on = [this, file, later, done](const Result<service::Receipt>& receipt) {
+    if (receipt) return apply(later, done);
+    const Error& refusal = receipt.error();
+    if (!is_due_to_deletion(refusal)) return done(tl::unexpected(file.locate(refusal)));
+    // Only a running server can complete the deletion, so the start must not fail for it.
+    write_log(service::Severity::Warning,
+              "not applied at this start: " + to_string(file.locate(refusal)));
+    manifests::File rest = file;
+    rest.entries.erase(rest.entries.begin() + *refusal.operation);
+    apply_file(rest, later, done);
+  };
+  session_.submit({file.operations()}, 0, go_on);
 }
 
 }  // namespace sluice

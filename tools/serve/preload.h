@@ -17,11 +17,14 @@ class Preload {
  public:
   explicit Preload(service::Service& service);
 
-  // One transaction for each file, in order, up to the first refusal. The files must last until
-  // `done` is called.
+  // One transaction for each file, in order, up to the first refusal. What is being deleted is left
+  // out, with a warning. The files must last until `done` is called.
   void apply(std::span<const manifests::File> files, service::Reply<> done);
 
  private:
+  void apply_file(const manifests::File& file, std::span<const manifests::File> later,
+                  service::Reply<> done);
+
   service::Session session_;
 };
 

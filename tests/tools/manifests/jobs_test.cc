@@ -58,8 +58,9 @@ std::string units_of(const std::string& text, const Options& options = {}) {
 }
 
 TEST(Job, TakesTheMinimumOfEachTaskAndATimeLimit) {
-  const std::string group = "minMember: 2, minTaskMember: {main: 3}";
-  EXPECT_THAT(units_of(job_in_group("j") + pod_group(group)), HasSubstr("main=4/3"));
+  const std::string group = "minMember: 5, minTaskMember: {a: 3, b: 1}";
+  EXPECT_THAT(units_of(job_in_group("a") + job_in_group("b") + pod_group(group)),
+              HasSubstr("a=4 b=4/1,"));
   const File file = read_text("f",
                               batch_job("name: j, labels: {kueue.x-k8s.io/queue-name: q, "
                                         "kueue.x-k8s.io/max-exec-time-seconds: '90'}",
@@ -72,7 +73,8 @@ TEST(Job, TakesTheMinimumOfEachTaskAndATimeLimit) {
 TEST(Job, BecomesAUnit) {
   const std::string workers = "tfReplicaSpecs: {Worker: {replicas: 3, " + one_cpu + "}}";
   const std::vector<std::pair<std::string, const char*>> cases = {
-      {batch_job("name: j", "suspend: true, " + one_cpu), "j in default: main=1, 1000;"},
+      {batch_job("name: j, labels: {kueue.x-k8s.io/queue-name: q}", "suspend: true, " + one_cpu),
+       "j in q: main=1, 1000;"},
       {batch_job("name: j, annotations: {kueue.x-k8s.io/job-min-parallelism: 2}, labels: "
                  "{kueue.x-k8s.io/queue-name: q, kueue.x-k8s.io/priority-class: p}",
                  "parallelism: 9, completions: 5, " + one_cpu),
@@ -87,9 +89,10 @@ TEST(Job, BecomesAUnit) {
       {training_job("name: j",
                     "schedulingPolicy: {queue: q, priority: 0, priorityClassName: p}, " + workers),
        "j in q: worker=3 priority 0, 3000;"},
-      {training_job(
-           "name: j, labels: {kueue.x-k8s.io/queue-name: q}",
-           "runPolicy: {schedulingPolicy: {priorityClass: p, minAvailable: 2}}, " + workers),
+      {training_job("name: j, labels: {kueue.x-k8s.io/queue-name: q}",
+                    "enableDynamicWorker: true, runPolicy: {schedulingPolicy: {priorityClass: p, "
+                    "minAvailable: 2}}, " +
+                        workers),
        "j in q: worker=3/2 PriorityClass p, 3000;"},
       {volcano_job("queue: q, minAvailable: 4, tasks: [{name: a, replicas: 2, " + one_cpu +
                    "}, {name: b, replicas: 4, " + one_cpu + "}]"),
@@ -122,19 +125,175 @@ TEST(Job, GetsAWarningOrAnErrorThatNamesTheSetting) {
       {volcano_job("tasks: [{name: t, replicas: 1, template: {spec: {priorityClassName: high, "
                    "containers: [{name: c}]}}}]"),
        "spec: the priorityClassName of its pods does not order the unit"},
-      {job_in_group("j"), "; f:2: the PodGroup \"g\" is not among these files"},
-      {job_in_group("j") + pod_group("minMember: 5"), "is more than the 4 pods that the unit has"},
-      {batch_job("name: j", "parallelism: many, " + one_cpu),
-       "f:5: spec.parallelism: must be a whole"},
+      {job_in_group("j"), "; f:2: the unit waits until the PodGroup \"g\" is applied"},
+      {job_in_group("j") + pod_group("minMember: 5"), "the PodGroup \"g\" needs 5 pods, and has 4"},
+      {batch_job("name: j", "parallelism: many, " + one_cpu), "f:5: spec.parallelism: must be a"},
+      {batch_job("name: j", one_cpu) + batch_job("name: j", "parallelism: 2, " + one_cpu),
+       "also becomes a unit of this name"},
+      {batch_job("name: j", "activeDeadlineSeconds: 9, " + one_cpu),
+       "; f:5: spec.activeDeadlineSeconds: is left to whatever runs the job"},
+      {batch_job("name: j", "suspend: true, " + one_cpu), "; f:5: spec.suspend: does not hold"},
+      {batch_job("name: j, labels: {kueue.x-k8s.io/queuename: q}", one_cpu),
+       "; f:4: metadata.labels[kueue.x-k8s.io/queuename]: means nothing"},
+      {batch_job("name: j", "template: {metadata: {labels: {kueue.x-k8s.io/queue-name: q}}}"),
+       "counts on a job and not on its pods"},
+      {batch_job("name: j", "template: {spec: {runtimeClassName: kata}}"),
+       "; f:5: spec.template.spec.runtimeClassName: its overhead"},
+      {training_job("name: j", "cronPolicy: {}, tfReplicaSpecs: {PS: {" + one_cpu + "}}"),
+       "; f:5: spec.cronPolicy: has no equivalent"},
+      {job_text("apiVersion: scheduling.k8s.io/v1alpha2\nkind: PodGroup", "name: g",
+                "schedulingPolicy: {gang: {minCount: 5}}"),
+       "and not those of \"scheduling.k8s.io/v1alpha2\""},
       {batch_job("name: j", ""), "f:5: spec.template: is required"},
       {volcano_job("tasks: []") + pod_group("minResources: {cpu: x}"),
        "spec.tasks: must have a task"},
       {batch_job("name: j", "template: {spec: {\n overhead: {cpu: -1}}}"),
        "f:6: spec.podSets[0].template.spec.overhead[cpu]: must be 0 or more"},
       {batch_job("name: j", one_cpu) + volcano_job("tasks: [{" + task + "}]"),
-       "f:9: metadata.name: the job at f:2 also becomes a unit of this name"},
+       "f:9: metadata.name: the Job of batch at f:2 also becomes a unit of this name, so this Job "
+       "of batch.volcano.sh would replace it"},
   };
   for (const auto& [text, expected] : cases) EXPECT_THAT(units_of(text), HasSubstr(expected));
+}
+
+TEST(Job, FollowsKueuesLabelsBeforeItsOwnFields) {
+  const std::string labelled =
+      "name: j, annotations: {scheduling.k8s.io/group-name: g}, "
+      "labels: {kueue.x-k8s.io/queue-name: q, kueue.x-k8s.io/priority-class: urgent}";
+  const std::string own = "queue: other, priorityClassName: low";
+  const std::string workers = "tfReplicaSpecs: {Main: {" + one_cpu + "}}";
+  for (const std::string& job :
+       {training_job(labelled, "schedulingPolicy: {" + own + "}, " + workers),
+        training_job(labelled, "runPolicy: {schedulingPolicy: {priority: 3}}, " + workers),
+        job_text("apiVersion: batch.volcano.sh/v1alpha1\nkind: Job", labelled,
+                 own + ", tasks: [{name: main, replicas: 1, " + one_cpu + "}]")}) {
+    EXPECT_EQ(units_of(job + pod_group(own)), "j in q: main=1 WorkloadPriorityClass urgent, 1000;");
+  }
+}
+
+TEST(Job, TakesTheClassOfItsLeadingPods) {
+  const auto of_class = [](const std::string& name) {
+    return "{template: {spec: {priorityClassName: " + name + "}}}";
+  };
+  EXPECT_THAT(units_of(training_job("name: j, labels: {kueue.x-k8s.io/queue-name: q}",
+                                    "tfReplicaSpecs: {Worker: " + of_class("low") +
+                                        ", Chief: " + of_class("high") + "}")),
+              HasSubstr("PriorityClass high"));
+}
+
+TEST(TrainingJob, ShrinksOnlyIfItSaysThatItIsElastic) {
+  const std::string pods =
+      "pytorchReplicaSpecs: {Master: {" + one_cpu + "}, Worker: {replicas: 7, " + one_cpu + "}}";
+  const std::string three = "runPolicy: {schedulingPolicy: {minAvailable: 3}}, ";
+  const std::vector<std::pair<std::string, const char*>> cases = {
+      {three,
+       "master=1 worker=7, 8000; f:5: spec.runPolicy.schedulingPolicy.minAvailable: the job"},
+      {three + "elasticPolicy: {rdzvBackend: c10d}, ", "master=1 worker=7, 8000;"},
+      {three + "elasticPolicy: {minReplicas: 1}, ", "master=1 worker=7/2, 8000;"},
+      {three + "elasticPolicy: {minReplicas: 4}, ", "master=1 worker=7/4, 8000;"},
+      {three + "enableElastic: true, ", "master=1 worker=7/2, 8000;"},
+      {"elasticPolicy: {minReplicas: 2, maxReplicas: 9}, ",
+       "worker=7/2, 8000; f:5: spec.elasticPolicy.maxReplicas: is ignored"},
+  };
+  for (const auto& [spec, expected] : cases) {
+    EXPECT_THAT(units_of(training_job("name: j", spec + pods)), HasSubstr(expected)) << spec;
+  }
+  EXPECT_THAT(
+      units_of(training_job("name: j, annotations: {scheduling.k8s.io/group-name: g}", pods) +
+               pod_group("minMember: 3")),
+      HasSubstr("master=1 worker=7, 8000;"));
+}
+
+TEST(VolcanoJob, IgnoresTheMinimumsOfItsTasksIfItsOwnIsBelowTheirSum) {
+  const std::string tasks = ", tasks: [{name: a, replicas: 6, " + one_cpu +
+                            "}, {name: b, replicas: 5, minAvailable: 3, " + one_cpu + "}]";
+  EXPECT_EQ(units_of(volcano_job("minAvailable: 7" + tasks)), "j in default: a=6/2 b=5, 11000;");
+  EXPECT_EQ(units_of(volcano_job("minAvailable: 9" + tasks)), "j in default: a=6 b=5/3, 11000;");
+}
+
+TEST(PodGroup, OfTheCoschedulingPluginIsNamedByALabel) {
+  EXPECT_EQ(units_of(job_text("apiVersion: scheduling.x-k8s.io/v1alpha1\nkind: PodGroup", "name: g",
+                              "minMember: 2") +
+                     batch_job("name: j",
+                               "parallelism: 3, template: {metadata: {labels: "
+                               "{scheduling.x-k8s.io/pod-group: g}}}")),
+            "j in default: main=3/2;");
+}
+
+TEST(Job, ThatHasEndedIsLeftOutUnlessAskedFor) {
+  const auto shows = [](const std::string& type) {
+    return "status: {conditions: [{type: " + type + ", status: 'True'}]}\n";
+  };
+  const std::string batch = batch_job("name: j", one_cpu);
+  const std::string training = training_job("name: j", "tfReplicaSpecs: {PS: {" + one_cpu + "}}");
+  const std::string volcano = volcano_job("tasks: [{replicas: 1, " + one_cpu + "}]");
+  const std::string group = pod_group("minMember: 1, minResources: {cpu: 1}");
+  for (const std::string& text :
+       {batch + shows("Complete"), batch + shows("Failed"), batch + shows("FailureTarget"),
+        batch + "status: {succeeded: 1}", training + shows("Succeeded"), training + shows("Failed"),
+        training + "status: {completionTime: 2030-01-01T00:00:00Z}",
+        volcano + "status: {state: {phase: Completed}}",
+        volcano + "status: {state: {phase: Aborted}}", group + "status: {phase: Completed}",
+        group + job_in_group("j") + shows("Complete"),
+        batch_job("name: j, deletionTimestamp: 2030-01-01T00:00:00Z", one_cpu),
+        job_text("apiVersion: kueue.x-k8s.io/v1beta2\nkind: Workload", "name: j", "podSets: [{}]") +
+            shows("Finished")}) {
+    EXPECT_THAT(units_of(text), testing::MatchesRegex(" f:[0-9]+: .* has ended, .*")) << text;
+    EXPECT_THAT(units_of(text, {.rerun = true}), testing::ContainsRegex("^[jg] in ")) << text;
+  }
+  for (const std::string& text : {batch + shows("Suspended"), training + shows("Running"),
+                                  volcano + "status: {state: {phase: Running}}"}) {
+    EXPECT_THAT(units_of(text), testing::StartsWith("j in default:")) << text;
+  }
+}
+
+TEST(Job, IsChargedOnceInAListingWithItsWorkloadOrItsParts) {
+  const std::string job = training_job("name: j", "tfReplicaSpecs: {PS: {" + one_cpu + "}}");
+  const std::string owned = "ownerReferences: [{apiVersion: v, kind: TFJob, name: j, uid: u}]";
+  EXPECT_THAT(units_of(job + batch_job("name: part, " + owned, one_cpu)),
+              testing::StartsWith("j in default: ps=1, 1000; f:"));
+  EXPECT_THAT(units_of(job + job_text("apiVersion: kueue.x-k8s.io/v1beta2\nkind: Workload",
+                                      "name: w, " + owned, "queueName: q, podSets: [{}]")),
+              testing::StartsWith("w in q: main=1; f:2: is left out"));
+}
+
+TEST(Job, WithSlipsIsRefusedNamingEach) {
+  const std::string pod = "template: {spec: {containers: [{resource: {requests: {cpu: 4}}}]}}";
+  const std::vector<std::pair<std::string, const char*>> cases = {
+      {batch_job("name: j", "paralellism: 8, " + pod), "spec.paralellism"},
+      {batch_job("name: j, label: {a: b}", pod), "metadata.label"},
+      {volcano_job("tasks: [{replica: 8, " + pod + "}]"), "spec.tasks[0].replica"},
+      {volcano_job("minAvaliable: 1, tasks: [{" + pod + "}]"), "spec.minAvaliable"},
+      {training_job("name: j", "tfReplicaSpecs: {PS: {replica: 8, " + pod + "}}"),
+       "spec.tfReplicaSpecs.PS.replica"},
+      {training_job("name: j", "schedulingPolicy: {qeue: q}, tfReplicaSpecs: {PS: {" + pod + "}}"),
+       "spec.schedulingPolicy.qeue"},
+  };
+  for (const auto& [text, slip] : cases) {
+    const Result<File> file = read_text("f", text);
+    ASSERT_FALSE(file) << text;
+    EXPECT_THAT(file.error().message,
+                testing::AllOf(HasSubstr(slip), HasSubstr("containers[0].resource")));
+  }
+  EXPECT_THAT(units_of(pod_group("minMembers: 4")), testing::StartsWith("f:5: spec.minMembers: "));
+}
+
+TEST(Job, LosesItsUnknownFieldsIfTheyAreNotRefused) {
+  using enum codec::UnknownFields;
+  const std::string text =
+      volcano_job("colour: red, tasks: [{name: a, replicas: 1, template: {spec: {shade: 1}}}]");
+  EXPECT_EQ(units_of(text, {.unknown_fields = Warn}),
+            "j in default: a=1; f:5: spec.colour: unknown field"
+            " f:5: spec.tasks[0].template.spec.shade: unknown field");
+  const File file = read_text("f", text, {.unknown_fields = Ignore}).value();
+  EXPECT_THAT(file.warnings, testing::IsEmpty());
+  EXPECT_EQ(file.entries.at(0).object.spec_as<UnitSpec>().pod_sets[0].pod.json, R"({"spec":{}})");
+}
+
+TEST(TrainingJob, OfAnUnknownGroupMayHaveFieldsOfItsOwn) {
+  EXPECT_EQ(units_of(job_text("apiVersion: example.com/v1\nkind: OurJob", "name: j",
+                              "colour: red, replicaSpecs: {A: {" + one_cpu + "}}")),
+            "j in default: a=1, 1000; f:5: spec.colour: unknown field");
 }
 
 // Two tenants share a pool of four CPUs, and the first submits all of its jobs before the second.

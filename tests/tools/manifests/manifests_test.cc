@@ -46,7 +46,7 @@ spec:
   spec:
     active: false
     podSets:
-    - {count: 2, topologyRequest: {podIndexLabel: i},
+    - {count: 2,
        template: {spec: {nodeSelector: {gpu: "true"}, containers: [{args: ["1"]}]}}}
   status: {conditions: [{type: Admitted, status: "True"}]})")),
             expected);
@@ -90,6 +90,26 @@ TEST(Manifest, WithAMistakeIsRefusedWithFileAndLine) {
   for (const auto& [text, expected] : cases) {
     EXPECT_THAT(objects_in(text), testing::ContainsRegex(expected));
   }
+}
+
+TEST(Manifest, GetsAWarningForWhatDoesNothingHere) {
+  const auto warnings_of = [](const std::string& text) {
+    return read_text("f", text).value().warnings;
+  };
+  const auto one_with = [](const char* part) {
+    return testing::ElementsAre(testing::HasSubstr(part));
+  };
+  EXPECT_THAT(warnings_of("apiVersion: scheduling.k8s.io/v1\nkind: PriorityClass\n"
+                          "metadata: {name: p}\nvalue: 1\npreemptionPolicy: Never"),
+              one_with("f:5: preemptionPolicy: is ignored"));
+  EXPECT_THAT(warnings_of(kueue("Workload",
+                                "metadata: {name: u, annotations: "
+                                "{kueue.x-k8s.io/priority-boost: '5'}}\n"
+                                "spec: {podSets: [{}]}")),
+              one_with("priority-boost]: has no equivalent"));
+  EXPECT_THAT(warnings_of(kueue("Cohort", "metadata: {name: c}\n---") +
+                          kueue("Cohort", "metadata: {name: c}\nspec: {parentName: p}")),
+              one_with("f:7: metadata.name: it replaces the one at f:1"));
 }
 
 TEST(Manifest, PlacesTheRefusalOfAServer) {
