@@ -16,6 +16,8 @@ set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
     "sluice holds units of work, admits them against quota and streams every change.
 This package has the server, the command line and the C++ client library.")
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+# The service reloads with procps' kill, and TLS trusts the system's authorities by default.
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "ca-certificates, procps")
 # For building against the client library.
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "capnproto, libcapnp-dev, libexpected-dev, libfmt-dev, libssl-dev")
 set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA

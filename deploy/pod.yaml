@@ -25,8 +25,10 @@ spec:
       env:
         - {name: SLUICE_APPLY, value: /etc/sluice/queues}
         - {name: SLUICE_LOG_FORMAT, value: json}
-        # The Kubernetes API, for this pod's containers alone. It takes them all for admins.
+        # The Kubernetes API, for this pod's containers alone.
         - {name: SLUICE_HTTP, value: "127.0.0.1:7401"}
+        # --trust-loopback: they are all admins, whatever their users. Never with hostNetwork.
+        - {name: SLUICE_TRUST_LOOPBACK, value: "true"}
         # Probes and metrics, for the kubelet and Prometheus. It serves no objects.
         - {name: SLUICE_METRICS, value: "0.0.0.0:7402"}
       ports:

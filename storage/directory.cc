@@ -112,6 +112,22 @@ struct flock whole_file_lock() {
   return lock;
 }
 
+// In a place such as /tmp anybody can take a name first, and then replace what is written below it.
+Result<> refuse_planted(const std::string& path) {
+  constexpr mode_t shared = S_ISVTX | S_IWOTH;
+  struct stat found {};
+  struct stat parent {};
+  if (::lstat(path.c_str(), &found) != 0 || found.st_uid == ::geteuid() || found.st_uid == 0 ||
+      ::stat((path.substr(0, path.rfind('/') + 1) + ".").c_str(), &parent) != 0 ||
+      (parent.st_mode & shared) != shared) {
+    return {};
+  }
+  return fail(Code::Forbidden,
+              fmt::format("{} belongs to the user {}, in a directory where anybody may have made "
+                          "it; name another, or run as that user",
+                          path, found.st_uid));
+}
+
 }  // namespace
 
 DirectoryLock::~DirectoryLock() {
@@ -226,6 +242,7 @@ Result<> Directory::require_outside(const Directory& target) const {
 
 Result<DirectoryLock> Directory::lock() const {
   if (!disk_->exists(path_).value_or(true)) SLUICE_TRY(disk_->make_directory(path_));
+  SLUICE_TRY(refuse_planted(path_));
   const std::string name = file(lock_file);
   const auto refused = [&] {
     return fail(Code::Io,

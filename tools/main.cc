@@ -16,7 +16,7 @@ int main(int argc, char** argv) {
       .name = "sluice",
       .summary = "A durable queue state store: it admits units of work against quota",
       .example =
-          "sluice serve --data /tmp/sluice-data &\n"
+          "sluice serve --data ~/sluice-data &\n"
           "until sluice status; do sleep 1; done\n"
           "sluice create queue gpus --quota cpu=8,memory=32Gi\n"
           "sluice submit train --queue gpus --request cpu=2\n"

@@ -87,11 +87,13 @@ std::string to_string(const Address& address) {
 
 bool is_loopback(const Address& address) {
   if (address.is_unix() || address.host == "localhost") return true;
-  if (in_addr v4{}; inet_pton(AF_INET, address.host.c_str(), &v4) == 1) {
-    return ntohl(v4.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
-  }
+  const auto is_in_net = [](in_addr_t v4) {
+    return ntohl(v4) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
+  };
+  if (in_addr v4{}; inet_pton(AF_INET, address.host.c_str(), &v4) == 1) return is_in_net(v4.s_addr);
   in6_addr v6{};
-  return inet_pton(AF_INET6, address.host.c_str(), &v6) == 1 && IN6_IS_ADDR_LOOPBACK(&v6);
+  if (inet_pton(AF_INET6, address.host.c_str(), &v6) != 1) return false;
+  return IN6_IS_ADDR_V4MAPPED(&v6) ? is_in_net(v6.s6_addr32[3]) : IN6_IS_ADDR_LOOPBACK(&v6);
 }
 
 Address default_address() { return {.path = default_directory() + "/sluice.sock"}; }
@@ -113,7 +115,8 @@ Result<> check_default_directory(const Address& address, bool create) {
                                       std::generic_category().message(errno)));
   }
   struct stat found {};
-  if (lstat(directory.c_str(), &found) != 0) return {};  // Nobody listens there, then.
+  // To go on would be to connect to whoever makes it in the next moment.
+  if (lstat(directory.c_str(), &found) != 0) return fail(Code::NotFound, directory + " is missing");
   if (S_ISDIR(found.st_mode) && found.st_uid == geteuid() &&
       (found.st_mode & (S_IWGRP | S_IWOTH)) == 0) {
     return {};

@@ -25,7 +25,8 @@ Result<Address> parse_address(std::string_view text);
 Result<Address> unix_address(std::string_view path);
 std::string to_string(const Address& address);  // parse_address reads it back.
 
-// Whether only this machine can connect: a Unix socket, localhost, 127.0.0.0/8 or ::1.
+// Whether only this machine can connect: a Unix socket, localhost, ::1, or 127.0.0.0/8,
+// which may be mapped into IPv6.
 bool is_loopback(const Address& address);
 
 // The user's own socket, /tmp/sluice-UID/sluice.sock. It depends on no variable, so that a login
@@ -37,7 +38,8 @@ Address default_address();
 Result<std::vector<Address>> choose_servers(std::string_view given);
 
 // The default socket's directory has a name that anyone could take first. For that address this
-// refuses a directory that is not the user's alone, after creating it if `create` is set.
+// refuses a directory that is not the user's alone, after creating it if `create` is set. A
+// missing one is NotFound.
 Result<> check_default_directory(const Address& address, bool create);
 
 // The bytes of a sockaddr for each way to reach the address; never none. It may block on a name.

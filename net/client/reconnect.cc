@@ -65,6 +65,7 @@ void Core::open() {
   server_ = to_string(address_);
 
   auto ways = check_default_directory(address_, false).and_then([&] { return resolve(address_); });
+  if (!ways && ways.error().code == Code::NotFound) return drop_for_errno(ENOENT);
   if (!ways) return drop(ways.error());
   if (const int error = socket_.open(*std::move(ways))) return drop_for_errno(error);
   if (uses_tls()) {

@@ -11,15 +11,17 @@ namespace {
 using codec::Json;
 
 constexpr std::array<std::string_view, 4> kind_names{"presence", "native", "http", "checkpoint"};
+constexpr std::array<std::string_view, 4> user_names{"stranger", "member", "owner", "trusted"};
 
 }  // namespace
 
 std::string to_line(const Errand& errand) {
-  Json fields =
-      Json::object({{"kind", Json::string(kind_names[static_cast<std::size_t>(errand.kind)])},
-                    {"secret", Json::string(errand.secret)},
-                    {"tls", Json::boolean(errand.client.tls)},
-                    {"commonName", Json::string(errand.client.common_name)}});
+  Json fields = Json::object(
+      {{"kind", Json::string(kind_names[static_cast<std::size_t>(errand.kind)])},
+       {"secret", Json::string(errand.secret)},
+       {"user", Json::string(user_names[static_cast<std::size_t>(errand.client.user)])},
+       {"tls", Json::boolean(errand.client.tls)},
+       {"commonName", Json::string(errand.client.common_name)}});
   if (errand.client.uid) fields.set("uid", Json::integer(*errand.client.uid));
   return std::string(Errand::mark) + to_string(fields) + '\n';
 }
@@ -34,6 +36,9 @@ std::optional<Errand> parse_errand(std::string_view line) {
                 {.tls = fields["tls"].is_true(), .common_name = fields["commonName"].text().str()}};
   if (const auto uid = fields["uid"].to_integer())
     errand.client.uid = static_cast<std::uint32_t>(*uid);
+  const auto* user = std::ranges::find(user_names, std::string_view(fields["user"].text()));
+  if (user != user_names.end())
+    errand.client.user = static_cast<LocalUser>(user - user_names.begin());
   return errand;
 }
 

@@ -37,6 +37,11 @@ bool is_same_secret(std::string_view one, std::string_view other) {
   return one.size() == other.size() && CRYPTO_memcmp(one.data(), other.data(), one.size()) == 0;
 }
 
+// Without TLS the secret is not enough, since a plain etcd shows it to every local user.
+bool may_be_node(const Peer& peer) {
+  return peer.tls || peer.user == LocalUser::Owner || peer.user == LocalUser::Trusted;
+}
+
 }  // namespace
 
 class Reception::Visit final : private Stream::Handler {
@@ -58,6 +63,7 @@ class Reception::Visit final : private Stream::Handler {
     if (bytes.size() < Errand::mark.size()) return 0;
     std::size_t used = 0;
     if (bytes.starts_with(Errand::mark)) {
+      if (!may_be_node(stream_->peer())) return leave();
       used = bytes.substr(0, Errand::line_bytes_max).find('\n') + 1;
       if (used == 0 && bytes.size() < Errand::line_bytes_max) return 0;
       errand_ = parse_errand(bytes.substr(0, used));

@@ -22,7 +22,7 @@ class Door {
   // A node of a group has an upstream.
   Door(Loop& loop, service::Service& service, Scrape scrape, cluster::Upstream* upstream = nullptr);
 
-  // Returns the address with its real port. Without TLS, whoever can reach it is an admin.
+  // Returns the address with its real port.
   Result<Address> listen(const Address& address, const ListenOptions& options = {}) {
     return server_.listen(address, options);
   }

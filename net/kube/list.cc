@@ -200,10 +200,21 @@ Result<> list_pending(const Call& call, const Request& request) {
   SLUICE_TRY(offset);
   const Result<std::size_t> limit = request.count("limit");
   SLUICE_TRY(limit);
+  const std::size_t shown = *limit == 0 ? limit_default : std::min(*limit, limit_max);
+  // The answer has no field to say that it is short of what was asked for.
+  const std::size_t fetched = shown == *limit ? shown : shown + 1;
   call.session.positions(
-      call.route.key, *offset, *limit == 0 ? limit_default : std::min(*limit, limit_max),
-      [call](const Result<std::vector<QueuePosition>>& positions) {
+      call.route.key, *offset, fetched,
+      [call, shown](Result<std::vector<QueuePosition>> positions) {
         if (!positions) return call.refuse(positions.error());
+        std::string headers;
+        if (positions->size() > shown) {
+          const std::string why =
+              fmt::format("more than {} units wait; use limit and offset", shown);
+          if (shown == limit_max) return call.refuse({Code::Malformed, why});
+          positions->pop_back();
+          headers = fmt::format("Warning: 299 - \"{}\"\r\n", why);
+        }
         std::string body = fmt::format(
             R"({{"kind":"PendingWorkloadsSummary","apiVersion":"{}","metadata":{{}},"items":[)",
             visibility_version);
@@ -211,7 +222,7 @@ Result<> list_pending(const Call& call, const Request& request) {
           if (&position != positions->data()) body += ',';
           write_pending_item(body, position);
         }
-        call.responder.respond({.body = std::move(body) + "]}"});
+        call.responder.respond({.body = std::move(body) + "]}", .headers = std::move(headers)});
       });
   return {};
 }

@@ -9,6 +9,7 @@
 
 #include "engine/model/check.h"
 #include "net/loop/descriptors.h"
+#include "net/loop/local_peer.h"
 #include "net/loop/loop_state.h"
 #include "net/loop/stream.h"
 #include "net/loop/tls_stream.h"
@@ -120,8 +121,16 @@ struct Listener::State {
     return error;
   }
 
+  Peer peer_of(int descriptor) const {
+    if (options.tls != nullptr) return {};  // The handshake will tell.
+    if (address.is_unix()) return unix_peer(descriptor, options.group);
+    if (options.trust_loopback) return {.user = LocalUser::Trusted};
+    return loopback_peer(descriptor, options.group);
+  }
+
   void admit(int descriptor) {
-    std::unique_ptr<Stream> stream = open_stream(loop, descriptor, !address.is_unix());
+    std::unique_ptr<Stream> stream =
+        open_stream(loop, descriptor, !address.is_unix(), peer_of(descriptor));
     if (!stream || descriptors_left() == Descriptors::Reserved) return;
     if (options.tls != nullptr) stream = options.tls->wrap(std::move(stream));
     on_accept(std::move(stream));

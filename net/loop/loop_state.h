@@ -90,6 +90,6 @@ union Socket {
 };
 
 // Takes over a connected socket. Null if libuv cannot use it.
-std::unique_ptr<Stream> open_stream(Loop::State& loop, int descriptor, bool tcp);
+std::unique_ptr<Stream> open_stream(Loop::State& loop, int descriptor, bool tcp, Peer peer = {});
 
 }  // namespace sluice

@@ -99,16 +99,6 @@ class Channel : public std::enable_shared_from_this<Channel> {
     schedule_flush();
   }
 
-  Peer peer() {
-    if (socket_.stream.type == UV_TCP) return {};
-    uv_os_fd_t descriptor = -1;
-    uv_fileno(as_handle(socket_), &descriptor);
-    ucred user{.uid = static_cast<uid_t>(-1)};  // Nobody's, should the call fail.
-    socklen_t size = sizeof user;
-    getsockopt(descriptor, SOL_SOCKET, SO_PEERCRED, &user, &size);
-    return {.uid = user.uid};
-  }
-
   void abandon() {
     handler_ = nullptr;
     close();
@@ -306,7 +296,8 @@ class Channel : public std::enable_shared_from_this<Channel> {
 
 class SocketStream final : public Stream {
  public:
-  explicit SocketStream(Loop::State& loop) : channel_(std::make_shared<Channel>(loop)) {}
+  SocketStream(Loop::State& loop, Peer peer)
+      : channel_(std::make_shared<Channel>(loop)), peer_(std::move(peer)) {}
   SocketStream(const SocketStream&) = delete;
   SocketStream& operator=(const SocketStream&) = delete;
   ~SocketStream() override { channel_->abandon(); }
@@ -320,16 +311,17 @@ class SocketStream final : public Stream {
   std::size_t unsent() const override { return channel_->unsent(); }
   bool congested() const override { return channel_->congested(); }
   void finish() override { channel_->finish(); }
-  Peer peer() const override { return channel_->peer(); }
+  Peer peer() const override { return peer_; }
 
  private:
   std::shared_ptr<Channel> channel_;
+  Peer peer_;
 };
 
 }  // namespace
 
-std::unique_ptr<Stream> open_stream(Loop::State& loop, int descriptor, bool tcp) {
-  auto stream = std::make_unique<SocketStream>(loop);
+std::unique_ptr<Stream> open_stream(Loop::State& loop, int descriptor, bool tcp, Peer peer) {
+  auto stream = std::make_unique<SocketStream>(loop, std::move(peer));
   if (!stream->open(descriptor, tcp)) return nullptr;
   return stream;
 }

@@ -66,7 +66,8 @@ class TlsAcceptor;
 
 struct ListenOptions {
   TlsAcceptor* tls = nullptr;          // It must outlive the listener.
-  std::optional<std::uint32_t> group;  // Whose members may use a Unix socket too.
+  std::optional<std::uint32_t> group;  // Whose members are let in without TLS.
+  bool trust_loopback = false;         // Every peer of plain TCP is LocalUser::Trusted.
 };
 
 // Accepts connections for as long as it lives.

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 #include <openssl/sha.h>
-#include <unistd.h>
 
 #include "engine/model/check.h"
 #include "engine/model/syntax.h"
@@ -33,8 +32,7 @@ bool Identities::add_uid(std::uint32_t uid, const Permit& permit) {
 
 Result<Permit> Identities::identify(const Credentials& credentials) const {
   const Peer& peer = credentials.peer;
-  if (peer.uid) return identify_user(*peer.uid);
-  if (!peer.tls) return Permit{anonymous, Role::Admin};
+  if (!peer.tls) return identify_user(peer);
   if (!credentials.token.empty()) {
     const auto found = by_token_.find(digest_of(credentials.token));
     if (found != by_token_.end()) return found->second;
@@ -49,12 +47,20 @@ Result<Permit> Identities::identify(const Credentials& credentials) const {
               fmt::format("the certificate's name {} is not known", quote(peer.common_name)));
 }
 
-Result<Permit> Identities::identify_user(std::uint32_t uid) const {
-  if (const auto found = by_uid_.find(uid); found != by_uid_.end()) return found->second;
-  if (!closed_ || uid == 0 || uid == geteuid()) {
-    return Permit{fmt::format("uid:{}", uid), Role::Admin};
+Result<Permit> Identities::identify_user(const Peer& peer) const {
+  if (peer.user == LocalUser::Trusted) return Permit{anonymous, Role::Admin};
+  if (!peer.uid) {
+    return fail(Code::Unauthenticated,
+                "the server cannot tell which user has connected: use its Unix socket or TLS, or "
+                "in a pod's private network start it with --trust-loopback");
   }
-  return fail(Code::Unauthenticated, fmt::format("the uid {} is not known", uid));
+  if (const auto found = by_uid_.find(*peer.uid); found != by_uid_.end()) return found->second;
+  const Text name = fmt::format("uid:{}", *peer.uid);
+  if (peer.user == LocalUser::Owner) return Permit{name, Role::Admin};
+  if (peer.user == LocalUser::Member && !closed_) return Permit{name, Role::Submitter};
+  return fail(Code::Unauthenticated,
+              fmt::format("the uid {} is not known: it is not in the server's {}", *peer.uid,
+                          closed_ ? "access file" : "--unix-group"));
 }
 
 }  // namespace sluice::service

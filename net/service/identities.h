@@ -10,7 +10,7 @@
 
 namespace sluice::service {
 
-// Who everybody is on plain TCP.
+// Who everybody is on a trusted loopback.
 inline constexpr std::string_view anonymous = "anonymous";
 
 // What a connection has shown.
@@ -19,8 +19,8 @@ struct Credentials {
   std::string token;  // It counts only over TLS, and there before a certificate.
 };
 
-// Who is who. A user of the Unix socket who is not listed is an admin named "uid:N" if it is root
-// or the server's own, or until close(): the socket's mode then decides.
+// Who is who. A local user who is not listed is named "uid:N". The server's own and root are
+// admins, and a member of its group is a submitter until close(). Any other is refused.
 class Identities {
  public:
   // Each returns false if that credential is taken.
@@ -33,7 +33,7 @@ class Identities {
   Result<Permit> identify(const Credentials& credentials) const;
 
  private:
-  Result<Permit> identify_user(std::uint32_t uid) const;
+  Result<Permit> identify_user(const Peer& peer) const;
 
   // By digest, so that the time that a search takes says nothing about a token.
   std::map<std::string, Permit> by_token_;

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "engine/model/validation.h"
+#include "net/address/path.h"
 #include "storage/restore.h"
 #include "storage/usage.h"
 
@@ -144,6 +145,9 @@ void Reads::usage(UsageQuery query, Timestamp now, Return<UsageReport> to) {
 }
 
 void Reads::backup(std::string directory, Return<storage::BackupReport> to) {
+  if (const Result<> local = check_local_path(directory); !local) {
+    return pipeline_.answer(std::move(to), invalid("directory", local.error().message));
+  }
   const auto work = [this, directory = std::move(directory)](storage::Snapshot& snapshot) {
     return storage::back_up(snapshot, directory, [this](std::string_view, std::uint64_t) {
       return !workers_.winding_down();

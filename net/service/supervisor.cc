@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "net/service/differences.h"
 #include "net/service/parts.h"
 #include "storage/loading.h"
 
@@ -92,8 +93,16 @@ void Supervisor::loaded(Result<Loaded> result) {
 void Supervisor::take_charge() {
   if ((state_ == State::Starting || options_.group != nullptr) &&
       !options_.first.operations.empty()) {
+    const Key settings{Kind::Settings, {}, settings_name};
+    const ObjectPtr stored = parts_.pipeline.engine().find(settings);
     const Result<Receipt> applied = parts_.pipeline.apply(options_.first, {});
     if (!applied) return fail(applied.error());
+    const std::string changes =
+        stored ? describe_differences(*stored, *parts_.pipeline.engine().find(settings)) : "";
+    if (!changes.empty()) {
+      log(Severity::Warning,
+          "the flags and the config file change the stored settings: " + changes);
+    }
   }
   // A disk that takes no write yet shows here, before the service has called itself ready.
   parts_.pipeline.advance();

@@ -27,26 +27,50 @@ mode_t widest_mode(const std::string& path) {
   return static_cast<mode_t>(all) & (S_IRWXG | S_IRWXO);
 }
 
-TEST(Local, DataAndSocketAreTheOwnersOrAlsoTheGroups) {
+TEST(Local, TheSocketMayBeTheGroupsButTheDataNever) {
+  namespace fs = std::filesystem;
   const mode_t usual_mask = umask(0);
   Server server;
   umask(usual_mask);
-  const auto modes_after_restart = [&](Arguments flags) {
-    server.stop();
-    server.flags() = std::move(flags);
-    server.start();
-    return std::pair(widest_mode(server.data()), widest_mode(server.socket()));
-  };
   EXPECT_EQ(widest_mode(server.data()) | widest_mode(server.socket()), 0U);
 
+  // As 0.1.0 left it with --unix-group.
+  server.stop();
+  const auto open_to_group = [](const fs::path& path) {
+    chmod(path.c_str(), fs::is_directory(path) ? 02750 : 0640);
+  };
+  open_to_group(server.data());
+  for (const auto& entry : fs::recursive_directory_iterator(server.data())) open_to_group(entry);
+
   const gid_t group = geteuid() == 0 ? 4242 : getegid();
-  EXPECT_EQ(modes_after_restart({"--unix-group", std::to_string(group)}), std::pair(0050U, 0060U));
-  for (const std::string& path : {server.data(), server.socket()}) {
-    struct stat found {};
-    ASSERT_EQ(stat(path.c_str(), &found), 0);
-    EXPECT_EQ(found.st_gid, group) << path;
+  server.flags() = {"--unix-group", std::to_string(group)};
+  server.start();
+  struct stat socket {};
+  ASSERT_EQ(stat(server.socket().c_str(), &socket), 0);
+  EXPECT_EQ(socket.st_gid, group);
+  EXPECT_EQ(widest_mode(server.socket()), 0060U);
+  const std::string backup = server.directory() / "backup";
+  EXPECT_TRUE(server.sluice({"backup", "--to", backup}).ok());
+  server.stop();
+  EXPECT_EQ(widest_mode(server.data()) | widest_mode(backup), 0U);
+}
+
+TEST(Local, CopiesOfTheDataArePrivateWhateverTheUmask) {
+  Server server;
+  server.stop();
+  const Exit made = run({"sh", "-ec",
+                         R"(umask 0
+                            "$0" store backup --data data --to backup
+                            "$0" store restore --from backup --data restored
+                            "$0" store repair --data data --to repaired
+                            "$0" store export --data data > export
+                            "$0" store import -f export --data imported)",
+                         sluice_command({}).front()},
+                        {.directory = server.directory().path()});
+  ASSERT_TRUE(made.ok()) << made;
+  for (const char* copy : {"backup", "restored", "repaired", "export", "imported"}) {
+    EXPECT_EQ(widest_mode(server.directory() / copy), 0U) << copy;
   }
-  EXPECT_EQ(modes_after_restart({}), std::pair(0U, 0U));
 }
 
 TEST(Local, AGroupMustExistAndBeAbleToReachTheSocket) {
@@ -78,8 +102,8 @@ TEST(Local, OnTheUnixSocketTheUidIsTheIdentity) {
   EXPECT_EQ(with_token.err, "sluice: me may not write unit default/a: it is a reader\n");
 }
 
-TEST(Local, PlainLoopbackIsAnAnonymousAdminAndServeSaysSo) {
-  KubeServer server({"--listen", "127.0.0.1:0"});
+TEST(Local, ATrustedLoopbackIsAnAnonymousAdminAndServeSaysSo) {
+  KubeServer server({"--listen", "127.0.0.1:0", "--trust-loopback"});
   EXPECT_THAT(server.process().await_err("warning"), HasSubstr("acts as admin"));
   server.create_queue(1);
   must(connect_to(server.tcp_address()).perform(create(unit("a"))));

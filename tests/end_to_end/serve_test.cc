@@ -103,6 +103,32 @@ TEST(Serve, EachStartStoresTheSettingsOfItsFileAndFlags) {
   EXPECT_EQ(stored_settings(server.address()), Settings{});
 }
 
+TEST(Serve, AStartLogsWhatItChangesInTheSettings) {
+  Server server;
+  const std::string applied = server.directory().write(
+      "settings.yaml",
+      "{apiVersion: sluice/v1, kind: Settings, metadata: {name: settings}, spec: {keepFinished: "
+      "forever, fairSharing: {}}}");
+  const Exit exit = server.sluice({"apply", "-f", applied});
+  ASSERT_TRUE(exit.ok()) << exit;
+  server.restart();
+  EXPECT_THAT(server.process().err(), HasSubstr("change the stored settings"));
+  EXPECT_THAT(server.process().err(), HasSubstr("fairSharing from {} to unset"));
+  EXPECT_THAT(server.process().err(), HasSubstr("keepFinished from \"forever\" to \"24h"));
+  server.restart();
+  EXPECT_THAT(server.process().err(), testing::Not(HasSubstr("warning")));
+}
+
+TEST(Serve, WarnsOfAnEmptyConfigFile) {
+  Server server;
+  for (const std::string text : {"", "\xef\xbb\xbf\r\n", "# keepFinished: 1h\n", "---\n", "{}"}) {
+    server.flags() = {"--config", server.directory().write("config.yaml", text)};
+    server.restart();
+    const bool warned = server.process().err().find("config file is empty") != std::string::npos;
+    EXPECT_EQ(warned, text != "{}") << text;
+  }
+}
+
 // Runs sluice as the user 0 with `directory` as its /tmp, away from any real default socket.
 Arguments with_own_tmp(const TemporaryDirectory& directory, const Arguments& arguments) {
   Arguments all{"unshare",

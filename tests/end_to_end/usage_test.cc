@@ -41,6 +41,17 @@ class UsageCommand : public testing::Test {
   const std::string that_day_ = " --since 2020-01-05 --until 2020-01-06";
 };
 
+TEST_F(UsageCommand, ABackupCountsARunningUnitOnlyUpToItsLastChange) {
+  server_.create_queue(4);
+  server_.post(workloads, workload("name: a"));
+  const std::string backup = server_.directory() / "backup";
+  out("backup --to " + backup);
+  const std::string first = out("store usage -o json --data " + backup);
+  EXPECT_TRUE(has(first, "\"admissions\": 1"));
+  const auto totals = [](const std::string& text) { return at(yaml(text), "totals"); };
+  EXPECT_EQ(totals(out("store usage -o json --data " + backup)), totals(first));
+}
+
 TEST_F(UsageCommand, ItShowsTheSameAsATableCsvAndJsonAndOverHttp) {
   EXPECT_EQ(squeezed(out("usage" + that_day_)),
             "NAMESPACE QUEUE memory GiB-HOURS nvidia.com/gpu HOURS ADMISSIONS MEAN WAIT MAX WAIT "

@@ -142,6 +142,8 @@ def build_image(base: Path, source: Path) -> Root:
 def check_image(base: Path, source: Path) -> None:
     image = build_image(base, source)
     entry = image.programs["ENTRYPOINT"]
+    step("the image has the system's authorities")
+    run(*image.command("test", "-s", "/etc/ssl/certs/ca-certificates.crt"))
     step("the image serves, passes its health check and admits a unit, and not as root")
     server = subprocess.Popen(image.command(*entry, *image.programs["CMD"]))
     try:

@@ -11,7 +11,9 @@ mkdir tarball
 tar -xf "$packages"/sluice-*.tar.gz -C tarball --strip-components=1
 dpkg-deb --extract "$deb" deb
 diff -r tarball deb/usr
-shows librocksdb dpkg-deb --field "$deb" Depends
+for needed in librocksdb ca-certificates procps; do
+  shows "$needed" dpkg-deb --field "$deb" Depends
+done
 apt-get install --simulate --no-install-recommends "$deb" >/dev/null
 prefix=$scratch/tarball
 PATH=$prefix/bin:$PATH
@@ -46,6 +48,9 @@ sed "s|^ExecStart=|&$prefix/bin/|" "$prefix/lib/systemd/system/sluice.service" >
 # It exits 0 for a key that it does not know.
 warnings=$(MANPATH=$prefix/share/man systemd-analyze verify ./sluice.service 2>&1) || die "$warnings"
 [[ $warnings != *sluice.service* ]] || die "$warnings"
+for line in StartLimitIntervalSec=0 {Wants,After}=network-online.target StateDirectoryMode=0700; do
+  grep -qx "$line" sluice.service || die "the unit lacks $line"
+done
 mkdir -p users/etc
 shows "user 'sluice'" sh -c \
   "systemd-sysusers --dry-run --root users $prefix/lib/sysusers.d/sluice.conf 2>&1"

@@ -62,6 +62,7 @@ for path in $probes; do
   shows ok curl -fsS "http://127.0.0.1:$metrics_port$path"
 done
 shows admitted "$program" --server unix:socket submit first --queue batch --request cpu=1
+grep -q -- --trust-loopback sluice.log || die "the pod's other users would be refused"
 if grep -q "unknown variable" sluice.log; then die "$(cat sluice.log)"; fi
 
 step "the server accepts the StatefulSet, and the program starts with its variables"

@@ -153,11 +153,13 @@ void print_conditions(const Object& object) {
 Result<> print_unit_history(client::Client& client, const Object& unit) {
   Result<api::HistoryPage> history = newest_history(client, unit.key(), history_rows_max);
   SLUICE_TRY(history);
-  std::erase_if(history->entries, [&](const api::HistoryEntry& entry) {
-    return entry.change.object->metadata().uid != unit.metadata().uid;
-  });
+  const std::size_t of_others =
+      std::erase_if(history->entries, [&](const api::HistoryEntry& entry) {
+        return entry.change.object->metadata().uid != unit.metadata().uid;
+      });
   if (history->entries.empty()) return {};
-  print("\nHistory:\n");
+  print(history->more && of_others == 0 ? "\nHistory (the newest; `sluice history` has more):\n"
+                                        : "\nHistory:\n");
   ChangePrinter printer({.with_object = false, .indent = section_indent});
   for (const api::HistoryEntry& entry : history->entries)
     printer.add(entry.change, entry.time, entry.principal);

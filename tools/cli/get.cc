@@ -1,7 +1,11 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <memory>
+#include <set>
+#include <span>
 
+#include "engine/model/limits.h"
 #include "engine/model/syntax.h"
 #include "storage/codec/json/value.h"
 #include "storage/codec/json/yaml.h"
@@ -132,15 +136,47 @@ void print_positions(const std::vector<api::Position>& positions, Format format)
   }
 }
 
+// At least `count` of them, if so many wait. The line moves up between two pages, so a page counts
+// only if it overlaps what has been read: otherwise units would be skipped.
+Result<std::vector<api::Position>> read_positions(client::Client& client, const Key& queue,
+                                                  std::size_t offset, std::size_t count) {
+  std::vector<api::Position> all;
+  std::set<Key> seen;
+  const auto is_seen = [&](const api::Position& one) { return seen.contains(one.unit->key()); };
+  const auto wanted = static_cast<std::uint32_t>(std::min(count, limits::page_objects_max));
+  for (std::size_t from = offset, step_back = 1; all.size() < count;) {
+    const auto page = client.call(api::Positions{queue, from, wanted});
+    SLUICE_TRY(page);
+    const auto start = from == offset ? page->begin() : std::ranges::find_if(*page, is_seen);
+    if (start == page->end() && from > offset) {
+      from -= std::min(step_back, from - offset);
+      step_back *= 2;
+      continue;
+    }
+    for (const api::Position& position : std::span(start, page->end())) {
+      if (seen.insert(position.unit->key()).second) all.push_back(position);
+    }
+    if (page->size() <= 1) break;
+    from += page->size() - 1;
+    step_back = 1;
+  }
+  return all;
+}
+
 Result<> get_positions(const Lookup& lookup, const Invocation& invocation) {
   const Result<Key> queue = lookup.target.one_key(Kind::LocalQueue);
   SLUICE_TRY(queue);
   if (queue->kind != Kind::LocalQueue && queue->kind != Kind::ClusterQueue) {
     return usage_error("only a local queue or a cluster queue has positions");
   }
-  const auto positions = ask(
-      invocation, api::Positions{*queue, lookup.offset, static_cast<std::uint32_t>(lookup.limit)});
+  Result<client::Client> client = connect(invocation);
+  SLUICE_TRY(client);
+  auto positions = read_positions(*client, *queue, lookup.offset, lookup.limit + 1);
   SLUICE_TRY(positions);
+  if (positions->size() > lookup.limit) {
+    positions->resize(lookup.limit);
+    report("more units wait behind these; --limit shows more");
+  }
   print_positions(*positions, lookup.format);
   return {};
 }
@@ -154,8 +190,7 @@ Command positions_command() {
           .options = {{"", "QUEUE", "A local queue, or clusterqueue/NAME", into(o->target.words),
                        Use::RepeatedAtLeastOnce},
                       {"--offset", "N", "Skip this many", into(o->offset)},
-                      {"--limit", "N", "Show at most this many (default: 1000)",
-                       into(o->limit, 1, 100'000)},
+                      {"--limit", "N", "Show at most this many (default: 1000)", into(o->limit, 1)},
                       namespace_option(o->target.ns),
                       output_option(o->format, {Format::Table, Format::Json, Format::Yaml})},
           .uses_server = true,

@@ -1,6 +1,5 @@
-#include <filesystem>
-
 #include "net/address/address.h"
+#include "net/address/path.h"
 #include "storage/codec/json/yaml.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/requests.h"
@@ -25,9 +24,7 @@ std::string host_for(const Address& bound, const Address& reached) {
 
 // By path, so that the kubeconfig holds no secret and follows a renewal.
 void refer_to(Json& section, std::string_view key, const std::string& file) {
-  std::error_code error;
-  if (file.empty()) return;
-  section.set(key, Json::string(std::filesystem::absolute(file, error).native()));
+  if (!file.empty()) section.set(key, Json::string(absolute_path(file)));
 }
 
 Json kubeconfig_of(const Json& cluster, const Json& user) {
@@ -84,7 +81,9 @@ Command kubeconfig_command() {
   auto o = std::make_shared<KubeconfigOptions>();
   return {.name = "kubeconfig",
           .summary = "Print a kubeconfig for the server's Kubernetes API",
-          .details = "With TLS it names the files of your credentials, and holds no secret itself.",
+          .details =
+              "It holds no secret. With TLS it names the files of your credentials; without, "
+              "whoever uses it acts as their own user.",
           .example =
               "sluice kubeconfig > sluice.kubeconfig\n"
               "kubectl --kubeconfig sluice.kubeconfig get workloads",

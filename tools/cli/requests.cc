@@ -48,8 +48,15 @@ api::Transact WriteStyle::request(std::vector<Operation> operations) const {
 void WriteStyle::print_results(std::span<const api::OperationReceipt> results,
                                std::string_view verb) const {
   if (format != Format::Table) {
-    std::vector<ObjectPtr> objects(results.size());
-    std::ranges::transform(results, objects.begin(), &api::OperationReceipt::object);
+    std::vector<ObjectPtr> objects;
+    for (const api::OperationReceipt& result : results) {
+      if (result.object) {
+        objects.push_back(result.object);
+      } else {
+        report(fmt::format("{} {}, but the answer has no room to show it", to_string(result.key),
+                           outcome_word(result, verb)));
+      }
+    }
     print_objects(objects, {.format = format});
     return;
   }

@@ -12,6 +12,7 @@
 #include "tools/command/command.h"
 #include "tools/command/help.h"
 #include "tools/command/output.h"
+#include "tools/command/paths.h"
 
 namespace sluice {
 namespace {
@@ -62,7 +63,7 @@ Result<> read_values(const Option& option, const std::vector<std::string>& value
     return usage_error(fmt::format("{} is given more than once", display_name(option)));
   }
   for (const std::string& value : values) {
-    if (const Result<> read = option.read(value); !read) {
+    if (const Result<> read = read_value(option, value); !read) {
       return usage_error(fmt::format("{}: {}", display_name(option), read.error().message));
     }
   }

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "tools/command/command.h"
+#include "tools/command/paths.h"
 
 namespace sluice::generate {
 
@@ -14,7 +15,7 @@ struct Flag {
   std::string help;
   bool repeats = false;
 
-  bool takes_path() const { return value == "PATH" || value == "FILE" || value == "DIR"; }
+  bool takes_path() const { return stands_for_path(value) || value == "SOCKET"; }
 };
 
 struct Entry {

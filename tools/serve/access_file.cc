@@ -88,7 +88,7 @@ class IdentityReader {
 
   Result<> read_name() {
     permit_.name = word("name");
-    if (permit_.name == service::anonymous) return invalid("name", "is that of plain TCP");
+    if (permit_.name == service::anonymous) return invalid("name", "is kept for --trust-loopback");
     if (is_identity_name(permit_.name)) return {};
     return invalid("name", fmt::format("must be 1 to {} ASCII letters, digits and -_.@",
                                        identity_name_bytes_max));

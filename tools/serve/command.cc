@@ -5,6 +5,8 @@
 #include <cstdlib>
 #include <memory>
 
+#include "net/address/path.h"
+#include "tools/command/paths.h"
 #include "tools/serve/config.h"
 #include "tools/serve/log.h"
 #include "tools/serve/readers.h"
@@ -28,8 +30,9 @@ struct ServeFlags {
 };
 
 Reader into_socket(std::optional<Address>& target) {
-  return [&target](std::string_view text) {
+  return [&target](std::string_view text) -> Result<> {
     if (text.starts_with("unix:")) text.remove_prefix(5);  // As clients spell it.
+    SLUICE_TRY(check_local_path(text));
     return unix_address(text).map([&](const Address& address) { target = address; });
   };
 }
@@ -54,8 +57,8 @@ std::vector<Option> serve_options(ServeFlags& flags) {
   ServerOptions& server = flags.server;
   std::vector<Option> options{
       {"--data", "DIR", "The store, which is required; created if missing",
-       into(server.store.directory)},
-      {"--socket", "PATH", "The Unix socket (default: the one that this user's clients try)",
+       into_absolute(server.store.directory)},
+      {"--socket", "SOCKET", "The Unix socket (default: the one that this user's clients try)",
        into_socket(flags.socket)},
       {"--listen", "HOST:PORT",
        "Also serve the native protocol here; beyond loopback, only with TLS",
@@ -136,6 +139,10 @@ Result<> serve(ServeFlags& flags, const Invocation& invocation) {
   set_log_format(flags.log_format);
   for (const std::string& name : *unread) {
     write_log(service::Severity::Warning, "ignoring the unknown variable " + name);
+  }
+  if (sources.config_is_empty()) {
+    write_log(service::Severity::Warning, "the config file is empty, so it sets nothing",
+              {{"file", absolute_path(*flags.config)}});
   }
   Result<std::vector<manifests::File>> files = read_preload(flags.apply);
   SLUICE_TRY(files);

@@ -14,6 +14,7 @@
 #include "storage/codec/json/objects.h"
 #include "storage/codec/json/yaml.h"
 #include "tools/command/help.h"
+#include "tools/command/paths.h"
 
 namespace sluice {
 namespace {
@@ -71,7 +72,7 @@ Result<> read_key(const Option& option, const Json::Member& member) {
     if (value.is_array() || value.is_object()) {
       return invalid(member.name.str(), "must be one value, not " + describe(value));
     }
-    const Result<> read = option.read(value.text());
+    const Result<> read = read_value(option, value.text());
     if (!read) return invalid(member.name.str(), read.error().message);
   }
   return {};
@@ -146,7 +147,7 @@ Result<std::vector<std::string>> OptionSources::read_environment(
     if (const auto found = std::ranges::find(known, name); found != known.end()) {
       const Option& option = options_[found - known.begin()];
       if (is_given(option)) continue;
-      const Result<> read = option.read(value);
+      const Result<> read = read_value(option, value);
       if (!read) return usage_error(fmt::format("{}: {}", name, read.error().message));
       given_.emplace_back(display_name(option));
     } else if (!describes_a_service(name) &&
@@ -165,7 +166,8 @@ Result<Settings> OptionSources::read_config(const std::string& path) {
   SLUICE_TRY(file);
   const Result<std::vector<codec::Document>> documents = codec::parse_yaml(file->text);
   if (!documents) return fail(Code::Malformed, path + ": " + documents.error().message);
-  if (documents->empty()) return Settings{};
+  config_is_empty_ = documents->empty();
+  if (config_is_empty_) return Settings{};
   const auto refuse = [&](int line, const std::string& message) {
     return fail(Code::Invalid, fmt::format("{}: line {}: {}", path, line, message));
   };

@@ -24,12 +24,14 @@ class OptionSources {
   // Likewise from a YAML or JSON file, whose other keys are the settings. Returns those, validated.
   // An error names the file and the line.
   Result<Settings> read_config(const std::string& path);
+  bool config_is_empty() const { return config_is_empty_; }  // It has comments at most.
 
  private:
   bool is_given(const Option& option) const;
 
   std::span<const Option> options_;
   std::vector<std::string> given_;
+  bool config_is_empty_ = false;
 };
 
 std::vector<std::string> own_environment();

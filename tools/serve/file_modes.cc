@@ -8,6 +8,7 @@
 #include <cerrno>
 #include <filesystem>
 #include <limits>
+#include <optional>
 #include <system_error>
 
 #include "engine/model/syntax.h"
@@ -17,16 +18,13 @@ namespace {
 
 // False if it is ours and cannot be changed. The root of a mounted volume is often somebody else's,
 // and then the modes of what we make in it have to do.
-bool restrict_entry(const std::filesystem::path& path, std::optional<GroupId> group) {
+bool restrict_entry(const std::filesystem::path& path) {
   struct stat found {};
   if (lstat(path.c_str(), &found) != 0 || found.st_uid != geteuid()) return true;
   const bool is_directory = S_ISDIR(found.st_mode);
   if (!is_directory && !S_ISREG(found.st_mode)) return true;
-  mode_t mode = is_directory ? S_IRWXU : S_IRUSR | S_IWUSR;
-  if (group) mode |= is_directory ? S_IRGRP | S_IXGRP | S_ISGID : S_IRGRP;
-  const bool done = (found.st_gid == group.value_or(found.st_gid) ||
-                     lchown(path.c_str(), found.st_uid, *group) == 0) &&
-                    ((found.st_mode & ALLPERMS) == mode || chmod(path.c_str(), mode) == 0);
+  const mode_t mode = is_directory ? S_IRWXU : S_IRUSR | S_IWUSR;
+  const bool done = (found.st_mode & ALLPERMS) == mode || chmod(path.c_str(), mode) == 0;
   return done || errno == ENOENT;  // A compaction may have removed it.
 }
 
@@ -44,20 +42,19 @@ Result<GroupId> find_group(std::string_view text) {
   return fail(Code::Invalid, "this user is not a member of the group " + quote(text));
 }
 
-Result<> restrict_directory(const std::string& directory, std::optional<GroupId> group) {
+Result<> restrict_directory(const std::string& directory) {
   namespace fs = std::filesystem;
-  umask(S_IRWXO | (group ? S_IWGRP : S_IRWXG));
   const auto refused = [](const fs::path& path) {
     return fail(Code::Io, fmt::format("cannot set who may read {}: {}", path.native(),
                                       std::generic_category().message(errno)));
   };
   // The dot follows a link to the directory.
-  if (!restrict_entry(fs::path(directory) / ".", group)) return refused(directory);
+  if (!restrict_entry(fs::path(directory) / ".")) return refused(directory);
   std::error_code error;
   fs::recursive_directory_iterator entry(directory, fs::directory_options::skip_permission_denied,
                                          error);
   for (; !error && entry != end(entry); entry.increment(error)) {
-    if (!restrict_entry(*entry, group)) return refused(*entry);
+    if (!restrict_entry(*entry)) return refused(*entry);
   }
   return {};
 }

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <string>
 #include <string_view>
 
@@ -14,9 +13,8 @@ using GroupId = std::uint32_t;
 // By name or number. It must be one that this process may give files to.
 Result<GroupId> find_group(std::string_view text);
 
-// Keeps the directory, all in it, and all that this process creates later from other users. The
-// group's members may read it.
-Result<> restrict_directory(const std::string& directory, std::optional<GroupId> group);
+// Keeps the directory and all in it from other users.
+Result<> restrict_directory(const std::string& directory);
 
 bool is_readable_by_all(const std::string& file);
 

@@ -36,7 +36,10 @@ std::vector<Option> security_options(SecurityOptions& options) {
           {"--tls-client-ca", "FILE", "Also accept client certificates from these authorities",
            into_path(options.client_authorities)},
           {"--unix-group", "GROUP",
-           "Let its members use the Unix socket and read the data directory", into_group}};
+           "Let its members in, as submitters unless --access gives the roles", into_group},
+          {"--trust-loopback", "",
+           "Make an admin of whoever reaches plain TCP; only for a pod's private network",
+           into(options.trust_loopback)}};
 }
 
 Result<> check_security(const SecurityOptions& options) {
@@ -45,6 +48,9 @@ Result<> check_security(const SecurityOptions& options) {
   }
   if (!options.uses_tls() && !options.client_authorities.empty()) {
     return usage_error("--tls-client-ca needs --tls-cert and --tls-key");
+  }
+  if (options.uses_tls() && options.trust_loopback) {
+    return usage_error("--trust-loopback is for plain TCP, and cannot go with --tls-cert");
   }
   if (options.uses_tls() && options.access.empty()) {
     return usage_error("--tls-cert needs --access, which says who may connect");
@@ -83,7 +89,11 @@ Result<> Security::start() {
   return {};
 }
 
-ListenOptions Security::for_tcp() { return {.tls = acceptor_ ? &*acceptor_ : nullptr}; }
+ListenOptions Security::for_tcp() {
+  return {.tls = acceptor_ ? &*acceptor_ : nullptr,
+          .group = options_.group,
+          .trust_loopback = options_.trust_loopback};
+}
 
 Result<> Security::watch_files() {
   Result<> all_watched;

@@ -19,6 +19,7 @@ struct SecurityOptions {
   std::string key;
   std::string client_authorities;
   std::optional<GroupId> group;
+  bool trust_loopback = false;
 
   bool uses_tls() const { return !certificate.empty(); }
 };

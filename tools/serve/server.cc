@@ -1,8 +1,11 @@
 #include "tools/serve/server.h"
 
+#include <sys/stat.h>
+
 #include <csignal>
 #include <string>
 
+#include "net/address/path.h"
 #include "net/cluster/node.h"
 #include "net/cluster/reception.h"
 #include "net/kube/door.h"
@@ -25,6 +28,7 @@ using service::Severity;
 void prepare_process() {
   // Passing a limit on file size is a failed write like any other.
   std::signal(SIGXFSZ, SIG_IGN);
+  umask(S_IRWXG | S_IRWXO);
   allow_all_descriptors();
   storage::Disk::put_requests_first();
 }
@@ -92,7 +96,7 @@ class ServerProcess {
     storage::StoreOptions options = options_.store;
     options.warn = [](std::string_view text) { write_log(Severity::Warning, text); };
     auto store = node_ ? node_->open_store(options) : open_alone(options);
-    if (store) SLUICE_TRY(restrict_directory(options.directory, options_.security.group));
+    if (store) SLUICE_TRY(restrict_directory(options.directory));
     return store;
   }
 
@@ -115,7 +119,9 @@ class ServerProcess {
   }
 
   Result<Address> note(std::string_view flag, Result<Address> bound) {
-    if (bound) listeners_.emplace_back(flag, bound->is_unix() ? bound->path : to_string(*bound));
+    if (bound)
+      listeners_.emplace_back(flag,
+                              bound->is_unix() ? absolute_path(bound->path) : to_string(*bound));
     return bound;
   }
 
@@ -157,13 +163,13 @@ class ServerProcess {
 
     const service::Health health = service_.health();
     LogFields fields = listeners_;
+    fields.emplace_back("data", options_.store.directory);
     fields.emplace_back("storeId", to_string(health.store_id));
     fields.emplace_back("revision", std::to_string(number(health.head)));
     write_log(Severity::Info, "ready", fields);
     notify_systemd("READY=1");
-    if ((options_.listen || options_.http) && !options_.security.uses_tls()) {
-      write_log(Severity::Warning,
-                "TCP without TLS is not authenticated: whoever can reach loopback acts as admin");
+    if ((options_.listen || options_.http) && options_.security.trust_loopback) {
+      write_log(Severity::Warning, "--trust-loopback: whoever can reach loopback acts as admin");
     }
     return {};
   }

@@ -2,9 +2,8 @@
 
 #include <fmt/core.h>
 
-#include <filesystem>
-
 #include "tools/cli/requests.h"
+#include "tools/command/paths.h"
 #include "tools/store/commands.h"
 #include "tools/store/support.h"
 
@@ -23,13 +22,14 @@ constexpr std::string_view backup_details =
 
 Option backup_target_option(std::string& directory) {
   return {"--to", "BACKUP", "A new or empty directory, or an earlier backup of this store",
-          into(directory), Use::Required};
+          into_absolute(directory), Use::Required};
 }
 
 void print_backup(const BackupFlags& flags, Revision revision, std::uint64_t bytes) {
   if (flags.format == Format::Json) {
-    print_json(codec::Json::object(
-        {{"revision", json_revision(revision)}, {"bytesCopied", json_count(bytes)}}));
+    print_json(codec::Json::object({{"directory", codec::Json::string(flags.to)},
+                                    {"revision", json_revision(revision)},
+                                    {"bytesCopied", json_count(bytes)}}));
   } else {
     print_line(fmt::format("{} is a verified backup up to revision {}; {} copied", flags.to,
                            number(revision), format_size(bytes)));
@@ -46,11 +46,7 @@ Result<> back_up_directory(const BackupFlags& flags) {
 }
 
 Result<> back_up_server(const BackupFlags& flags, const Invocation& invocation) {
-  // The server has another working directory.
-  std::error_code error;
-  const std::string target = std::filesystem::absolute(flags.to, error);
-  if (error) return usage_error("--to: " + error.message());
-  const auto done = cli::ask(invocation, api::Backup{target});
+  const auto done = cli::ask(invocation, api::Backup{flags.to});
   SLUICE_TRY(done);
   print_backup(flags, done->revision, done->bytes);
   return {};

@@ -1,5 +1,7 @@
 #include "tools/store/commands.h"
 
+#include <sys/stat.h>
+
 #include "net/loop/descriptors.h"
 
 namespace sluice::store {
@@ -18,6 +20,7 @@ Command command() {
   for (Command& each : store.subcommands) {
     each.run = [run = std::move(each.run)](Invocation& invocation) {
       allow_all_descriptors();  // A reader holds every file of the store open.
+      umask(S_IRWXG | S_IRWXO);
       return run(invocation);
     };
   }

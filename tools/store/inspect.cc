@@ -179,7 +179,13 @@ Command usage_command() {
   auto data = std::make_shared<std::string>();
   Command command = cli::usage_command_on([data](const UsageQuery& query, const Invocation&) {
     return open_to_read(*data).and_then([&](storage::ReadOnlyStore store) {
-      return report_usage(store.snapshot, query, cli::wall_time());
+      if (!store.backup) return report_usage(store.snapshot, query, cli::wall_time());
+      // It does not know how long its units went on running, so its last change counts as now.
+      Result<UsageReport> usage = report_usage(store.snapshot, query, Timestamp{});
+      if (!usage && usage.error().field == "since") {
+        usage.error().message = "must not be after the backup's last change";
+      }
+      return usage;
     });
   });
   command.example = "sluice store usage --data /var/lib/sluice --since 30d -o csv";

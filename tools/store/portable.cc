@@ -1,3 +1,6 @@
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include <array>
 #include <filesystem>
 #include <fstream>
@@ -25,11 +28,22 @@ struct ImportFlags {
   Format format = Format::Table;
 };
 
+// A shell makes the file of `> state.jsonl` readable by everybody, unlike the store.
+void make_output_private() {
+  struct stat output {};
+  if (fstat(STDOUT_FILENO, &output) != 0 || !S_ISREG(output.st_mode)) return;
+  if ((output.st_mode & (S_IRWXG | S_IRWXO)) != 0 &&
+      fchmod(STDOUT_FILENO, output.st_mode & S_IRWXU) != 0) {
+    report("warning: the output file cannot be made private, so other users may read it");
+  }
+}
+
 Result<> export_store(const ExportFlags& flags) {
   auto store = open_to_read(flags.data);
   SLUICE_TRY(store);
   const auto at = storage::revision_of(store->snapshot, flags.at);
   SLUICE_TRY(at);
+  make_output_private();
   return write_export(store->snapshot, *at, print, ProgressLine().callback_beside_output());
 }
 
@@ -86,7 +100,7 @@ Result<> import_store(const ImportFlags& flags) {
                                              ProgressLine().callback());
   SLUICE_TRY(store);
   if (flags.format == Format::Json) {
-    print_json(to_json(*store));
+    print_json(to_json(flags.data, *store));
   } else {
     print_incarnation(flags.data, *store);
   }

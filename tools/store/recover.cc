@@ -2,6 +2,7 @@
 
 #include "storage/repair.h"
 #include "tools/cli/names.h"
+#include "tools/command/paths.h"
 #include "tools/store/commands.h"
 #include "tools/store/support.h"
 
@@ -38,7 +39,7 @@ Result<> restore_store(const RestoreFlags& flags) {
   SLUICE_TRY(done);
   warn_of_running_jobs(done->revision);
   if (flags.format == Format::Json) {
-    print_json(to_json(done->store)
+    print_json(to_json(flags.options.directory, done->store)
                    .set("revision", json_revision(done->revision))
                    .set("queuesHeld", json_count(done->queues_held)));
     return {};
@@ -52,7 +53,7 @@ Result<> restore_store(const RestoreFlags& flags) {
   return {};
 }
 
-Json repair_json(const storage::RepairReport& done) {
+Json repair_json(const std::string& directory, const storage::RepairReport& done) {
   Json damage = Json::array();
   for (const std::string& line : done.damage) damage.edit_items().push_back(Json::string(line));
   Json lost = Json::array();
@@ -63,7 +64,7 @@ Json repair_json(const storage::RepairReport& done) {
                                               {"namespace", Json::string(change.key.ns)},
                                               {"name", Json::string(change.key.name)}}));
   }
-  return to_json(done.store)
+  return to_json(directory, done.store)
       .set("damage", damage)
       .set("revision", json_revision(done.revision))
       .set("lastKnownRevision", json_revision(done.last_known))
@@ -98,7 +99,7 @@ Result<> repair_store(const RepairFlags& flags) {
   const bool lossy = done->last_known > done->revision;
   if (lossy || done->end_unknown) warn_of_running_jobs(done->revision);
   if (flags.format == Format::Json) {
-    print_json(repair_json(*done));
+    print_json(repair_json(flags.to, *done));
     return {};
   }
   for (const std::string& line : done->damage) print_line("damage: " + line);
@@ -143,7 +144,8 @@ Command restore_command() {
       .example =
           "sluice store restore --from /backups/sluice --data /var/lib/sluice-new\n"
           "sluice store restore --from /var/lib/sluice --data /var/lib/sluice-new --at 10m --hold",
-      .options = {{"--from", "BACKUP", "A backup, or a store", into(options.from), Use::Required},
+      .options = {{"--from", "BACKUP", "A backup, or a store", into_absolute(options.from),
+                   Use::Required},
                   new_data_option(options.directory),
                   at_option(options.at),
                   {"--hold", "", "Start with every cluster queue held", into(options.hold)},
@@ -158,7 +160,7 @@ Command repair_command() {
           .details = "The damaged store is only read. The new one has a new id and no history.",
           .example = "sluice store repair --data /var/lib/sluice --to /var/lib/sluice-new",
           .options = {data_option(flags->data),
-                      {"--to", "NEW", "The new store; missing or empty", into(flags->to),
+                      {"--to", "NEW", "The new store; missing or empty", into_absolute(flags->to),
                        Use::Required},
                       report_option(flags->format)},
           .run = [flags](Invocation&) { return repair_store(*flags); }};

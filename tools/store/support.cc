@@ -6,6 +6,7 @@
 #include <cstdio>
 
 #include "tools/cli/names.h"
+#include "tools/command/paths.h"
 
 namespace sluice::store {
 namespace {
@@ -16,11 +17,12 @@ constexpr std::string_view erase_line = "\r\x1b[K";
 }  // namespace
 
 Option data_option(std::string& directory) {
-  return {"--data", "DIR", "The store", into(directory), Use::Required};
+  return {"--data", "DIR", "The store", into_absolute(directory), Use::Required};
 }
 
 Option new_data_option(std::string& directory) {
-  return {"--data", "NEW", "The new store; missing or empty", into(directory), Use::Required};
+  return {"--data", "NEW", "The new store; missing or empty", into_absolute(directory),
+          Use::Required};
 }
 
 Option at_option(storage::Point& point) {
@@ -87,8 +89,9 @@ codec::Json json_revision(Revision revision) {
 
 void print_json(const codec::Json& document) { print(codec::to_pretty_string(document)); }
 
-codec::Json to_json(const storage::Incarnation& store) {
-  return codec::Json::object({{"storeId", codec::Json::string(to_string(store.id))},
+codec::Json to_json(const std::string& directory, const storage::Incarnation& store) {
+  return codec::Json::object({{"directory", codec::Json::string(directory)},
+                              {"storeId", codec::Json::string(to_string(store.id))},
                               {"head", json_revision(store.head)},
                               {"objects", json_count(store.objects)}});
 }

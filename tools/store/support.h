@@ -47,7 +47,7 @@ codec::Json json_revision(Revision revision);
 void print_json(const codec::Json& document);
 
 // The start of a report on a new store.
-codec::Json to_json(const storage::Incarnation& store);
+codec::Json to_json(const std::string& directory, const storage::Incarnation& store);
 void print_incarnation(const std::string& directory, const storage::Incarnation& store);
 
 }  // namespace sluice::store

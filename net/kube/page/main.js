@@ -18,7 +18,8 @@ function showTrouble(error) {
   const isStranger = error instanceof Refusal && error.status === 401;
   byId("trouble").hidden = error === null;
   byId("trouble").textContent = error === null ? "" : messageOf(error);
-  byId("sign-in").hidden = !isStranger;
+  // Without TLS the server goes by the browser's user, and no token helps.
+  byId("sign-in").hidden = !isStranger || location.protocol !== "https:";
   if (error === null || isStranger) byId("main").hidden = byId("totals").hidden = isStranger;
 }
 

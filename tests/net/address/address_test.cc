@@ -28,10 +28,12 @@ TEST(Address, RefusesAPathThatTheSystemWouldCut) {
 }
 
 TEST(Address, KnowsLoopback) {
-  for (const char* text : {"unix:s", "localhost:1", "127.0.0.1:1", "127.9.9.9:1", "[::1]:1"}) {
+  for (const char* text :
+       {"unix:s", "localhost:1", "127.0.0.1:1", "127.9.9.9:1", "[::1]:1", "[::ffff:127.0.0.1]:1"}) {
     EXPECT_TRUE(is_loopback(parse_address(text).value())) << text;
   }
-  for (const char* text : {"0.0.0.0:1", "[::]:1", "128.0.0.1:1", "127.0.0.1.example:1"}) {
+  for (const char* text :
+       {"0.0.0.0:1", "[::]:1", "128.0.0.1:1", "127.0.0.1.example:1", "[::ffff:10.0.0.1]:1"}) {
     EXPECT_FALSE(is_loopback(parse_address(text).value())) << text;
   }
 }

@@ -45,15 +45,23 @@ TEST_F(Access, AnUnknownIdentityCanDoNothing) {
   EXPECT_EQ(stranger->watch({}, recorder).error().code, Code::Unauthenticated);
 }
 
-TEST(Identities, OtherUsersOfTheSocketAreAdminsOnlyUntilThereIsAList) {
-  const service::Credentials other{{.uid = geteuid() + 1}, "token"};
+TEST(Identities, MembersOfTheGroupAreSubmittersOnlyUntilThereIsAList) {
+  const service::Credentials member{{.uid = 7, .user = LocalUser::Member}, "token"};
   service::Identities identities;
-  EXPECT_EQ(identities.identify(other)->role, Role::Admin);
+  EXPECT_EQ(identities.identify(member)->role, Role::Submitter);
   identities.close();
   identities.add_token("token", {"holder", Role::Admin});
-  EXPECT_EQ(identities.identify(other).error().code, Code::Unauthenticated);
-  EXPECT_EQ(identities.identify({{.uid = geteuid()}})->role, Role::Admin);
-  EXPECT_EQ(identities.identify({{.uid = 0}})->name, "uid:0");
+  EXPECT_EQ(identities.identify(member).error().code, Code::Unauthenticated);
+  EXPECT_EQ(identities.identify({{.uid = 8, .user = LocalUser::Owner}}),
+            (service::Permit{"uid:8", Role::Admin}));
+}
+
+TEST(Identities, TheNodeThatSawAUserSaysWhetherItIsTheOwner) {
+  const service::Identities identities;
+  EXPECT_EQ(identities.identify({{.uid = geteuid(), .user = LocalUser::Member}})->role,
+            Role::Submitter);
+  EXPECT_FALSE(identities.identify({{.uid = geteuid()}}));
+  EXPECT_FALSE(identities.identify({}));
 }
 
 TEST_F(Access, ASubmitterClaimsOnlyItsOwnAndHoldsUpNobody) {

@@ -93,7 +93,7 @@ TEST(AccessFile, AFaultIsPlacedAndNothingIsQuoted) {
       {reader + "- {name: b, role: admin, token: hunter2}", "token must be 16 to"},
       {reader + "- {name: 'uid:0', role: admin, uid: 1}", "identities[1].name must be"},
       {reader + "- {name: anonymous, role: admin, uid: 1}",
-       "identities[1].name is that of plain TCP"},
+       "identities[1].name is kept for --trust-loopback"},
   };
   for (const auto& [text, expected] : cases) {
     const Result<service::Identities> read = identities_from(text);
