@@ -141,6 +141,7 @@ void Client::poll(std::optional<Duration> timeout, int descriptor) {
 }
 void Client::wake() const { core_->wake(); }
 Link Client::link() const { return core_->link(); }
+bool Client::is_local() const { return core_->is_local(); }
 std::optional<Instant> Client::absent_at() const { return core_->absent_at(); }
 const Options& Client::options() const { return core_->options(); }
 const std::string& Client::server() const { return core_->server(); }

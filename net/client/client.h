@@ -120,8 +120,12 @@ class Client {
   void wake() const;
 
   Link link() const;
-  // The last moment at which nobody listened on the Unix socket, if there was one. Any later server
-  // has given every claim a full lease from after it. Never for a node, whose group goes on.
+  // Whether it is connected over a Unix socket to a server that is not part of a group. Then
+  // silence means that the server has stalled, and not that it is deciding things out of our
+  // hearing.
+  bool is_local() const;
+  // The last moment at which no server was ready on the Unix socket, if there was one. Any later
+  // one has given every claim a full lease from after it. Never for a node, whose group goes on.
   std::optional<Instant> absent_at() const;
   const Options& options() const;     // With `server` and `credentials` filled in.
   const std::string& server() const;  // The one that it uses, or has last tried.

@@ -41,6 +41,7 @@ class Core {
   void wake() const;
 
   Link link() const { return link_; }
+  bool is_local() const { return link_ == Link::Connected && has_local_server(); }
   std::optional<Instant> absent_at() const { return absent_at_; }
   const Options& options() const { return options_; }
   const std::string& server() const { return server_; }
@@ -88,6 +89,7 @@ class Core {
   void deliver(Call& watch, const protocol::Response& response);
 
   // Connections, in reconnect.cc.
+  bool has_local_server() const { return address_.is_unix() && !is_of_group_; }
   bool uses_tls() const;
   Error not_ready(const api::ServerStatus& status) const;
   void open();

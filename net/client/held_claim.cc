@@ -1,10 +1,10 @@
 #include "net/client/held_claim.h"
 
-#include <algorithm>
 #include <thread>
 #include <utility>
 
 #include "net/client/core.h"
+#include "net/client/lease_keeper.h"
 
 namespace sluice::client {
 
@@ -16,11 +16,15 @@ class HeldClaim::Keeper {
   // A lease is counted from when its renewal was sent. The claim's own reply may be of any age,
   // so the first renewal comes before the work.
   Result<> start() {
-    renewed_at_ = steady_now();
-    const auto phase = client_.call(renewal());
+    Instant sent = steady_now();
+    auto phase = client_.call(renewal());
+    if (phase && steady_now() > sent + lease_ / 3) {  // The server has stalled.
+      sent = steady_now();
+      phase = client_.call(renewal());
+    }
     SLUICE_TRY(phase);
     if (*phase == Phase::Evicting) stop_work_.request_stop();
-    thread_ = std::jthread([this](const std::stop_token& done) { keep(done); });
+    thread_ = std::jthread([this, sent](const std::stop_token& done) { keep(sent, done); });
     return {};
   }
 
@@ -36,12 +40,11 @@ class HeldClaim::Keeper {
   std::stop_token stop_token() const { return stop_work_.get_token(); }
 
  private:
-  static constexpr int renewals_per_lease = 3;
-
+  // Not attached: a worker that is frozen is to lose its claim.
   api::Renew renewal() const { return {claimed_.key, claimed_.epoch}; }
 
   // Renewals go on after an eviction, so that the quota stays charged while the work stops.
-  void keep(const std::stop_token& done) {
+  void keep(Instant renewed, const std::stop_token& done) {
     const std::stop_callback wake(done, [this] { client_.wake(); });
     const CallId eviction = client_.send(api::Wait{claimed_.key, Phase::Evicting},
                                          [stop = stop_work_, done](const Result<ObjectPtr>& reply) {
@@ -51,40 +54,17 @@ class HeldClaim::Keeper {
                                              stop.request_stop();
                                          });
 
-    for (Instant next = renewed_at_ + lease_ / renewals_per_lease; !done.stop_requested();) {
-      const Instant now = steady_now();
-      if (now >= next) {
-        renew(now);
-        next = now + lease_ / renewals_per_lease;
-      }
-      client_.poll(std::min(next, stop_work_.stop_requested() ? next : renewed_at_ + lease_) - now);
-
-      // No lease runs out while no server runs, and each is whole again after a restart.
-      renewed_at_ = std::max(renewed_at_, client_.absent_at().value_or(renewed_at_));
-      if (steady_now() >= renewed_at_ + lease_) stop_work_.request_stop();
+    LeaseKeeper lease(client_, renewal(), lease_, renewed);
+    while (!done.stop_requested()) {
+      lease.poll(steady_now() + lease_);
+      if (lease.is_evicted() || lease.loss() || lease.is_running_out()) stop_work_.request_stop();
     }
     client_.cancel(eviction);
-  }
-
-  // A reply may come after the claim has been let go, in whoever polls the client then.
-  void renew(Instant sent_at) {
-    const auto on_reply = [this, sent_at,
-                           alive = std::weak_ptr(alive_)](const Result<Phase>& phase) {
-      if (alive.expired() || !held_) return;
-      if (phase) renewed_at_ = std::max(renewed_at_, sent_at);
-      const bool over =
-          phase ? *phase == Phase::Evicting
-                : phase.error().code == Code::Conflict || phase.error().code == Code::NotFound;
-      if (over) stop_work_.request_stop();
-    };
-    client_.send(renewal(), on_reply, lease_);
   }
 
   Client& client_;
   const api::OperationReceipt claimed_;
   const Duration lease_;
-  const std::shared_ptr<int> alive_ = std::make_shared<int>();
-  Instant renewed_at_;
   bool held_ = true;
   std::stop_source stop_work_;
   std::jthread thread_;

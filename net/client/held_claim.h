@@ -22,8 +22,9 @@ class HeldClaim {
   const Object& unit() const;  // As it was claimed.
   Revision epoch() const;      // Lets other systems refuse the writes of an earlier holder.
 
-  // A stop is requested when the unit is evicted, when the claim has ended, and when a whole lease
-  // has passed without a renewal. The holder should then stop its work and call release().
+  // A stop is requested when the unit is evicted, when the claim has ended, and when renewals have
+  // failed until only a quarter of the lease is left. The holder should then stop its work and call
+  // release().
   std::stop_token stop_token() const;
 
   // Conflict if the claim has ended.

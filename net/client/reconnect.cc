@@ -110,7 +110,10 @@ Error Core::not_ready(const api::ServerStatus& status) const {
 void Core::on_welcome(const protocol::Welcome& welcome) {
   greeted_by_ = welcome.status;
   is_of_group_ = welcome.status.role != api::ServerRole::Alone;
-  if (welcome.status.state != api::ServerState::Ready) return drop(not_ready(welcome.status));
+  if (welcome.status.state != api::ServerState::Ready) {
+    if (has_local_server()) absent_at_ = last_try_;
+    return drop(not_ready(welcome.status));
+  }
 
   state_ = State::Ready;
   link_ = Link::Connected;
@@ -179,7 +182,7 @@ void Core::drop(Error cause) {
 void Core::drop_for_errno(int error) {
   const std::string& server = server_;
   if (error == ENOENT || error == ECONNREFUSED) {
-    if (address_.is_unix() && !is_of_group_) absent_at_ = last_try_;
+    if (has_local_server()) absent_at_ = last_try_;
     drop({Code::Unavailable,
           fmt::format("no server is listening on {}: start one with `sluice serve --data DIR`, or "
                       "name another with --server or SLUICE_SERVER",

@@ -247,7 +247,13 @@ void Connection::serve(std::uint64_t id, api::ClaimNext& request) {
 
 void Connection::serve(std::uint64_t id, api::Renew& request) {
   const auto phase = [](const ObjectPtr& unit) { return phase_of(*unit); };
-  session_->renew(request.unit, request.epoch, reply<ObjectPtr, load_of_request>(id, phase));
+  auto answer = reply<ObjectPtr, load_of_request>(id, phase);
+  // Only on this machine does the connection end when its process does.
+  if (request.attach && stream_->peer().uid) {
+    session_->attach(request.unit, request.epoch, std::move(answer));
+  } else {
+    session_->renew(request.unit, request.epoch, std::move(answer));
+  }
 }
 
 void Connection::serve(std::uint64_t id, api::Positions& request) {

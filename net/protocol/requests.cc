@@ -107,6 +107,7 @@ struct RequestWriter {
     auto renew = out.initRenew();
     codec::encode(request.unit, renew.initUnit());
     renew.setEpoch(number(request.epoch));
+    renew.setAttach(request.attach);
   }
 
   void operator()(const api::Positions& request) {
@@ -297,7 +298,7 @@ Request read_request_body(schema::Request::Reader in) {
     }
     case schema::Request::RENEW: {
       const auto renew = in.getRenew();
-      return api::Renew{key(renew.getUnit()), Revision{renew.getEpoch()}};
+      return api::Renew{key(renew.getUnit()), Revision{renew.getEpoch()}, renew.getAttach()};
     }
     case schema::Request::POSITIONS: {
       const auto positions = in.getPositions();

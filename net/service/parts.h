@@ -1,6 +1,7 @@
 #pragma once
 
 #include "net/service/alarms.h"
+#include "net/service/attachments.h"
 #include "net/service/callers.h"
 #include "net/service/claims.h"
 #include "net/service/hub.h"
@@ -22,7 +23,8 @@ namespace sluice::service {
 struct Parts {
   Parts(Executor& executor, ServiceOptions options);
 
-  void turn_away(const Caller& caller, const Error& why);  // Ends its waits and blocking claims.
+  // Ends its waits and blocking claims, and starts the leases of the claims attached to it.
+  void turn_away(const Caller& caller, const Error& why);
 
   Alarms alarms;
   Callers callers;
@@ -37,6 +39,7 @@ struct Parts {
   Hub hub;
   Waiters waiters;
   Claims claims;
+  Attachments attachments;
   Replica replica;
   Supervisor supervisor;
 };

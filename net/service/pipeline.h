@@ -45,6 +45,9 @@ class Pipeline {
   // For a follower, whose store and engine have been given the batch.
   void announce(const std::shared_ptr<const Batch>& batch);
 
+  bool has_engine() const { return engine_ != nullptr; }
+  void schedule_turn();  // For whoever has moved one of the engine's deadlines.
+
   // These three require that it has started.
   Engine& engine() const { return *engine_; }
   Result<Receipt> apply(const Transaction& transaction, const storage::Origin& origin,
@@ -78,7 +81,6 @@ class Pipeline {
   };
 
   bool may_advance() const { return advancing_ && !congested_ && holds_lease(); }
-  void schedule_turn();
   void turn();
   void record(std::vector<Change>& changes, Timestamp time, const storage::Origin& origin,
               std::span<const OperationResult> results);

@@ -16,6 +16,7 @@ Pipeline::Hooks pipeline_hooks(Parts& parts) {
   hooks.on_applied = [&parts](std::span<const Change> changes) {
     parts.waiters.observe(changes);
     parts.claims.observe(changes);
+    parts.attachments.observe(changes);
     parts.trend.count(changes, parts.alarms.now().steady);
   };
   hooks.on_turn = [&parts] { parts.claims.serve(); };
@@ -48,12 +49,14 @@ Parts::Parts(Executor& executor, ServiceOptions options)
       hub(executor, alarms, workers, reads),
       waiters(alarms, pipeline),
       claims(alarms, pipeline),
+      attachments(alarms, pipeline),
       replica(*this, options.group),
       supervisor(*this, alarms, std::move(options)) {}
 
 void Parts::turn_away(const Caller& caller, const Error& why) {
   waiters.lobby().refuse(caller, why);
   claims.lobby().refuse(caller, why);
+  attachments.detach(caller);
 }
 
 Service::Service(Executor& executor, ServiceOptions options)

@@ -265,8 +265,14 @@ void Session::cancel(Ticket ticket) {
 
 void Session::renew(const Key& unit, Revision epoch, Reply<ObjectPtr> reply) {
   if_allowed(parts_, caller_, reply, claimants_of(parts_, unit), [&](auto to) {
-    parts_.pipeline.answer(std::move(to),
-                           parts_.pipeline.engine().renew(unit, epoch, parts_.alarms.now()));
+    parts_.pipeline.answer(std::move(to), parts_.attachments.renew(unit, epoch));
+  });
+}
+
+void Session::attach(const Key& unit, Revision epoch, Reply<ObjectPtr> reply) {
+  if (parts_.replica.role() != api::ServerRole::Alone) return renew(unit, epoch, std::move(reply));
+  if_allowed(parts_, caller_, reply, claimants_of(parts_, unit), [&](auto to) {
+    parts_.pipeline.answer(std::move(to), parts_.attachments.attach(unit, epoch, *caller_));
   });
 }
 

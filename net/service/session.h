@@ -124,6 +124,9 @@ class Session {
   // Gives the claim a full lease, without a write, and answers with the unit. Conflict if the
   // claim has ended.
   void renew(const Key& unit, Revision epoch, Reply<ObjectPtr> reply);
+  // Also keeps the lease from running until the session ends, for a holder whose death is certain
+  // to end it. A group only renews: its next leader would know nothing of this session.
+  void attach(const Key& unit, Revision epoch, Reply<ObjectPtr> reply);
 
  private:
   Parts& parts_;

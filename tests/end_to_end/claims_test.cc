@@ -128,9 +128,28 @@ TEST_F(Claims, AHolderHearsOfItsEvictionAndKeepsTheQuotaUntilItLetsGo) {
   EXPECT_EQ(phase("high"), Phase::Admitted);
 }
 
-TEST_F(Claims, AHolderStopsByItselfWhenTheServerFallsSilent) {
+TEST_F(Claims, AHolderOnTheUnixSocketWorksOnThroughAStallOfTheServer) {
   submit(unit("a").claimable());
-  const HeldClaim held = must(HeldClaim::take(worker, next_unit(2s)));
+  HeldClaim held = must(HeldClaim::take(worker, next_unit(2s)));
+  server.process().signal(SIGSTOP);
+  EXPECT_FALSE(is_stopped(held, 3s));
+  server.process().signal(SIGCONT);
+  EXPECT_FALSE(is_stopped(held, 1500ms));
+  must(held.finish());
+}
+
+TEST_F(Claims, AHolderThatDoesNotRenewLosesItsClaimThoughItsConnectionIsOpen) {
+  submit(unit("a").claimable({.max_attempts = 1}));
+  must(worker.call(api::Renew{unit_key("a"), claim(1s).epoch}));
+  EXPECT_FALSE(await("a", Phase::Finished)->status_as<UnitStatus>().claim);
+}
+
+TEST_F(Claims, AHolderOnTcpStopsByItselfWhenTheServerFallsSilent) {
+  server.flags() = {"--listen", "127.0.0.1:0"};
+  server.restart();
+  client::Client remote = connect_to(server.tcp_address());
+  submit(unit("a").claimable());
+  const HeldClaim held = must(HeldClaim::take(remote, next_unit(2s)));
   server.process().signal(SIGSTOP);
   EXPECT_TRUE(is_stopped(held));
   server.process().signal(SIGCONT);

@@ -1,52 +1,7 @@
-#include <csignal>
-#include <fstream>
-#include <memory>
-
-#include "tests/end_to_end/command_line.h"
+#include "tests/end_to_end/run_fixture.h"
 
 namespace sluice::test {
 namespace {
-
-using Running = std::unique_ptr<Process>;
-
-// Scripts that say when they are up. The second also names a process in its group that ignores
-// SIGTERM.
-constexpr const char* idler = "echo started $$; exec sleep 600";
-constexpr const char* stubborn_parent =
-    "sh -c 'trap \"\" TERM; echo started $$; exec sleep 600' & wait";
-
-// 'S' for sleeping, 'T' for stopped, and so on; 'Z' also if there is no such process.
-char process_state(int pid) {
-  std::ifstream stat("/proc/" + std::to_string(pid) + "/stat");
-  std::string line;
-  return std::getline(stat, line) ? line.at(line.rfind(')') + 2) : 'Z';
-}
-
-bool is_dead(int pid) { return process_state(pid) == 'Z'; }
-int await_start(Process& process) { return std::stoi(words(process.await_out("started")).back()); }
-
-class RunCommand : public CommandLine {
- protected:
-  RunCommand() { ok("create queue q --quota cpu=4 --preempt LowerPriority"); }
-
-  // As the unit "job", which takes the whole quota.
-  Arguments line(const std::string& options, const std::string& script) {
-    return server().command(
-        words("run --name job -q q -r cpu=4 " + options + " -- sh -c", {script}));
-  }
-  Running start(const std::string& options, const std::string& script) {
-    return std::make_unique<Process>(line(options, script));
-  }
-  void preempt() const { ok("submit urgent -q q -r cpu=4 --priority 9"); }
-
-  // Takes as long as a lease of that length does, by the server's own clock.
-  void outlast(const std::string& lease) const {
-    ok("create queue clock --quota cpu=1 -n clock");
-    ok("submit tick -q clock -n clock --claimable --max-attempts 1");
-    ok("claim tick -n clock --lease " + lease);
-    ok("wait tick -n clock --for finished");
-  }
-};
 
 TEST_F(RunCommand, PassesInputOutputAndTheExitCodeThrough) {
   const Exit exit =
@@ -124,14 +79,33 @@ TEST_F(RunCommand, PassesSignalsOn) {
   EXPECT_EQ(phases(), "job=finished");
 }
 
+Exit at_a_terminal(const std::string& script, const std::string& typed) {
+  return run({"script", "--quiet", "--return", "--command", script, "/dev/null"},
+             {.input = typed, .environment = {"SHELL=/bin/bash"}});
+}
+
 TEST_F(RunCommand, LendsTheTerminalToACommandThatReadsIt) {
-  std::string command;
-  for (const std::string& word : line("--quiet", "read name; echo hello $name"))
-    command += " '" + word + "'";
-  const Exit exit =
-      run({"script", "--quiet", "--return", "--command", command, "/dev/null"}, {.input = "you\n"});
+  const Exit exit = at_a_terminal(
+      quoted("--quiet", "read name; echo hello $name") + "; read name; echo bye $name",
+      "you\nme\n");
   EXPECT_TRUE(exit.ok()) << exit;
   EXPECT_TRUE(has(exit.out, "hello you"));
+  EXPECT_TRUE(has(exit.out, "bye me"));
+}
+
+TEST_F(RunCommand, GivesTheTerminalBackWhileItIsStopped) {
+  const Exit exit = at_a_terminal(
+      "set -m;" + quoted("--quiet", "read a; kill -TSTP 0; read b; echo job got $a $b; exit 7") +
+          "; read c; echo shell got $c; fg",
+      "1\n2\n3\n");
+  EXPECT_EQ(exit.code, 7) << exit;
+  EXPECT_TRUE(has(exit.out, "shell got 2"));
+  EXPECT_TRUE(has(exit.out, "job got 1 3"));
+}
+
+TEST_F(RunCommand, DoesNotStayStoppedAtATerminalWithNoShell) {
+  const Exit exit = at_a_terminal("exec" + quoted("--quiet", "kill -TSTP 0; exit 7"), "");
+  EXPECT_EQ(exit.code, 7) << exit;
 }
 
 TEST_F(RunCommand, OnPreemptionHoldsTheQuotaUntilTheCommandHasEnded) {
@@ -192,56 +166,18 @@ TEST_F(RunCommand, EndsWhatTheCommandLeavesBehind) {
   EXPECT_TRUE(is_dead(left));
 }
 
-TEST_F(RunCommand, RidesOutARestartThatIsLongerThanItsLease) {
-  const std::string done = server().directory() / "done";
-  const Running job = start("--lease 3s", "echo started $$; sleep 5; echo outlasted; until [ -e " +
-                                              done + " ]; do sleep 0.02; done");
-  await_start(*job);
-  server().kill();
-  job->await_out("outlasted");
-  server().start();
-  outlast("4s");
-  EXPECT_EQ(phases(), "job=admitted");
-  server().directory().write("done", "");
-  EXPECT_TRUE(job->wait().ok()) << job->wait();
-  EXPECT_TRUE(has(ok("get unit job"), "finished Succeeded"));
-}
-
-TEST_F(RunCommand, FinishesItsUnitWhenTheServerIsBack) {
-  const Running job = start("", idler);
-  const int command = await_start(*job);
-  server().kill();
-  job->signal(SIGTERM);
-  EXPECT_TRUE(eventually([&] { return is_dead(command); }));
-  server().start();
-  EXPECT_EQ(job->wait().code, 128 + SIGTERM);
-  EXPECT_TRUE(has(ok("describe job"), "The command exited with code 143"));
-}
-
-TEST_F(RunCommand, KillsTheCommandWhenAServerThatIsRunningDoesNotAnswer) {
-  const Running job = start("--lease 3s", stubborn_parent);
-  const int stubborn = await_start(*job);
-  server().process().signal(SIGSTOP);
-  EXPECT_EQ(job->wait().code, 75);
-  EXPECT_TRUE(is_dead(stubborn));
-  EXPECT_TRUE(has(job->err(), "could not renew its lease"));
-}
-
-TEST_F(RunCommand, CannotTellOverTcpThatNoServerIsRunning) {
-  server().flags() = {"--listen", "127.0.0.1:0"};
-  server().restart();
-  Process job(sluice_command(
-      words("--server " + server().tcp_address() + " run -q q --lease 3s -- sh -c", {idler})));
-  const int command = await_start(job);
-  server().kill();
-  EXPECT_EQ(job.wait().code, 75);
-  EXPECT_TRUE(is_dead(command));
-}
-
 TEST_F(RunCommand, KillsTheCommandAtOnceIfTheQuotaIsTakenByForce) {
   const Running job = start("--grace 1h", stubborn_parent);
   const int stubborn = await_start(*job);
   ok("finish job --force");
+  EXPECT_EQ(job->wait().code, 75);
+  EXPECT_TRUE(is_dead(stubborn));
+}
+
+TEST_F(RunCommand, KillsTheCommandAtOnceIfItIsReleasedByForce) {
+  const Running job = start("--grace 1h", stubborn_parent);
+  const int stubborn = await_start(*job);
+  ok("release job --force");
   EXPECT_EQ(job->wait().code, 75);
   EXPECT_TRUE(is_dead(stubborn));
 }
@@ -252,16 +188,6 @@ TEST_F(RunCommand, TakesTheCommandWithItWhenItIsKilled) {
   job->signal(SIGKILL);
   EXPECT_TRUE(eventually([&] { return is_dead(stubborn); }));
   EXPECT_EQ(phases(), "job=admitted");
-}
-
-TEST_F(RunCommand, LosesTheCommandAndTheQuotaIfItIsStoppedForALease) {
-  const Running job = start("--lease 3s", stubborn_parent);
-  const int stubborn = await_start(*job);
-  job->signal(SIGSTOP);
-  ok("wait job --for finished");
-  EXPECT_TRUE(eventually([&] { return is_dead(stubborn); }));
-  job->signal(SIGCONT);
-  EXPECT_EQ(job->wait().code, 75);
 }
 
 }  // namespace

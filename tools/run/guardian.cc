@@ -1,74 +1,189 @@
 #include "tools/run/guardian.h"
 
-#include <fcntl.h>
 #include <poll.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
-#include <tuple>
+#include <cerrno>
+#include <cstdlib>
 
 #include "engine/model/syntax.h"
+#include "tools/command/output.h"
+#include "tools/run/descendants.h"
 
 namespace sluice::run {
 namespace {
 
-// Small enough for a pipe to carry whole.
-struct Order {
-  std::int64_t group = 0;
-  Instant deadline = steady_now() + duration_max;
-};
+using std::chrono::milliseconds;
 
-[[noreturn]] void keep_guard(int orders) {
-  // Out of reach of what is aimed at `sluice run` by its group, its terminal or its name.
-  setsid();
-  prctl(PR_SET_NAME, "run-guardian");
-  // Nobody should wait for the end of a pipe or a connection on account of this process.
-  dup2(orders, STDIN_FILENO);
-  closefrom(STDIN_FILENO + 1);
+// Not every end of a descendant brings us a SIGCHLD.
+constexpr Duration kill_interval = milliseconds(20);
+// A guardian that wakes this late was frozen, most likely with its parent and the command. The
+// parent then gets a moment to move the deadline.
+constexpr Duration overslept = milliseconds(250);
+constexpr Duration respite = milliseconds(1000);
 
-  Order order;
-  for (;;) {
-    const auto left = std::chrono::ceil<std::chrono::milliseconds>(order.deadline - steady_now());
-    pollfd input{STDIN_FILENO, POLLIN, 0};
-    const int ready =
-        poll(&input, 1, static_cast<int>(std::clamp<std::int64_t>(left.count(), 0, 3'600'000)));
-    if (ready > 0 && read(STDIN_FILENO, &order, sizeof order) == 0) break;
-    if (ready == 0 && steady_now() >= order.deadline) break;
-  }
-  if (order.group != 0) killpg(static_cast<pid_t>(order.group), SIGKILL);
-  _exit(0);
+[[noreturn]] void exit_as_unable(const Error& why, int code) {
+  report("sluice: " + why.message);
+  _exit(code);
 }
+
+[[noreturn]] void become_command(Launch& launch) {
+  for (const Label& variable : launch.environment)
+    setenv(variable.name.str().c_str(), variable.value.str().c_str(), 1);
+  std::vector<char*> words(launch.command.size() + 1);
+  std::ranges::transform(launch.command, words.begin(),
+                         [](std::string& word) { return word.data(); });
+  execvp(words.front(), words.data());
+  const int cause = errno;
+  const std::string what = "run " + quote(launch.command.front());
+  errno = cause;
+  exit_as_unable(system_failure(what).value(), cause == ENOENT ? 127 : 126);
+}
+
+Result<pid_t> start_command(Launch& launch, const Signals& signals) {
+  SLUICE_TRY(adopt_orphans());
+  const pid_t guardian = getpid();
+  const pid_t command = fork();
+  if (command < 0) return system_failure("start a process");
+  // In both processes, since either may run first.
+  setpgid(command, command);
+  if (command > 0) return command;
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  if (getppid() != guardian) _exit(1);
+  signals.restore();
+  become_command(launch);
+}
+
+class Guardian {
+ public:
+  Guardian(int socket, const Signals& signals, pid_t command, Duration grace, Instant deadline)
+      : socket_(socket),
+        signals_(signals),
+        grace_(grace),
+        deadline_(deadline),
+        state_{.command = command} {}
+
+  void run() {
+    tell();
+    while (reap()) {
+      take_orders();
+      if (state_.exit_code) terminate();  // What it has left behind.
+      keep_time();
+      wait();
+    }
+  }
+
+ private:
+  // Returns whether any descendant is left.
+  bool reap() {
+    int status = 0;
+    pid_t child = 0;
+    while ((child = waitpid(-1, &status, WNOHANG | WUNTRACED | __WALL)) > 0) {
+      if (child != state_.command || state_.exit_code) continue;
+      if (!WIFSTOPPED(status)) {
+        state_.exit_code = exit_code_of(status);
+        state_.interrupted = kill_at_.has_value();
+      }
+      tell(WIFSTOPPED(status) ? WSTOPSIG(status) : 0);
+    }
+    return child == 0;
+  }
+
+  void take_orders() {
+    Order order;
+    ssize_t got = 0;
+    while (socket_ >= 0 && (got = recv(socket_, &order, sizeof order, 0)) > 0) obey(order);
+    if (got == 0 || errno != EAGAIN) {
+      socket_ = -1;
+      kill_at_ = Instant{};
+    }
+  }
+
+  void obey(const Order& order) {
+    switch (order.kind) {
+      case Order::Kind::Signal:
+        return pass_on(order.signal);
+      case Order::Kind::Terminate:
+        return terminate();
+      case Order::Kind::Kill:
+        kill_at_ = Instant{};
+        return;
+      case Order::Kind::MoveDeadline:
+        deadline_ = order.deadline;
+        reprieved_ = false;
+        return;
+    }
+  }
+
+  // As a terminal would. The group's id is certain to be the command's only until that is reaped.
+  void pass_on(int signal) {
+    if (signal == SIGCONT) ++state_.continues;
+    if (state_.exit_code) return signal_descendants(signal);
+    killpg(state_.command, signal);
+    if (getpgid(state_.command) != state_.command) kill(state_.command, signal);
+  }
+
+  void terminate() {
+    if (kill_at_) return;
+    kill_at_ = steady_now() + grace_;
+    terminate_descendants();
+  }
+
+  void keep_time() {
+    const Instant now = steady_now();
+    if (now > deadline_ + overslept && !std::exchange(reprieved_, true)) deadline_ = now + respite;
+    if (now >= deadline_ && !std::exchange(state_.expired, true)) {
+      kill_at_ = now;
+      tell();
+    }
+    if (!kill_at_ || now < *kill_at_) return;
+    // One call for a whole group outruns any number of forks in it.
+    if (!state_.exit_code) killpg(state_.command, SIGKILL);
+    kill_descendants();
+  }
+
+  void wait() const {
+    const Duration left = std::min(deadline_, kill_at_.value_or(deadline_)) - steady_now();
+    const Duration span =
+        left > Duration::zero() ? std::min<Duration>(left, std::chrono::hours(1)) : kill_interval;
+    std::array<pollfd, 2> inputs{{{socket_, POLLIN, 0}, {signals_.descriptor(), POLLIN, 0}}};
+    poll(inputs.data(), inputs.size(),
+         static_cast<int>(std::chrono::ceil<milliseconds>(span).count()));
+    // Only SIGCHLD is meant for us, and reap() needs no details.
+    while (signals_.take()) {
+    }
+  }
+
+  void tell(int stopped_by = 0) {
+    state_.stopped_by = stopped_by;
+    send(socket_, &state_, sizeof state_, MSG_NOSIGNAL);
+  }
+
+  int socket_;  // Negative once the parent has gone.
+  const Signals& signals_;
+  Duration grace_;
+  Instant deadline_;
+  bool reprieved_ = false;
+  std::optional<Instant> kill_at_;
+  Report state_;
+};
 
 }  // namespace
 
-Guardian::~Guardian() {
-  if (pid_ <= 0) return;
-  kill(pid_, SIGKILL);
-  waitpid(pid_, nullptr, 0);
-}
-
-Result<> Guardian::start() {
-  std::array<int, 2> ends{};
-  if (pipe2(ends.data(), O_CLOEXEC | O_NONBLOCK) != 0) return system_failure("create a pipe");
-  const Descriptor reading(ends[0]);
-  orders_ = Descriptor(ends[1]);
-  pid_ = fork();
-  if (pid_ < 0) return system_failure("start a process");
-  if (pid_ == 0) keep_guard(reading.number());
-  return {};
-}
-
-void Guardian::guard(pid_t group, Instant deadline) const {
-  const Order order{group, deadline};
-  // If the guardian is gone, this process still keeps the deadline itself.
-  std::ignore = write(orders_.number(), &order, sizeof order);
-}
-
-void Guardian::note_reaped(pid_t child) {
-  if (child == pid_) pid_ = 0;
+void become_guardian(int socket, Launch launch, const Signals& signals, Instant deadline) {
+  // It stays in the session: otherwise the command's group is an orphan, with no job control.
+  setpgid(0, 0);
+  rename_process("run-guardian");
+  const Result<pid_t> command = start_command(launch, signals);
+  if (!command) exit_as_unable(command.error(), 126);
+  close_inherited_files();
+  Guardian(socket, signals, *command, launch.grace, deadline).run();
+  _exit(0);
 }
 
 }  // namespace sluice::run

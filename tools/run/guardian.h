@@ -2,27 +2,45 @@
 
 #include <sys/types.h>
 
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "engine/model/labels.h"
 #include "tools/run/system.h"
 
+// The guardian is the parent of one command, and adopts its orphans. It kills them all if its own
+// parent dies or is stuck past a deadline, and exits 0 when the last has gone. ProcessTree starts
+// it, and exchanges the messages below with it over a socket.
 namespace sluice::run {
 
-// A process in a session of its own. It kills a process group if this process dies, or is stopped
-// or stuck past a deadline: the two cases in which this one cannot.
-class Guardian {
- public:
-  Guardian() = default;
-  Guardian(const Guardian&) = delete;
-  Guardian& operator=(const Guardian&) = delete;
-  ~Guardian();  // Ends the guardian, and spares the group.
-
-  Result<> start();
-  // Replaces the earlier order. A child may call it between fork and exec.
-  void guard(pid_t group, Instant deadline) const;
-  void note_reaped(pid_t child);  // After that, its pid may be another process's.
-
- private:
-  pid_t pid_ = 0;
-  Descriptor orders_;
+struct Launch {
+  std::vector<std::string> command;
+  Labels environment;  // On top of this process's.
+  Duration grace{};    // From SIGTERM to SIGKILL.
 };
+
+struct Order {
+  enum class Kind : std::uint8_t { Signal, Terminate, Kill, MoveDeadline };
+
+  Kind kind = Kind::Signal;
+  int signal = 0;
+  Instant deadline;
+};
+
+// Each replaces the one before.
+struct Report {
+  pid_t command = 0;
+  int stopped_by = 0;  // The signal, if this is the news that the command has stopped.
+  int continues = 0;   // How many orders for SIGCONT had been carried out by then.
+  std::optional<int> exit_code;
+  bool interrupted = false;  // The command was still running when it was terminated or killed.
+  bool expired = false;      // The deadline has passed.
+};
+
+// For a process that has just been forked.
+[[noreturn]] void become_guardian(int socket, Launch launch, const Signals& signals,
+                                  Instant deadline);
 
 }  // namespace sluice::run

@@ -8,7 +8,6 @@
 namespace sluice::run {
 namespace {
 
-constexpr int renewals_per_lease = 3;
 constexpr Duration retry_interval = std::chrono::milliseconds(50);
 
 }  // namespace
@@ -17,24 +16,13 @@ HeldUnit::HeldUnit(client::Client& client, const api::OperationReceipt& receipt,
                    Instant submitted)
     : client_(client),
       unit_(receipt.object),
-      lease_(lease),
-      safe_until_(submitted + lease),
-      next_renewal_(submitted + lease / renewals_per_lease) {}
+      lease_(client, {.unit = receipt.key, .epoch = receipt.epoch, .attach = true}, lease,
+             submitted) {}
 
 void HeldUnit::poll(Instant latest, int descriptor) {
-  const Instant now = steady_now();
-  if (follow_at_ && now >= *follow_at_) follow();
-  if (follow_at_) latest = std::min(latest, *follow_at_);
-  if (!renewing_ && !loss_ && now >= next_renewal_) renew(now);
-  if (!renewing_ && !loss_) latest = std::min(latest, next_renewal_);
-  // The client's tries to reconnect are no news, yet each may move safe_until_.
-  if (client_.link() != client::Link::Connected) latest = std::min(latest, now + retry_interval);
-  client_.poll(std::max(latest - now, Duration::zero()), descriptor);
-
-  // A server that starts later gives every claim a full lease, unless it had ended already.
-  if (const std::optional<Instant> absent = client_.absent_at(); absent && *absent < safe_until_) {
-    safe_until_ = std::max(safe_until_, *absent + lease_);
-  }
+  if (follow_at_ && steady_now() >= *follow_at_) follow();
+  lease_.poll(std::min(latest, follow_at_.value_or(latest)), descriptor);
+  if (!loss_ && lease_.loss()) loss_ = to_string(*lease_.loss());
 }
 
 Operation HeldUnit::fenced(Action action) const {
@@ -72,22 +60,6 @@ void HeldUnit::on_event(const client::Event& event) {
       loss_ = "it is " + cli::standing(*unit_);
     }
   }
-}
-
-void HeldUnit::renew(Instant now) {
-  renewing_ = true;
-  client_.send(api::Renew{unit_->key(), unit_->status_as<UnitStatus>().epoch},
-               [this, sent = now](const Result<Phase>& reply) {
-                 renewing_ = false;
-                 next_renewal_ =
-                     reply ? sent + lease_ / renewals_per_lease : steady_now() + retry_interval;
-                 if (reply) {
-                   safe_until_ = std::max(safe_until_, sent + lease_);
-                 } else if (!loss_ && (reply.error().code == Code::Conflict ||
-                                       reply.error().code == Code::NotFound)) {
-                   loss_ = to_string(reply.error());
-                 }
-               });
 }
 
 }  // namespace sluice::run

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "net/client/client.h"
+#include "net/client/lease_keeper.h"
 
 namespace sluice::run {
 
@@ -22,8 +23,7 @@ class HeldUnit {
 
   const Object& unit() const { return *unit_; }   // The newest version known.
   bool is_followed() const { return followed_; }  // Before that, unit() is the receipt's.
-  // The server will not end the claim before then.
-  Instant safe_until() const { return safe_until_; }
+  const client::LeaseKeeper& lease() const { return lease_; }
   // Why the claim has ended, if the server has said that it has.
   const std::optional<std::string>& loss() const { return loss_; }
 
@@ -33,14 +33,10 @@ class HeldUnit {
  private:
   void follow();
   void on_event(const client::Event& event);
-  void renew(Instant now);
 
   client::Client& client_;
   ObjectPtr unit_;
-  Duration lease_;
-  Instant safe_until_;
-  Instant next_renewal_;
-  bool renewing_ = false;
+  client::LeaseKeeper lease_;
   bool followed_ = false;
   std::optional<Instant> follow_at_ = Instant{};  // Set while there is no watch.
   std::optional<std::string> loss_;

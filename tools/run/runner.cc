@@ -1,29 +1,28 @@
 #include "tools/run/runner.h"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <memory>
+#include <tuple>
 
 #include "tools/cli/columns.h"
 #include "tools/cli/requests.h"
-#include "tools/command/output.h"
 #include "tools/run/held_unit.h"
-#include "tools/run/process_group.h"
+#include "tools/run/notices.h"
+#include "tools/run/shell_job.h"
 
 namespace sluice::run {
 namespace {
 
-using std::chrono::milliseconds;
 using std::chrono::seconds;
 
-// How long a finish waits for a server that is away. After that, the lease's end does its work.
+// How long the user waits for a server that is away. After that, the lease's end fails the unit.
 constexpr Duration finish_patience = seconds(60);
 constexpr Duration brief_patience = seconds(2);
-// A zombie whose parent has left the group stays in it for ever.
-constexpr Duration kill_patience = seconds(10);
-// Not every end of a process in the group brings us a SIGCHLD.
-constexpr Duration group_check_interval = milliseconds(50);
+// That would be untrue of a command that has succeeded, so its finish goes on in the background.
+constexpr Duration background_patience = std::chrono::hours(24);
 constexpr Duration longest_poll = std::chrono::hours(1);
 
 // How `sluice run` ends.
@@ -46,10 +45,16 @@ bool can_wait_again(const Object& unit) {
 
 class Runner {
  public:
-  Runner(client::Client client, Signals signals, const Plan& plan)
-      : client_(std::move(client)), signals_(std::move(signals)), plan_(plan) {}
+  Runner(client::Client client, const Signals& signals, Selector inputs, ShellJob& job,
+         const Plan& plan)
+      : client_(std::move(client)),
+        signals_(signals),
+        inputs_(std::move(inputs)),
+        job_(job),
+        plan_(plan) {}
 
   Result<int> run(const Box<Definition>& definition) {
+    SLUICE_TRY(inputs_.add(signals_.descriptor()));
     SLUICE_TRY(submit(definition));
     if (!held_) return 128 + ending_signal_;
     std::optional<Ending> ending;
@@ -57,7 +62,7 @@ class Runner {
       ending = await_admission();
       if (!ending) ending = run_command();
     }
-    finish(*ending);
+    if (!abandoned_ || ending->exit_code == 0) conclude(*ending);
     return ending->exit_code;
   }
 
@@ -87,7 +92,7 @@ class Runner {
       if (held_->loss()) return failure(1, "was lost while it waited: " + *held_->loss());
       if (!can_wait_again(unit())) return failure(1, "cannot run: it is " + cli::standing(unit()));
       const Phase phase = phase_of(unit());
-      if (phase == Phase::Admitted && held_->safe_until() > steady_now() + plan_.lease / 3)
+      if (phase == Phase::Admitted && !job_.is_stopped() && held_->lease().left() > plan_.lease / 2)
         return std::nullopt;
       if (phase == Phase::Evicting) {
         release();
@@ -114,58 +119,62 @@ class Runner {
     const Labels environment{{"SLUICE_EPOCH", std::to_string(number(epoch))},
                              {"SLUICE_NAMESPACE", unit().key().ns},
                              {"SLUICE_UNIT", unit().key().name}};
-    ProcessGroup& group = group_.emplace();
-    lapsed_ = false;
-    if (const Result<> started =
-            group.start(plan_.command, environment, signals_, held_->safe_until());
-        !started) {
-      group_.reset();
+    ProcessTree& tree = tree_.emplace();
+    const Result<> started =
+        tree.start({plan_.command, environment, plan_.grace}, signals_, kill_time()).and_then([&] {
+          return inputs_.add(tree.descriptor());
+        });
+    if (!started) {
+      tree_.reset();
       return failure(1, "cannot run: " + started.error().message);
     }
-    const auto has_quota = [&] {
-      return phase_of(unit()) == Phase::Admitted && unit().status_as<UnitStatus>().epoch == epoch;
-    };
-    while (!group.exit_code() && has_quota() && !is_unaccounted()) poll(Instant::max());
-
-    const bool evicted = !group.exit_code() && !is_unaccounted();
-    const std::string standing = cli::standing(unit());
-    if (evicted) warn(fmt::format("is {}; stopping the command", standing));
-    const bool completed = group.exit_code() && !lapsed_;
-    stop_group();
-    const int code = group.exit_code().value_or(128 + SIGKILL);
-    group_.reset();
+    const std::string trouble = supervise(tree, epoch);
+    job_.take_terminal_back();
+    const int code = *tree.exit_code();
+    const bool completed = !tree.was_interrupted();
+    tree_.reset();
 
     if (completed) return Ending{code, fmt::format("The command exited with code {}", code)};
     if (held_->loss())
       return failure(exit_interrupted, "was lost, so the command was killed: " + *held_->loss());
-    if (lapsed_) {
-      return failure(exit_interrupted,
-                     "could not renew its lease in time, so the command was killed",
-                     brief_patience);
+    if (plan_.requeue && is_evicted(epoch) && ending_signal_ == 0 && can_wait_again(unit())) {
+      return std::nullopt;
     }
-    if (plan_.requeue && ending_signal_ == 0 && can_wait_again(unit())) return std::nullopt;
-    return Ending{exit_interrupted, "The command was stopped: the unit was " + standing};
+    return Ending{exit_interrupted, "The command was stopped: the unit " + trouble,
+                  held_->lease().is_running_out() ? brief_patience : finish_patience};
   }
 
-  bool is_unaccounted() const { return lapsed_ || held_->loss(); }
+  // Returns when no process is left, with what made it stop them, if anything did.
+  std::string supervise(ProcessTree& tree, Revision epoch) {
+    std::string trouble;
+    bool killed = false;
+    while (!tree.is_gone()) {
+      poll(Instant::max());
+      // The grace period lasts only while the quota is still ours.
+      if ((!is_charged(epoch) || abandoned_) && !std::exchange(killed, true)) tree.kill();
 
-  // SIGTERM, and SIGKILL after the grace period, which lasts only while the quota is still ours.
-  // This also ends what a finished command has left behind.
-  void stop_group() {
-    const auto await_group = [&](Duration patience, bool while_accounted) {
-      const Instant until = steady_now() + patience;
-      while (!group_->is_gone() && steady_now() < until && !(while_accounted && is_unaccounted())) {
-        poll(std::min(until, steady_now() + group_check_interval));
-      }
-    };
-    if (!is_unaccounted()) {
-      group_->signal(SIGTERM);
-      group_->signal(SIGCONT);
-      await_group(plan_.grace, true);
+      const bool evicted = is_evicted(epoch);
+      const bool lapsing = held_->lease().is_running_out() || tree.has_expired();
+      if (!trouble.empty() || !(evicted || lapsing)) continue;
+      tree.terminate();
+      const std::string standing = cli::standing(unit());
+      trouble = evicted ? "was " + standing : "could not renew its lease in time";
+      if (held_->loss() || (tree.exit_code() && !tree.was_interrupted())) continue;
+      warn((evicted ? "is " + standing : trouble) + "; stopping the command");
     }
-    group_->signal(SIGKILL);
-    await_group(kill_patience, false);
+    return trouble;
   }
+
+  bool is_charged(Revision epoch) const {
+    const UnitStatus& status = unit().status_as<UnitStatus>();
+    return !held_->loss() && status.admission && status.epoch == epoch;
+  }
+  bool is_evicted(Revision epoch) const {
+    return !is_charged(epoch) || phase_of(unit()) != Phase::Admitted;
+  }
+
+  // A little before the lease ends, since processes take a moment to die.
+  Instant kill_time() const { return held_->lease().safe_until() - plan_.lease / 40; }
 
   // Returns when the watch has shown the release, or the reason why it was refused.
   void release() {
@@ -179,10 +188,27 @@ class Runner {
     while (unit().revision == known && !held_->loss() && steady_now() < until) poll(until);
   }
 
-  void finish(const Ending& ending) {
+  void conclude(const Ending& ending) {
+    const Result<> finished = finish(ending, ending.patience);
+    if (finished) return;
+    const Code code = finished.error().code;
+    if (ending.exit_code != 0 || (code != Code::OutcomeUnknown && code != Code::Unavailable)) {
+      return warn("could not be finished, and will fail when its lease ends: " +
+                  to_string(finished.error()));
+    }
+    warn("will be finished in the background when the server is back: " +
+         to_string(finished.error()));
+    if (fork() != 0) return;
+    setsid();
+    close_inherited_files();
+    abandoned_ = true;
+    std::ignore = finish(ending, background_patience);
+  }
+
+  Result<> finish(const Ending& ending, Duration patience) {
     ending_signal_ = 0;  // A further signal ends this wait.
     const op::Finish action{ending.exit_code == 0 ? "Succeeded" : "Failed", ending.message};
-    const Instant until = steady_now() + ending.patience;
+    const Instant until = steady_now() + patience;
     while (!held_->loss()) {
       const Revision before = unit().revision;
       std::vector<Operation> operations{held_->fenced(action)};
@@ -192,14 +218,14 @@ class Runner {
       }
       const auto receipt =
           transact(std::move(operations), std::max(until - steady_now(), brief_patience));
-      if (!receipt || *receipt) return;
+      if (!receipt) return fail(Code::OutcomeUnknown, "a signal ended the wait for the server");
+      if (*receipt) return {};
       if (receipt->error().code != Code::Conflict || steady_now() >= until) {
-        warn("could not be finished, and will fail when its lease ends: " +
-             to_string(receipt->error()));
-        return;
+        return tl::unexpected(receipt->error());
       }
       await_news(before);  // A reservation has given it a new epoch.
     }
+    return {};
   }
 
   // Empty if a signal asks to end first.
@@ -216,48 +242,50 @@ class Runner {
   // Every wait is made of these, so the lease is renewed and signals are served throughout.
   void poll(Instant latest) {
     latest = std::min(latest, steady_now() + longest_poll);
-    if (!held_) {
-      client_.poll({}, signals_.descriptor());
-    } else if (!group_ || lapsed_) {
-      held_->poll(latest, signals_.descriptor());
-    } else {
-      held_->poll(std::min(latest, group_->deadline()), signals_.descriptor());
-      // Even if a renewal has just arrived: the guardian has not waited for it.
-      lapsed_ = steady_now() >= group_->deadline();
-      if (!lapsed_) group_->move_deadline(held_->safe_until());
-    }
-    while (const std::optional<int> signal = signals_.take()) on_signal(*signal);
-    if (group_) group_->reap();
+    if (tree_) latest = std::min(latest, tree_->next_update());
+    notices_.write_what_fits();
+    const int input = tree_ ? inputs_.descriptor() : signals_.descriptor();
+    held_ ? held_->poll(latest, input) : client_.poll({}, input);
+
+    while (const std::optional<Signal> signal = signals_.take()) on_signal(signal->number);
+    if (job_.has_died() && !std::exchange(abandoned_, true)) ending_signal_ = SIGKILL;
+    if (!tree_) return;
+    tree_->move_deadline(kill_time());
+    tree_->update();
+    job_.follow_stop(*tree_);
   }
 
   void on_signal(int signal) {
     if (asks_to_end(signal)) ending_signal_ = signal;
-    if (group_) {
-      if (signal != SIGCHLD) group_->signal(signal);
-    } else if (signal == SIGTSTP) {
-      raise(SIGSTOP);
+    if (signal == SIGCONT) job_.note_continued();
+    if (signal == SIGTSTP && (!tree_ || tree_->exit_code())) {
+      job_.stop();
+    } else if (tree_ && signal != SIGCHLD) {
+      tree_->signal(signal);
     }
   }
 
   const Object& unit() const { return held_->unit(); }
-  void warn(std::string_view what) const {
-    report(fmt::format("sluice: {} {}", to_string(unit().key()), what));
+  void warn(std::string_view what) {
+    notices_.add(fmt::format("sluice: {} {}", to_string(unit().key()), what));
   }
-  void tell(std::string_view what) const {
+  void tell(std::string_view what) {
     if (!plan_.quiet) warn(what);
   }
-  Ending failure(int exit_code, const std::string& what,
-                 Duration patience = finish_patience) const {
+  Ending failure(int exit_code, const std::string& what, Duration patience = finish_patience) {
     warn(what);
     return {exit_code, "The unit " + what, patience};
   }
 
+  Notices notices_;
   client::Client client_;
-  Signals signals_;
+  const Signals& signals_;
+  Selector inputs_;  // The signals, and the tree's news.
+  ShellJob& job_;
   const Plan& plan_;
   std::optional<HeldUnit> held_;
-  std::optional<ProcessGroup> group_;
-  bool lapsed_ = false;  // The group's deadline has passed.
+  std::optional<ProcessTree> tree_;
+  bool abandoned_ = false;  // The job has died, so nobody waits for this process.
   int ending_signal_ = 0;
 };
 
@@ -266,7 +294,12 @@ class Runner {
 Result<int> run_as_unit(client::Client client, const Box<Definition>& unit, const Plan& plan) {
   Result<Signals> signals = Signals::block();
   SLUICE_TRY(signals);
-  return Runner(std::move(client), *std::move(signals), plan).run(unit);
+  const auto work = [&](ShellJob& job) -> Result<int> {
+    Result<Selector> inputs = Selector::create();
+    SLUICE_TRY(inputs);
+    return Runner(std::move(client), *signals, *std::move(inputs), job, plan).run(unit);
+  };
+  return ShellJob::split(*signals, work, [&] { const client::Client closed = std::move(client); });
 }
 
 }  // namespace sluice::run

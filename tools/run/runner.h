@@ -21,7 +21,8 @@ struct Plan {
 };
 
 // Submits the unit, runs the command while it is admitted, finishes it, and returns the exit code.
-// It takes over the process's signals and children for good.
+// It takes over the process's signals for good. It forks, and returns in each process, which must
+// then exit.
 Result<int> run_as_unit(client::Client client, const Box<Definition>& unit, const Plan& plan);
 
 }  // namespace sluice::run

@@ -63,7 +63,7 @@ std::vector<Request> every_request() {
       api::Wait{key, api::ConditionGoal{"Seen", Truth::False}},
       api::Wait{key, api::DeletionGoal{}, 3s},
       api::ClaimNext{key, {"worker", 1s}, 2s},
-      api::Renew{key, Revision{8}},
+      api::Renew{key, Revision{8}, true},
       api::Positions{key, 5, 6},
       api::History{key, Revision{4}, 3},
       api::Backup{"/some/where"},

@@ -66,6 +66,14 @@ class Claiming : public ServiceTest {
     session->renew(job->key(), job->status_as<UnitStatus>().epoch, answer);
     return run(answer);
   }
+  Answer<ObjectPtr> attach(Session& holder, const ObjectPtr& job) {
+    Answer<ObjectPtr> answer;
+    holder.attach(job->key(), job->status_as<UnitStatus>().epoch, answer);
+    return run(answer);
+  }
+  bool is_claimed() {
+    return static_cast<bool>(run(get(unit_key("job"))).value()->status_as<UnitStatus>().claim);
+  }
 };
 
 TEST_F(Claiming, WorkersAreServedInTheOrderInWhichTheyCame) {
@@ -135,6 +143,32 @@ TEST_F(Claiming, RenewalsWriteNothingAndWithoutThemTheUnitGoesToTheNextWorker) {
   executor.pass(5s);
   EXPECT_EQ(claimed(next_worker)->key(), job->key());
   EXPECT_EQ(renew(job).code(), Code::Conflict);
+}
+
+TEST_F(Claiming, AnAttachedClaimLastsUntilALeaseAfterItsLastSessionHasEnded) {
+  const ObjectPtr job = take_a_job();
+  std::optional<Session> first(std::in_place, *service, service::SessionOptions{});
+  std::optional<Session> second(std::in_place, *service, service::SessionOptions{});
+  ASSERT_TRUE(attach(*first, job).ok());
+  ASSERT_TRUE(attach(*second, job).ok());
+  first.reset();
+  ASSERT_TRUE(renew(job).ok());
+  executor.pass(1h);
+  second.reset();
+  executor.pass(9s);
+  EXPECT_TRUE(is_claimed());
+  executor.pass(2s);
+  EXPECT_FALSE(is_claimed());
+}
+
+TEST_F(Claiming, TheNextClaimOnAUnitIsNotAttached) {
+  const ObjectPtr job = take_a_job();
+  ASSERT_TRUE(attach(*session, job).ok());
+  commit(Operation{job->key(), op::Release{.force = true}});
+  ASSERT_TRUE(renew(claimed(run(claim(*session)))).ok());
+  EXPECT_EQ(attach(*session, job).code(), Code::Conflict);
+  executor.pass(11s);
+  EXPECT_FALSE(is_claimed());
 }
 
 TEST_F(Claiming, NoLeaseEndsBecauseTheServerWasFrozen) {
