@@ -56,9 +56,10 @@ groups:
         annotations:
           summary: A subscriber does not keep up. Its watch expires when history is trimmed past it.
 
+      # Every node of a group exports the queues' figures, and one alert is enough.
       - alert: SluiceQueueIsInactive
         expr: |
-          kueue_pending_workloads > 0
+          kueue_pending_workloads{replica_role!="follower"} > 0
             and ignoring (status) kueue_cluster_queue_status{status="pending"} == 1
         for: 15m
         labels: {severity: warning}
@@ -68,7 +69,7 @@ groups:
 
       - alert: SluiceQueueIsStuck
         expr: |
-          kueue_pending_workloads > 0
+          kueue_pending_workloads{replica_role!="follower"} > 0
             and kueue_reserving_active_workloads == 0
             and increase(kueue_quota_reserved_workloads_total[30m]) == 0
             and ignoring (status) kueue_cluster_queue_status{status="active"} == 1

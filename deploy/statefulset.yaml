@@ -1,5 +1,6 @@
 # A group of three nodes: see docs/replication.md. Apply it in the namespace "sluice", with
-#  - an etcd of its own, at the URLs below;
+#  - an etcd of its own at the URLs below, with 1Gi of memory for each member, and started with
+#    --snapshot-count 1000 --pre-vote --client-cert-auth, and its own authentication off;
 #  - the Secret sluice-etcd: ca.crt, tls.crt and tls.key, as a client of that etcd;
 #  - the Secret sluice-tls: ca.crt, and tls.crt and tls.key for *.nodes.sluice.svc and api.sluice.svc;
 #  - the Secret sluice-access: access.yaml.

@@ -9,6 +9,7 @@
 #include "engine/model/check.h"
 #include "engine/model/limits.h"
 #include "storage/rocksdb_settings.h"
+#include "storage/table_format.h"
 
 namespace sluice::storage {
 namespace {
@@ -39,6 +40,13 @@ Error with_bad_file_named(Error error, const Directory& directory,
     }
   }
   return error;
+}
+
+// A record is decoded only once its checksum has passed, so an unknown field is no damage.
+bool is_from_newer_manifest(const rocksdb::Status& status) {
+  const std::string message = status.ToString();
+  return message.find("VersionEdit: unknown tag") != std::string::npos ||
+         message.find("custom field not supported") != std::string::npos;
 }
 
 // Beside a writer, RocksDB silently goes back to an older state if a table file is lost. Its other
@@ -191,7 +199,7 @@ Result<std::unique_ptr<Database>> Database::open(const Directory& directory, Acc
         std::clamp(recovery_bytes * 3 / 8, log_bytes_min, options.max_total_wal_size);
   }
   const std::string path = directory.database();
-  rocksdb::DB* db = nullptr;
+  OpenedDatabase db{};
   rocksdb::Status status;
   if (writable) {
     status = rocksdb::DB::Open(options, path, table_settings(), &parts->tables, &db);
@@ -202,10 +210,13 @@ Result<std::unique_ptr<Database>> Database::open(const Directory& directory, Acc
   } else {
     status = rocksdb::DB::OpenForReadOnly(options, path, table_settings(), &parts->tables, &db);
   }
+  if (is_from_newer_manifest(status)) {
+    return tl::unexpected(from_newer_rocksdb(directory, "its manifest has an unknown field"));
+  }
   if (!status.ok()) {
     return tl::unexpected(with_bad_file_named(failure(status).value(), directory, options));
   }
-  parts->db.reset(db);
+  parts->db = std::unique_ptr<rocksdb::DB>(std::exchange(db, nullptr));
   return std::make_unique<Database>(std::move(parts));
 }
 

@@ -347,9 +347,14 @@ Result<> Directory::write_mark(Revision head) const {
 
 Error Directory::explained(Error error) const {
   if (error.code == Code::Damaged) {
+    // A repaired node would be a second store beside its group.
+    const bool is_node = identity().value_or(Identity{}).node != Uid{};
     error.message = fmt::format(
-        "{0} is damaged: {1}; salvage it with `sluice store repair --data {0} --to NEW`", path_,
-        error.message);
+        "{0} is damaged: {1}; {2}salvage it with `sluice store repair --data {0} --to NEW`", path_,
+        error.message,
+        is_node ? "empty it and start the node again, which copies the store from its group; only "
+                  "if no other node has the store, "
+                : "");
   } else if (error.message.find(std::generic_category().message(ENOSPC)) != std::string::npos) {
     error.message =
         fmt::format("the disk of {} is full ({}); free some space", path_, error.message);

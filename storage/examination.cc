@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "storage/snapshot_parts.h"
+#include "storage/table_format.h"
 
 namespace sluice::storage {
 namespace {
@@ -44,6 +45,7 @@ Result<Examination> examine_stopped(const Directory& directory, Uid id) {
   if (!directory.disk().exists(directory.database()).value_or(true)) {
     return fail(Code::Damaged, directory.database() + " is missing");
   }
+  SLUICE_TRY(require_known_table_formats(directory));
   const auto in_log = scan_logs(directory);
   SLUICE_TRY(in_log);
   if (*in_log && !(*in_log)->torn) {
@@ -70,6 +72,7 @@ Result<Examination> examine_stopped(const Directory& directory, Uid id) {
 }
 
 Result<Examination> examine_running(const Directory& directory, Uid id) {
+  SLUICE_TRY(require_known_table_formats(directory));
   auto examination = examine(directory, id, Database::Access::ReadBeside);
   for (int tries = 1; !examination && tries < tries_beside_server; ++tries) {
     examination = examine(directory, id, Database::Access::ReadBeside);

@@ -133,6 +133,9 @@ Result<RepairReport> first_look(const Directory& damaged) {
   }
   if (!identity) report.damage.push_back(identity.error().message);
   const auto examination = examine_stopped(damaged, {});
+  if (!examination && examination.error().code == Code::Invalid) {
+    return tl::unexpected(examination.error());
+  }
   if (!examination) report.damage.push_back(examination.error().message);
   const auto mark = damaged.read_mark();
   report.last_known = mark.value_or(Revision{});

@@ -48,8 +48,12 @@ struct RestoreReport {
 Result<RestoreReport> restore(const RestoreOptions& options, Timestamp now,
                               const Progress& progress = {});
 
-// Readies a directory for a server that is in no group. One node's copy of a group's store becomes
-// a new incarnation, in place, since the group may go on without it. Any other is left as it is.
-Result<std::optional<Incarnation>> leave_group(const std::string& directory, Timestamp now);
+// Refuses one node's copy of a group's store, which a server outside the group must not write.
+Result<> require_no_node(const std::string& directory);
+
+// Makes such a copy a new incarnation, in place, since the group may go on without it. Refuses any
+// other directory, and one that is in use.
+Result<RestoreReport> leave_group(const std::string& directory, Timestamp now,
+                                  const Progress& progress = {});
 
 }  // namespace sluice::storage

@@ -24,14 +24,21 @@ class NoAutomaticRecovery : public rocksdb::EventListener {
   }
 };
 
+// Whatever decides the bytes on disk is stated, since RocksDB's defaults change between releases.
 rocksdb::ColumnFamilyOptions common_table_settings(std::size_t write_buffer_bytes) {
   rocksdb::BlockBasedTableOptions format;
+  format.format_version = table_format_version;
+  format.index_type = rocksdb::BlockBasedTableOptions::kBinarySearch;
+  format.data_block_index_type = rocksdb::BlockBasedTableOptions::kDataBlockBinarySearch;
   format.checksum = rocksdb::kXXH3;  // Debian's build computes CRC-32C in software.
   format.block_size = 32 * limits::kib;
   format.no_block_cache = true;  // Reads are scans, or have a cache of their own.
 
   rocksdb::ColumnFamilyOptions options;
   options.table_factory.reset(rocksdb::NewBlockBasedTableFactory(format));
+  options.bottommost_compression = rocksdb::kDisableCompressionOption;  // As the other levels.
+  options.enable_blob_files = false;
+  options.level_compaction_dynamic_level_bytes = false;
   options.write_buffer_size = write_buffer_bytes;
   // A stall of any table holds up commits, so it is the last resort.
   options.max_write_buffer_number = 3;
@@ -46,6 +53,7 @@ rocksdb::ColumnFamilyOptions common_table_settings(std::size_t write_buffer_byte
 rocksdb::ColumnFamilyOptions journal_settings() {
   rocksdb::ColumnFamilyOptions options = common_table_settings(journal_file_bytes);
   options.compression = rocksdb::kNoCompression;
+  options.compaction_style = rocksdb::kCompactionStyleLevel;
   options.num_levels = 2;
   options.level0_file_num_compaction_trigger = 1;
   options.target_file_size_base = journal_file_bytes;
@@ -57,6 +65,7 @@ rocksdb::ColumnFamilyOptions object_table_settings(std::size_t write_buffer_byte
   rocksdb::ColumnFamilyOptions options = common_table_settings(write_buffer_bytes);
   options.compression = rocksdb::kLZ4Compression;
   options.compaction_style = rocksdb::kCompactionStyleUniversal;
+  options.num_levels = 7;
   options.level0_file_num_compaction_trigger = runs_max;
   options.compaction_options_universal.min_merge_width = runs_max / 2;
   return options;
@@ -75,6 +84,12 @@ rocksdb::DBOptions database_settings(const Disk& disk, Database::Access access) 
   options.max_bgerror_resume_count = 0;
   options.stats_dump_period_sec = 0;
   options.stats_persist_period_sec = 0;
+
+  // scan_logs() reads the log by itself, and knows only its plain records.
+  options.wal_compression = rocksdb::kNoCompression;
+  options.recycle_log_file_num = 0;
+  options.track_and_verify_wals_in_manifest = false;
+  options.write_dbid_to_manifest = false;
 
   // Beside a writer, the log may end in the middle of a record too.
   options.wal_recovery_mode = access == Access::ReadTorn || access == Access::ReadBeside

@@ -31,9 +31,9 @@ class Salvage : private rocksdb::WriteBatch::Handler {
     const auto names = damaged_.disk().list(damaged_.database());
     SLUICE_TRY(names);
     SLUICE_TRY(scratch_.disk().make_directory(scratch_.database()));
-    rocksdb::DB* db = nullptr;
+    OpenedDatabase db{};
     SLUICE_TRY(to_result(rocksdb::DB::Open(options_, scratch_.database(), &db)));
-    db_.reset(db);
+    db_ = std::unique_ptr<rocksdb::DB>(std::exchange(db, nullptr));
 
     for (const std::string& name : *names) {
       if (name.ends_with(".sst")) SLUICE_TRY(take_file(name));

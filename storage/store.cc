@@ -103,8 +103,10 @@ Result<> Store::Parts::recover(const StoreOptions& options) {
   }
   reserve = std::make_unique<Reserve>(directory, options.reserve_bytes);
   if (!reserve->held()) {
-    warn(fmt::format("the disk of {} is nearly full; nothing can be created until {} MiB are free",
-                     directory.path(), (2 * reserve->bytes() + limits::mib - 1) / limits::mib));
+    warn(
+        fmt::format("the disk of {} is nearly full; nothing can be created until {} MiB are free, "
+                    "and up to half of the history is trimmed to make room",
+                    directory.path(), (2 * reserve->bytes() + limits::mib - 1) / limits::mib));
   }
   if (torn_log) {
     const auto copy = heal_log(directory, *torn_log);

@@ -3,6 +3,9 @@
 #include <absl/strings/escaping.h>
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <array>
+
 #include "engine/model/syntax.h"
 #include "net/http/client.h"
 #include "storage/codec/json/value.h"
@@ -16,6 +19,7 @@ using codec::Json;
 constexpr Duration call_patience = std::chrono::seconds(2);
 // Short enough to try a second member within one lease.
 constexpr Duration lease_patience = std::chrono::seconds(1);
+constexpr std::size_t quoted_bytes_max = 400;
 
 std::string to_base64(std::string_view bytes) {
   return absl::Base64Escape({bytes.data(), bytes.size()});
@@ -56,17 +60,45 @@ Lease to_lease(const Json& answer) {
           number_in(answer["header"]["raft_term"])};
 }
 
-// A call that could stream wraps its answer, and its error too.
+Result<http::Message> receive_response(Wire& wire, Duration patience) {
+  http::Parser parser(http::Parser::Reads::Responses);
+  while (parser.stage() < http::Parser::Stage::Complete) {
+    SLUICE_TRY(wire.await_input(patience));
+    wire.consume(parser.feed(wire.input()));
+  }
+  if (parser.stage() == http::Parser::Stage::Refused) {
+    return fail(Code::Unavailable, "it does not answer in HTTP; does it want https?");
+  }
+  if (!parser.message().keep_alive) wire.close();
+  return std::move(parser.message());
+}
+
+// What to do about the refusals that come from how etcd is set up.
+std::string_view remedy_for(int status, std::string_view text) {
+  const auto says = [&](std::string_view words) { return text.find(words) != std::string::npos; };
+  if (says("user name is empty") || says("etcdserver: permission denied") || says("CommonName")) {
+    return "; etcd's own authentication must be off (`etcdctl auth disable`), with "
+           "--client-cert-auth in its place";
+  }
+  if (status == 404 && !says("etcdserver:")) {
+    return "; this must be etcd's client port, with its JSON gateway on: --enable-grpc-gateway, "
+           "which under --config-file is off unless the file has `enable-grpc-gateway: true`";
+  }
+  return {};
+}
+
+// A call that could stream wraps its answer, and its error too. What is refused before the gateway
+// comes as plain text.
 Result<Json> read_answer(const http::Message& response) {
   const Json body = codec::parse_json(response.body).value_or(Json());
   const Json& answer = body["result"].is_object() ? body["result"] : body;
   if (response.status == 200 && answer["header"].is_object()) return answer;
   const Text& message = (body["error"].is_object() ? body["error"] : body)["message"].text();
-  if (!message.empty()) return fail(Code::Unavailable, printable(message));
-  return fail(Code::Unavailable,
-              fmt::format("it answers with status {} and not as etcd's client port would; is "
-                          "--enable-grpc-gateway on?",
-                          response.status));
+  const std::string text =
+      !message.empty() ? printable(message)
+                       : fmt::format(R"(it answers with status {}, "{}")", response.status,
+                                     printable(trim(response.body).substr(0, quoted_bytes_max)));
+  return fail(Code::Unavailable, text + std::string(remedy_for(response.status, text)));
 }
 
 }  // namespace
@@ -115,6 +147,23 @@ Result<TxnResult> Etcd::run(const Txn& txn) {
   return call("/v3/kv/txn", txn.json(), call_patience).map(to_txn_result);
 }
 
+Result<bool> Etcd::run_in_parallel(std::span<const Txn> txns) {
+  std::vector<std::string> bodies;
+  for (const Txn& txn : txns) bodies.push_back(txn.json());
+  return call_all("/v3/kv/txn", bodies, call_patience).map([](const std::vector<Json>& answers) {
+    return std::ranges::all_of(answers, [](const Json& one) { return one["succeeded"].is_true(); });
+  });
+}
+
+Result<std::string> Etcd::metrics() {
+  Result<http::Message> response =
+      send_all("GET", "/metrics", std::array{std::string()}).and_then([&] {
+        return receive_response(wires_.front(), call_patience);
+      });
+  if (!response) return leave_member(Code::Unavailable, response.error().message);
+  return std::move(response->body);
+}
+
 Result<Lease> Etcd::keep_alive(std::int64_t lease) {
   return call("/v3/lease/keepalive", fmt::format(R"({{"ID":"{}"}})", lease), lease_patience)
       .map(to_lease);
@@ -142,48 +191,69 @@ Result<> Etcd::compact(std::int64_t revision) {
 
 Result<> Etcd::watch(Wire& wire, std::string_view from, std::string_view to) const {
   wire.close();
-  return send(wire, "/v3/watch",
+  return send(wire, "POST", "/v3/watch",
               fmt::format(R"({{"create_request":{{{}}}}})", range_fields(from, to)));
 }
 
-Result<> Etcd::send(Wire& wire, std::string_view path, std::string_view body) const {
+Result<> Etcd::send(Wire& wire, std::string_view method, std::string_view path,
+                    std::string_view body) const {
   const EtcdMember& member = options_.etcd[member_];
   if (!wire.is_open())
     SLUICE_TRY(wire.open(member.address, member.tls ? &options_.etcd_tls : nullptr));
   // A member that has no leader then says so at once.
-  wire.write(http::format_request("POST", path, "Grpc-Metadata-Hasleader: true\r\n", body,
+  wire.write(http::format_request(method, path, "Grpc-Metadata-Hasleader: true\r\n", body,
                                   to_string(member.address)));
   return {};
 }
 
-Result<Json> Etcd::exchange(std::string_view path, std::string_view body, Duration patience) {
-  // A request that is sent on a connection which the member has closed would be in doubt.
-  if (pollfd idle = wire_.interest(); poll(&idle, 1, 0) > 0) wire_.close();
-  SLUICE_TRY(send(wire_, path, body));
-  http::Parser parser(http::Parser::Reads::Responses);
-  while (parser.stage() < http::Parser::Stage::Complete) {
-    SLUICE_TRY(wire_.await_input(patience));
-    wire_.consume(parser.feed(wire_.input()));
+Result<> Etcd::send_all(std::string_view method, std::string_view path,
+                        std::span<const std::string> bodies) {
+  while (wires_.size() < bodies.size()) wires_.emplace_back(stop_);
+  for (std::size_t index = 0; index < bodies.size(); ++index) {
+    Wire& wire = wires_[index];
+    // A request that is sent on a connection which the member has closed would be in doubt.
+    if (pollfd idle = wire.interest(); poll(&idle, 1, 0) > 0) wire.close();
+    SLUICE_TRY(send(wire, method, path, bodies[index]));
+    if (!stop_.stop_requested()) wire.send();
   }
-  if (parser.stage() == http::Parser::Stage::Refused) {
-    return fail(Code::Unavailable, "it does not answer in HTTP; does it want https?");
-  }
-  if (!parser.message().keep_alive) wire_.close();
-  return read_answer(parser.message());
+  return {};
 }
 
-Result<Json> Etcd::call(std::string_view path, std::string_view body, Duration patience) {
-  const std::uint64_t sent_before = wire_.bytes_sent();
-  Result<Json> answer = exchange(path, body, patience);
-  if (answer) return answer;
-  wire_.close();
+Result<std::vector<Json>> Etcd::call_all(std::string_view path, std::span<const std::string> bodies,
+                                         Duration patience) {
+  const std::uint64_t sent_before = bytes_sent();
+  std::vector<Json> answers;
+  Result<> called = send_all("POST", path, bodies);
+  while (called && answers.size() < bodies.size()) {
+    called = receive_response(wires_[answers.size()], patience)
+                 .and_then(read_answer)
+                 .map([&](Json answer) { answers.push_back(std::move(answer)); });
+  }
+  if (called) return answers;
+  return leave_member(bytes_sent() == sent_before ? Code::Unavailable : Code::OutcomeUnknown,
+                      called.error().message);
+}
+
+Result<Json> Etcd::call(std::string_view path, const std::string& body, Duration patience) {
+  return call_all(path, {&body, 1}, patience).map([](std::vector<Json> answers) {
+    return std::move(answers.front());
+  });
+}
+
+std::uint64_t Etcd::bytes_sent() const {
+  std::uint64_t total = 0;
+  for (const Wire& wire : wires_) total += wire.bytes_sent();
+  return total;
+}
+
+tl::unexpected<Error> Etcd::leave_member(Code code, std::string_view cause) {
+  for (Wire& wire : wires_) wire.close();
   const EtcdMember& member = options_.etcd[member_];
   member_ = (member_ + 1) % options_.etcd.size();
-  return fail(wire_.bytes_sent() == sent_before ? Code::Unavailable : Code::OutcomeUnknown,
-              fmt::format("cannot use etcd at {}: {}", to_string(member), answer.error().message));
+  return fail(code, fmt::format("cannot use etcd at {}: {}", to_string(member), cause));
 }
 
-Result<Json> Etcd::call_any(std::string_view path, std::string_view body) {
+Result<Json> Etcd::call_any(std::string_view path, const std::string& body) {
   Result<Json> answer = call(path, body, call_patience);
   for (std::size_t tried = 1; !answer && tried < options_.etcd.size(); ++tried) {
     answer = call(path, body, call_patience);

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -59,11 +61,17 @@ struct Lease {
 class Etcd {
  public:
   Etcd(const Options& options, std::stop_token stop, std::size_t first_member = 0)
-      : options_(options), wire_(std::move(stop)), member_(first_member) {}
+      : options_(options), stop_(std::move(stop)), member_(first_member) {}
+
+  static constexpr std::size_t parallel_txns_max = 16;
 
   // These try one member.
   Result<TxnResult> run(const Txn& txn);
+  // In any order, each on a connection of its own, so that they share etcd's syncs. Returns whether
+  // all have succeeded. Requires at most parallel_txns_max.
+  Result<bool> run_in_parallel(std::span<const Txn> txns);
   Result<Lease> keep_alive(std::int64_t lease);
+  Result<std::string> metrics();  // In Prometheus' text format.
 
   // These try each member once, until one answers.
   Result<TxnResult> insist(const Txn& txn);
@@ -77,13 +85,20 @@ class Etcd {
   std::size_t member() const { return member_; }
 
  private:
-  Result<> send(Wire& wire, std::string_view path, std::string_view body) const;
-  Result<codec::Json> exchange(std::string_view path, std::string_view body, Duration patience);
-  Result<codec::Json> call(std::string_view path, std::string_view body, Duration patience);
-  Result<codec::Json> call_any(std::string_view path, std::string_view body);
+  Result<> send(Wire& wire, std::string_view method, std::string_view path,
+                std::string_view body) const;
+  Result<> send_all(std::string_view method, std::string_view path,
+                    std::span<const std::string> bodies);
+  Result<std::vector<codec::Json>> call_all(std::string_view path,
+                                            std::span<const std::string> bodies, Duration patience);
+  Result<codec::Json> call(std::string_view path, const std::string& body, Duration patience);
+  Result<codec::Json> call_any(std::string_view path, const std::string& body);
+  std::uint64_t bytes_sent() const;
+  tl::unexpected<Error> leave_member(Code code, std::string_view cause);
 
   const Options& options_;
-  Wire wire_;
+  std::stop_token stop_;
+  std::deque<Wire> wires_;  // To the present member.
   std::size_t member_;
 };
 

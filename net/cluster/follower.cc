@@ -68,6 +68,7 @@ void Follower::cut_off(const std::string& trouble) {
 }
 
 Result<> Follower::follow(const GroupState& state) {
+  SLUICE_TRY(setting_.roll.check_unique());
   SLUICE_TRY(check_same_store(setting_.options, state, setting_.store));
   if (reader_.place().commits < state.floor.commits) {
     return fail(Code::Unavailable, "the log in etcd has been trimmed past this node");

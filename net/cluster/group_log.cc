@@ -17,13 +17,15 @@ constexpr std::string_view floor_name = "state/floor";
 constexpr std::string_view head_name = "state/head";
 constexpr std::string_view leader_name = "state/leader";
 constexpr std::string_view after_leader = "state/leader0";
+constexpr std::string_view state_folder = "state/";
 constexpr std::string_view log_folder = "log/";
 constexpr std::string_view nodes_folder = "nodes/";
 constexpr std::string_view after_nodes = "nodes0";
 
-// A third of etcd's default limit for a request.
-constexpr std::size_t piece_bytes_max = 512 * limits::kib;
-constexpr std::uint64_t read_pieces_max = 16;
+// Before 3.4.17, etcd's gateway passes no reply above 4 MiB. The pieces of 0.1.0 have up to 512
+// KiB, so a read that has failed is followed by a short one.
+constexpr std::uint64_t read_pieces_max = 64;
+constexpr std::uint64_t short_read_pieces_max = 6;
 // etcd does nothing else while it deletes.
 constexpr std::uint64_t trim_step_commits = 5000;
 
@@ -89,9 +91,15 @@ Result<GroupState> GroupLog::read_nodes() {
 
 // etcd counts every key of a range whatever the limit, so the range is short too.
 Result<GroupState> GroupLog::read_pieces(PieceName from) {
+  const std::uint64_t count = reads_short_ ? short_read_pieces_max : read_pieces_max;
   Txn txn;
-  read_state(txn).read(key(from), key(PieceName{from.commit + read_pieces_max}), read_pieces_max);
-  return to_state(etcd_.insist(txn));
+  read_state(txn).read(key(from), key(PieceName{from.commit + count}), count);
+  Result<GroupState> state = to_state(etcd_.insist(txn));
+  // A longer read would fail again for as long as the pieces are that large.
+  reads_short_ = !state || std::ranges::any_of(state->pieces, [](const Piece& piece) {
+    return piece.bytes.size() > piece_bytes_max;
+  });
+  return state;
 }
 
 Result<GroupState> GroupLog::read_once() {
@@ -103,7 +111,44 @@ Result<> GroupLog::watch(Wire& wire) const {
   return etcd_.watch(wire, key(head_name), key(after_leader));
 }
 
+// etcd takes a deletion for a write, even of an empty range.
+Result<> GroupLog::write_nothing(std::size_t entries) {
+  const std::vector<Txn> txns(Etcd::parallel_txns_max, Txn().remove(prefix_, prefix_));
+  for (std::size_t written = 0; written < entries; written += txns.size()) {
+    SLUICE_TRY(etcd_.run_in_parallel(txns));
+  }
+  return {};
+}
+
+Result<> GroupLog::require_room_for_group() {
+  const Result<TxnResult> kubernetes = etcd_.insist(Txn().read("/registry/", "/registry0", 1));
+  SLUICE_TRY(kubernetes);
+  if (!kubernetes->pairs.empty()) {
+    return fail(Code::Invalid,
+                "this etcd holds a Kubernetes cluster under /registry/, whose history sluice would "
+                "compact; give the group an etcd of its own");
+  }
+  for (std::size_t end = prefix_.find('/'); end != std::string::npos;
+       end = prefix_.find('/', end + 1)) {
+    const std::string outer = prefix_.substr(0, end + 1);
+    const std::string_view rest = std::string_view(prefix_).substr(outer.size());
+    if (!rest.starts_with(state_folder) && !rest.starts_with(log_folder) &&
+        !rest.starts_with(nodes_folder))
+      continue;
+    const Result<TxnResult> vacant =
+        etcd_.insist(Txn().if_created_at(outer + std::string(charter_name), 0));
+    SLUICE_TRY(vacant);
+    if (vacant->succeeded) continue;
+    return fail(
+        Code::Invalid,
+        fmt::format("{} is among the keys of the group under {}; choose another --etcd-prefix",
+                    prefix_, outer));
+  }
+  return {};
+}
+
 Result<GroupState> GroupLog::found(const Charter& charter) {
+  SLUICE_TRY(require_room_for_group());
   SLUICE_TRY(etcd_.insist(Txn()
                               .if_created_at(key(charter_name), 0)
                               .put(key(charter_name), encode(charter))
@@ -112,12 +157,17 @@ Result<GroupState> GroupLog::found(const Charter& charter) {
   return read_nodes();
 }
 
-Result<> GroupLog::report(const Charter& charter, const Card& card, std::span<const Uid> replaced) {
+Result<std::optional<std::string>> GroupLog::report(const Charter& charter, const Card& card,
+                                                    std::span<const Uid> replaced) {
   Txn txn;
-  txn.if_value(key(charter_name), encode(charter)).put(card_key(card.node), encode(card));
+  txn.if_value(key(charter_name), encode(charter))
+      .read(card_key(card.node), card_key(card.node) + '0')
+      .put(card_key(card.node), encode(card));
   for (const Uid node : replaced) txn.remove(card_key(node), card_key(node) + '0');
-  SLUICE_TRY(etcd_.insist(txn));
-  return {};
+  const Result<GroupState> before = to_state(etcd_.insist(txn));
+  SLUICE_TRY(before);
+  if (before->nodes.empty()) return std::nullopt;
+  return before->nodes.front().card.address;
 }
 
 Result<Epoch> GroupLog::campaign(const Card& card, std::int64_t lease) {
@@ -140,13 +190,26 @@ std::vector<Piece> GroupLog::cut(std::uint64_t commit, std::string_view entry) {
 }
 
 // Every piece is fenced, so that one which was long under way cannot land in a later commit.
-Result<> GroupLog::append(Epoch epoch, const Place& head, const Place& next, const Piece& piece) {
+Txn GroupLog::put_piece(Epoch epoch, const Place& head, const Piece& piece) const {
   Txn txn;
   txn.if_created_at(key(leader_name), epoch)
       .if_value(key(head_name), encode(head))
-      .put(key(piece.name), (piece.is_last ? last_piece : earlier_piece) + piece.bytes)
-      .otherwise_read(key(charter_name), key(after_leader));
-  if (piece.is_last) txn.put(key(head_name), encode(next));
+      .put(key(piece.name), (piece.is_last ? last_piece : earlier_piece) + piece.bytes);
+  return txn;
+}
+
+Result<> GroupLog::stage(Epoch epoch, const Place& head, std::span<const Piece> pieces) {
+  std::vector<Txn> txns;
+  for (const Piece& piece : pieces) txns.push_back(put_piece(epoch, head, piece));
+  const Result<bool> staged = etcd_.run_in_parallel(txns);
+  SLUICE_TRY(staged);
+  if (!*staged) return deposed();
+  return {};
+}
+
+Result<> GroupLog::append(Epoch epoch, const Place& head, const Place& next, const Piece& piece) {
+  Txn txn = put_piece(epoch, head, piece);
+  txn.put(key(head_name), encode(next)).otherwise_read(key(charter_name), key(after_leader));
   const Result<TxnResult> result = etcd_.run(txn);
   if (result && result->succeeded) return {};
   const Result<GroupState> state = to_state(result);

@@ -35,7 +35,7 @@ class Joining {
     if (directory_.contents() != storage::Directory::Contents::Nothing) SLUICE_TRY(open());
     Result<GroupState> state = log_.read_nodes();
     if (!state && is_node_) return Joined{std::move(store_), node_};
-    if (state && !state->charter && !is_node_) state = log_.found(own_charter());
+    if (state && !state->charter && !is_node_) state = found();
     SLUICE_TRY(state.map_error(as_timeout));
 
     if (store_) {
@@ -62,9 +62,15 @@ class Joining {
     return {};
   }
 
-  Charter own_charter() const {
-    if (!store_) return {storage::random_uid()};
-    return {store_->id(), Place::of(store_->head())};
+  Result<GroupState> found() {
+    const Charter own =
+        store_ ? Charter{store_->id(), Place::of(store_->head())} : Charter{storage::random_uid()};
+    Result<GroupState> state = log_.found(own);
+    if (state && state->charter && state->charter->store == own.store) {
+      options_.log(Severity::Info, fmt::format("founded a new group, since etcd had none under {}",
+                                               options_.prefix));
+    }
+    return state;
   }
 
   Result<> check_belonging(const GroupState& state) const {
@@ -94,7 +100,7 @@ class Joining {
     store_.reset();
     // Told at once, so that the log after the checkpoint is kept.
     roll_.enrol(*state.charter, node_, state.floor, /*copying=*/true);
-    SLUICE_TRY(log_.report(*state.charter, roll_.card()).map_error(as_timeout));
+    SLUICE_TRY(roll_.report(log_, *state.charter).map_error(as_timeout));
     std::string failures;
     for (const Card& source : sources(state)) {
       const Result<> fetched = fetch_checkpoint(options_, source, directory_,
@@ -135,16 +141,18 @@ Result<> check_same_store(const Options& options, const GroupState& state, Uid s
     return fail(
         Code::Invalid,
         fmt::format("this is a node of a group, and etcd has none under {}; check --etcd and "
-                    "--etcd-prefix, or, if etcd has lost its data, serve the node with the "
-                    "highest revision once without --etcd and found a new group from it",
+                    "--etcd-prefix, or, if etcd has lost its data, run `sluice store leave` on the "
+                    "node with the highest revision and found a new group from it",
                     options.prefix));
   }
   if (state.charter->store == store) return {};
   return fail(
       Code::Invalid,
-      fmt::format("the group under {} in etcd has store {}, and this directory holds store {}; "
-                  "to join, start with an empty directory, or else choose another --etcd-prefix",
-                  options.prefix, to_string(state.charter->store), to_string(store)));
+      fmt::format(
+          "the group under {} in etcd has store {}, and this directory holds store {}; "
+          "check --etcd and --etcd-prefix; to join that group, start with an empty directory, "
+          "and keep this one unless you know that its store is no longer needed",
+          options.prefix, to_string(state.charter->store), to_string(store)));
 }
 
 }  // namespace sluice::cluster

@@ -58,6 +58,7 @@ Error Leader::keep(GroupLog& log, const Courier& courier, service::Replica& repl
         (renewed.error().code == Code::Conflict || steady_now() > until_.load() + lease_overtime)) {
       return renewed.error();
     }
+    if (const Result<> unique = roll.check_unique(); !unique) return unique.error();
     if (steady_now() - worked_at_.load() > stall_max) {
       return {Code::Unavailable, "the leader has been stalled for " + format_duration(stall_max)};
     }
@@ -91,19 +92,25 @@ void Leader::resign(GroupLog& log) const { revoke(options_, log, lease_); }
 
 Result<> Leader::append(const Place& head, std::string_view entry) {
   const Place next = Place::of(storage::unpack_header(entry).value().end);
-  for (const Piece& piece : GroupLog::cut(next.commits, entry))
-    SLUICE_TRY(append(head, next, piece));
-  return {};
+  const std::vector<Piece> pieces = GroupLog::cut(next.commits, entry);
+  for (auto earlier = std::span(pieces).first(pieces.size() - 1); !earlier.empty();) {
+    const auto some = earlier.first(std::min(earlier.size(), Etcd::parallel_txns_max));
+    const Result<> staged = persist([&] { return appender_.stage(epoch_, head, some); });
+    // They count for nothing without the last.
+    if (!staged) return fail(Code::Unavailable, staged.error().message);
+    earlier = earlier.subspan(some.size());
+  }
+  return persist([&] { return appender_.append(epoch_, head, next, pieces.back()); });
 }
 
 // A try that was not answered may land at any time, so only the same bytes are ever sent again.
-Result<> Leader::append(const Place& head, const Place& next, const Piece& piece) {
+Result<> Leader::persist(const std::function<Result<>()>& write) {
   std::string logged;
   for (bool in_doubt = false;; pause(retry_delay, stop_)) {
-    const Result<> tried = appender_.append(epoch_, head, next, piece);
+    const Result<> tried = write();
     if (tried) return {};
     const Code code = tried.error().code;
-    in_doubt = in_doubt || (piece.is_last && code == Code::OutcomeUnknown);
+    in_doubt = in_doubt || code == Code::OutcomeUnknown;
     if (code == Code::Conflict || stop_.stop_requested() ||
         steady_now() > until_.load() + append_overtime) {
       return fail(in_doubt ? Code::OutcomeUnknown : Code::Unavailable, tried.error().message);

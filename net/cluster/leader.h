@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
 #include <memory>
 
 #include "net/cluster/courier.h"
@@ -35,7 +36,7 @@ class Leader {
  private:
   Result<> renew(GroupLog& log);
   void note_renewal(Instant asked_at, Duration time_to_live);
-  Result<> append(const Place& head, const Place& next, const Piece& piece);
+  Result<> persist(const std::function<Result<>()>& write);
 
   const Options& options_;
   std::stop_token stop_;

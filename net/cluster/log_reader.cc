@@ -34,11 +34,13 @@ Result<std::vector<std::string>> LogReader::take(const GroupState& state) {
 }
 
 tl::unexpected<Error> parted_ways(const Place& own, const Place& head) {
-  return fail(Code::Invalid,
-              fmt::format("this node's store, at revision {}, does not lead to the log in etcd, "
-                          "which ends at revision {}; if etcd has lost data, found a new group "
-                          "from the node with the highest revision, or else empty this directory",
-                          number(own.revision), number(head.revision)));
+  return fail(
+      Code::Invalid,
+      fmt::format("this node's store, at revision {}, does not lead to the log in etcd, "
+                  "which ends at revision {}; if etcd has lost data, run `sluice store leave` on "
+                  "the node with the highest revision and found a new group from it, or else empty "
+                  "this directory",
+                  number(own.revision), number(head.revision)));
 }
 
 }  // namespace sluice::cluster

@@ -4,6 +4,7 @@
 
 #include <thread>
 
+#include "net/cluster/etcd_check.h"
 #include "net/cluster/follower.h"
 #include "net/cluster/join.h"
 
@@ -111,6 +112,7 @@ Node::Node(Loop& loop, Options options)
 Node::~Node() = default;
 
 std::string Node::settle_at(std::string address) {
+  etcd_check_ = std::make_unique<EtcdCheck>(options_);
   roll_ = std::make_unique<Roll>(options_, std::move(address));
   return roll_->card().secret;
 }
@@ -119,6 +121,7 @@ Result<std::unique_ptr<storage::Store>> Node::open_store(const storage::StoreOpt
   if (stint_) stint_->join();  // Here, where waiting holds up nobody.
   Result<Joined> joined = join(options_, options, *roll_, opening_.get_token());
   SLUICE_TRY(joined);
+  etcd_check_->await_first_try();
   store_id_ = joined->store->id();
   node_id_ = joined->node;
   return std::move(joined->store);

@@ -12,6 +12,7 @@
 
 namespace sluice::cluster {
 
+class EtcdCheck;
 class Roll;
 struct Outlook;
 
@@ -48,6 +49,7 @@ class Node final : public service::Group {
   Loop& loop_;
   const Options options_;
   std::stop_source opening_;
+  std::unique_ptr<EtcdCheck> etcd_check_;
   std::unique_ptr<Roll> roll_;
   Upstream upstream_;
   Uid store_id_;  // These two are of the store that was last opened.

@@ -72,6 +72,7 @@ void Roll::run(const std::stop_token& stop) {
 
 // An earlier node at this address has lost its disk, and with it all that it has reported.
 Result<> Roll::report(GroupLog& log, const Charter& charter) {
+  const std::scoped_lock guard(reporting_);
   const Card own = card();
   std::vector<Uid> replaced;
   if (!has_reported_) {
@@ -81,9 +82,32 @@ Result<> Roll::report(GroupLog& log, const Charter& charter) {
       if (other.address == own.address && other.node != own.node) replaced.push_back(other.node);
     }
   }
-  SLUICE_TRY(log.report(charter, own, replaced));
+  const auto earlier_address = log.report(charter, own, replaced);
+  SLUICE_TRY(earlier_address);
+  if (*earlier_address && **earlier_address != own.address) note_other_address(**earlier_address);
   has_reported_ = true;
   return {};
+}
+
+// A node that first finds its card with another address has moved, unless that address comes back.
+// Only the later of the two gives way, so the group goes on.
+void Roll::note_other_address(const std::string& address) {
+  if (!has_reported_) {
+    moved_at_ = steady_now();
+  } else if (moved_at_ && steady_now() - *moved_at_ < absent_after) {
+    const std::scoped_lock guard(mutex_);
+    original_ = address;
+  }
+}
+
+Result<> Roll::check_unique() const {
+  const std::scoped_lock guard(mutex_);
+  if (original_.empty()) return {};
+  return fail(
+      Code::Invalid,
+      fmt::format("the node at {} runs on a copy of this directory, so the group would take "
+                  "the two for one; to add a node, start it with an empty directory",
+                  original_));
 }
 
 Result<> Roll::trim(GroupLog& log, Epoch epoch) {

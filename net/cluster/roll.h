@@ -20,6 +20,9 @@ class Roll {
   // Nothing is reported until the node is known to belong to the group.
   void enrol(const Charter& charter, Uid node, const Place& held, bool copying = false);
   void hold(const Place& held);
+  Result<> report(GroupLog& log, const Charter& charter);  // Now. Blocks.
+  // Invalid once this node is known to run on a copy of another running node's directory.
+  Result<> check_unique() const;
 
   void lead(Epoch epoch, const Place& floor);  // Zero ends it.
   Result<> check_room(const Place& head) const;
@@ -31,7 +34,7 @@ class Roll {
   };
 
   void run(const std::stop_token& stop);
-  Result<> report(GroupLog& log, const Charter& charter);
+  void note_other_address(const std::string& address);
   Result<> trim(GroupLog& log, Epoch epoch);
   bool is_present(const NodeReport& node);
   Place new_floor(const GroupState& state, const Card& own);
@@ -45,9 +48,13 @@ class Roll {
   Epoch epoch_ = 0;
   Place floor_;
   std::string missing_;
+  std::string original_;  // The address of the node whose directory was copied.
+
+  std::mutex reporting_;  // Of the next two.
+  bool has_reported_ = false;
+  std::optional<Instant> moved_at_;
 
   // The thread's own.
-  bool has_reported_ = false;
   std::map<Uid, Presence> presence_;
   std::int64_t compacted_at_ = 0;
 

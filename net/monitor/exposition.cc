@@ -20,7 +20,8 @@ void write_tag(std::string& out, char separator, std::string_view name, std::str
 
 }  // namespace
 
-void Exposition::begin(const Family& family) {
+void Exposition::begin(const Family& family, std::optional<Tag> common) {
+  common_ = common;
   name_ = family.name;
   text_ += fmt::format("# HELP {0} {1}\n# TYPE {0} {2}\n", family.name, family.help, family.type);
 }
@@ -43,6 +44,7 @@ void Exposition::add_line(std::string_view suffix, Tags tags, std::string_view b
   text_ += suffix;
   char separator = '{';
   for (const auto& [name, text] : tags) write_tag(text_, std::exchange(separator, ','), name, text);
+  if (common_) write_tag(text_, std::exchange(separator, ','), common_->first, common_->second);
   if (!bound.empty()) write_tag(text_, std::exchange(separator, ','), "le", bound);
   if (separator == ',') text_ += '}';
   fmt::format_to(std::back_inserter(text_), " {}\n", value);

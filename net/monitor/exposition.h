@@ -1,6 +1,7 @@
 #pragma once
 
 #include <initializer_list>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -19,10 +20,12 @@ struct Family {
 class Exposition {
  public:
   static constexpr std::string_view content_type = "text/plain; version=0.0.4; charset=utf-8";
-  using Tags = std::initializer_list<std::pair<std::string_view, std::string_view>>;
+  using Tag = std::pair<std::string_view, std::string_view>;
+  using Tags = std::initializer_list<Tag>;
 
-  // The samples up to the next call are of this family, whose name must last as long.
-  void begin(const Family& family);
+  // The samples up to the next call are of this family, and have the common tag after their own.
+  // The texts must last as long.
+  void begin(const Family& family, std::optional<Tag> common = {});
 
   template <class Number>
   void add(Number value, Tags tags = {}) {
@@ -44,6 +47,7 @@ class Exposition {
   void add_line(std::string_view suffix, Tags tags, std::string_view bound, double value);
 
   std::string_view name_;
+  std::optional<Tag> common_;
   std::string text_;
 };
 

@@ -22,7 +22,8 @@ class Monitor::Scrape final : public kube::Job {
   Scrape(Monitor& monitor, http::Responder& responder)
       : monitor_(monitor),
         responder_(responder),
-        timer_(monitor.subjects_.loop, [this] { send_slice(); }) {
+        timer_(monitor.subjects_.loop, [this] { send_slice(); }),
+        queues_(monitor.subjects_.service.health().role) {
     monitor_.awaiting_disk_.push_back(this);
     timer_.start(disk_patience);
   }

@@ -14,6 +14,11 @@ using service::QueueTally;
 constexpr std::size_t slice_bytes_max = 64 * limits::kib;
 constexpr std::size_t slice_queues_max = 1000;  // For the families that few queues are in.
 
+std::string_view role_name(api::ServerRole role) {
+  if (role == api::ServerRole::Alone) return "standalone";
+  return role == api::ServerRole::Leader ? "leader" : "follower";
+}
+
 const Text& name_of(const MeteredQueue& queue) { return queue.object->key().name; }
 const QueueStatus& counters_of(const MeteredQueue& queue) {
   return queue.object->status_as<QueueStatus>();
@@ -140,7 +145,7 @@ bool QueueMetrics::write_slice(const service::Meter& meter, Exposition& out) {
   std::size_t visited = 0;
   for (; family_ < queue_families.size(); ++family_, next_.reset()) {
     const auto& [family, write, kind] = queue_families[family_];
-    if (!next_) out.begin(family);
+    if (!next_) out.begin(family, Exposition::Tag{"replica_role", role_name(role_)});
     for (auto entry = meter.queues().lower_bound(next_.value_or(Key{kind}));
          entry != meter.queues().end() && entry->first.kind == kind; ++entry) {
       if (out.size() >= slice_bytes_max || ++visited > slice_queues_max) {

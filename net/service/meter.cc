@@ -66,6 +66,12 @@ void Meter::start(const Engine& engine) {
   }
 }
 
+void Meter::reset_tallies() {
+  for (auto& [key, queue] : queues_) {
+    if (queue.tally) queue.tally = std::make_unique<QueueTally>();
+  }
+}
+
 void Meter::count(const Batch& durable) {
   commit_changes_.add(static_cast<double>(durable.changes.size()));
   commit_bytes_.add(static_cast<double>(durable.commit.bytes()));

@@ -38,6 +38,8 @@ class Meter {
   void start(const Engine& engine);
   void count(const Batch& durable);
   void count_failure() { ++failures_; }
+  // For a node that takes the lead: what it has seen so far is in the tallies of earlier leaders.
+  void reset_tallies();
 
   // The cluster queues and the local queues.
   const std::map<Key, MeteredQueue>& queues() const { return queues_; }

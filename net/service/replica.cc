@@ -148,6 +148,7 @@ void Replica::lead(std::string own_address, Instant until) {
   parts_.pipeline.extend_lease(until);
   if (std::exchange(leads_, true)) return;
   ++leads_taken_;
+  parts_.meter.reset_tallies();
   leader_ = std::move(own_address);
   hindrance_.reset();
   caught_up(last_question_);

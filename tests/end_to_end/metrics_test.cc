@@ -86,20 +86,29 @@ class Metrics : public testing::Test {
   KubeServer server_{{"--metrics", "127.0.0.1:0", "--fair-sharing"}};
 };
 
-const std::string of_q = R"({cluster_queue="q"})";
+const std::string of_q = R"({cluster_queue="q",replica_role="standalone"})";
 
 TEST_F(Metrics, FollowTheUnitsOfAQueue) {
   play_a_preemption();
-  const std::string cpu = R"({cohort="",cluster_queue="q",flavor="f",resource="cpu"})";
-  await(R"(kueue_local_queue_pending_workloads{name="q",namespace="default"})", 1);
+  const std::string cpu =
+      R"({cohort="",cluster_queue="q",flavor="f",resource="cpu",replica_role="standalone"})";
+  await(
+      R"(kueue_local_queue_pending_workloads{name="q",namespace="default",replica_role="standalone"})",
+      1);
   Samples got = await("kueue_cluster_queue_resource_usage" + cpu, 2.5);
   EXPECT_EQ(got.at("kueue_cluster_queue_nominal_quota" + cpu), 4);
   EXPECT_EQ(got.at("kueue_pending_workloads" + of_q), 1);
   EXPECT_EQ(got.at("kueue_admitted_active_workloads" + of_q), 1);
   EXPECT_EQ(got.at("kueue_quota_reserved_workloads_total" + of_q), 2);
   EXPECT_EQ(got.at("kueue_admitted_workloads_total" + of_q), 2);
-  EXPECT_EQ(got.at(R"(kueue_evicted_workloads_total{cluster_queue="q",reason="Preempted"})"), 1);
-  EXPECT_EQ(got.at(R"(kueue_cluster_queue_status{cluster_queue="q",status="active"})"), 1);
+  EXPECT_EQ(
+      got.at(
+          R"(kueue_evicted_workloads_total{cluster_queue="q",reason="Preempted",replica_role="standalone"})"),
+      1);
+  EXPECT_EQ(
+      got.at(
+          R"(kueue_cluster_queue_status{cluster_queue="q",status="active",replica_role="standalone"})"),
+      1);
   EXPECT_EQ(got.at("kueue_admission_wait_time_seconds_count" + of_q), 2);
   EXPECT_EQ(got.at(R"(sluice_objects{kind="Workload"})"), 2);
 
@@ -129,7 +138,10 @@ TEST_F(Metrics, AUsersReasonMakesNoSeriesOfItsOwn) {
                         time_now() + "'}}]",
                     "json-patch+json");
   ASSERT_EQ(evicted.status, 200) << evicted["message"];
-  EXPECT_EQ(scrape().at(R"(kueue_evicted_workloads_total{cluster_queue="q",reason="Other"})"), 1);
+  EXPECT_EQ(
+      scrape().at(
+          R"(kueue_evicted_workloads_total{cluster_queue="q",reason="Other",replica_role="standalone"})"),
+      1);
 }
 
 TEST_F(Metrics, CountCommitsWatchesAndRefusals) {

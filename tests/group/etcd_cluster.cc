@@ -7,16 +7,19 @@
 
 namespace sluice::test {
 
-EtcdCluster::EtcdCluster() {
+EtcdCluster::EtcdCluster(EtcdSetup setup) : setup_(std::move(setup)) {
   const Host host = own_loopback();
-  members_.push_back(
-      {host, "http://" + host.at(free_port(host)), "http://" + host.at(free_port(host))});
+  while (members_.size() < setup_.members) {
+    members_.push_back(
+        {host, "http://" + host.at(free_port(host)), "http://" + host.at(free_port(host))});
+  }
   start();
 }
 
-EtcdCluster::EtcdCluster(const std::vector<Host>& hosts, const TemporaryDirectory& secrets)
-    : tls_flags_{"--client-cert-auth",   "--trusted-ca-file", secrets / "ca.crt",    "--cert-file",
-                 secrets / "server.crt", "--key-file",        secrets / "server.key"} {
+EtcdCluster::EtcdCluster(const std::vector<Host>& hosts, const TemporaryDirectory& secrets) {
+  setup_.flags.insert(setup_.flags.end(),
+                      {"--client-cert-auth", "--trusted-ca-file", secrets / "ca.crt", "--cert-file",
+                       secrets / "server.crt", "--key-file", secrets / "server.key"});
   for (const Host& host : hosts) {
     members_.push_back({host, "https://" + host.at(2379), "http://" + host.at(2380)});
   }
@@ -36,7 +39,7 @@ Arguments EtcdCluster::command(std::size_t index) const {
                 "--initial-cluster", all, "--listen-client-urls", member.client_url,
                 "--advertise-client-urls", member.client_url, "--listen-peer-urls", member.peer_url,
                 "--initial-advertise-peer-urls", member.peer_url, "--pre-vote"});
-  words.insert(words.end(), tls_flags_.begin(), tls_flags_.end());
+  words.insert(words.end(), setup_.flags.begin(), setup_.flags.end());
   return words;
 }
 
@@ -44,9 +47,10 @@ void EtcdCluster::start() {
   std::vector<Process*> started;
   for (std::size_t index = 0; index < size(); ++index) {
     if (members_[index].process) continue;
+    ProcessOptions options{.environment = setup_.environment};
     // The gateway reaches its own member, which a proxy could not.
-    members_[index].process =
-        std::make_unique<Process>(command(index), ProcessOptions{.environment = {"NO_PROXY=*"}});
+    options.environment.emplace_back("NO_PROXY=*");
+    members_[index].process = std::make_unique<Process>(command(index), options);
     started.push_back(members_[index].process.get());
   }
   for (Process* process : started) process->await_err("ready to serve client requests");

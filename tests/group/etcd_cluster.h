@@ -9,10 +9,16 @@
 
 namespace sluice::test {
 
+struct EtcdSetup {
+  std::size_t members = 1;
+  Arguments flags{"--snapshot-count=1000"};  // As docs/replication.md asks.
+  std::vector<std::string> environment;
+};
+
 // Real members of etcd, the one on PATH, with its default timeouts.
 class EtcdCluster {
  public:
-  EtcdCluster();  // One member on loopback.
+  explicit EtcdCluster(EtcdSetup setup = {});  // On loopback.
   // A member on each host. Clients need TLS: `secrets` has server.crt, server.key and ca.crt.
   EtcdCluster(const std::vector<Host>& hosts, const TemporaryDirectory& secrets);
 
@@ -23,6 +29,7 @@ class EtcdCluster {
 
   std::string urls() const;
   std::size_t size() const { return members_.size(); }
+  int pid(std::size_t member) const { return members_.at(member).process->pid(); }
   const Host& host(std::size_t member) const { return members_.at(member).host; }
   std::size_t leader() const;  // Of those that run, the one that was elected last.
 
@@ -37,7 +44,7 @@ class EtcdCluster {
   Arguments command(std::size_t index) const;
 
   TemporaryDirectory directory_;
-  Arguments tls_flags_;
+  EtcdSetup setup_;
   std::vector<Member> members_;
 };
 

@@ -47,5 +47,35 @@ TEST_F(Fencing, OnlyTheLeaderAtTheHeadAppendsAndARepeatChangesNothing) {
   EXPECT_EQ(must(log.read_pieces({1})).pieces.size(), 0U);
 }
 
+TEST_F(Fencing, EarlierPiecesAreFencedToo) {
+  const cluster::Epoch epoch = campaign({});
+  const auto pieces = cluster::GroupLog::cut(1, noise(3 * cluster::piece_bytes_max));
+  const auto earlier = std::span(pieces).first(2);
+  EXPECT_EQ(code_of(log.stage(epoch + 1, {}, earlier)), Code::Conflict);
+  EXPECT_EQ(code_of(log.stage(epoch, first, earlier)), Code::Conflict);
+  EXPECT_EQ(must(log.read_pieces({1})).pieces.size(), 0U);
+  must(log.stage(epoch, {}, earlier));
+  EXPECT_EQ(must(log.read_pieces({1})).pieces.size(), 2U);
+  EXPECT_EQ(in_etcd().head, Place{});
+}
+
+// Before 3.4.17, etcd's gateway refuses the first read here, and any other above 4 MiB.
+TEST_F(Fencing, TheLargePiecesOfTheFirstReleaseAreReadInShortReplies) {
+  constexpr std::size_t old_piece_bytes = 512 * limits::kib;
+  constexpr std::uint64_t count = 20;
+  const cluster::Epoch epoch = campaign({});
+  for (std::uint64_t index = 0; index < count; ++index) {
+    const cluster::Piece old{{1, index}, std::string(old_piece_bytes, 'x')};
+    must(log.stage(epoch, {}, {&old, 1}));
+  }
+  std::ignore = log.read_pieces({1});
+  for (cluster::PieceName next{1}; next.index < count;) {
+    const std::size_t got = must(log.read_pieces(next)).pieces.size();
+    ASSERT_GT(got, 0U);
+    EXPECT_LT(got * old_piece_bytes, 4 * limits::mib);
+    next.index += got;
+  }
+}
+
 }  // namespace
 }  // namespace sluice::test

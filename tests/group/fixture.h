@@ -50,12 +50,15 @@ class Group : public testing::Test {
     EXPECT_EQ(node.get("/livez").status, 200);
   }
 
-  // Of bytes that do not compress.
+  // Bytes that do not compress.
+  static std::string noise(std::size_t size) {
+    std::mt19937 random(size);
+    std::string bytes(size, 0);
+    for (char& byte : bytes) byte = static_cast<char>(random());
+    return bytes;
+  }
   static Operation create_bulky(std::string_view name, std::size_t bytes) {
-    std::mt19937 random(bytes);
-    std::string payload(bytes, 0);
-    for (char& byte : payload) byte = static_cast<char>(random());
-    return create(unit(name).with([&](UnitSpec& spec) { spec.payload = payload; }));
+    return create(unit(name).with([&](UnitSpec& spec) { spec.payload = noise(bytes); }));
   }
 
   void TearDown() override {

@@ -1,4 +1,7 @@
+#include <filesystem>
+
 #include "tests/group/fixture.h"
+#include "tests/support/files.h"
 
 namespace sluice::test {
 namespace {
@@ -10,7 +13,11 @@ Exit refusal_of(Server& server) {
   return server.process().wait();
 }
 
-TEST_F(Joining, AStoreSeedsAGroupAndANodeIsServedAlone) {
+Exit leave(const Server& node) {
+  return run(sluice_command({"store", "leave", "--data", node.data()}));
+}
+
+TEST_F(Joining, AStoreSeedsAGroupAndANodeIsServedAloneOnceItHasLeft) {
   KubeServer first;
   first.create_queue(1);
   ASSERT_TRUE(first.sluice({"submit", "before", "--queue", "q", "--request", "cpu=1"}).ok());
@@ -31,12 +38,79 @@ TEST_F(Joining, AStoreSeedsAGroupAndANodeIsServedAlone) {
   EXPECT_TRUE(run(sluice_command({"store", "verify", "--data", second.data()})).ok());
 
   second.flags() = {};
+  const auto files = files_in(second.data());
+  const Exit alone_too_soon = refusal_of(second);
+  EXPECT_EQ(alone_too_soon.code, 1);
+  EXPECT_THAT(alone_too_soon.err, HasSubstr("`sluice store leave --data " + second.data() + "`"));
+  EXPECT_TRUE(files_in(second.data()) == files);
+
+  const Exit left = leave(second);
+  ASSERT_TRUE(left.ok()) << left;
+  EXPECT_THAT(left.err, HasSubstr("stop the other nodes"));
+  EXPECT_THAT(leave(second).err, HasSubstr("is in no group"));
   second.start();
-  EXPECT_THAT(second.process().err(), HasSubstr("is now a store of its own"));
   EXPECT_NE(status_of(second).store_id, store);
   client::Client alone = connect_to(second.address());
   must(alone.perform({unit_key("before"), op::Finish{}}));
   EXPECT_EQ(phase_of(*must(alone.get(unit_key("after")))), Phase::Admitted);
+}
+
+TEST_F(Joining, ARunningNodeCannotLeaveAndOneThatHasLeftCannotReturn) {
+  add_node();
+  KubeServer& node = add_node();
+  EXPECT_THAT(leave(node).err, HasSubstr("is in use"));
+  node.stop();
+  ASSERT_TRUE(leave(node).ok());
+  EXPECT_THAT(refusal_of(node).err, HasSubstr("this directory holds store"));
+}
+
+TEST_F(Joining, ACopyOfARunningNodesDirectoryGivesWayAndAMovedNodeStays) {
+  KubeServer& original = add_node();
+  eventually("it has reported", [&] { return in_etcd().nodes.size() == 1; });
+  original.stop();
+  Server copy(Server::Unstarted{}, node_flags());
+  std::filesystem::copy(original.data(), copy.data(), std::filesystem::copy_options::recursive);
+  original.start();
+
+  const Exit exit = refusal_of(copy);
+  EXPECT_EQ(exit.code, 1);
+  EXPECT_THAT(exit.err, HasSubstr(original.tcp_address() + " runs on a copy of this directory"));
+  must(connect_to(original.address()).perform(create(unit("a"))));
+
+  original.stop();
+  copy.start();
+  for (int reports = 0; reports < 3; ++reports) {
+    const std::int64_t last = in_etcd().nodes.at(0).written_at;
+    eventually("it reports", [&] { return in_etcd().nodes.at(0).written_at > last; });
+  }
+  must(connect_to(copy.address()).get(unit_key("a")));
+}
+
+TEST_F(Joining, AWrongPrefixIsRefusedByANodeAndAmongAnotherGroupsKeys) {
+  KubeServer& node = add_node();
+  EXPECT_THAT(node.process().err(), HasSubstr("founded a new group"));
+  Server nested(Server::Unstarted{}, node_flags({"--etcd-prefix", "/sluice/nodes/east"}));
+  EXPECT_THAT(refusal_of(nested).err, HasSubstr("among the keys of the group under /sluice/"));
+  must(connect_to(node.address()).perform(create(unit("a"))));
+
+  node.stop();
+  node.flags() = node_flags({"--etcd-prefix", "/sluce"});
+  EXPECT_THAT(refusal_of(node).err, HasSubstr("etcd has none under /sluce/"));
+}
+
+TEST_F(Joining, NoGroupIsFoundedInTheEtcdOfAKubernetesCluster) {
+  const cluster::Options options = etcd_options();
+  must(cluster::Etcd(options, {}).run(cluster::Txn().put("/registry/namespaces/default", "k8s")));
+  Server node(Server::Unstarted{}, node_flags());
+  EXPECT_THAT(refusal_of(node).err, HasSubstr("holds a Kubernetes cluster"));
+  EXPECT_FALSE(in_etcd().charter);
+}
+
+TEST_F(Joining, ADamagedNodeIsToldToCopyTheStoreAgain) {
+  KubeServer& node = add_node();
+  node.stop();
+  std::filesystem::remove(node.data() + "/db/CURRENT");
+  EXPECT_THAT(refusal_of(node).err, HasSubstr("empty it and start the node again"));
 }
 
 TEST_F(Joining, AnotherStoreIsRefusedAndKeepsItsData) {

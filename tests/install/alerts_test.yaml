@@ -101,6 +101,28 @@ tests:
         eval_time: 20m
         exp_samples: [{labels: '{cluster_queue="bad"}', value: 1}]
 
+  - name: A group alerts once for a queue
+    interval: 1m
+    input_series:
+      - {series: 'kueue_pending_workloads{cluster_queue="off",replica_role="leader"}', values: 3x60}
+      - {series: 'kueue_pending_workloads{cluster_queue="off",replica_role="follower"}', values: 3x60}
+      - {series: 'kueue_cluster_queue_status{cluster_queue="off",replica_role="leader",status="pending"}', values: 1x60}
+      - {series: 'kueue_cluster_queue_status{cluster_queue="off",replica_role="follower",status="pending"}', values: 1x60}
+      - {series: 'kueue_pending_workloads{cluster_queue="stuck",replica_role="leader"}', values: 3x60}
+      - {series: 'kueue_pending_workloads{cluster_queue="stuck",replica_role="follower"}', values: 3x60}
+      - {series: 'kueue_reserving_active_workloads{cluster_queue="stuck",replica_role="leader"}', values: 0x60}
+      - {series: 'kueue_reserving_active_workloads{cluster_queue="stuck",replica_role="follower"}', values: 0x60}
+      - {series: 'kueue_quota_reserved_workloads_total{cluster_queue="stuck",replica_role="leader"}', values: 5x60}
+      - {series: 'kueue_quota_reserved_workloads_total{cluster_queue="stuck",replica_role="follower"}', values: 5x60}
+      - {series: 'kueue_cluster_queue_status{cluster_queue="stuck",replica_role="leader",status="active"}', values: 1x60}
+      - {series: 'kueue_cluster_queue_status{cluster_queue="stuck",replica_role="follower",status="active"}', values: 1x60}
+    promql_expr_test:
+      - expr: sum by (alertname, replica_role) (ALERTS{alertstate="firing"})
+        eval_time: 60m
+        exp_samples:
+          - {labels: '{alertname="SluiceQueueIsInactive",replica_role="leader"}', value: 1}
+          - {labels: '{alertname="SluiceQueueIsStuck",replica_role="leader"}', value: 1}
+
   - name: SluiceQueueIsStuck
     interval: 1m
     input_series:

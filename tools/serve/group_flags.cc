@@ -68,7 +68,6 @@ Result<> complete_group(GroupFlags& flags, const std::optional<Address>& listen,
   cluster::Options& node = flags.node;
   const bool has_etcd_files = node.etcd_tls != client::Credentials{};
   if (!flags.is_given()) {
-    // A node that is started alone by mistake leaves its group for good.
     const bool meant_a_group = has_etcd_files || flags.advertise ||
                                !flags.node_authorities.empty() || node.accept_one_copy ||
                                node.prefix != cluster::Options().prefix;
@@ -86,6 +85,14 @@ Result<> complete_group(GroupFlags& flags, const std::optional<Address>& listen,
   if (has_etcd_files && !std::ranges::all_of(node.etcd, &cluster::EtcdMember::tls)) {
     return usage_error("--etcd-ca and --etcd-cert need URLs with https://");
   }
+  for (const cluster::EtcdMember& member : node.etcd) {
+    if (is_loopback(member.address) || !node.etcd_tls.cert_file.empty()) continue;
+    return usage_error(
+        fmt::format("--etcd: {} is beyond loopback, and whoever can use it can act as an admin; it "
+                    "needs https://, "
+                    "--etcd-cert and --etcd-key, and etcd needs --client-cert-auth",
+                    to_string(member)));
+  }
   if (!flags.node_authorities.empty() && !security.uses_tls()) {
     return usage_error("--node-ca needs --tls-cert and --tls-key");
   }
@@ -102,10 +109,6 @@ void log_group(const cluster::Options& node) {
   std::string urls;
   for (const cluster::EtcdMember& member : node.etcd) {
     urls += (urls.empty() ? "" : ",") + to_string(member);
-    if (member.tls || is_loopback(member.address)) continue;
-    write_log(
-        service::Severity::Warning,
-        fmt::format("{} has no TLS: whoever can reach it can act as an admin", to_string(member)));
   }
   write_log(
       service::Severity::Info,

@@ -34,15 +34,7 @@ void prepare_process() {
 }
 
 Result<std::unique_ptr<storage::Store>> open_alone(const storage::StoreOptions& options) {
-  const auto now = std::chrono::floor<Duration>(std::chrono::system_clock::now());
-  const auto left = storage::leave_group(options.directory, now);
-  SLUICE_TRY(left);
-  if (*left) {
-    write_log(Severity::Warning,
-              "this was a node of a group, and is now a store of its own, without its history; it "
-              "lacks whatever the group did after this node last followed it",
-              {{"storeId", to_string((*left)->id)}});
-  }
+  SLUICE_TRY(storage::require_no_node(options.directory));
   return storage::Store::open(options);
 }
 

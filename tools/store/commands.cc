@@ -16,7 +16,7 @@ Command command() {
       .example = "sluice store inspect --data /var/lib/sluice",
       .subcommands = {inspect_command(), dump_command(), history_command(), usage_command(),
                       verify_command(), backup_command(), restore_command(), repair_command(),
-                      export_command(), import_command(), compact_command()}};
+                      export_command(), import_command(), compact_command(), leave_command()}};
   for (Command& each : store.subcommands) {
     each.run = [run = std::move(each.run)](Invocation& invocation) {
       allow_all_descriptors();  // A reader holds every file of the store open.

@@ -26,6 +26,9 @@ Command restore_command();
 Command repair_command();
 Command compact_command();
 
+// leave.cc
+Command leave_command();
+
 // backup.cc
 Command backup_command();
 Command live_backup_command();  // `sluice backup`, through a server.
