@@ -1,6 +1,7 @@
 #include "storage/verify.h"
 
 #include "engine/engine.h"
+#include "storage/codec/json/template_check.h"
 #include "storage/ledger_table.h"
 #include "storage/object_check.h"
 #include "storage/snapshot_parts.h"
@@ -23,6 +24,14 @@ Result<> check_running(Snapshot& snapshot, const Ledger& charged, Findings& find
   return {};
 }
 
+std::optional<std::string> template_fault(const Object& object) {
+  Definition as_new = *object.definition;
+  Result<> checked = codec::check_templates(as_new, {});
+  if (checked) return std::nullopt;
+  checked.error().subject = object.key();
+  return to_string(checked.error());
+}
+
 }  // namespace
 
 Result<Verdict> verify(Snapshot& snapshot, const Progress& progress) {
@@ -32,6 +41,7 @@ Result<Verdict> verify(Snapshot& snapshot, const Progress& progress) {
 
   Engine engine({.store_id = parts.id});
   Ledger charged;
+  std::vector<std::string> warnings;
   Tally tally(progress, "objects validated");
   const auto check = [&](const ObjectCursor& cursor) -> Result<> {
     const auto object = parts.object_at(cursor, snapshot.head());
@@ -44,6 +54,7 @@ Result<Verdict> verify(Snapshot& snapshot, const Progress& progress) {
       findings.add(to_string(entered.error()));
     } else {
       add_running(charged, **object);
+      if (auto fault = template_fault(**object)) warnings.push_back(std::move(*fault));
     }
     return tally.add();
   };
@@ -53,7 +64,7 @@ Result<Verdict> verify(Snapshot& snapshot, const Progress& progress) {
   for (std::string& disagreement : engine.audit()) findings.add(std::move(disagreement));
   // With an object missing, this would only repeat the finding.
   if (findings.empty()) SLUICE_TRY(findings.note(check_running(snapshot, charged, findings)));
-  return Verdict{findings.lines(), tally.count()};
+  return Verdict{findings.lines(), tally.count(), std::move(warnings)};
 }
 
 }  // namespace sluice::storage

@@ -12,6 +12,8 @@ namespace sluice::storage {
 struct Verdict {
   std::vector<std::string> findings;  // None if the store is sound.
   std::uint64_t objects = 0;
+  // One for each unit whose pod template would be refused in a new one. That is no damage.
+  std::vector<std::string> warnings;
 };
 
 // Checks the checksums, the journal, the tables against the journal, each object against the rules,

@@ -55,21 +55,38 @@ Result<> estimate_cluster_queue(const OwnCall& call) {
   return {};
 }
 
+<<<<<<< HEAD
 Result<> add_to_manifest(std::vector<Operation>& manifest, const codec::Json& document,
                          std::string_view ns) {
+=======
+Result<> add_to_manifest(Manifest& manifest, const codec::Json& document, const OwnCall& call) {
+>>>>>>> dff57b0 (wip)
   if (manifest.size() == limits::transaction_operations_max) {
     return fail(Code::TooLarge, fmt::format("the body has more than {} objects", manifest.size()));
   }
-  Result<Object> object =
-      codec::read_object(document, {.skip_status = true, .lenient_scalars = true});
+  const auto in_namespace = [&](Key key) {
+    const std::string_view ns = call.request.parameter("namespace");
+    if (info(key.kind).namespaced && key.ns.empty()) key.ns = ns.empty() ? default_namespace : ns;
+    return key;
+  };
+  const auto find_stored = [&](const Key& key) {
+    return call.session.peek(in_namespace(key)).value_or(ObjectPtr());
+  };
+  Result<Object> object = codec::read_object(
+      document, {.skip_status = true, .lenient_scalars = true, .find_stored = find_stored});
   if (!object) {
     return fail(Code::Malformed, fmt::format("object {} of the body: {}", manifest.size() + 1,
                                              to_string(object.error())));
   }
+<<<<<<< HEAD
   if (info(object->kind()).namespaced && object->key().ns.empty()) {
     object->definition.edit().key.ns = ns.empty() ? default_namespace : ns;
   }
   manifest.push_back(application_of(object->definition, !codec::states_suspension(document)));
+=======
+  object->definition.edit().key = in_namespace(object->key());
+  manifest.push_back(std::move(object->definition));
+>>>>>>> dff57b0 (wip)
   return {};
 }
 
@@ -81,7 +98,7 @@ Result<> suppose_body(const OwnCall& call) {
     const bool is_list = document["kind"].text().view().ends_with("List");
     for (const codec::Json& item :
          is_list ? document["items"].items() : List<codec::Json>{document}) {
-      SLUICE_TRY(add_to_manifest(manifest, item, call.request.parameter("namespace")));
+      SLUICE_TRY(add_to_manifest(manifest, item, call));
     }
   }
   if (manifest.empty()) return fail(Code::Malformed, "the body must hold an object");

@@ -5,6 +5,7 @@
 #include "engine/model/syntax.h"
 #include "net/http/syntax.h"
 #include "net/kube/table.h"
+#include "storage/codec/json/template_check.h"
 
 namespace sluice::kube {
 
@@ -69,9 +70,11 @@ void View::write_item(std::string& out, const Object& object) const {
     case Detail::Metadata:
       codec::write_partial_object(out, object);
       break;
-    case Detail::Whole:
-      codec::write_object(out, object, resource_.form);
+    case Detail::Whole: {
+      const std::optional<Object> mended = codec::with_decodable_templates(object);
+      codec::write_object(out, mended ? *mended : object, resource_.form);
       break;
+    }
   }
   if (table_) out += '}';
 }

@@ -45,17 +45,20 @@ Result<std::string_view> read_validation(const Request& request) {
 Result<std::string> judge_unknown_fields(std::string_view validation,
                                          std::span<const std::string> warnings) {
   if (warnings.empty() || validation == "Ignore") return "";
-  std::string message;
+  if (validation == "Strict") {
+    std::string message;
+    for (const std::string& warning : warnings) {
+      message += (message.empty() ? "strict decoding error: " : ", ") + printable(warning);
+    }
+    return fail(Code::Malformed, message);
+  }
   std::string headers;
   for (const std::string& warning : warnings.first(std::min(warnings.size(), warnings_max))) {
-    const std::string text = printable(warning.substr(0, warning_bytes_max));
-    message += (message.empty() ? "strict decoding error: " : ", ") + text;
     headers += "Warning: 299 - ";
     // With only quotes and backslashes left to escape, JSON's strings are HTTP's.
-    codec::write_json_string(headers, text);
+    codec::write_json_string(headers, printable(warning.substr(0, warning_bytes_max)));
     headers += "\r\n";
   }
-  if (validation == "Strict") return fail(Code::Malformed, message);
   return headers;
 }
 
@@ -72,7 +75,8 @@ Result<std::optional<Revision>> read_epoch(const Json& body) {
 // From a request's body to an operation.
 class Writing {
  public:
-  Writing(const Route& route, BodyType type, Json body, FieldWrite author)
+  Writing(const Route& route, BodyType type, Json body, FieldWrite author,
+ const ObjectPtr& stored)
       : route_(route),
         type_(type),
         body_(std::move(body)),
@@ -81,7 +85,8 @@ class Writing {
                  .form = route.resource.form,
                  .unknown_fields = codec::UnknownFields::Warn,
                  .warnings = &warnings_,
-                 .skip_status = !author.on_status} {}
+                 .skip_status = !author.on_status,
+ .find_stored = [&stored](const Key&) { return stored; }} {}
   Writing(const Writing&) = delete;
   Writing& operator=(const Writing&) = delete;
 
@@ -233,7 +238,7 @@ Result<> write(const Call& call, const Request& request, BodyType type) {
   const bool creates = call.route.part == Part::Collection;
   const Result<ObjectPtr> stored = creates ? ObjectPtr() : call.session.peek(call.route.key);
   SLUICE_TRY(stored);
-  Writing writing(call.route, type, *body, author);
+  Writing writing(call.route, type, *body, author, *stored);
   Result<Operation> operation = creates ? writing.create() : writing.change(stored->get());
   const Result<std::string> headers = judge_unknown_fields(*validation, writing.warnings());
   if (operation && headers) {

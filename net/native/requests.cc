@@ -8,6 +8,7 @@
 #include "net/native/connection.h"
 #include "net/service/replica.h"
 #include "storage/codec/json/pod_template.h"
+#include "storage/codec/json/template_check.h"
 
 namespace sluice::limits {
 
@@ -62,8 +63,17 @@ Box<Definition>* definition_in(Action& action) {
 }
 
 // What a client says about a template is not trusted: admission reads what the server derives.
-Result<> derive_templates(Box<Definition>& definition, std::uint32_t operation) {
+Result<> derive_templates(Box<Definition>& definition, std::uint32_t operation,
+                          const service::Session& session) {
+  Result<ObjectPtr> stored;
+  const auto find_stored = [&](const Key& key) {
+    stored = session.peek(key);
+    return stored.value_or(ObjectPtr());
+  };
   Result<> derived = codec::complete_templates(definition.edit());
+  if (derived) derived = codec::check_templates(definition.edit(), {.find_stored = find_stored});
+  // The template may be the stored one, which a later try would find.
+  if (!derived && !stored && stored.error().code == Code::Unavailable) SLUICE_TRY(stored);
   if (!derived) {
     derived.error().subject = definition->key;
     derived.error().operation = operation;
@@ -71,10 +81,10 @@ Result<> derive_templates(Box<Definition>& definition, std::uint32_t operation) 
   return derived;
 }
 
-Result<> derive_templates(Transaction& transaction) {
+Result<> derive_templates(Transaction& transaction, const service::Session& session) {
   for (std::uint32_t i = 0; i < transaction.operations.size(); ++i) {
     Box<Definition>* definition = definition_in(transaction.operations[i].action);
-    if (definition != nullptr) SLUICE_TRY(derive_templates(*definition, i));
+    if (definition != nullptr) SLUICE_TRY(derive_templates(*definition, i, session));
   }
   return {};
 }
@@ -196,7 +206,7 @@ void Connection::serve(std::uint64_t id, protocol::Hello&) {
 
 void Connection::serve(std::uint64_t id, api::Transact& request) {
   using service::Receipt;
-  if (const auto derived = derive_templates(request.transaction); !derived) {
+  if (const auto derived = derive_templates(request.transaction, *session_); !derived) {
     session_->note_refusal(id, derived.error());
     return send_error(id, derived.error());
   }
@@ -295,6 +305,7 @@ void Connection::serve(std::uint64_t id, api::Estimate& request) {
 }
 
 void Connection::serve(std::uint64_t id, api::WhatIf& request) {
+<<<<<<< HEAD
   std::vector<Transaction> files = applications_of(request.files);
   files.insert(files.end(), request.transactions.begin(), request.transactions.end());
   std::uint32_t earlier = 0;
@@ -302,6 +313,13 @@ void Connection::serve(std::uint64_t id, api::WhatIf& request) {
     if (Result<> derived = derive_templates(file); !derived) {
       *derived.error().operation += earlier;
       return send_error(id, derived.error());
+=======
+  std::uint32_t index = 0;
+  for (Manifest& file : request.files) {
+    for (Box<Definition>& definition : file.edit()) {
+      const Result<> derived = derive_templates(definition, index++, *session_);
+      if (!derived) return send_error(id, derived.error());
+>>>>>>> dff57b0 (wip)
     }
     earlier += static_cast<std::uint32_t>(file.operations.size());
   }

@@ -131,6 +131,12 @@ Result<> inspect(const InspectFlags& flags) {
   return {};
 }
 
+Json json_lines(const std::vector<std::string>& lines) {
+  List<Json> items;
+  for (const std::string& line : lines) items.push_back(Json::string(line));
+  return Json::array(std::move(items));
+}
+
 Result<> verify_store(const InspectFlags& flags, Invocation& invocation) {
   auto store = open_to_read(flags.data);
   if (!store && store.error().code != Code::Damaged) return tl::unexpected(store.error());
@@ -142,16 +148,14 @@ Result<> verify_store(const InspectFlags& flags, Invocation& invocation) {
   if (!sound) invocation.exit_code = 1;
 
   if (flags.format == Format::Json) {
-    Json findings = Json::array();
-    for (const std::string& line : verdict->findings) {
-      findings.edit_items().push_back(Json::string(line));
-    }
     print_json(Json::object({{"ok", Json::boolean(sound)},
                              {"head", store ? json_revision(store->snapshot.head()) : Json()},
                              {"objects", json_count(verdict->objects)},
-                             {"findings", findings}}));
+                             {"findings", json_lines(verdict->findings)},
+{"warnings", json_lines(verdict->warnings)}}));
     return {};
   }
+  for (const std::string& line : verdict->warnings) print_line("warning: " + line);
   for (const std::string& line : verdict->findings) print_line(line);
   if (sound) {
     print_line(fmt::format("ok: {} and revisions {} to {} verified",
@@ -197,7 +201,8 @@ Command verify_command() {
   auto flags = std::make_shared<InspectFlags>();
   return {.name = "verify",
           .summary = "Check a store from its checksums to its quota books",
-          .details = "It prints one line for each finding, and exits 1 if there is any.",
+          .details = "It prints one line for each finding, and exits 1 if there is any. A unit "
+"whose pod template would now be refused gets a warning, which is no finding.",
           .example = "sluice store verify --data /var/lib/sluice",
           .options = {data_option(flags->data), report_option(flags->format)},
           .run = [flags](Invocation& invocation) { return verify_store(*flags, invocation); }};

@@ -8,6 +8,7 @@
 #include "engine/model/limits.h"
 #include "engine/model/syntax.h"
 #include "storage/codec/json/fields.h"
+#include "storage/codec/json/misplaced_requests.h"
 #include "storage/codec/json/pod_template.h"
 
 namespace sluice::codec {
@@ -25,13 +26,9 @@ bool is_unset(const Description& type, const Json& in) {
 }
 
 std::optional<bool> boolean_word(std::string_view text) {
-  for (const auto* word : {"true", "True", "TRUE", "yes", "Yes", "YES", "on", "On", "ON"}) {
-    if (text == word) return true;
-  }
-  for (const auto* word : {"false", "False", "FALSE", "no", "No", "NO", "off", "Off", "OFF"}) {
-    if (text == word) return false;
-  }
-  return std::nullopt;
+  if (text == "true" || text == "True" || text == "TRUE") return true;
+  if (text == "false" || text == "False" || text == "FALSE") return false;
+  return yes_or_no(text);
 }
 
 void add_listed(std::string& list, std::string_view word) {
@@ -86,6 +83,16 @@ std::optional<std::string> parse_into(const Description& type, const Text& text,
 }
 
 }  // namespace
+
+std::optional<bool> yes_or_no(std::string_view text) {
+  for (const auto* word : {"yes", "Yes", "YES", "on", "On", "ON"}) {
+    if (text == word) return true;
+  }
+  for (const auto* word : {"no", "No", "NO", "off", "Off", "OFF"}) {
+    if (text == word) return false;
+  }
+  return std::nullopt;
+}
 
 tl::unexpected<Error> inside(std::string_view outer, Error error) {
   const bool joins = error.field.empty() || error.field.front() == '[' || outer.empty();
@@ -249,6 +256,10 @@ Result<> FieldReader::meet_unknown(const Description& type, const Json::Member& 
   if (options_.unknown_fields == UnknownFields::Warn && options_.warnings != nullptr &&
       options_.warnings->size() < warnings_max) {
     options_.warnings->push_back(fmt::format("unknown field \"{}\"", path_.str()));
+  }
+  const bool is_pod_set = type.find("template") != nullptr;
+  if (is_pod_set && may_hold_requests(member)) {
+    return refuse(Code::Invalid, std::string(uncharged_field));
   }
   return {};
 }

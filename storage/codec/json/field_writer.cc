@@ -2,6 +2,7 @@
 
 #include "engine/model/check.h"
 #include "storage/codec/json/fields.h"
+#include "storage/codec/json/kubernetes_types.h"
 #include "storage/codec/json/pod_template.h"
 
 namespace sluice::codec {
@@ -80,6 +81,9 @@ void FieldWriter::write_struct(const Description& type, const void* value) {
     write_json_string(out_, to_string(value_as<Uid>(value)));
   } else if (type.notation == Notation::Quantity) {
     const auto& quantity = value_as<Quantity>(value);
+    if (!form_.complete && !quantity.text.empty() && !is_portable_quantity(quantity.text)) {
+      return write_json_string(out_, format_decimal("", quantity.value()));
+    }
     if (!quantity.is_number || !is_json_number(quantity.text)) {
       return write_json_string(out_, quantity.text);
     }

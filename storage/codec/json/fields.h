@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -80,6 +81,9 @@ class FieldReader {
   const ReadOptions& options_;
   FieldPath path_;
 };
+
+// YAML 1.1's other words for a boolean: yes, no, on and off.
+std::optional<bool> yes_or_no(std::string_view text);
 
 // Puts `outer` before an error's path.
 tl::unexpected<Error> inside(std::string_view outer, Error error);

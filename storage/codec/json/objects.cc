@@ -10,6 +10,7 @@
 #include "engine/model/syntax.h"
 #include "storage/codec/json/fields.h"
 #include "storage/codec/json/pod_template.h"
+#include "storage/codec/json/template_check.h"
 
 namespace sluice::codec {
 namespace {
@@ -279,6 +280,7 @@ Result<Object> read_object(const Json& document, const ReadOptions& options) {
       unit != nullptr && std::ranges::any_of(unit->pod_sets, lacks_template)) {
     SLUICE_TRY(complete_templates(object.definition.edit()));
   }
+  if (!options.form.complete) SLUICE_TRY(check_templates(object.definition.edit(), options));
   return object;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -56,11 +57,15 @@ struct ReadOptions {
   bool skip_status = false;                      // The status is left empty, unread.
   // For files that people write: 1.10 may stand for "1.10", "3" for 3, and "yes" for true.
   bool lenient_scalars = false;
+  // Gives the unit that the document is to replace, or null, so that its templates pass as they
+  // are. It is asked, by the document's key, only if that has a uid or a template with faults.
+  std::function<ObjectPtr(const Key&)> find_stored;
 };
 
 // The object as the document has it, with defaults for what is absent or null and with its pod
-// templates derived. `revision` is the resourceVersion, if any. Name and namespace may be empty;
-// the namespace of a kind that has none is dropped. The rules of validation.h are not checked.
+// templates derived and, except in the complete form, checked. `revision` is the resourceVersion,
+// if any. Name and namespace may be empty; the namespace of a kind that has none is dropped. The
+// rules of validation.h are not checked.
 //
 // Errors name the field. Malformed: an unknown kind or field, a value of the wrong JSON type.
 // Invalid: a value that is not allowed or is missing, a field of a feature that sluice lacks.

@@ -10,6 +10,7 @@
 #include "engine/model/requests.h"
 #include "engine/model/syntax.h"
 #include "storage/codec/json/fields.h"
+#include "storage/codec/json/kubernetes_types.h"
 
 namespace sluice::codec {
 namespace {
@@ -193,6 +194,11 @@ Json canonical(const Text& name, const Json& value) {
   return members.empty() ? Json() : Json::object(std::move(members));
 }
 
+bool is_faultless(const Json& document) {
+  return !check_kubernetes_type("PodTemplateSpec", document).changed &&
+         document["metadata"]["annotations"].find(stored_template_annotation) == nullptr;
+}
+
 Result<PodTemplate> derive_afresh(const Json& document, Text text) {
   if (!document.is_object()) {
     return invalid("", fmt::format("must be an object, not {}", describe(document)));
@@ -212,7 +218,8 @@ Result<PodTemplate> derive_afresh(const Json& document, Text text) {
       .requests = pod_requests(resources),
       .placement = placement == Placement() ? Box<Placement>() : Box(std::move(placement)),
       .fingerprint = hash_of(canonical({}, document)),
-      .request_above_limit = has_request_above_limit(resources)};
+      .request_above_limit = has_request_above_limit(resources),
+      .checked = is_faultless(document)};
 }
 
 class RecentTemplates {

@@ -39,7 +39,8 @@ TEST(JsonForm, OfAUnitIsKueuesWithOurOwnFields) {
   const Json document = json(R"({"apiVersion":"kueue.x-k8s.io/v1beta2","kind":"Workload",
     "metadata":{"name":"a","namespace":"n","resourceVersion":"7","labels":{"b":"","a":"1"},
       "creationTimestamp":"2030-01-02T03:04:05Z"},
-    "spec":{"podSets":[{"name":"main","count":2,"spot":true,"template":{"z":1.5,"a":[null]}}],
+    "spec":{"podSets":[{"name":"main","count":2,"spot":true,
+        "template":{"spec":{"volumes":[null]},"metadata":{}}}],
       "priority":0,"active":true,"payload":"AP8=","claimPolicy":{"maxAttempts":3,"backoff":"1s"},
       "priorityClassRef":{"group":"scheduling.k8s.io","kind":"PriorityClass","name":"p"}},
     "status":{"epoch":"6","claim":{"holder":"w","lease":"10s"},
@@ -48,7 +49,7 @@ TEST(JsonForm, OfAUnitIsKueuesWithOurOwnFields) {
       "schedulingStats":{"evictions":[{"reason":"Preempted","underlyingCause":"","count":1}]}}})");
   const Object unit = codec::read_object(document).value();
   EXPECT_TRUE(codec::to_json(unit) == document) << to_string(codec::to_json(unit));
-  EXPECT_EQ(unit.spec_as<UnitSpec>().pod_sets[0].pod.json, R"({"z":1.5,"a":[null]})");
+  EXPECT_EQ(unit.spec_as<UnitSpec>().pod_sets[0].pod.json, R"({"spec":{"volumes":[null]},"metadata":{}})");
   EXPECT_EQ(unit.status_as<UnitStatus>().admission->pod_set_assignments[0].resource_usage[0].amount,
             1500);
 }
