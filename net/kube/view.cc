@@ -4,6 +4,7 @@
 
 #include "engine/model/syntax.h"
 #include "net/http/syntax.h"
+#include "net/kube/patch/managed_fields.h"
 #include "net/kube/table.h"
 #include "storage/codec/json/template_check.h"
 
@@ -68,11 +69,14 @@ void View::write_item(std::string& out, const Object& object) const {
       out += "null";
       break;
     case Detail::Metadata:
-      codec::write_partial_object(out, object);
+      // Nobody reads the owners in a table, and they would be most of its cost.
+      codec::write_partial_object(out, object,
+                                  table_ ? "" : managed_fields_of(object, resource_.form));
       break;
     case Detail::Whole: {
       const std::optional<Object> mended = codec::with_decodable_templates(object);
-      codec::write_object(out, mended ? *mended : object, resource_.form);
+      const Object& shown = mended ? *mended : object;
+      codec::write_object(out, shown, resource_.form, managed_fields_of(shown, resource_.form));
       break;
     }
   }

@@ -7,7 +7,9 @@
 
 #include "engine/model/syntax.h"
 #include "net/kube/patch/apply.h"
+#include "net/kube/patch/managed_fields.h"
 #include "net/kube/patch/patch.h"
+#include "net/kube/read_only.h"
 #include "net/kube/status.h"
 
 namespace sluice::kube {
@@ -72,11 +74,21 @@ Result<std::optional<Revision>> read_epoch(const Json& body) {
   return parse_revision("status.epoch", epoch->text());
 }
 
+// Whether a patch has something for the part of the object that its route does not write.
+bool patches_other_part(const Json& body, BodyType type, bool on_status) {
+  if (type < BodyType::MergePatch || type == BodyType::ApplyPatch) return false;
+  const std::string_view other = on_status ? "spec" : "status";
+  return body.find(other) != nullptr || std::ranges::any_of(body.items(), [&](const Json& step) {
+           std::string_view path = step["path"].text();
+           take_until(path, '/');
+           return step["op"].text() != "test" && take_until(path, '/') == other;
+         });
+}
+
 // From a request's body to an operation.
 class Writing {
  public:
-  Writing(const Route& route, BodyType type, Json body, FieldWrite author,
- const ObjectPtr& stored)
+  Writing(const Route& route, BodyType type, Json body, FieldWrite author, const ObjectPtr& stored)
       : route_(route),
         type_(type),
         body_(std::move(body)),
@@ -86,7 +98,7 @@ class Writing {
                  .unknown_fields = codec::UnknownFields::Warn,
                  .warnings = &warnings_,
                  .skip_status = !author.on_status,
- .find_stored = [&stored](const Key&) { return stored; }} {}
+                 .find_stored = [&stored](const Key&) { return stored; }} {}
   Writing(const Writing&) = delete;
   Writing& operator=(const Writing&) = delete;
 
@@ -120,6 +132,12 @@ class Writing {
     SLUICE_TRY(object);
     take_key_from_route(*object);
     if (stored == nullptr) return Operation(route_.key, op::Create{object->definition});
+    // A write from an older version is a conflict, whatever else it says.
+    if (precondition->revision.value_or(stored->revision) == stored->revision) {
+      SLUICE_TRY(author_.on_status
+                     ? check_status_is_writable(*stored, *object, copies(*precondition))
+                     : check_owner_is_kept(*stored, (*document)["metadata"]));
+    }
     if (!author_.on_status) {
       return Operation(route_.key, op::Update{object->definition}, *precondition);
     }
@@ -132,6 +150,16 @@ class Writing {
  private:
   bool is_put() const { return type_ < BodyType::MergePatch; }
 
+  Copies copies(const Precondition& precondition) const {
+    if (type_ == BodyType::JsonPatch) return Copies::None;
+    const bool is_whole = is_put() || (type_ == BodyType::ApplyPatch && precondition.revision);
+    return is_whole ? Copies::OfEverything : Copies::OfConditions;
+  }
+
+  Json shown_owners(const Object& stored) const {
+    return codec::parse_json(managed_fields_of(stored, options_.form)).value_or(Json());
+  }
+
   Result<Json> new_document(const Object& stored) const {
     Json body = body_;
     if (type_ != BodyType::JsonPatch) {
@@ -141,7 +169,10 @@ class Writing {
     if (is_put()) return body;
     Json current = codec::to_json(stored, options_.form);
     if (type_ == BodyType::MergePatch) return merge_patch(std::move(current), body);
-    if (type_ == BodyType::JsonPatch) return json_patch(std::move(current), body);
+    if (type_ == BodyType::JsonPatch) {
+      current.edit("metadata").set("managedFields", shown_owners(stored));
+      return json_patch(std::move(current), body);
+    }
     return strategic_patch(std::move(current), body);
   }
 
@@ -167,7 +198,14 @@ class Writing {
     Result<Object> object = codec::read_object(document, options_);
     SLUICE_TRY(object);
     codec::restore_hidden_fields(*object, stored);
-    record_update(&stored, *object, author_);
+    const Json& owners = document["metadata"]["managedFields"];
+    if (owners.items().empty() || owners == shown_owners(stored)) {
+      record_update(&stored, *object, author_);
+    } else {
+      Object reassigned = stored;
+      take_managed_fields(reassigned, owners, options_.form);
+      record_update(&reassigned, *object, author_);
+    }
     return object;
   }
 
@@ -240,8 +278,13 @@ Result<> write(const Call& call, const Request& request, BodyType type) {
   SLUICE_TRY(stored);
   Writing writing(call.route, type, *body, author, *stored);
   Result<Operation> operation = creates ? writing.create() : writing.change(stored->get());
-  const Result<std::string> headers = judge_unknown_fields(*validation, writing.warnings());
+  Result<std::string> headers = judge_unknown_fields(*validation, writing.warnings());
   if (operation && headers) {
+    if (patches_other_part(*body, type, author.on_status)) {
+      *headers += author.on_status
+                      ? "Warning: 299 - \"the spec is ignored in a write to /status\"\r\n"
+                      : "Warning: 299 - \"the status is ignored: write it to /status\"\r\n";
+    }
     submit(call, std::move(*operation), *dry_run, *stored, *headers);
   } else {
     Call refused = call;

@@ -110,7 +110,8 @@ TEST_F(NewTemplates, RequestsThatAPodSetWouldDropAreRefused) {
   for (const std::string field : {"tempalte", "spec", "resources", "cuont", "replicas"}) {
     const std::string body =
         "{apiVersion: kueue.x-k8s.io/v1beta2, kind: Workload, metadata: {name: b}, spec: {podSets: "
-        "[{name: main, " + field + ": {}}]}}";
+        "[{name: main, " +
+        field + ": {}}]}}";
     for (const Answer& answer :
          {api.post(workloads, body), api.apply(workloads + "/b?fieldManager=m", body)}) {
       EXPECT_THAT(answer["message"], HasSubstr("spec.podSets[0]." + field + ": unknown field"));
@@ -121,14 +122,15 @@ TEST_F(NewTemplates, RequestsThatAPodSetWouldDropAreRefused) {
 TEST_F(NewTemplates, OtherUnknownFieldsFollowFieldValidation) {
   for (const Answer& answer : write_in_every_way(harmless_unknowns, "fieldValidation=Strict")) {
     EXPECT_EQ(answer.status, 400);
-    EXPECT_THAT(answer["message"], AllOf(HasSubstr(container_path + ".Command"),
-                                         HasSubstr("template.spec.future")));
+    EXPECT_THAT(answer["message"],
+                AllOf(HasSubstr(container_path + ".Command"), HasSubstr("template.spec.future")));
   }
   for (const std::string mode : {"", "Warn", "Ignore"}) {
     for (const Answer& answer : write_in_every_way(harmless_unknowns, "fieldValidation=" + mode)) {
       EXPECT_EQ(answer["spec.podSets.0.template"], R"({"spec":{"containers":[{"name":"c"}]}})");
-      EXPECT_EQ(answer.message.header("warning").find(container_path + ".Command") == std::string::npos,
-                mode == "Ignore");
+      EXPECT_EQ(
+          answer.message.header("warning").find(container_path + ".Command") == std::string::npos,
+          mode == "Ignore");
     }
   }
 }
@@ -152,8 +154,9 @@ TEST_F(NewTemplates, AFileIsCheckedAndItsPlainScalarsGetTheirTypes) {
   const std::string file = api.directory() / "unit.yaml";
   write_file(file, unit_with("name: b", wrong_types));
   EXPECT_THAT(api.sluice({"apply", "-f", file}).err, names_both_wrong_types());
-  EXPECT_THAT(run(sluice_command({"store", "import", "-f", file, "--data", api.directory() / "new"})).err,
-              names_both_wrong_types());
+  EXPECT_THAT(
+      run(sluice_command({"store", "import", "-f", file, "--data", api.directory() / "new"})).err,
+      names_both_wrong_types());
 
   write_file(file, unit_with("name: b", "{spec: {hostname: 1.10, hostIPC: yes, priority: 1e3}}"));
   ASSERT_TRUE(api.sluice({"apply", "-f", file}).ok());
@@ -163,8 +166,10 @@ TEST_F(NewTemplates, AFileIsCheckedAndItsPlainScalarsGetTheirTypes) {
 
 TEST_F(NewTemplates, ATopologyRequestThatOnlyNumbersPodsIsKept) {
   const auto post = [&](const std::string& request) {
-    return api.post(workloads, "{metadata: {name: b}, spec: {queueName: q, podSets: [{"
-                               "topologyRequest: " + request + "}]}}");
+    return api.post(workloads,
+                    "{metadata: {name: b}, spec: {queueName: q, podSets: [{"
+                    "topologyRequest: " +
+                        request + "}]}}");
   };
   EXPECT_THAT(post("{podIndexLabel: i, required: rack}")["message"],
               HasSubstr("topologyRequest.required: sluice does not support topology-aware"));
@@ -200,7 +205,8 @@ void put_everywhere(std::string_view type, const Json& odd, const std::function<
   };
   if (take_prefix(type, "map[string]")) return as_member("key", type);
   const auto fields = codec::kubernetes_fields();
-  for (const auto& field : std::ranges::equal_range(fields, type, {}, &codec::KubernetesField::owner)) {
+  for (const auto& field :
+       std::ranges::equal_range(fields, type, {}, &codec::KubernetesField::owner)) {
     as_member(field.name, field.type);
   }
 }
@@ -219,7 +225,8 @@ TEST(TemplateTypes, GoDecodesWhateverPassesInAnyPlace) {
       as_stored += to_string(codec::check_kubernetes_type("PodTemplateSpec", pod).pruned) + '\n';
     });
   }
-  EXPECT_GT(std::ranges::count(run({"typed-client", "decode"}, {.input = as_sent}).out, '\n'), 5000);
+  EXPECT_GT(std::ranges::count(run({"typed-client", "decode"}, {.input = as_sent}).out, '\n'),
+            5000);
   const Exit exit = run({"typed-client", "decode"}, {.input = as_stored});
   EXPECT_TRUE(exit.ok() && exit.out.empty()) << exit;
 }
@@ -242,7 +249,8 @@ class StoredTemplates : public Templates {
     std::vector<std::string> texts;
     client::Client client = connect_to(api.address());
     for (const std::string& name : faulty) {
-      texts.push_back(must(client.get(unit_key(name)))->spec_as<UnitSpec>().pod_sets[0].pod.json.str());
+      texts.push_back(
+          must(client.get(unit_key(name)))->spec_as<UnitSpec>().pod_sets[0].pod.json.str());
     }
     return texts;
   }
@@ -255,7 +263,8 @@ TEST_F(StoredTemplates, AreServedSoThatGoDecodesThemAndNothingIsLost) {
   EXPECT_THAT(texts[0], HasSubstr(R"("command":"sleep 1")"));
   const Answer running = api.get(workloads + "/running");
   EXPECT_EQ(running["spec.podSets.0.template.spec.containers.0.command"], "null");
-  EXPECT_EQ(running["spec.podSets.0.template.metadata.annotations.sluice/stored-template"], texts[0]);
+  EXPECT_EQ(running["spec.podSets.0.template.metadata.annotations.sluice/stored-template"],
+            texts[0]);
   EXPECT_EQ(api.get(workloads + "/misspelt")["spec.podSets.0.template"], texts[2]);
 
   REQUIRE_TYPED_CLIENT();
@@ -276,9 +285,15 @@ TEST_F(StoredTemplates, StayThroughEditsAnExportAndAnImportUntilTheUnitsEnd) {
     const std::string strictly = target + "?fieldValidation=Strict&fieldManager=m";
     EXPECT_EQ(api.merge(strictly, "{spec: {priority: 3}}").status, 200);
     EXPECT_EQ(api.send("PUT", strictly, api.get(target).message.body).status, 200);
-    EXPECT_EQ(api.apply(strictly, "{apiVersion: kueue.x-k8s.io/v1beta2, kind: Workload, metadata: "
-                                  "{name: " + name + ", labels: {a: b}}}").status, 200);
-    EXPECT_EQ(api.merge(target + "/status", "{status: {reclaimablePods: [{name: main, count: 0}]}}").status, 200);
+    EXPECT_EQ(api.apply(strictly,
+                        "{apiVersion: kueue.x-k8s.io/v1beta2, kind: Workload, metadata: "
+                        "{name: " +
+                            name + ", labels: {a: b}}}")
+                  .status,
+              200);
+    EXPECT_EQ(api.merge(target + "/status", "{status: {reclaimablePods: [{name: main, count: 0}]}}")
+                  .status,
+              200);
     Box<Definition> edited = must(client.get(unit_key(name)))->definition;
     std::get<UnitSpec>(edited.edit().spec).priority = 4;
     EXPECT_EQ(refusal(client.perform({unit_key(name), op::Update{edited}})), "accepted");
@@ -302,10 +317,11 @@ TEST_F(StoredTemplates, AreNamedByVerifyUntilTheyAreMended) {
     api.start();
     return exit.out;
   };
-  EXPECT_THAT(verify(),
-              AllOf(HasSubstr("warning: unit default/running: " + container_path + ".command"),
-                    HasSubstr("default/misspelt: " + container_path + ".resources.request: unknown"),
-                    HasSubstr("default/waiting"), Not(HasSubstr("default/sound"))));
+  EXPECT_THAT(
+      verify(),
+      AllOf(HasSubstr("warning: unit default/running: " + container_path + ".command"),
+            HasSubstr("default/misspelt: " + container_path + ".resources.request: unknown"),
+            HasSubstr("default/waiting"), Not(HasSubstr("default/sound"))));
 
   const std::string target = workloads + "/waiting";
   EXPECT_THAT(api.merge(target, "{" + spec_with(wrong_types) + "}")["message"],
@@ -313,7 +329,9 @@ TEST_F(StoredTemplates, AreNamedByVerifyUntilTheyAreMended) {
   Json served = api.get(target).body;
   Json& pod = served.edit("spec").edit("podSets").edit_items().edit()[0].edit("template");
   pod.edit("spec").set("hostname", Json::string("mended"));
-  EXPECT_EQ(api.send("PUT", target, to_string(served))["spec.podSets.0.template.metadata.annotations"], "{}");
+  EXPECT_EQ(
+      api.send("PUT", target, to_string(served))["spec.podSets.0.template.metadata.annotations"],
+      "{}");
   EXPECT_THAT(verify(), Not(HasSubstr("default/waiting")));
 }
 

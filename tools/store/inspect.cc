@@ -152,7 +152,7 @@ Result<> verify_store(const InspectFlags& flags, Invocation& invocation) {
                              {"head", store ? json_revision(store->snapshot.head()) : Json()},
                              {"objects", json_count(verdict->objects)},
                              {"findings", json_lines(verdict->findings)},
-{"warnings", json_lines(verdict->warnings)}}));
+                             {"warnings", json_lines(verdict->warnings)}}));
     return {};
   }
   for (const std::string& line : verdict->warnings) print_line("warning: " + line);
@@ -201,8 +201,9 @@ Command verify_command() {
   auto flags = std::make_shared<InspectFlags>();
   return {.name = "verify",
           .summary = "Check a store from its checksums to its quota books",
-          .details = "It prints one line for each finding, and exits 1 if there is any. A unit "
-"whose pod template would now be refused gets a warning, which is no finding.",
+          .details =
+              "It prints one line for each finding, and exits 1 if there is any. A unit "
+              "whose pod template would now be refused gets a warning, which is no finding.",
           .example = "sluice store verify --data /var/lib/sluice",
           .options = {data_option(flags->data), report_option(flags->format)},
           .run = [flags](Invocation& invocation) { return verify_store(*flags, invocation); }};

@@ -165,8 +165,7 @@ class TypeChecker {
       path_.pop();
       return change;
     };
-    auto items =
-        changed(list.items(), check_item, [](const Json&, Json value) { return value; });
+    auto items = changed(list.items(), check_item, [](const Json&, Json value) { return value; });
     return items ? Json::array(std::move(*items)) : Change();
   }
 
@@ -270,7 +269,8 @@ Result<> judge_faults(const FieldFaults& faults, UnknownFields unknown_fields,
 }
 
 Error refusal_of(std::span<const FieldFault> faults) {
-  Error error{.code = Code::Invalid, .message = faults.front().message, .field = faults.front().path};
+  Error error{
+      .code = Code::Invalid, .message = faults.front().message, .field = faults.front().path};
   for (const FieldFault& fault : faults.subspan(1)) {
     error.message += fmt::format("; {}: {}", fault.path, fault.message);
   }

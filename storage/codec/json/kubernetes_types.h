@@ -41,7 +41,7 @@ struct TypeCheckOptions {
 
 struct TypeCheck {
   FieldFaults faults;
-  Json pruned;  // Without the faulty values, and with each scalar spelt as its type needs.
+  Json pruned;           // Without the faulty values, and with each scalar spelt as its type needs.
   bool changed = false;  // Whether `pruned` is written otherwise than the value.
 };
 

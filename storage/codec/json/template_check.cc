@@ -14,7 +14,9 @@ namespace {
 
 constexpr std::string_view template_type = "PodTemplateSpec";
 
-bool needs_check(const PodSet& pod_set) { return !pod_set.pod.checked && !pod_set.pod.json.empty(); }
+bool needs_check(const PodSet& pod_set) {
+  return !pod_set.pod.checked && !pod_set.pod.json.empty();
+}
 
 Json document_of(const PodTemplate& pod) { return parse_json(pod.json).value_or(Json()); }
 
@@ -23,7 +25,9 @@ std::optional<Json> decodable(const PodTemplate& stored) {
   TypeCheck check = check_kubernetes_type(template_type, document_of(stored),
                                           {.lenient_scalars = true, .keep_unknown = true});
   if (!check.changed) return std::nullopt;
-  check.pruned.edit("metadata").edit("annotations").set(stored_template_annotation, Json::string(stored.json));
+  check.pruned.edit("metadata")
+      .edit("annotations")
+      .set(stored_template_annotation, Json::string(stored.json));
   return std::move(check.pruned);
 }
 
@@ -42,7 +46,8 @@ const PodTemplate* sent_back(const PodSet& sent, const Object& unit) {
   if (served && has_fingerprint_of(sent.pod, *served)) return &stored;
   // A typed client drops unknown fields. So may a person, as long as the template can change.
   if (!served && !unit.status_as<UnitStatus>().admission) return nullptr;
-  const Json known = check_kubernetes_type(template_type, served.value_or(document_of(stored))).pruned;
+  const Json known =
+      check_kubernetes_type(template_type, served.value_or(document_of(stored))).pruned;
   return has_fingerprint_of(sent.pod, known) ? &stored : nullptr;
 }
 
@@ -71,8 +76,9 @@ Result<> check_templates(Definition& definition, const ReadOptions& options) {
     if (!needs_check(pod_set)) continue;
     const std::string path =
         fmt::format("spec.podSets[{}].template", &pod_set - spec->pod_sets.begin());
-    TypeCheck check = check_kubernetes_type(template_type, document_of(pod_set.pod),
-                                            {.path = path, .lenient_scalars = options.lenient_scalars});
+    TypeCheck check =
+        check_kubernetes_type(template_type, document_of(pod_set.pod),
+                              {.path = path, .lenient_scalars = options.lenient_scalars});
     append_faults(faults, check.faults);
     if (check.pruned["metadata"]["annotations"].find(stored_template_annotation) != nullptr) {
       check.pruned.edit("metadata").edit("annotations").take(stored_template_annotation);
@@ -93,7 +99,8 @@ std::optional<Object> with_decodable_templates(const Object& object) {
     const std::optional<Json> served = decodable(spec->pod_sets[i].pod);
     if (!served) continue;
     if (!copy) copy = object;
-    std::get<UnitSpec>(copy->definition.edit().spec).pod_sets.edit()[i].pod.json = to_string(*served);
+    std::get<UnitSpec>(copy->definition.edit().spec).pod_sets.edit()[i].pod.json =
+        to_string(*served);
   }
   return copy;
 }

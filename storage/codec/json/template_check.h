@@ -6,8 +6,8 @@
 #include "engine/model/object.h"
 #include "storage/codec/json/objects.h"
 
-// Holds pod templates to Kubernetes' PodTemplateSpec, since one that a typed Go client cannot decode
-// fails its whole list or watch. Release 0.1.0 stored any. Any thread may call these.
+// Holds pod templates to Kubernetes' PodTemplateSpec, since one that a typed Go client cannot
+// decode fails its whole list or watch. Release 0.1.0 stored any. Any thread may call these.
 namespace sluice::codec {
 
 // Refuses wrong types in a unit's derived templates, and treats unknown fields as judge_faults()

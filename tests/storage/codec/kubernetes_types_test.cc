@@ -11,7 +11,8 @@ using codec::check_kubernetes_type;
 using codec::UnknownFields;
 
 std::string judged(std::string_view type, std::string_view text, UnknownFields mode) {
-  const Result<> result = judge_faults(check_kubernetes_type(type, json(text)).faults, mode, nullptr);
+  const Result<> result =
+      judge_faults(check_kubernetes_type(type, json(text)).faults, mode, nullptr);
   return result ? "passes" : to_string(result.error());
 }
 
@@ -26,7 +27,8 @@ TEST(KubernetesTypes, AWrongTypeIsRefusedWithItsPath) {
       {R"({"priority":"1"})", "priority: must be a whole number"},
       {R"({"priority":1.5})", "priority: must be a whole number"},
       {R"({"priority":2147483648})", "priority: must be from -2147483648 to 2147483647"},
-      {R"({"activeDeadlineSeconds":9223372036854775808})", "activeDeadlineSeconds: must be a whole"},
+      {R"({"activeDeadlineSeconds":9223372036854775808})",
+       "activeDeadlineSeconds: must be a whole"},
       {R"({"nodeSelector":{"a.b/c":true}})", "nodeSelector[a.b/c]: must be a string"},
       {R"({"overhead":{"cpu":""}})", "overhead[cpu]: must be a quantity"},
       {R"({"overhead":{"cpu":"1e-999999999"}})", "overhead[cpu]: must be a quantity"},

@@ -49,7 +49,8 @@ TEST(JsonForm, OfAUnitIsKueuesWithOurOwnFields) {
       "schedulingStats":{"evictions":[{"reason":"Preempted","underlyingCause":"","count":1}]}}})");
   const Object unit = codec::read_object(document).value();
   EXPECT_TRUE(codec::to_json(unit) == document) << to_string(codec::to_json(unit));
-  EXPECT_EQ(unit.spec_as<UnitSpec>().pod_sets[0].pod.json, R"({"spec":{"volumes":[null]},"metadata":{}})");
+  EXPECT_EQ(unit.spec_as<UnitSpec>().pod_sets[0].pod.json,
+            R"({"spec":{"volumes":[null]},"metadata":{}})");
   EXPECT_EQ(unit.status_as<UnitStatus>().admission->pod_set_assignments[0].resource_usage[0].amount,
             1500);
 }
