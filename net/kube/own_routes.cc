@@ -55,12 +55,8 @@ Result<> estimate_cluster_queue(const OwnCall& call) {
   return {};
 }
 
-<<<<<<< HEAD
 Result<> add_to_manifest(std::vector<Operation>& manifest, const codec::Json& document,
-                         std::string_view ns) {
-=======
-Result<> add_to_manifest(Manifest& manifest, const codec::Json& document, const OwnCall& call) {
->>>>>>> dff57b0 (wip)
+                         const OwnCall& call) {
   if (manifest.size() == limits::transaction_operations_max) {
     return fail(Code::TooLarge, fmt::format("the body has more than {} objects", manifest.size()));
   }
@@ -78,15 +74,8 @@ Result<> add_to_manifest(Manifest& manifest, const codec::Json& document, const 
     return fail(Code::Malformed, fmt::format("object {} of the body: {}", manifest.size() + 1,
                                              to_string(object.error())));
   }
-<<<<<<< HEAD
-  if (info(object->kind()).namespaced && object->key().ns.empty()) {
-    object->definition.edit().key.ns = ns.empty() ? default_namespace : ns;
-  }
-  manifest.push_back(application_of(object->definition, !codec::states_suspension(document)));
-=======
   object->definition.edit().key = in_namespace(object->key());
-  manifest.push_back(std::move(object->definition));
->>>>>>> dff57b0 (wip)
+  manifest.push_back(application_of(object->definition, !codec::states_suspension(document)));
   return {};
 }
 

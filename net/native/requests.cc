@@ -305,21 +305,13 @@ void Connection::serve(std::uint64_t id, api::Estimate& request) {
 }
 
 void Connection::serve(std::uint64_t id, api::WhatIf& request) {
-<<<<<<< HEAD
   std::vector<Transaction> files = applications_of(request.files);
   files.insert(files.end(), request.transactions.begin(), request.transactions.end());
   std::uint32_t earlier = 0;
   for (Transaction& file : files) {
-    if (Result<> derived = derive_templates(file); !derived) {
+    if (Result<> derived = derive_templates(file, *session_); !derived) {
       *derived.error().operation += earlier;
       return send_error(id, derived.error());
-=======
-  std::uint32_t index = 0;
-  for (Manifest& file : request.files) {
-    for (Box<Definition>& definition : file.edit()) {
-      const Result<> derived = derive_templates(definition, index++, *session_);
-      if (!derived) return send_error(id, derived.error());
->>>>>>> dff57b0 (wip)
     }
     earlier += static_cast<std::uint32_t>(file.operations.size());
   }
