@@ -7,10 +7,11 @@ from typing import Iterator, NamedTuple
 
 # Each may include itself and those before it.
 LAYERS = [
-    "engine/model/", "engine/quota/", "engine/books/", "engine/admission/", "engine/lifecycle/",
-    "engine/foresight/", "engine/", "storage/codec/", "storage/", "net/address/", "net/tls/",
-    "net/loop/", "net/http/", "net/protocol/", "net/client/", "net/service/", "net/cluster/",
-    "net/native/", "net/kube/", "net/monitor/", "tools/", "examples/", "tests/",
+    "engine/model/", "engine/validation/", "engine/quota/", "engine/books/", "engine/admission/",
+    "engine/lifecycle/", "engine/explain/", "engine/", "storage/codec/", "storage/",
+    "net/address/", "net/tls/", "net/loop/", "net/http/", "net/protocol/", "net/client/",
+    "net/service/", "net/replication/", "net/native/", "net/kube/", "net/rest/", "net/web/",
+    "net/monitor/", "net/dispatch/", "tools/", "examples/", "tests/",
 ]
 
 
@@ -33,7 +34,7 @@ BANS = [
         "the engine knows no wire format"),
     Ban(r"storage/codec/|(?!storage/|tests/)", r"rocksdb/", "only the store sees RocksDB"),
     Ban(r"engine/|storage/|net/service/", r"uv\.h|uv/|net/(loop|http|client)/",
-        "libuv is used only by the doors, the client and the tools"),
+        "libuv is used only by the servers, the client and the tools"),
     Ban(r"net/(address|tls|loop|http|protocol|client)/", r"storage/(?!codec/)|engine/(?!model/)",
         "a client links neither the store nor the engine"),
 ]

@@ -32,11 +32,12 @@ function(sluice_precompile name)
 endfunction()
 sluice_precompile(sluice_precompiled)
 
-# sluice_library(NAME FOLDER [PUBLIC targets...] [PRIVATE targets...]): the folder's sources as
+# sluice_library(NAME FOLDERS [PUBLIC targets...] [PRIVATE targets...]): the folders' sources as
 # the static library sluice_NAME.
-function(sluice_library name folder)
+function(sluice_library name folders)
   cmake_parse_arguments(ARG "" "" "PUBLIC;PRIVATE" ${ARGN})
-  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cc)
+  list(TRANSFORM folders APPEND /*.cc)
+  file(GLOB sources CONFIGURE_DEPENDS ${folders})
   add_library(sluice_${name} STATIC ${sources})
   target_link_libraries(sluice_${name} PUBLIC sluice_options ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE})
   target_precompile_headers(sluice_${name} REUSE_FROM sluice_precompiled)

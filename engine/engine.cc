@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "engine/admission/line.h"
-#include "engine/foresight/answers.h"
+#include "engine/explain/answers.h"
 #include "engine/lifecycle/cascade.h"
 #include "engine/lifecycle/deadlines.h"
 #include "engine/lifecycle/operations.h"
@@ -33,7 +33,7 @@ struct Engine::Parts {
     return {books, head, now};
   }
 
-  foresight::Live live() { return {books, head, options, is_abreast && !agenda.has_work()}; }
+  explain::Live live() { return {books, head, options, is_abreast && !agenda.has_work()}; }
 
   bool lacks_default_namespace() const {
     return !books.objects().find(Kind::Namespace, default_namespace);
@@ -49,7 +49,8 @@ struct Engine::Parts {
   }
 
   void follow_request(Draft& draft, bool dry_run) {
-    const bool is_busy = !dry_run && !(agenda.to_admit.empty() && agenda.sweeps_to_tend.empty());
+    const bool is_busy =
+        !dry_run && !(agenda.to_admit.empty() && agenda.sweeps_to_reconcile.empty());
     const Budget budget(draft.changes().size() +
                         std::min(options.cascade_changes_max,
                                  is_busy ? busy_cascade_changes_max : options.cascade_changes_max));
@@ -187,17 +188,17 @@ Result<std::vector<QueuePosition>> Engine::positions(const Key& queue, std::size
   return page;
 }
 
-Result<Sequel<Explanation>> Engine::explain(const Key& unit, const Inquiry& inquiry) {
-  return foresight::explain(parts_->live(), unit, inquiry);
+Result<Deferred<Explanation>> Engine::explain(const Key& unit, const Inquiry& inquiry) {
+  return explain::explain(parts_->live(), unit, inquiry);
 }
 
-Result<Sequel<Estimates>> Engine::estimate(const Key& queue, const Inquiry& inquiry) {
-  return foresight::estimate(parts_->live(), queue, inquiry);
+Result<Deferred<Estimates>> Engine::estimate(const Key& queue, const Inquiry& inquiry) {
+  return explain::estimate(parts_->live(), queue, inquiry);
 }
 
-Result<Sequel<Consequences>> Engine::what_if(std::vector<Transaction> files,
-                                             const Inquiry& inquiry) {
-  return foresight::what_if(parts_->live(), std::move(files), inquiry);
+Result<Deferred<Consequences>> Engine::what_if(std::vector<Transaction> files,
+                                               const Inquiry& inquiry) {
+  return explain::what_if(parts_->live(), std::move(files), inquiry);
 }
 
 Overview Engine::overview(const OverviewQuery& query) { return overview_of(parts_->books, query); }

@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "engine/foresight/inquiry.h"
-#include "engine/foresight/overview.h"
+#include "engine/explain/inquiry.h"
+#include "engine/explain/overview.h"
 #include "engine/lifecycle/author.h"
 #include "engine/lifecycle/options.h"
 #include "engine/model/error.h"
@@ -79,9 +79,9 @@ class Engine {
 
   // These change nothing, and take a time that the inquiry's effort bounds. The answer is about the
   // state at this call, whenever its sequel runs. NotFound for a missing unit or queue.
-  Result<Sequel<Explanation>> explain(const Key& unit, const Inquiry& inquiry);
-  Result<Sequel<Estimates>> estimate(const Key& queue, const Inquiry& inquiry);
-  Result<Sequel<Consequences>> what_if(std::vector<Transaction> files, const Inquiry& inquiry);
+  Result<Deferred<Explanation>> explain(const Key& unit, const Inquiry& inquiry);
+  Result<Deferred<Estimates>> estimate(const Key& queue, const Inquiry& inquiry);
+  Result<Deferred<Consequences>> what_if(std::vector<Transaction> files, const Inquiry& inquiry);
 
   Overview overview(const OverviewQuery& query);
 

@@ -5,7 +5,7 @@
 #include <istream>
 
 #include "engine/model/syntax.h"
-#include "engine/model/validation.h"
+#include "engine/validation/validation.h"
 #include "storage/codec/json/objects.h"
 #include "storage/ledger_json.h"
 #include "storage/ledger_table.h"

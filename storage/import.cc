@@ -4,7 +4,7 @@
 #include <unordered_set>
 
 #include "engine/model/annotations.h"
-#include "engine/model/requests.h"
+#include "engine/quota/requests.h"
 #include "storage/object_check.h"
 #include "storage/seed.h"
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "engine/books/standing.h"
+#include "engine/books/unit_state.h"
 #include "storage/bytes.h"
 #include "storage/commit.h"
 

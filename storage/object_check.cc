@@ -1,6 +1,6 @@
 #include "storage/object_check.h"
 
-#include "engine/model/validation.h"
+#include "engine/validation/validation.h"
 #include "storage/codec/json/pod_template.h"
 
 namespace sluice::storage {

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "engine/model/validation.h"
+#include "engine/validation/validation.h"
 #include "storage/snapshot_parts.h"
 
 namespace sluice::storage {

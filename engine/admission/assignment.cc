@@ -153,13 +153,13 @@ class Pass {
     if (options_.standard == PassOptions::Standard::Capacity) return {};
 
     const Borrowing borrowing = borrowing_for(cell, amount);
-    if (fits(cell, amount, Picture::Committed)) return {Grade::Fit, borrowing.level};
+    if (fits(cell, amount, UsageKind::Committed)) return {Grade::Fit, borrowing.level};
     note([&] {
       return fmt::format("insufficient unused quota for {} in flavor {}, {} more needed",
                          pair.resource, pair.flavor, shown(amount - unused_quota(cell)));
     });
     if (options_.standard == PassOptions::Standard::Fit) return {Grade::NoFit};
-    if (fits(cell, amount, Picture::Planned)) return {Grade::Reclaim, borrowing.level};
+    if (fits(cell, amount, UsageKind::Planned)) return {Grade::Reclaim, borrowing.level};
     if (amount <= cell.nominal || borrowing.contained || may_preempt_to_borrow()) {
       return mark_by_trial(cell, amount);
     }
@@ -177,7 +177,7 @@ class Pass {
     const Cell* contested = &cell;
     const Victims victims = find_victims(contender_, {{&cell, amount}}, {&contested, 1});
     Grade grade = victims.empty() ? Grade::Blocked : Grade::Reclaim;
-    Supposition gone;
+    TemporaryUsage gone;
     for (const Victim& victim : victims) {
       gone.remove(victim.usage);
       if (victim.candidate.queue == &queue_) grade = Grade::Preempt;

@@ -18,7 +18,7 @@ struct Score {
 
 Score score_at(const QuotaNode& node, const Entry& entry) {
   const Needs& needs = entry.judgement.assignment.needs;
-  Supposition admitted;
+  TemporaryUsage admitted;
   admitted.add(needs);
   const bool borrows = std::ranges::any_of(needs, [&](const Need& need) {
     return need.amount > 0 && node.find(need.cell->pair)->is_over();

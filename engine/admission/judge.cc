@@ -13,7 +13,7 @@ Judgement judge_once(const Contender& contender, const Demand& demand, const Pas
     judgement.verdict = Verdict::Fit;
     return judgement;
   }
-  if (!fits(assignment.needs, Picture::Planned)) {
+  if (!fits(assignment.needs, UsageKind::Planned)) {
     judgement.victims = find_victims(contender, assignment.needs, assignment.contested);
   }
   judgement.verdict = judgement.victims.empty() ? Verdict::Blocked : Verdict::Evict;

@@ -7,7 +7,7 @@ namespace {
 
 // Saves going through every candidate only to find that all of them would not do.
 bool could_be_freed(const Contender& contender, const Need& need) {
-  const Load missing = need.amount - available(*need.cell, Picture::Planned);
+  const Load missing = need.amount - available(*need.cell, UsageKind::Planned);
   if (need.amount == 0 || missing <= 0) return true;
   const TreeQueue& own = contender.queue;
   const QueueOrder order = order_of(contender.unit);
@@ -38,7 +38,7 @@ void VictimSet::take(const Candidate& candidate, std::string_view reason) {
 }
 
 bool VictimSet::is_enough() const {
-  return fits(needs_, Picture::Planned) &&
+  return fits(needs_, UsageKind::Planned) &&
          (may_borrow_ || std::ranges::all_of(needs_, fits_nominal_quota));
 }
 

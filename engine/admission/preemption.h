@@ -39,7 +39,7 @@ class VictimSet {
   const Needs& needs_;
   bool may_borrow_;
   Victims victims_;
-  Supposition gone_;
+  TemporaryUsage gone_;
 };
 
 }  // namespace sluice

@@ -94,7 +94,7 @@ Result<> check_fit(const Contender& contender, const Admission& admission) {
                                 admission.cluster_queue, pair.resource, pair.flavor));
     }
     const Cell& cell = *contender.queue.node->find(pair);
-    if (amount != unlimited && fits(cell, amount, Picture::Committed)) continue;
+    if (amount != unlimited && fits(cell, amount, UsageKind::Committed)) continue;
     return refuse(fmt::format("does not fit: it needs {} of {} in flavor {}, and {} is unused",
                               format_amount(pair.resource, amount), pair.resource, pair.flavor,
                               format_amount(pair.resource, unused_quota(cell))));
@@ -110,10 +110,10 @@ Result<Admission> grant_requested(Books& books, const Object& unit, Admission re
   const Contender contender{books, **queue, unit};
   requested.cluster_queue = contender.queue.book->name;
 
-  Supposition own_hold_gone;
+  TemporaryUsage own_hold_gone;
   if (const Box<Hold>& hold = status_of(unit).hold) {
     own_hold_gone.remove(contender.queue.needs_of(charge_of(unit, hold->admission)),
-                         Picture::Committed);
+                         UsageKind::Committed);
   }
   const Demand demand = demand_of(unit, books.settings().resources);
   SLUICE_TRY(fill_counts(demand, requested));

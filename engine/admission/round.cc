@@ -52,10 +52,10 @@ const Object* first_lapsed_hold(const Books& books, const std::vector<Holder>& h
       return holder.unit;
     }
   }
-  Supposition only_older;
+  TemporaryUsage only_older;
   for (const Holder& holder : holders) only_older.remove(holder.needs);
   for (const Holder& holder : holders) {
-    if (!fits(holder.needs, Picture::Planned)) return holder.unit;
+    if (!fits(holder.needs, UsageKind::Planned)) return holder.unit;
     only_older.add(holder.needs);
   }
   return nullptr;
@@ -67,10 +67,10 @@ Decision reservation(const Books& books, const Object& unit, Admission admission
 }
 
 std::optional<Decision> serve_holders(const Books& books, const std::vector<Holder>& holders) {
-  Supposition only_older;
-  for (const Holder& holder : holders) only_older.remove(holder.needs, Picture::Committed);
+  TemporaryUsage only_older;
+  for (const Holder& holder : holders) only_older.remove(holder.needs, UsageKind::Committed);
   for (const Holder& holder : holders) {
-    Supposition not_its_own;
+    TemporaryUsage not_its_own;
     not_its_own.remove(holder.needs);
     const Admission& held = holder.hold().admission;
     Counts counts;
@@ -82,16 +82,16 @@ std::optional<Decision> serve_holders(const Books& books, const std::vector<Hold
     if (afresh.verdict == Verdict::Fit) {
       return reservation(books, *holder.unit, to_admission(contender, afresh.assignment));
     }
-    if (fits(holder.needs, Picture::Committed)) return reservation(books, *holder.unit, held);
-    only_older.add(holder.needs, Picture::Committed);
+    if (fits(holder.needs, UsageKind::Committed)) return reservation(books, *holder.unit, held);
+    only_older.add(holder.needs, UsageKind::Committed);
   }
   return std::nullopt;
 }
 
 bool fits_once_victims_left(const Judgement& judgement) {
-  Supposition gone;
+  TemporaryUsage gone;
   for (const Victim& victim : judgement.victims) gone.remove(victim.usage);
-  return fits(judgement.assignment.needs, Picture::Planned);
+  return fits(judgement.assignment.needs, UsageKind::Planned);
 }
 
 Decision act_on(const Books& books, const Entry& entry) {
@@ -133,7 +133,7 @@ std::optional<std::vector<Entry>> gather_entries(const Books& books, const Cohor
 }
 
 Decision choose_among(const Books& books, std::vector<Entry>& entries) {
-  Supposition shields;
+  TemporaryUsage shields;
   while (std::ranges::any_of(entries, &Judgement::can_act, &Entry::judgement)) {
     Entry& entry = entries[first_entry(entries, books.settings())];
     if (!entry.judgement.can_act()) {

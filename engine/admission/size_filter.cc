@@ -113,7 +113,7 @@ bool SizeFilter::might_have_victims(QueueOrder order) const {
 }
 
 Load SizeFilter::ceiling_with_victims(const Cell& cell, QueueOrder order, Amount enough) const {
-  const Load unused = available(cell, Picture::Planned);
+  const Load unused = available(cell, UsageKind::Planned);
   const Load at_home = freeable_in(queue_, order, queue_, cell.pair, enough - unused);
   Load most = unused + at_home;
   if (most < enough && queue_.spec->preemption.reclaim_within_cohort != PreemptionPolicy::Never) {

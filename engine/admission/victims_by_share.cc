@@ -53,7 +53,7 @@ class SharePreemption {
  private:
   // Shares are taken as if the preemptor were running; whether it fits, as if it were not.
   bool is_enough() const {
-    Supposition waiting;
+    TemporaryUsage waiting;
     waiting.remove(needs_);
     return victims_.is_enough();
   }
@@ -115,7 +115,7 @@ class SharePreemption {
     if (strategy == ShareStrategy::LessThanInitialShare) {
       return own < share_against_own(*candidate.queue);
     }
-    Supposition gone;
+    TemporaryUsage gone;
     gone.remove(candidate.usage());
     return own <= share_against_own(*candidate.queue);
   }
@@ -151,7 +151,7 @@ class SharePreemption {
   std::map<std::size_t, CandidateStream> streams_;  // By the index of the queue's node.
   std::map<std::size_t, CandidateStream> set_aside_;
   VictimSet victims_;
-  Supposition arrived_;
+  TemporaryUsage arrived_;
 };
 
 }  // namespace

@@ -79,7 +79,7 @@ std::vector<std::string> Books::audit() const {
     for (const auto& [pair, pair_book] : book.pairs) {
       booked[pair] = pair_book.usage;
       expect(pair_book.cell == nullptr ||
-                 pair_book.cell->usage(Picture::Committed) == recount.committed[pair],
+                 pair_book.cell->usage(UsageKind::Committed) == recount.committed[pair],
              book.key(), "its cohort tree is out of step with its units and holds");
     }
     compare_usage(book.key(), std::move(booked), recount, findings);

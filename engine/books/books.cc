@@ -13,8 +13,8 @@ void enter(Map& map, const typename Map::key_type& key, const Object& unit, int 
 
 void add_to_tree(const PairBook& pair, Load committed, Load planned) {
   if (pair.cell == nullptr) return;
-  add_usage(*pair.cell, Picture::Committed, committed);
-  add_usage(*pair.cell, Picture::Planned, planned);
+  add_usage(*pair.cell, UsageKind::Committed, committed);
+  add_usage(*pair.cell, UsageKind::Planned, planned);
 }
 
 }  // namespace

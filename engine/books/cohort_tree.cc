@@ -143,8 +143,8 @@ void CohortTree::seal(const Objects& objects) {
     for (Cell& cell : queue.node->cells) {
       PairBook& book = queue.book->pairs[cell.pair];
       book.cell = &cell;
-      add_usage(cell, Picture::Committed, book.usage.reserved + book.held);
-      add_usage(cell, Picture::Planned, book.usage.reserved + book.held - book.evicted);
+      add_usage(cell, UsageKind::Committed, book.usage.reserved + book.held);
+      add_usage(cell, UsageKind::Planned, book.usage.reserved + book.held - book.evicted);
     }
     queue.groups = offers_of(queue, objects);
   }

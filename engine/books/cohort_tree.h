@@ -81,7 +81,7 @@ class CohortTree {
   void start_epoch(std::uint64_t epoch) { epoch_ = epoch; }
 
   // The active queues that were over their nominal quota on any pair at the last refresh, which
-  // must not happen under a Supposition.
+  // must not happen under a TemporaryUsage.
   const std::vector<const TreeQueue*>& borrowers() const { return borrowers_; }
   void refresh_borrowers();
 

@@ -1,7 +1,7 @@
 #include "engine/books/demand.h"
 
-#include "engine/books/standing.h"
-#include "engine/model/requests.h"
+#include "engine/books/unit_state.h"
+#include "engine/quota/requests.h"
 
 namespace sluice {
 

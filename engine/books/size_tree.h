@@ -8,7 +8,7 @@
 #include <span>
 
 #include "engine/books/budget.h"
-#include "engine/books/standing.h"
+#include "engine/books/unit_state.h"
 
 namespace sluice {
 

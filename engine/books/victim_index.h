@@ -4,7 +4,7 @@
 
 #include <cstdint>
 
-#include "engine/books/standing.h"
+#include "engine/books/unit_state.h"
 
 namespace sluice {
 

@@ -13,8 +13,8 @@ void push_once(std::deque<Key>& keys, const Key& key) {
 }  // namespace
 
 bool Agenda::has_work() const {
-  return !to_tend.empty() || !sweeps_to_tend.empty() || !to_admit.empty() || !to_explain.empty() ||
-         !sweeps_to_explain.empty();
+  return !to_reconcile.empty() || !sweeps_to_reconcile.empty() || !to_admit.empty() ||
+         !to_explain.empty() || !sweeps_to_explain.empty();
 }
 
 void Agenda::admit_in(const ClusterQueueBook* queue) {
@@ -25,8 +25,9 @@ void Agenda::admit_in(const ClusterQueueBook* queue) {
 void Agenda::note(const Change& change, Books& books) {
   const Key& key = change.key();
   const bool removed = change.type == ChangeType::Deleted;
-  push_once(to_tend, key);
-  if (removed && books.is_terminating(key.ns)) push_once(to_tend, {Kind::Namespace, {}, key.ns});
+  push_once(to_reconcile, key);
+  if (removed && books.is_terminating(key.ns))
+    push_once(to_reconcile, {Kind::Namespace, {}, key.ns});
 
   if (key.kind == Kind::Unit) {
     note_unit(change, books);
@@ -34,7 +35,7 @@ void Agenda::note(const Change& change, Books& books) {
     note_configuration(change, books);
   } else if (std::holds_alternative<PriorityClassSpec>(change.object->definition->spec)) {
     if (!removed && change.object->edited_at == change.revision())
-      sweeps_to_tend.add_kind(Kind::Unit);
+      sweeps_to_reconcile.add_kind(Kind::Unit);
   } else if (key.kind == Kind::LocalQueue && books.settings().admission_fair_sharing) {
     const LocalQueueBook* local = books.forest().find_local_queue(key);
     if (local != nullptr) admit_in(local->cluster_queue);
@@ -52,7 +53,7 @@ void Agenda::note_unit(const Change& change, Books& books) {
     if (queue == nullptr) continue;
     admit_in(queue);
     counters.touch(queue->key());
-    if (!queue->exists()) push_once(to_tend, queue->key());
+    if (!queue->exists()) push_once(to_reconcile, queue->key());
   }
   if (awaiting_pods.empty() || books.is_admission_blocked()) return;
   for (const Key& key : std::exchange(awaiting_pods, {})) {
@@ -68,9 +69,9 @@ void Agenda::note_configuration(const Change& change, Books& books) {
   if (has_counters(key.kind)) counters.touch(key);
   if (key.kind == Kind::Settings) return note_everything(books);
   if (key.kind == Kind::Namespace) {
-    if (change.object->metadata().deletion_time) sweeps_to_tend.add_namespace(key.name);
+    if (change.object->metadata().deletion_time) sweeps_to_reconcile.add_namespace(key.name);
     for (const LocalQueueBook* local : forest.local_queues_in(key.name)) {
-      note_local_queue(*local, /*tend_units=*/false);
+      note_local_queue(*local, /*with_units=*/false);
     }
     return;
   }
@@ -86,34 +87,34 @@ void Agenda::note_configuration(const Change& change, Books& books) {
   }
   // For the rest of a tree only the quota has changed, which takes nothing from a running unit.
   for (const ClusterQueueBook* queue : affected) {
-    note_cluster_queue(*queue, /*tend_units=*/queue->key() == key);
+    note_cluster_queue(*queue, /*with_units=*/queue->key() == key);
   }
   // A flavor or a check may have been waiting for this queue to let go of it.
   if (key.kind == Kind::ClusterQueue && change.previous) {
-    sweeps_to_tend.add_kind(Kind::ResourceFlavor);
-    sweeps_to_tend.add_kind(Kind::AdmissionCheck);
+    sweeps_to_reconcile.add_kind(Kind::ResourceFlavor);
+    sweeps_to_reconcile.add_kind(Kind::AdmissionCheck);
   }
 }
 
-void Agenda::note_local_queue(const LocalQueueBook& queue, bool tend_units) {
-  to_tend.push_back(queue.key);
+void Agenda::note_local_queue(const LocalQueueBook& queue, bool with_units) {
+  to_reconcile.push_back(queue.key);
   counters.touch(queue.key);
-  if (tend_units) sweeps_to_tend.add_others(queue);
+  if (with_units) sweeps_to_reconcile.add_others(queue);
   admit_in(queue.cluster_queue);
   sweeps_to_explain.add_ready(queue);
   sweeps_to_explain.add_others(queue);
 }
 
-void Agenda::note_cluster_queue(const ClusterQueueBook& queue, bool tend_units) {
-  to_tend.push_back(queue.key());
+void Agenda::note_cluster_queue(const ClusterQueueBook& queue, bool with_units) {
+  to_reconcile.push_back(queue.key());
   counters.touch(queue.key());
-  if (tend_units) sweeps_to_tend.add_reserved(queue);
+  if (with_units) sweeps_to_reconcile.add_reserved(queue);
   admit_in(&queue);
-  for (const auto& [key, local] : queue.local_queues) note_local_queue(*local, tend_units);
+  for (const auto& [key, local] : queue.local_queues) note_local_queue(*local, with_units);
 }
 
 void Agenda::note_everything(Books& books) {
-  for (const KindInfo& kind : all_kinds()) sweeps_to_tend.add_kind(kind.kind);
+  for (const KindInfo& kind : all_kinds()) sweeps_to_reconcile.add_kind(kind.kind);
   for (const auto& [name, queue] : books.forest().cluster_queues())
     note_cluster_queue(queue, false);
   for (const auto& [key, queue] : books.forest().local_queues()) {

@@ -14,8 +14,8 @@ namespace sluice {
 // and note_everything() covers whatever a restart has lost.
 struct Agenda {
   // In the order of their turns.
-  std::deque<Key> to_tend;
-  Sweeps sweeps_to_tend;
+  std::deque<Key> to_reconcile;
+  Sweeps sweeps_to_reconcile;
   std::vector<Text> to_admit;  // Cluster queues, standing for their trees; the last goes first.
   std::deque<Key> to_explain;  // Pending units whose reason may be out of date.
   Sweeps sweeps_to_explain;
@@ -33,8 +33,8 @@ struct Agenda {
  private:
   void note_unit(const Change& change, Books& books);
   void note_configuration(const Change& change, Books& books);
-  void note_local_queue(const LocalQueueBook& queue, bool tend_units);
-  void note_cluster_queue(const ClusterQueueBook& queue, bool tend_units);
+  void note_local_queue(const LocalQueueBook& queue, bool with_units);
+  void note_cluster_queue(const ClusterQueueBook& queue, bool with_units);
 };
 
 }  // namespace sluice

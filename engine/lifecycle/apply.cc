@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "engine/books/standing.h"
+#include "engine/books/unit_state.h"
 #include "engine/model/annotations.h"
 #include "engine/model/syntax.h"
 

@@ -5,8 +5,8 @@
 #include "engine/admission/line.h"
 #include "engine/admission/waiting.h"
 #include "engine/lifecycle/queue_status.h"
+#include "engine/lifecycle/reconcile.h"
 #include "engine/lifecycle/transitions.h"
-#include "engine/lifecycle/upkeep.h"
 #include "engine/model/limits.h"
 #include "engine/model/reasons.h"
 
@@ -55,13 +55,13 @@ void Cascade::follow_request() {
   do {
     follow_up();
   } while (!budget_.is_spent() &&
-           (sweep_to_tend() || fire_other_timer() || play_a_round() || explain_next()));
+           (sweep_to_reconcile() || fire_other_timer() || play_a_round() || explain_next()));
 }
 
 void Cascade::catch_up() {
   do {
     follow_up();
-  } while (!budget_.is_spent() && (sweep_to_tend() || fire_timer() || play_a_round() ||
+  } while (!budget_.is_spent() && (sweep_to_reconcile() || fire_timer() || play_a_round() ||
                                    explain_next() || sweep_to_explain()));
   // With a share of their own, so that they keep pace during a long cascade.
   std::size_t looks = 0;
@@ -72,10 +72,10 @@ void Cascade::follow_up() {
   while (true) {
     if (followed_ < draft_.changes().size()) {
       follow(Change(draft_.changes()[followed_++]));  // A copy, since following adds to the list.
-    } else if (!agenda_.to_tend.empty()) {
-      const Key key = std::move(agenda_.to_tend.front());
-      agenda_.to_tend.pop_front();
-      tend_key(key);
+    } else if (!agenda_.to_reconcile.empty()) {
+      const Key key = std::move(agenda_.to_reconcile.front());
+      agenda_.to_reconcile.pop_front();
+      reconcile_key(key);
     } else {
       return;
     }
@@ -117,19 +117,19 @@ void Cascade::clear_marks(const Change& input) {
   }
 }
 
-void Cascade::tend_key(const Key& key) {
+void Cascade::reconcile_key(const Key& key) {
   const ObjectPtr object = books_.objects().find(key);
   if (!object) return;
-  const DueAlarms due = tend(draft_, timers_, object);
+  const DueDeadlines due = reconcile(draft_, timers_, object);
   // The end of a minimum run time makes a victim without making a change.
-  if (due.has(Alarm::MinimumRunTime)) agenda_.admit_in(books_.cluster_queue_of(*object));
+  if (due.has(DeadlineKind::MinimumRunTime)) agenda_.admit_in(books_.cluster_queue_of(*object));
 }
 
-bool Cascade::sweep_to_tend() {
-  const Object* object = agenda_.sweeps_to_tend.next(books_);
+bool Cascade::sweep_to_reconcile() {
+  const Object* object = agenda_.sweeps_to_reconcile.next(books_);
   if (object == nullptr) return false;
   budget_.spend(Budget::Work::Visit);
-  tend_key(object->key());
+  reconcile_key(object->key());
   return true;
 }
 
@@ -137,7 +137,7 @@ bool Cascade::fire_timer() {
   std::optional<Key> key = timers_.ring(draft_.now().steady);
   if (!key) return false;
   budget_.spend(Budget::Work::Visit);
-  tend_key(*key);
+  reconcile_key(*key);
   return true;
 }
 

@@ -29,9 +29,9 @@ class Cascade {
   void follow_up();
   void follow(const Change& change);
   void clear_marks(const Change& input);
-  void tend_key(const Key& key);
+  void reconcile_key(const Key& key);
 
-  bool sweep_to_tend();
+  bool sweep_to_reconcile();
   bool fire_timer();
   bool play_a_round();
   bool explain_next();

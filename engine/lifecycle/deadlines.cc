@@ -24,29 +24,29 @@ std::optional<Timestamp> pods_ready_deadline(const Object& unit, Timestamp start
 void add_reserved_deadlines(const Object& unit, Books& books, Now now, Deadlines& deadlines) {
   const UnitStatus& status = status_of(unit);
   const ClusterQueueBook& queue = *books.cluster_queue_of(unit);
-  const auto add = [&](Alarm alarm, Timestamp time) {
-    deadlines.push_back(Deadline::at(alarm, time, now));
+  const auto add = [&](DeadlineKind kind, Timestamp time) {
+    deadlines.push_back(Deadline::at(kind, time, now));
   };
   const Condition* evicted = find_true(status.conditions, condition::evicted);
   // A claim's own lease bounds the wait for its holder.
   if (evicted != nullptr && queue.release_deadline && !status.claim) {
-    add(Alarm::ReleaseDeadline, evicted->last_transition_time + *queue.release_deadline);
+    add(DeadlineKind::ReleaseDeadline, evicted->last_transition_time + *queue.release_deadline);
   }
   const Condition* admitted = find_true(status.conditions, condition::admitted);
   if (admitted == nullptr || evicted != nullptr) return;
 
   if (queue.minimum_run_time) {
-    add(Alarm::MinimumRunTime, admitted->last_transition_time + *queue.minimum_run_time);
+    add(DeadlineKind::MinimumRunTime, admitted->last_transition_time + *queue.minimum_run_time);
   }
   const std::optional<Timestamp> started = running_since(unit);
   if (!started) return;
   if (const auto& limit = spec_of(unit).maximum_execution_time_seconds) {
     const std::int32_t used = status.accumulated_past_execution_time_seconds.value_or(0);
-    add(Alarm::ExecutionTime, *started + std::chrono::seconds(*limit - used));
+    add(DeadlineKind::ExecutionTime, *started + std::chrono::seconds(*limit - used));
   }
   if (const Box<PodsReadySettings>& settings = books.settings().wait_for_pods_ready) {
     if (const auto time = pods_ready_deadline(unit, *started, *settings)) {
-      add(Alarm::PodsReady, *time);
+      add(DeadlineKind::PodsReady, *time);
     }
   }
 }
@@ -71,14 +71,15 @@ Deadlines unit_deadlines(const Object& unit, Books& books, Now now) {
   if (is_finished(unit)) {
     const std::optional<Duration>& keep = books.settings().keep_finished;
     if (!keep) return {};
-    return {Deadline::at(Alarm::Retention, finish_time(unit, now.wall) + *keep, now)};
+    return {Deadline::at(DeadlineKind::Retention, finish_time(unit, now.wall) + *keep, now)};
   }
   Deadlines deadlines;
   if (status.claim) deadlines.push_back(full_lease(unit));
   if (status.admission) {
     add_reserved_deadlines(unit, books, now, deadlines);
   } else if (status.requeue_state && status.requeue_state->requeue_at) {
-    deadlines.push_back(Deadline::at(Alarm::Requeue, *status.requeue_state->requeue_at, now));
+    deadlines.push_back(
+        Deadline::at(DeadlineKind::Requeue, *status.requeue_state->requeue_at, now));
   }
   return deadlines;
 }
@@ -92,9 +93,9 @@ Deadlines local_queue_deadlines(const Object& queue, Books& books, Now now) {
   const bool runs = book.counts.admitted > 0 && book.cluster_queue->object &&
                     books.forest().in_tree(*book.cluster_queue).orders_by_usage;
   if (!runs && (stored == nullptr || stored->consumed_resources.empty())) return {};
-  if (stored == nullptr) return {Deadline::at(Alarm::Sampling, now.wall, now)};
-  return {
-      Deadline::at(Alarm::Sampling, stored->last_update + settings->usage_sampling_interval, now)};
+  if (stored == nullptr) return {Deadline::at(DeadlineKind::Sampling, now.wall, now)};
+  return {Deadline::at(DeadlineKind::Sampling,
+                       stored->last_update + settings->usage_sampling_interval, now)};
 }
 
 }  // namespace
@@ -106,8 +107,8 @@ Deadlines deadlines_of(const Object& object, Books& books, Now now) {
     case Kind::LocalQueue:
       return local_queue_deadlines(object, books, now);
     case Kind::Event:
-      return {
-          Deadline::at(Alarm::Retention, object.metadata().creation_time + event_lifetime, now)};
+      return {Deadline::at(DeadlineKind::Retention,
+                           object.metadata().creation_time + event_lifetime, now)};
     default:
       return {};
   }
@@ -120,7 +121,7 @@ Revision claimed_at(const Object& unit) {
 
 // No stored time bounds a lease, so a claim that is first seen at a start gets all of it.
 Deadline full_lease(const Object& unit) {
-  return {Alarm::Lease, static_cast<std::int64_t>(number(claimed_at(unit))),
+  return {DeadlineKind::Lease, static_cast<std::int64_t>(number(claimed_at(unit))),
           status_of(unit).claim->lease};
 }
 

@@ -1,6 +1,6 @@
 #include "engine/lifecycle/priority.h"
 
-#include "engine/books/standing.h"
+#include "engine/books/unit_state.h"
 #include "engine/model/annotations.h"
 
 namespace sluice {

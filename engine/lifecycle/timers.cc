@@ -4,11 +4,11 @@
 
 namespace sluice {
 
-DueAlarms Timers::set(const Object& object, std::span<const Deadline> deadlines, Now now) {
+DueDeadlines Timers::set(const Object& object, std::span<const Deadline> deadlines, Now now) {
   const Revision created_at = object.metadata().created_at;
   auto at = armed_.lower_bound({created_at});
   while (!frozen_ && at != armed_.end() && at->first.created_at == created_at) {
-    if (std::ranges::count(deadlines, at->first.alarm, &Deadline::alarm) > 0) {
+    if (std::ranges::count(deadlines, at->first.kind, &Deadline::kind) > 0) {
       ++at;
     } else {
       waiting_.erase({at->second.due, at->first});
@@ -16,20 +16,20 @@ DueAlarms Timers::set(const Object& object, std::span<const Deadline> deadlines,
     }
   }
 
-  DueAlarms rung;
+  DueDeadlines rung;
   for (const Deadline& deadline : deadlines) {
-    const auto known = armed_.find({created_at, deadline.alarm});
+    const auto known = armed_.find({created_at, deadline.kind});
     if (known == armed_.end() || known->second.identity != deadline.identity) {
       if (!frozen_) start(object, deadline, now);
     } else if (known->second.has_rung) {
-      rung.add(deadline.alarm);
+      rung.add(deadline.kind);
     }
   }
   return rung;
 }
 
 void Timers::start(const Object& object, const Deadline& deadline, Now now) {
-  const Id id{object.metadata().created_at, deadline.alarm};
+  const Id id{object.metadata().created_at, deadline.kind};
   const auto [place, is_new] = armed_.try_emplace(id);
   if (!is_new) waiting_.erase({place->second.due, id});
   place->second = {deadline.identity, now.steady + deadline.left};
@@ -42,7 +42,7 @@ std::optional<Instant> Timers::next() const {
 }
 
 bool Timers::is_lease_next() const {
-  return !waiting_.empty() && waiting_.begin()->first.second.alarm == Alarm::Lease;
+  return !waiting_.empty() && waiting_.begin()->first.second.kind == DeadlineKind::Lease;
 }
 
 std::optional<Key> Timers::ring(Instant now) {
@@ -51,7 +51,7 @@ std::optional<Key> Timers::ring(Instant now) {
   Key key = std::move(waiting_.begin()->second);
   waiting_.erase(waiting_.begin());
   Armed& armed = armed_.at(id);
-  if (id.alarm == Alarm::Lease && leases_floor_ > now) {
+  if (id.kind == DeadlineKind::Lease && leases_floor_ > now) {
     armed.due = leases_floor_;
     waiting_.try_emplace({armed.due, id}, key);
   } else {

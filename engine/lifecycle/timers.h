@@ -11,7 +11,7 @@
 
 namespace sluice {
 
-enum class Alarm : std::uint8_t {
+enum class DeadlineKind : std::uint8_t {
   Retention,
   Lease,
   ReleaseDeadline,
@@ -23,23 +23,23 @@ enum class Alarm : std::uint8_t {
 };
 
 struct Deadline {
-  Alarm alarm = Alarm::Retention;
+  DeadlineKind kind = DeadlineKind::Retention;
   std::int64_t identity = 0;  // A deadline is the same one while this stays the same.
   Duration left{};            // From now; read only when the deadline is new.
 
-  static Deadline at(Alarm alarm, Timestamp time, Now now) {
-    return {alarm, time.time_since_epoch().count(), time - now.wall};
+  static Deadline at(DeadlineKind kind, Timestamp time, Now now) {
+    return {kind, time.time_since_epoch().count(), time - now.wall};
   }
 };
 using Deadlines = absl::InlinedVector<Deadline, 4>;
 
-class DueAlarms {
+class DueDeadlines {
  public:
-  void add(Alarm alarm) { bits_ |= bit(alarm); }
-  bool has(Alarm alarm) const { return (bits_ & bit(alarm)) != 0; }
+  void add(DeadlineKind kind) { bits_ |= bit(kind); }
+  bool has(DeadlineKind kind) const { return (bits_ & bit(kind)) != 0; }
 
  private:
-  static unsigned bit(Alarm alarm) { return 1U << static_cast<unsigned>(alarm); }
+  static unsigned bit(DeadlineKind kind) { return 1U << static_cast<unsigned>(kind); }
 
   unsigned bits_ = 0;
 };
@@ -50,7 +50,7 @@ class Timers {
  public:
   // Makes these the object's deadlines, and returns the ones that have rung. Even one that is
   // overdue waits for ring(), so that those missed while the server was down ring in their order.
-  DueAlarms set(const Object& object, std::span<const Deadline> deadlines, Now now);
+  DueDeadlines set(const Object& object, std::span<const Deadline> deadlines, Now now);
   void start(const Object& object, const Deadline& deadline, Now now);  // Afresh, if it is known.
   void extend_leases_to(Instant instant) { leases_floor_ = std::max(leases_floor_, instant); }
 
@@ -65,7 +65,7 @@ class Timers {
  private:
   struct Id {
     Revision created_at{};
-    Alarm alarm = Alarm::Retention;
+    DeadlineKind kind = DeadlineKind::Retention;
 
     auto operator<=>(const Id&) const = default;
   };

@@ -10,7 +10,7 @@
 #include "engine/lifecycle/status_update.h"
 #include "engine/lifecycle/transitions.h"
 #include "engine/model/annotations.h"
-#include "engine/model/validation.h"
+#include "engine/validation/validation.h"
 
 namespace sluice {
 namespace {

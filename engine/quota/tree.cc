@@ -18,8 +18,8 @@ Amount quota_less(Amount a, Amount b) {
   return std::max<Amount>(0, a - b);
 }
 
-Load excess_over_guarantee(const Cell& cell, Picture picture) {
-  return std::max<Load>(0, cell.usage(picture) - cell.guaranteed);
+Load excess_over_guarantee(const Cell& cell, UsageKind kind) {
+  return std::max<Load>(0, cell.usage(kind) - cell.guaranteed);
 }
 
 int depth_of(const QuotaNode& node) {
@@ -121,27 +121,27 @@ void QuotaTree::sum_pools() {
   }
 }
 
-void add_usage(Cell& cell, Picture picture, Load change) {
+void add_usage(Cell& cell, UsageKind kind, Load change) {
   for (Cell* at = &cell; at != nullptr && change != 0; at = at->parent) {
-    const Load excess_before = excess_over_guarantee(*at, picture);
-    at->usages[static_cast<std::size_t>(picture)] += change;
-    change = excess_over_guarantee(*at, picture) - excess_before;
+    const Load excess_before = excess_over_guarantee(*at, kind);
+    at->usages[static_cast<std::size_t>(kind)] += change;
+    change = excess_over_guarantee(*at, kind) - excess_before;
   }
 }
 
-Load available(const Cell& cell, Picture picture) {
+Load available(const Cell& cell, UsageKind kind) {
   // Going up, `most` is the tightest borrowing limit so far and `guarantees` what is private below.
   Load guarantees = 0;
   std::optional<Load> most;
   const Cell* at = &cell;
   for (; at->parent != nullptr; at = at->parent) {
-    guarantees += at->unused_guarantee(picture);
+    guarantees += at->unused_guarantee(kind);
     if (at->borrowing_limit == unlimited) continue;
     const Load limit = guarantees + quota_less(at->subtree, at->guaranteed) -
-                       excess_over_guarantee(*at, picture) + at->borrowing_limit;
+                       excess_over_guarantee(*at, kind) + at->borrowing_limit;
     most = std::min(most.value_or(limit), limit);
   }
-  const Load from_root = guarantees + at->subtree - at->usage(picture);
+  const Load from_root = guarantees + at->subtree - at->usage(kind);
   return std::min(most.value_or(from_root), from_root);
 }
 
@@ -188,19 +188,19 @@ void add_need(Needs& needs, Cell* cell, Amount amount) {
   }
 }
 
-bool fits(const Needs& needs, Picture picture) {
-  return std::ranges::all_of(
-      needs, [&](const Need& need) { return fits(*need.cell, need.amount, picture); });
+bool fits(const Needs& needs, UsageKind kind) {
+  return std::ranges::all_of(needs,
+                             [&](const Need& need) { return fits(*need.cell, need.amount, kind); });
 }
 
-Supposition::~Supposition() {
-  for (const Step& step : steps_) add_usage(*step.cell, step.picture, -Load{step.change});
+TemporaryUsage::~TemporaryUsage() {
+  for (const Step& step : steps_) add_usage(*step.cell, step.kind, -Load{step.change});
 }
 
-void Supposition::change(const Needs& needs, Picture picture, int sign) {
+void TemporaryUsage::change(const Needs& needs, UsageKind kind, int sign) {
   for (const Need& need : needs) {
-    steps_.push_back({need.cell, sign * need.amount, picture});
-    add_usage(*need.cell, picture, steps_.back().change);
+    steps_.push_back({need.cell, sign * need.amount, kind});
+    add_usage(*need.cell, kind, steps_.back().change);
   }
 }
 

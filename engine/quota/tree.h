@@ -28,7 +28,7 @@ struct Pair {
 
 // Committed usage is every charged unit and every hold: a reservation must fit in it. Planned usage
 // leaves out the evicted units, so that nobody evicts for quota that is already on its way back.
-enum class Picture : std::uint8_t { Planned, Committed };
+enum class UsageKind : std::uint8_t { Planned, Committed };
 
 struct QuotaNode;
 
@@ -48,12 +48,12 @@ struct Cell {
   Amount potential = 0;   // What could be used here if the tree were empty.
   std::array<Load, 2> usages{};
 
-  Load usage(Picture picture = Picture::Planned) const {
-    return usages[static_cast<std::size_t>(picture)];
+  Load usage(UsageKind kind = UsageKind::Planned) const {
+    return usages[static_cast<std::size_t>(kind)];
   }
   bool is_over() const { return usage() > subtree; }
-  Load unused_guarantee(Picture picture = Picture::Planned) const {
-    return std::max<Load>(0, guaranteed - usage(picture));
+  Load unused_guarantee(UsageKind kind = UsageKind::Planned) const {
+    return std::max<Load>(0, guaranteed - usage(kind));
   }
 };
 
@@ -96,16 +96,16 @@ class QuotaTree {
 };
 
 // Changes a cluster queue's usage, and its ancestors' by what is not covered by guarantees.
-void add_usage(Cell& cell, Picture picture, Load change);
+void add_usage(Cell& cell, UsageKind kind, Load change);
 
 // How much more could be used here. Negative when limits were lowered under running units.
-Load available(const Cell& cell, Picture picture);
+Load available(const Cell& cell, UsageKind kind);
 // What a reservation could take now.
 inline Amount unused_quota(const Cell& cell) {
-  return saturate(std::max<Load>(0, available(cell, Picture::Committed)));
+  return saturate(std::max<Load>(0, available(cell, UsageKind::Committed)));
 }
-inline bool fits(const Cell& cell, Amount amount, Picture picture) {
-  return amount == 0 || amount <= available(cell, picture);
+inline bool fits(const Cell& cell, Amount amount, UsageKind kind) {
+  return amount == 0 || amount <= available(cell, kind);
 }
 
 struct Borrowing {
@@ -130,29 +130,27 @@ using Needs = absl::InlinedVector<Need, 4>;  // One entry for each cell.
 
 Amount amount_of(const Needs& needs, const Cell* cell);
 void add_need(Needs& needs, Cell* cell, Amount amount);
-bool fits(const Needs& needs, Picture picture);
+bool fits(const Needs& needs, UsageKind kind);
 
 // Changes to usage that are taken back when it goes out of scope.
-class Supposition {
+class TemporaryUsage {
  public:
-  Supposition() = default;
-  Supposition(const Supposition&) = delete;
-  Supposition& operator=(const Supposition&) = delete;
-  ~Supposition();
+  TemporaryUsage() = default;
+  TemporaryUsage(const TemporaryUsage&) = delete;
+  TemporaryUsage& operator=(const TemporaryUsage&) = delete;
+  ~TemporaryUsage();
 
-  void add(const Needs& needs, Picture picture = Picture::Planned) { change(needs, picture, 1); }
-  void remove(const Needs& needs, Picture picture = Picture::Planned) {
-    change(needs, picture, -1);
-  }
+  void add(const Needs& needs, UsageKind kind = UsageKind::Planned) { change(needs, kind, 1); }
+  void remove(const Needs& needs, UsageKind kind = UsageKind::Planned) { change(needs, kind, -1); }
 
  private:
   struct Step {
     Cell* cell;
     Amount change;
-    Picture picture;
+    UsageKind kind;
   };
 
-  void change(const Needs& needs, Picture picture, int sign);
+  void change(const Needs& needs, UsageKind kind, int sign);
 
   absl::InlinedVector<Step, 8> steps_;
 };

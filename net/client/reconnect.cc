@@ -17,9 +17,9 @@ constexpr Duration backoff_max = std::chrono::milliseconds(250);
 
 // With several addresses. The first grows with each server that is late, since a resumption may
 // take long. Together the other two are about as long as a group takes to replace its leader.
-constexpr Duration greeting_patience = std::chrono::seconds(1);
+constexpr Duration greeting_timeout = std::chrono::seconds(1);
 constexpr Duration silence_before_ping = std::chrono::seconds(1);
-constexpr Duration ping_patience = std::chrono::seconds(2);
+constexpr Duration ping_timeout = std::chrono::seconds(2);
 
 int hope_in(const std::optional<api::ServerStatus>& status) {
   if (!status) return 0;
@@ -57,9 +57,9 @@ bool Core::uses_tls() const {
 void Core::open() {
   state_ = State::Greeting;
   last_try_ = steady_now();
-  const Duration patience = greeting_patience * (4 + late_greetings_) / 4;
+  const Duration timeout = greeting_timeout * (4 + late_greetings_) / 4;
   next_try_ = after(
-      last_try_, addresses_.size() == 1 ? options_.timeout : std::min(options_.timeout, patience));
+      last_try_, addresses_.size() == 1 ? options_.timeout : std::min(options_.timeout, timeout));
   greeted_by_.reset();
   address_ = addresses_[tries_++ % addresses_.size()];
   server_ = to_string(address_);
@@ -99,7 +99,7 @@ Instant Core::check_for_silence() {
     SLUICE_CHECK(protocol::append_request(socket_.output(), ping_id_, api::GetStatus{}));
     pinged_at_ = steady_now();
   }
-  return *pinged_at_ + ping_patience;
+  return *pinged_at_ + ping_timeout;
 }
 
 Error Core::not_ready(const api::ServerStatus& status) const {

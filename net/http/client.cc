@@ -30,7 +30,7 @@ std::string format_request(std::string_view method, std::string_view target,
                      host, body.size(), headers, body);
 }
 
-Result<std::unique_ptr<Client>> Client::connect(const Address& address, Duration patience) {
+Result<std::unique_ptr<Client>> Client::connect(const Address& address, Duration timeout) {
   const auto resolved = resolve(address);
   SLUICE_TRY(resolved);
   const std::string& bytes = resolved->front();
@@ -40,7 +40,7 @@ Result<std::unique_ptr<Client>> Client::connect(const Address& address, Duration
   const int descriptor = socket(peer.ss_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
   if (descriptor < 0) return socket_failure();
   std::unique_ptr<Client> client(new Client(descriptor));
-  const timeval limit{patience.count() / 1'000'000, patience.count() % 1'000'000};
+  const timeval limit{timeout.count() / 1'000'000, timeout.count() % 1'000'000};
   setsockopt(descriptor, SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof limit);
   setsockopt(descriptor, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit);
   const int on = 1;

@@ -17,10 +17,10 @@ std::string format_request(std::string_view method, std::string_view target,
                            std::string_view host = "localhost");
 
 // One connection to a local server, with blocking calls. Each gives up with Timeout when nothing
-// moves for `patience`, and fails with Unavailable when the server has closed.
+// moves for `timeout`, and fails with Unavailable when the server has closed.
 class Client {
  public:
-  static Result<std::unique_ptr<Client>> connect(const Address& address, Duration patience);
+  static Result<std::unique_ptr<Client>> connect(const Address& address, Duration timeout);
   Client(const Client&) = delete;
   Client& operator=(const Client&) = delete;
   ~Client();

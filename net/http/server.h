@@ -63,8 +63,8 @@ struct ServerOptions {
   // The last response to a connection whose request cannot be read.
   std::function<Response(const Refusal&)> describe;
 
-  std::size_t connections_max = limits::connections_max;               // Further ones get 429.
-  std::size_t receiving_bytes_max = limits::door_receiving_bytes_max;  // In all; some then get 429.
+  std::size_t connections_max = limits::connections_max;              // Further ones get 429.
+  std::size_t receiving_bytes_max = limits::api_receiving_bytes_max;  // In all; some then get 429.
   Duration request_time_max = std::chrono::seconds(30);  // From its first byte to its last: 408.
   // A connection is closed when it has sent no request, or left a response unread, for this long.
   Duration idle_time_max = std::chrono::minutes(5);

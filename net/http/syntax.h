@@ -10,6 +10,8 @@
 // The small grammars inside a request.
 namespace sluice::http {
 
+inline bool is_read(std::string_view method) { return method == "GET" || method == "HEAD"; }
+
 std::string lower_case(std::string_view text);  // Of ASCII letters.
 
 // A request's path and query, decoded. The bytes need not be UTF-8.

@@ -7,7 +7,7 @@
 
 #include "engine/model/syntax.h"
 #include "net/kube/status.h"
-#include "net/kube/transitions.h"
+#include "net/kube/unit_events.h"
 
 namespace sluice::kube {
 namespace {

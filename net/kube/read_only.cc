@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "engine/lifecycle/queue_status.h"
 #include "engine/lifecycle/status_update.h"
 #include "storage/codec/json/fields.h"
 

@@ -38,7 +38,7 @@ void BufferBudget::Share::note_progress() {
 }
 
 BufferBudget::Share& BufferBudget::victim() const {
-  if (Clock::now() - holders_.front()->since_ >= patience_) return *holders_.front();
+  if (Clock::now() - holders_.front()->since_ >= timeout_) return *holders_.front();
   const std::size_t average = bytes_ / holders_.size();
   return **std::find_if(holders_.rbegin(), holders_.rend(),
                         [average](const Share* share) { return share->bytes_ >= average; });

@@ -10,7 +10,7 @@
 namespace sluice::limits {
 
 // Past these, connections are evicted as BufferBudget says.
-inline constexpr std::size_t door_receiving_bytes_max = 8 * request_bytes_max;
+inline constexpr std::size_t api_receiving_bytes_max = 8 * request_bytes_max;
 inline constexpr std::size_t unsent_bytes_max = 256 * mib;
 
 }  // namespace sluice::limits
@@ -19,7 +19,7 @@ namespace sluice {
 
 // Bounds the bytes that many connections hold together, by evicting some when there are too many.
 //
-// First go those that have been stuck for longer than `patience`, so that nobody can sit on the
+// First go those that have been stuck for longer than `timeout`, so that nobody can sit on the
 // budget. Then go the newest of those that hold more than the average, so that small holders never
 // notice, and large ones finish in turn instead of all starting over.
 class BufferBudget {
@@ -49,8 +49,8 @@ class BufferBudget {
     Clock::time_point since_;
   };
 
-  explicit BufferBudget(std::size_t bytes_max, Clock::duration patience = std::chrono::seconds(2))
-      : bytes_max_(bytes_max), patience_(patience) {}
+  explicit BufferBudget(std::size_t bytes_max, Clock::duration timeout = std::chrono::seconds(2))
+      : bytes_max_(bytes_max), timeout_(timeout) {}
 
   std::size_t bytes() const { return bytes_; }
 
@@ -58,7 +58,7 @@ class BufferBudget {
   Share& victim() const;
 
   std::size_t bytes_max_;
-  Clock::duration patience_;
+  Clock::duration timeout_;
   std::size_t bytes_ = 0;
   // A share moves between these without allocating. Holders are in the order of their `since_`.
   std::list<Share*> holders_;

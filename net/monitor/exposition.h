@@ -6,7 +6,7 @@
 #include <string_view>
 #include <utility>
 
-#include "net/service/histogram.h"
+#include "net/service/stats/histogram.h"
 
 namespace sluice::monitor {
 

@@ -10,7 +10,7 @@ namespace sluice::monitor {
 namespace {
 
 // A hung disk is when metrics matter most, so a scrape then goes on with the last figures.
-constexpr Duration disk_patience = std::chrono::seconds(1);
+constexpr Duration disk_timeout = std::chrono::seconds(1);
 
 constexpr std::array<double, 12> turn_bounds{0.0001, 0.001, 0.0025, 0.005, 0.01, 0.025,
                                              0.05,   0.1,   0.25,   0.5,   1,    5};
@@ -25,7 +25,7 @@ class Monitor::Scrape final : public kube::Job {
         timer_(monitor.subjects_.loop, [this] { send_slice(); }),
         queues_(monitor.subjects_.service.health().role) {
     monitor_.awaiting_disk_.push_back(this);
-    timer_.start(disk_patience);
+    timer_.start(disk_timeout);
   }
   ~Scrape() override { std::erase(monitor_.awaiting_disk_, this); }
 
@@ -88,7 +88,7 @@ void Monitor::look_at_disk() {
 
 void Monitor::write_own(Exposition& out) const {
   write_service_metrics(subjects_.service, out);
-  write_door_metrics(subjects_.native, subjects_.kube, out);
+  write_connection_metrics(subjects_.native, subjects_.http, out);
   out.add_family({"sluice_loop_turn_seconds", "histogram",
                   "The work of one turn of the event loop, for which new requests wait."},
                  turn_seconds_);

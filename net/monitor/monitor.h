@@ -5,10 +5,10 @@
 #include <string>
 #include <vector>
 
+#include "net/http/server.h"
 #include "net/kube/call.h"
-#include "net/kube/door.h"
 #include "net/monitor/resources.h"
-#include "net/native/door.h"
+#include "net/native/server.h"
 
 namespace sluice::monitor {
 
@@ -20,8 +20,8 @@ class Monitor {
     Loop& loop;
     Executor& executor;
     const service::Service& service;
-    const native::Door& native;
-    const kube::Door& kube;
+    const native::Server& native;
+    const http::Server& http;
     std::string data_directory;
   };
 

@@ -5,7 +5,7 @@
 
 #include "net/monitor/exposition.h"
 #include "net/protocol/api.h"
-#include "net/service/meter.h"
+#include "net/service/stats/meter.h"
 
 namespace sluice::monitor {
 

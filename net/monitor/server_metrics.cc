@@ -1,6 +1,6 @@
 #include "net/monitor/server_metrics.h"
 
-#include "net/service/meter.h"
+#include "net/service/stats/meter.h"
 
 namespace sluice::monitor {
 namespace {
@@ -40,7 +40,7 @@ std::string_view code_name(Code code) {
   return "unknown";
 }
 
-void write_commit_metrics(const service::Meter& meter, const service::Strain& strain,
+void write_commit_metrics(const service::Meter& meter, const service::LoadStats& load_stats,
                           Exposition& out) {
   out.add_family({"sluice_commit_changes", "histogram", "Changes that share one sync."},
                  meter.commit_changes());
@@ -50,9 +50,9 @@ void write_commit_metrics(const service::Meter& meter, const service::Strain& st
                  meter.sync_seconds());
   out.add_family({"sluice_commit_age_seconds", "gauge",
                   "How long the commit that is being written has taken so far."},
-                 service::to_seconds(strain.commit_age));
+                 service::to_seconds(load_stats.commit_age));
   out.add_family({"sluice_commit_backlog_bytes", "gauge", "Changes and replies that await a sync."},
-                 strain.backlog_bytes);
+                 load_stats.backlog_bytes);
   out.add_family({"sluice_store_failures_total", "counter", "Failed writes, each with a recovery."},
                  meter.failures());
 }
@@ -76,25 +76,26 @@ void write_service_metrics(const service::Service& service, Exposition& out) {
     out.add(service.meter().objects(kind.kind), {{"kind", kind.name}});
   }
 
-  const service::Strain strain = service.strain();
-  write_commit_metrics(service.meter(), strain, out);
-  out.add_family({"sluice_watches", "gauge", "Open watches."}, strain.watches);
+  const service::LoadStats load_stats = service.load_stats();
+  write_commit_metrics(service.meter(), load_stats, out);
+  out.add_family({"sluice_watches", "gauge", "Open watches."}, load_stats.watches);
   out.add_family({"sluice_watches_behind", "gauge", "Watches that have yet to catch up."},
-                 strain.watches_behind);
+                 load_stats.watches_behind);
   out.add_family({"sluice_watch_lag_revisions", "gauge", "How far the slowest watch is behind."},
-                 strain.watch_lag);
+                 load_stats.watch_lag);
 }
 
-void write_door_metrics(const native::Door& native, const kube::Door& kube, Exposition& out) {
+void write_connection_metrics(const native::Server& native, const http::Server& http,
+                              Exposition& out) {
   out.begin({"sluice_connections", "gauge", "Open connections."});
   out.add(native.connection_count(), {{"protocol", "native"}});
-  out.add(kube.server().connection_count(), {{"protocol", "http"}});
+  out.add(http.connection_count(), {{"protocol", "http"}});
 
   out.begin({"sluice_refusals_total", "counter", "Requests that were answered with an error."});
   for (const auto& [code, count] : native.refusals()) {
     out.add(count, {{"protocol", "native"}, {"code", code_name(code)}});
   }
-  for (const auto& [status, count] : kube.server().refusals()) {
+  for (const auto& [status, count] : http.refusals()) {
     out.add(count, {{"protocol", "http"}, {"code", std::to_string(status)}});
   }
 }

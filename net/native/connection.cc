@@ -13,21 +13,21 @@
 namespace sluice::native {
 namespace {
 
-constexpr Duration hello_patience = std::chrono::seconds(30);
-constexpr Duration close_patience = std::chrono::seconds(2);
+constexpr Duration hello_timeout = std::chrono::seconds(30);
+constexpr Duration close_timeout = std::chrono::seconds(2);
 
 }  // namespace
 
-Connection::Connection(Door& door, std::unique_ptr<Stream> stream)
-    : door_(door),
+Connection::Connection(Server& server, std::unique_ptr<Stream> stream)
+    : server_(server),
       stream_(std::move(stream)),
       outbox_(*stream_),
-      patience_(door.loop_, [this] { on_closed(); }),
-      receiving_(door.receiving_, [this] {
+      timeout_(server.loop_, [this] { on_closed(); }),
+      receiving_(server.receiving_, [this] {
         refuse({Code::Unavailable, "it is receiving too many large requests; try again later"});
       }) {
   stream_->start(*this);
-  patience_.start(hello_patience);
+  timeout_.start(hello_timeout);
 }
 
 void Connection::finish() {
@@ -38,7 +38,7 @@ void Connection::finish() {
   postponed_.clear();
   receiving_.set(0);
   outbox_.finish();
-  patience_.start(close_patience);
+  timeout_.start(close_timeout);
 }
 
 void Connection::refuse(Error why) {
@@ -73,7 +73,7 @@ void Connection::account_for_input() {
 // A client that has gone must not go on claiming, and one that only half closed looks the same.
 void Connection::on_end() { on_closed(); }
 
-void Connection::on_closed() { door_.forget(*this); }
+void Connection::on_closed() { server_.forget(*this); }
 
 void Connection::on_writable() {
   outbox_.drain();
@@ -88,7 +88,7 @@ bool Connection::takes_requests() const {
   if (finished_ || waiting_ || outbox_.full() || (relay_ && relay_->congested())) return false;
   if (!session_) return true;
   // What is relayed adds nothing to this node's backlog, and may be a renewal.
-  return load_ < limits::connection_requests_max && (relay_ || !door_.service_.congested());
+  return load_ < limits::connection_requests_max && (relay_ || !server_.service_.congested());
 }
 
 void Connection::resume_reading() {
@@ -122,17 +122,18 @@ void Connection::greet(std::uint64_t id, protocol::Hello hello, std::string_view
                    fmt::format("the client speaks version {} of the protocol, and the server {}",
                                hello.version, protocol::version)});
   }
-  patience_.stop();
-  session_.emplace(door_.service_, service::SessionOptions{
-                                       .credentials = {{stream_->peer(), std::move(hello.token)}},
-                                       .client = hello.client,
-                                       .on_superseded = [this] { on_closed(); },
-                                       .on_revoked = [this] { refuse(session_->permit().error()); },
-                                       .on_relief = [this] { resume_reading(); }});
-  if (!session_->permit()) return refuse(session_->permit().error());
-  lead_ = door_.service_.replica().leads_taken();
-  if (door_.service_.follows()) return relay_hello(id, frame);
-  const service::Health health = door_.service_.health();
+  timeout_.stop();
+  session_.emplace(
+      server_.service_,
+      service::SessionOptions{.credentials = {{stream_->peer(), std::move(hello.token)}},
+                              .client = hello.client,
+                              .on_superseded = [this] { on_closed(); },
+                              .on_revoked = [this] { refuse(session_->permissions().error()); },
+                              .on_relief = [this] { resume_reading(); }});
+  if (!session_->permissions()) return refuse(session_->permissions().error());
+  lead_ = server_.service_.replica().leads_taken();
+  if (server_.service_.follows()) return relay_hello(id, frame);
+  const service::Health health = server_.service_.health();
   if (hello.resume && hello.client != Uid{} && health.ready() &&
       hello.resume->store_id == health.store_id) {
     resume_client(id, *std::move(hello.resume));
@@ -159,7 +160,7 @@ void Connection::resume_client(std::uint64_t id, protocol::Resume resume) {
           answered.insert(sequence);
         }
         for (const Unanswered& asked : unanswered) {
-          if (asked.id < last_applied && answered.insert(asked.id).second) repeat_verdict(asked);
+          if (asked.id < last_applied && answered.insert(asked.id).second) repeat_answer(asked);
         }
         welcome(id, applied.has_value(), last_applied);
         waiting_ = false;
@@ -167,8 +168,8 @@ void Connection::resume_client(std::uint64_t id, protocol::Resume resume) {
       });
 }
 
-void Connection::repeat_verdict(const protocol::Unanswered& asked) {
-  const Result<service::Receipt>* const verdict = session_->verdict_on(asked.id);
+void Connection::repeat_answer(const protocol::Unanswered& asked) {
+  const Result<service::Receipt>* const verdict = session_->cached_answer(asked.id);
   if (verdict == nullptr) return;
   if (!*verdict) return outbox_.send(asked.id, protocol::Failure{verdict->error()});
   outbox_.send(asked.id, to_receipt(**verdict, asked.return_objects));
@@ -179,20 +180,20 @@ void Connection::welcome(std::uint64_t id, bool resumed, std::uint64_t last_appl
 }
 
 void Connection::send_error(std::uint64_t id, Error error) {
-  ++door_.refusals_[error.code];
-  const bool not_ready = error.code == Code::Unavailable && !door_.service_.ready();
+  ++server_.refusals_[error.code];
+  const bool not_ready = error.code == Code::Unavailable && !server_.service_.ready();
   outbox_.send(id, protocol::Failure{std::move(error), not_ready});
 }
 
 api::ServerStatus Connection::status() const {
-  service::Health health = door_.service_.health();
+  service::Health health = server_.service_.health();
   return {health.state,
           std::move(health.reason),
           health.store_id,
           health.head,
           health.floor,
-          door_.http_address_,
-          door_.http_tls_,
+          server_.http_address_,
+          server_.http_tls_,
           health.role,
           std::move(health.leader)};
 }

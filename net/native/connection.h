@@ -8,9 +8,9 @@
 #include <optional>
 #include <unordered_map>
 
-#include "net/native/door.h"
 #include "net/native/outbox.h"
 #include "net/native/relay.h"
+#include "net/native/server.h"
 #include "net/native/subscription.h"
 #include "net/protocol/requests.h"
 
@@ -19,7 +19,7 @@ namespace sluice::native {
 // One client's connection. When it is over, it has the door forget it.
 class Connection final : private Stream::Handler {
  public:
-  Connection(Door& door, std::unique_ptr<Stream> stream);
+  Connection(Server& server, std::unique_ptr<Stream> stream);
 
   // Both stop its work, send what is unsent, and close it. Neither destroys it within the call.
   void finish();
@@ -37,7 +37,7 @@ class Connection final : private Stream::Handler {
   void handle(std::string_view frame);
   void greet(std::uint64_t id, protocol::Hello hello, std::string_view frame);
   void resume_client(std::uint64_t id, protocol::Resume resume);
-  void repeat_verdict(const protocol::Unanswered& asked);
+  void repeat_answer(const protocol::Unanswered& asked);
   void welcome(std::uint64_t id, bool resumed, std::uint64_t last_applied);
   void send_error(std::uint64_t id, Error error);
   api::ServerStatus status() const;
@@ -74,10 +74,10 @@ class Connection final : private Stream::Handler {
   template <class T, std::size_t Load, class Convert>
   service::Reply<T> reply(std::uint64_t id, Convert convert);
 
-  Door& door_;
+  Server& server_;
   std::unique_ptr<Stream> stream_;
   Outbox outbox_;
-  Timer patience_;  // For the hello, and for the close.
+  Timer timeout_;  // For the hello, and for the close.
 
   std::optional<service::Session> session_;  // From the hello until finish().
   std::optional<Relay> relay_;               // Likewise, on a follower.

@@ -7,7 +7,7 @@ namespace sluice::native {
 // Nothing is relayed before the leader has welcomed this connection and closed the client's older
 // one. Otherwise a write that was slow on its way could land after the client has sent it again.
 void Connection::relay_hello(std::uint64_t id, std::string_view frame) {
-  if (!door_.service_.ready()) return welcome(id, false, 0);
+  if (!server_.service_.ready()) return welcome(id, false, 0);
   const auto amend = [this](protocol::Welcome& welcome) {
     api::ServerStatus own = status();
     if (welcome.status.state != api::ServerState::Ready) {
@@ -21,7 +21,7 @@ void Connection::relay_hello(std::uint64_t id, std::string_view frame) {
   waiting_ = true;
   relay_.emplace(*stream_, Relay::Calls{amend, [this] { resume_reading(); },
                                         [this](auto hello) { lose_leader(hello); }});
-  if (!relay_->open(*door_.upstream_, id, frame)) lose_leader(id);
+  if (!relay_->open(*server_.upstream_, id, frame)) lose_leader(id);
 }
 
 void Connection::lose_leader(std::optional<std::uint64_t> hello) {
@@ -41,13 +41,13 @@ void Connection::take_as_follower(std::uint64_t id, Result<protocol::Request>& r
       (request && std::holds_alternative<api::GetStatus>(*request))) {
     return take(id, *request, frame.size());
   }
-  if (!cancels && !door_.service_.ready())
+  if (!cancels && !server_.service_.ready())
     return send_error(id, {Code::Unavailable, status().reason});
   const std::optional<Revision> revision = request ? revision_to_serve(*request) : std::nullopt;
   if (!revision) {
     return relay_->send(id, frame, request && std::holds_alternative<api::Transact>(*request));
   }
-  if (*revision != Revision{} && *revision <= door_.service_.shown()) {
+  if (*revision != Revision{} && *revision <= server_.service_.shown()) {
     return take(id, *request, frame.size());
   }
   // Later requests wait too, so that a watch does not miss the writes that were sent behind it.

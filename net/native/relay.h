@@ -6,9 +6,9 @@
 #include <string_view>
 #include <unordered_set>
 
-#include "net/cluster/upstream.h"
 #include "net/protocol/requests.h"
 #include "net/protocol/responses.h"
+#include "net/replication/upstream.h"
 
 namespace sluice::native {
 
@@ -24,7 +24,7 @@ class Relay final : private Stream::Handler {
   };
 
   Relay(Stream& client, Calls calls) : client_(client), calls_(std::move(calls)) {}
-  Result<> open(cluster::Upstream& upstream, std::uint64_t id, std::string_view hello);
+  Result<> open(replication::Upstream& upstream, std::uint64_t id, std::string_view hello);
 
   // A shutdown waits for the answer to a transaction.
   void send(std::uint64_t id, std::string_view frame, bool is_transaction);
@@ -39,7 +39,7 @@ class Relay final : private Stream::Handler {
 
   Stream& client_;
   Calls calls_;
-  std::unique_ptr<cluster::Tunnel> tunnel_;
+  std::unique_ptr<replication::Tunnel> tunnel_;
   std::optional<std::uint64_t> hello_;
   std::unordered_set<std::uint64_t> owed_;
 };

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "engine/model/limits.h"
-#include "engine/model/validation.h"
+#include "engine/validation/validation.h"
 #include "net/native/connection.h"
 #include "net/service/replica.h"
 #include "storage/codec/json/pod_template.h"
@@ -189,7 +189,7 @@ void Connection::serve_postponed() {
 void Connection::serve(std::uint64_t id, protocol::Request& request) {
   // Its client may have sent the same to another leader since the hello, so it must say hello
   // again.
-  const service::Replica& replica = door_.service_.replica();
+  const service::Replica& replica = server_.service_.replica();
   if (!relay_ && (replica.follows() || replica.leads_taken() != lead_) &&
       !is_any_of<api::GetStatus, protocol::Cancel>(request)) {
     return outbox_.send(id, protocol::Failure{{Code::Unavailable, "the group's leader has changed"},

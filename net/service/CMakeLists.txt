@@ -1,1 +1,3 @@
-sluice_library(service . PUBLIC sluice_engine sluice_storage PRIVATE sluice_address sluice_codec sluice_json OpenSSL::Crypto fmt::fmt)
+sluice_library(service ".;access;stats;watch"
+  PUBLIC sluice_engine sluice_storage
+  PRIVATE sluice_address sluice_codec sluice_json OpenSSL::Crypto fmt::fmt)

@@ -8,11 +8,11 @@ std::shared_ptr<Caller> Callers::add(const std::shared_ptr<Caller>& caller) {
   caller->id = ++last_id_;
   by_id_.emplace(caller->id, caller);
   const SessionOptions& options = caller->options;
-  caller->permit = options.credentials ? identities_.identify(*options.credentials)
-                                       : Permit{options.principal, Role::Admin};
-  if (options.client == Uid{} || !caller->permit) return nullptr;
+  caller->permissions = options.credentials ? identities_.identify(*options.credentials)
+                                            : Permissions{options.principal, Role::Admin};
+  if (options.client == Uid{} || !caller->permissions) return nullptr;
   std::shared_ptr<Caller> older =
-      std::exchange(by_client_[{options.client, caller->permit->name}], caller);
+      std::exchange(by_client_[{options.client, caller->permissions->name}], caller);
   if (older) older->superseded = true;
   return older;
 }
@@ -24,8 +24,8 @@ void Callers::remove(Caller& caller) {
 }
 
 void Callers::forget_client(const Caller& caller) {
-  if (!caller.superseded && caller.permit) {
-    by_client_.erase({caller.options.client, caller.permit->name});
+  if (!caller.superseded && caller.permissions) {
+    by_client_.erase({caller.options.client, caller.permissions->name});
   }
 }
 
@@ -43,12 +43,13 @@ std::vector<std::shared_ptr<Caller>> Callers::set_identities(Identities identiti
   std::vector<std::shared_ptr<Caller>> revoked;
   for (const auto& [id, caller] : by_id_) {
     const std::optional<Credentials>& credentials = caller->options.credentials;
-    if (!credentials || !caller->permit || identities_.identify(*credentials) == caller->permit) {
+    if (!credentials || !caller->permissions ||
+        identities_.identify(*credentials) == caller->permissions) {
       continue;
     }
     forget_client(*caller);
     // Whether it may come back is for its next session to find out.
-    caller->permit = fail(Code::Unavailable, "the identity's access has changed");
+    caller->permissions = fail(Code::Unavailable, "the identity's access has changed");
     revoked.push_back(caller);
   }
   return revoked;

@@ -13,14 +13,14 @@ namespace sluice::service {
 // The part of a session that its unanswered requests keep alive.
 struct Caller {
   SessionOptions options;
-  Result<Permit> permit;
+  Result<Permissions> permissions;
   std::uint64_t id = 0;
   bool open = true;
   bool superseded = false;
   std::uint64_t tickets = 0;
 
   storage::Origin origin(std::uint64_t sequence) const {
-    return {permit->name, options.client, sequence};
+    return {permissions->name, options.client, sequence};
   }
 };
 

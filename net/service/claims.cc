@@ -1,6 +1,6 @@
 #include "net/service/claims.h"
 
-#include "engine/model/validation.h"
+#include "engine/validation/validation.h"
 
 namespace sluice::service {
 namespace {
@@ -40,18 +40,18 @@ void Claims::claim(Request request, Return<Receipt> to, Ticket ticket) {
   if (const Result<> valid = validate_terms(request.claim); !valid) {
     return pipeline_.answer(std::move(to), tl::unexpected(valid.error()));
   }
-  lobby_.enter(std::move(request), std::move(to), ticket);
+  wait_queue_.enter(std::move(request), std::move(to), ticket);
 }
 
 void Claims::observe(std::span<const Change> changes) {
-  if (lobby_.empty()) return;
+  if (wait_queue_.empty()) return;
   const auto stir = [&](const Key& key) {
-    if (lobby_.awaits(key)) stirred_.insert(key);
+    if (wait_queue_.awaits(key)) stirred_.insert(key);
   };
   for (const Change& change : changes) {
     stir(change.key());
     if (resumes_queue(change)) {
-      for (const Key& key : lobby_.keys()) stirred_.insert(key);
+      for (const Key& key : wait_queue_.keys()) stirred_.insert(key);
     }
     if (change.key().kind == Kind::Unit && is_free_to_claim(*change.object)) {
       stir({Kind::LocalQueue, change.key().ns, change.object->spec_as<UnitSpec>().queue_name});
@@ -64,13 +64,14 @@ void Claims::serve() {
 }
 
 void Claims::look_again() {
-  for (const Key& key : lobby_.keys()) serve(key);
+  for (const Key& key : wait_queue_.keys()) serve(key);
 }
 
 void Claims::serve(const Key& key) {
   // One who waits for a unit of its own does not hold up those behind it.
-  lobby_.serve(
-      key, [&](const Waiting::Guest& guest) { return try_claim(guest.request, *guest.to.caller); },
+  wait_queue_.serve(
+      key,
+      [&](const Waiting::Waiter& waiter) { return try_claim(waiter.request, *waiter.to.caller); },
       [&] { return must_wait(key, {}); });
 }
 
@@ -84,7 +85,7 @@ bool Claims::must_wait(const Key& key, const Author& author) const {
 }
 
 Claims::Waiting::Verdict Claims::try_claim(const Request& request, const Caller& caller) {
-  const PermittedAuthor author(*caller.permit, pipeline_.engine());
+  const PermittedAuthor author(*caller.permissions, pipeline_.engine());
   if (must_wait(request.key, author)) return std::nullopt;
   Transaction transaction;
   transaction.operations.emplace_back(request.key, request.claim);

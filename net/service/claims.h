@@ -3,7 +3,7 @@
 #include <set>
 #include <span>
 
-#include "net/service/lobby.h"
+#include "net/service/wait_queue.h"
 
 namespace sluice::service {
 
@@ -15,7 +15,7 @@ class Claims {
     std::uint64_t sequence = 0;
   };
 
-  Claims(Alarms& alarms, Pipeline& pipeline) : pipeline_(pipeline), lobby_(alarms, pipeline) {}
+  Claims(Alarms& alarms, Pipeline& pipeline) : pipeline_(pipeline), wait_queue_(alarms, pipeline) {}
 
   void claim(Request request, Return<Receipt> to, Ticket ticket);
   // Notes whose chance may have come; serve() then applies their claims.
@@ -23,8 +23,8 @@ class Claims {
   void serve();
   void look_again();  // After a recovery.
 
-  using Waiting = Lobby<Request, Receipt>;
-  Waiting& lobby() { return lobby_; }
+  using Waiting = WaitQueue<Request, Receipt>;
+  Waiting& wait_queue() { return wait_queue_; }
 
  private:
   bool must_wait(const Key& key, const Author& author) const;
@@ -32,7 +32,7 @@ class Claims {
   void serve(const Key& key);
 
   Pipeline& pipeline_;
-  Waiting lobby_;
+  Waiting wait_queue_;
   std::set<Key> stirred_;
 };
 

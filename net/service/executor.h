@@ -12,7 +12,7 @@ namespace sluice {
 using Task = std::function<void()>;
 
 // Each lane runs its work one piece at a time, in order, and beside the other lanes.
-enum class Lane : std::uint8_t { Commit, Upkeep, Read, Backup, Lookahead };
+enum class Lane : std::uint8_t { Commit, Maintenance, Read, Backup, Forecast };
 inline constexpr std::size_t lane_count = 5;
 
 // All that the service knows of time and threads. A simulation may run everything on one thread.

@@ -4,17 +4,17 @@
 #include "net/service/attachments.h"
 #include "net/service/callers.h"
 #include "net/service/claims.h"
-#include "net/service/hub.h"
-#include "net/service/lookaheads.h"
-#include "net/service/meter.h"
+#include "net/service/forecast_queue.h"
+#include "net/service/maintenance.h"
 #include "net/service/pipeline.h"
 #include "net/service/reads.h"
 #include "net/service/replica.h"
+#include "net/service/retry_cache.h"
+#include "net/service/stats/meter.h"
+#include "net/service/stats/trend.h"
 #include "net/service/supervisor.h"
-#include "net/service/trend.h"
-#include "net/service/upkeep.h"
-#include "net/service/verdicts.h"
 #include "net/service/waiters.h"
+#include "net/service/watch/watch_manager.h"
 #include "net/service/workers.h"
 
 namespace sluice::service {
@@ -28,15 +28,15 @@ struct Parts {
 
   Alarms alarms;
   Callers callers;
-  Verdicts verdicts;
+  RetryCache retry_cache;
   Meter meter;
   Trend trend;
   Workers workers;
   Pipeline pipeline;
-  Upkeep upkeep;
+  Maintenance maintenance;
   Reads reads;
-  Lookaheads lookaheads;
-  Hub hub;
+  ForecastQueue forecasts;
+  WatchManager watches;
   Waiters waiters;
   Claims claims;
   Attachments attachments;

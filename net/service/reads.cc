@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "engine/model/validation.h"
+#include "engine/validation/validation.h"
 #include "net/address/path.h"
 #include "storage/restore.h"
 #include "storage/usage.h"
@@ -140,7 +140,7 @@ void Reads::usage(UsageQuery query, Timestamp now, Return<UsageReport> to) {
     if (failure != nullptr) return to(Pipeline::lost(*failure, false));
     if (!to.caller->open) return;
     // A long range must not hold up the watches that catch up from the store.
-    workers_.run<UsageReport>(Lane::Lookahead, workers_.on_snapshot<UsageReport>(work), done);
+    workers_.run<UsageReport>(Lane::Forecast, workers_.on_snapshot<UsageReport>(work), done);
   });
 }
 

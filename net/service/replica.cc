@@ -40,9 +40,9 @@ api::ServerRole Replica::role() const {
   return leads_ ? api::ServerRole::Leader : api::ServerRole::Follower;
 }
 
-std::optional<Hindrance> Replica::hindrance() const {
-  if (!leads_ || parts_.pipeline.holds_lease()) return hindrance_;
-  return Hindrance{State::Electing, "the leader's lease in etcd has run out"};
+std::optional<UnreadyReason> Replica::unready_reason() const {
+  if (!leads_ || parts_.pipeline.holds_lease()) return unready_reason_;
+  return UnreadyReason{State::Electing, "the leader's lease in etcd has run out"};
 }
 
 Result<> Replica::check_room() const { return leads_ ? group_->check_room(head()) : Result<>(); }
@@ -58,7 +58,7 @@ void Replica::catch_up(Return<void> to) {
 
 void Replica::start() {
   decoder_ = std::make_shared<codec::RecordDecoder>();
-  hindrance_ = {State::Electing, "it is looking for the leader"};
+  unready_reason_ = {State::Electing, "it is looking for the leader"};
   group_->start(*this);
 }
 
@@ -67,7 +67,7 @@ void Replica::stop() {
   group_->stop();
   leads_ = false;
   leader_.clear();
-  hindrance_.reset();
+  unready_reason_.reset();
   on_relief_ = nullptr;
   answer_questions(last_question_, fail(Code::Unavailable, "the node has stopped following"));
 }
@@ -133,15 +133,15 @@ void Replica::answer_questions(std::uint64_t last, const Result<>& answer) {
   }
 }
 
-void Replica::stand_by(std::string leader, std::optional<Hindrance> hindrance) {
+void Replica::stand_by(std::string leader, std::optional<UnreadyReason> unready_reason) {
   leader_ = std::move(leader);
   const bool was_cut_off = is_cut_off();
-  hindrance_ = std::move(hindrance);
-  if (!hindrance_) return parts_.supervisor.become_ready();
+  unready_reason_ = std::move(unready_reason);
+  if (!unready_reason_) return parts_.supervisor.become_ready();
   if (!is_cut_off() || was_cut_off) return;
   const Error why = parts_.supervisor.unavailable();
   answer_questions(last_question_, tl::unexpected(why));
-  parts_.hub.end_all(why);
+  parts_.watches.end_all(why);
 }
 
 void Replica::lead(std::string own_address, Instant until) {
@@ -150,7 +150,7 @@ void Replica::lead(std::string own_address, Instant until) {
   ++leads_taken_;
   parts_.meter.reset_tallies();
   leader_ = std::move(own_address);
-  hindrance_.reset();
+  unready_reason_.reset();
   caught_up(last_question_);
   parts_.supervisor.take_charge();
 }

@@ -20,11 +20,11 @@ class RecordDecoder;
 namespace sluice::service {
 
 // What keeps a node from serving.
-struct Hindrance {
+struct UnreadyReason {
   api::ServerState state = api::ServerState::Electing;  // Or Recovering, if no end is in sight.
   std::string reason;
 
-  bool operator==(const Hindrance&) const = default;
+  bool operator==(const UnreadyReason&) const = default;
 };
 
 // The service as one node of a group. It follows from each load of the store, until the group lets
@@ -38,10 +38,10 @@ class Replica {
   bool follows() const { return group_ != nullptr && !leads_; }
   const std::string& leader() const { return leader_; }
   std::uint64_t leads_taken() const { return leads_taken_; }
-  std::optional<Hindrance> hindrance() const;
+  std::optional<UnreadyReason> unready_reason() const;
   // It hears nothing of the group's changes, so a watch would go stale without a sign.
   bool is_cut_off() const {
-    return hindrance_ && hindrance_->state == api::ServerState::Recovering;
+    return unready_reason_ && unready_reason_->state == api::ServerState::Recovering;
   }
   Result<> check_room() const;
   void catch_up(Return<void> to);
@@ -57,7 +57,7 @@ class Replica {
   void follow(std::vector<std::string> entries, Task done);
   // It has all that the log held at some moment after that question.
   void caught_up(std::uint64_t question);
-  void stand_by(std::string leader, std::optional<Hindrance> hindrance);
+  void stand_by(std::string leader, std::optional<UnreadyReason> unready_reason);
   // Takes the lead, or keeps it for longer. Requires that it has the whole log.
   void lead(std::string own_address, Instant until);
   void give_up(const Error& cause);
@@ -79,7 +79,7 @@ class Replica {
   bool leads_ = false;
   std::uint64_t leads_taken_ = 0;
   std::string leader_;
-  std::optional<Hindrance> hindrance_;
+  std::optional<UnreadyReason> unready_reason_;
   Task on_relief_;
   std::uint64_t last_question_ = 0;
   std::deque<Return<void>> questions_;  // The last ones.

@@ -21,9 +21,9 @@ Pipeline::Hooks pipeline_hooks(Parts& parts) {
   };
   hooks.on_turn = [&parts] { parts.claims.serve(); };
   hooks.on_durable = [&parts](const std::shared_ptr<const Batch>& batch) {
-    parts.hub.publish(batch);
+    parts.watches.publish(batch);
     parts.meter.count(*batch);
-    parts.upkeep.note_commit();
+    parts.maintenance.note_commit();
   };
   hooks.on_failure = tell_supervisor(parts);
   hooks.on_relief = [&parts] {
@@ -39,14 +39,14 @@ Parts::Parts(Executor& executor, ServiceOptions options)
     : alarms(executor),
       workers(executor, tell_supervisor(*this)),
       pipeline(executor, alarms, workers, options.group, pipeline_hooks(*this)),
-      upkeep(alarms, workers, pipeline, tell_supervisor(*this)),
+      maintenance(alarms, workers, pipeline, tell_supervisor(*this)),
       reads(pipeline, workers),
-      lookaheads(alarms, pipeline, workers,
-                 [this]() -> Result<> {
-                   if (supervisor.ready()) return {};
-                   return tl::unexpected(supervisor.unavailable());
-                 }),
-      hub(executor, alarms, workers, reads),
+      forecasts(alarms, pipeline, workers,
+                [this]() -> Result<> {
+                  if (supervisor.ready()) return {};
+                  return tl::unexpected(supervisor.unavailable());
+                }),
+      watches(executor, alarms, workers, reads),
       waiters(alarms, pipeline),
       claims(alarms, pipeline),
       attachments(alarms, pipeline),
@@ -54,8 +54,8 @@ Parts::Parts(Executor& executor, ServiceOptions options)
       supervisor(*this, alarms, std::move(options)) {}
 
 void Parts::turn_away(const Caller& caller, const Error& why) {
-  waiters.lobby().refuse(caller, why);
-  claims.lobby().refuse(caller, why);
+  waiters.wait_queue().refuse(caller, why);
+  claims.wait_queue().refuse(caller, why);
   attachments.detach(caller);
 }
 
@@ -74,14 +74,15 @@ bool Service::congested() const { return parts_->pipeline.congested(); }
 Replica& Service::replica() { return parts_->replica; }
 const Meter& Service::meter() const { return parts_->meter; }
 
-Strain Service::strain() const {
+LoadStats Service::load_stats() const {
   return {parts_->pipeline.commit_age(), parts_->pipeline.backlog_bytes(),
-          parts_->hub.watch_count(), parts_->hub.behind_count(), parts_->hub.largest_lag()};
+          parts_->watches.watch_count(), parts_->watches.behind_count(),
+          parts_->watches.largest_lag()};
 }
 
 void Service::set_identities(Identities identities) {
   for (const auto& caller : parts_->callers.set_identities(std::move(identities))) {
-    parts_->turn_away(*caller, caller->permit.error());
+    parts_->turn_away(*caller, caller->permissions.error());
     if (caller->open && caller->options.on_revoked) caller->options.on_revoked();
   }
 }

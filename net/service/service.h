@@ -36,7 +36,7 @@ class Meter;
 class Replica;
 
 // How far the disk and the subscribers are behind, at this moment.
-struct Strain {
+struct LoadStats {
   Duration commit_age{};  // Of the commit that is being written, if any.
   std::size_t backlog_bytes = 0;
   std::size_t watches = 0;
@@ -97,7 +97,7 @@ class Service {
 
   // For monitoring, in any state.
   const Meter& meter() const;
-  Strain strain() const;
+  LoadStats load_stats() const;
 
  private:
   friend class Session;

@@ -13,7 +13,7 @@ Error superseded_error() {
 }
 
 Result<> check_serving(const Parts& parts, const Caller& caller) {
-  SLUICE_TRY(caller.permit);
+  SLUICE_TRY(caller.permissions);
   if (caller.superseded) return tl::unexpected(superseded_error());
   if (parts.supervisor.ready() || parts.supervisor.has_copy()) return {};
   return tl::unexpected(parts.supervisor.unavailable());
@@ -31,23 +31,23 @@ void if_allowed(Parts& parts, const std::shared_ptr<Caller>& caller, Reply<T>& r
                 Serve serve) {
   Return<T> to{caller, std::move(reply)};
   const Result<> allowed =
-      check_serving(parts, *caller).and_then([&] { return rule(*caller->permit); });
+      check_serving(parts, *caller).and_then([&] { return rule(*caller->permissions); });
   if (!allowed) return parts.pipeline.answer(std::move(to), tl::unexpected(allowed.error()));
   serve(std::move(to));
 }
 
-constexpr auto anybody = [](const Permit&) { return Result<>(); };
+constexpr auto anybody = [](const Permissions&) { return Result<>(); };
 
 // Of a key or a filter.
 template <class What>
 auto readers_of(const What& what) {
-  return [&what](const Permit& permit) { return permit.may_read(what); };
+  return [&what](const Permissions& permissions) { return permissions.may_read(what); };
 }
 
 auto claimants_of(Parts& parts, const Key& key) {
-  return [&](const Permit& permit) -> Result<> {
+  return [&](const Permissions& permissions) -> Result<> {
     SLUICE_TRY(check_leading(parts));
-    return PermittedAuthor(permit, parts.pipeline.engine()).may_claim(key);
+    return PermittedAuthor(permissions, parts.pipeline.engine()).may_claim(key);
   };
 }
 
@@ -68,12 +68,12 @@ Result<> check_room(Parts& parts, const Transaction& transaction) {
 }
 
 // A verdict holds only if the state that it saw does.
-void keep_verdict(Parts& parts, const Caller& caller, std::uint64_t sequence,
+void cache_answer(Parts& parts, const Caller& caller, std::uint64_t sequence,
                   const Result<Receipt>& answer) {
-  if (caller.options.client == Uid{} || !caller.permit) return;
+  if (caller.options.client == Uid{} || !caller.permissions) return;
   parts.pipeline.after_durable(
       [&parts, origin = caller.origin(sequence), answer](const Error* failure) {
-        if (failure == nullptr) parts.verdicts.keep(origin, answer);
+        if (failure == nullptr) parts.retry_cache.keep(origin, answer);
       });
 }
 
@@ -94,38 +94,39 @@ Session::~Session() {
   parts_.turn_away(*caller_, superseded_error());
 }
 
-const Result<Permit>& Session::permit() const { return caller_->permit; }
+const Result<Permissions>& Session::permissions() const { return caller_->permissions; }
 
 void Session::submit(const Transaction& transaction, std::uint64_t sequence, Reply<Receipt> reply) {
   // Each operation is judged as the engine comes to it, since it may depend on those before.
-  const auto leader_only = [&](const Permit&) { return check_leading(parts_); };
+  const auto leader_only = [&](const Permissions&) { return check_leading(parts_); };
   if_allowed(parts_, caller_, reply, leader_only, [&](Return<Receipt> to) {
-    const Permit& permit = *caller_->permit;
+    const Permissions& permissions = *caller_->permissions;
     const Revision before = parts_.pipeline.engine().head();
     Result<Receipt> receipt = check_room(parts_, transaction).and_then([&] {
       return parts_.pipeline.apply(transaction, caller_->origin(sequence),
-                                   PermittedAuthor(permit, parts_.pipeline.engine()));
+                                   PermittedAuthor(permissions, parts_.pipeline.engine()));
     });
     if (receipt) {
-      std::erase_if(receipt->changes, [&](const Change& made) { return !permit.sees(made.key()); });
+      std::erase_if(receipt->changes,
+                    [&](const Change& made) { return !permissions.sees(made.key()); });
     }
     if (!transaction.dry_run && parts_.pipeline.engine().head() == before) {
-      keep_verdict(parts_, *caller_, sequence, receipt);
+      cache_answer(parts_, *caller_, sequence, receipt);
     }
     parts_.pipeline.answer(std::move(to), std::move(receipt));
   });
 }
 
-const Result<Receipt>* Session::verdict_on(std::uint64_t sequence) const {
-  return caller_->permit ? parts_.verdicts.find(caller_->origin(sequence)) : nullptr;
+const Result<Receipt>* Session::cached_answer(std::uint64_t sequence) const {
+  return caller_->permissions ? parts_.retry_cache.find(caller_->origin(sequence)) : nullptr;
 }
 
 void Session::note_refusal(std::uint64_t sequence, const Error& why) {
-  keep_verdict(parts_, *caller_, sequence, tl::unexpected(why));
+  cache_answer(parts_, *caller_, sequence, tl::unexpected(why));
 }
 
 void Session::applied_since(Revision since, Reply<std::vector<storage::ClientTransaction>> reply) {
-  const auto sole_identity = [&](const Permit&) -> Result<> {
+  const auto sole_identity = [&](const Permissions&) -> Result<> {
     if (!parts_.callers.has_double(*caller_)) return check_leading(parts_);
     return fail(Code::Expired, "the client is also connected under another identity");
   };
@@ -135,7 +136,7 @@ void Session::applied_since(Revision since, Reply<std::vector<storage::ClientTra
 
 Result<ObjectPtr> Session::peek(const Key& key) const {
   SLUICE_TRY(check_serving(parts_, *caller_));
-  SLUICE_TRY(caller_->permit->may_read(key));
+  SLUICE_TRY(caller_->permissions->may_read(key));
   return parts_.pipeline.engine().find(key);
 }
 
@@ -161,7 +162,9 @@ void Session::list(ListRequest request, Reply<Page> reply) {
 
 void Session::positions(const Key& queue, std::size_t offset, std::size_t limit,
                         Reply<std::vector<QueuePosition>> reply) {
-  const auto rule = [&](const Permit& permit) { return permit.may_read_positions(queue); };
+  const auto rule = [&](const Permissions& permissions) {
+    return permissions.may_read_positions(queue);
+  };
   if_allowed(parts_, caller_, reply, rule, [&](auto to) {
     parts_.pipeline.answer(std::move(to), parts_.pipeline.engine().positions(queue, offset, limit));
   });
@@ -173,10 +176,10 @@ void Session::history(HistoryRequest request, Reply<storage::ObjectHistory> repl
 }
 
 void Session::usage(UsageQuery query, Reply<UsageReport> reply) {
-  const auto readers_of_each = [&](const Permit& permit) -> Result<> {
-    if (query.namespaces.empty()) query.namespaces = permit.namespaces;
+  const auto readers_of_each = [&](const Permissions& permissions) -> Result<> {
+    if (query.namespaces.empty()) query.namespaces = permissions.namespaces;
     for (const Text& ns : query.namespaces) {
-      SLUICE_TRY(permit.may_read(Filter{.kind = Kind::LocalQueue, .ns = ns}));
+      SLUICE_TRY(permissions.may_read(Filter{.kind = Kind::LocalQueue, .ns = ns}));
     }
     return {};
   };
@@ -187,7 +190,7 @@ void Session::usage(UsageQuery query, Reply<UsageReport> reply) {
 
 void Session::explain(const api::Explain& request, Reply<Explanation> reply) {
   if_allowed(parts_, caller_, reply, readers_of(request.unit), [&](auto to) {
-    parts_.lookaheads.ask<Explanation>(
+    parts_.forecasts.ask<Explanation>(
         [unit = request.unit](Engine& engine, const Inquiry& how) {
           return engine.explain(unit, how);
         },
@@ -197,7 +200,7 @@ void Session::explain(const api::Explain& request, Reply<Explanation> reply) {
 
 void Session::estimate(const Key& queue, Reply<Estimates> reply) {
   if_allowed(parts_, caller_, reply, readers_of(queue), [&](auto to) {
-    parts_.lookaheads.ask<Estimates>(
+    parts_.forecasts.ask<Estimates>(
         [queue](Engine& engine, const Inquiry& how) { return engine.estimate(queue, how); },
         thorough_effort, std::move(to));
   });
@@ -205,14 +208,15 @@ void Session::estimate(const Key& queue, Reply<Estimates> reply) {
 
 void Session::what_if(const std::vector<Transaction>& files, Reply<Consequences> reply) {
   // It writes nothing, but its refusals tell of the objects that it names.
-  const auto readers_of_all = [&](const Permit& permit) -> Result<> {
+  const auto readers_of_all = [&](const Permissions& permissions) -> Result<> {
     for (const Transaction& file : files) {
-      for (const Operation& operation : file.operations) SLUICE_TRY(permit.may_read(operation.key));
+      for (const Operation& operation : file.operations)
+        SLUICE_TRY(permissions.may_read(operation.key));
     }
     return {};
   };
   if_allowed(parts_, caller_, reply, readers_of_all, [&](auto to) {
-    parts_.lookaheads.ask<Consequences>(
+    parts_.forecasts.ask<Consequences>(
         [files](Engine& engine, const Inquiry& how) { return engine.what_if(files, how); },
         thorough_effort, std::move(to));
   });
@@ -220,7 +224,7 @@ void Session::what_if(const std::vector<Transaction>& files, Reply<Consequences>
 
 void Session::dashboard(const Text& cluster_queue, Reply<Dashboard> reply) {
   if_allowed(parts_, caller_, reply, anybody, [&](auto to) {
-    const OverviewQuery query{cluster_queue, List<Text>(caller_->permit->namespaces)};
+    const OverviewQuery query{cluster_queue, List<Text>(caller_->permissions->namespaces)};
     const Now now = parts_.alarms.now();
     Dashboard shown{now.wall, parts_.pipeline.engine().overview(query)};
     shown.samples = parts_.trend.samples(query, shown.overview.backlog, now);
@@ -229,15 +233,15 @@ void Session::dashboard(const Text& cluster_queue, Reply<Dashboard> reply) {
 }
 
 void Session::backup(std::string directory, Reply<storage::BackupReport> reply) {
-  if_allowed(parts_, caller_, reply, std::mem_fn(&Permit::may_back_up),
+  if_allowed(parts_, caller_, reply, std::mem_fn(&Permissions::may_back_up),
              [&](auto to) { parts_.reads.backup(std::move(directory), std::move(to)); });
 }
 
 Result<std::unique_ptr<Watch>> Session::watch(WatchRequest request, WatchSink& sink) {
   SLUICE_TRY(check_serving(parts_, *caller_));
   if (parts_.replica.is_cut_off()) return tl::unexpected(parts_.supervisor.unavailable());
-  SLUICE_TRY(caller_->permit->may_read(request.filter));
-  return parts_.hub.watch(std::move(request), sink);
+  SLUICE_TRY(caller_->permissions->may_read(request.filter));
+  return parts_.watches.watch(std::move(request), sink);
 }
 
 Ticket Session::wait(WaitRequest request, Reply<ObjectPtr> reply) {
@@ -259,8 +263,8 @@ Ticket Session::claim(ClaimRequest request, std::uint64_t sequence, Reply<Receip
 }
 
 void Session::cancel(Ticket ticket) {
-  parts_.waiters.lobby().time_out(*caller_, ticket);
-  parts_.claims.lobby().time_out(*caller_, ticket);
+  parts_.waiters.wait_queue().time_out(*caller_, ticket);
+  parts_.claims.wait_queue().time_out(*caller_, ticket);
 }
 
 void Session::renew(const Key& unit, Revision epoch, Reply<ObjectPtr> reply) {

@@ -10,9 +10,9 @@
 #include <vector>
 
 #include "engine/engine.h"
-#include "net/service/identities.h"
+#include "net/service/access/identities.h"
 #include "net/service/messages.h"
-#include "net/service/watch.h"
+#include "net/service/watch/watch.h"
 #include "storage/backup.h"
 
 namespace sluice::service {
@@ -62,7 +62,7 @@ class Session {
   Session& operator=(const Session&) = delete;
   ~Session();
 
-  const Result<Permit>& permit() const;
+  const Result<Permissions>& permissions() const;
 
   // Applies the transaction within the call. `sequence` is recorded beside the client's id.
   // OutcomeUnknown if the write fails.
@@ -75,7 +75,7 @@ class Session {
 
   // The answer to one of the client's transactions that changed nothing, or null if it is no longer
   // known: only the newest are kept, and none across a restart. Valid until the loop goes on.
-  const Result<Receipt>* verdict_on(std::uint64_t sequence) const;
+  const Result<Receipt>* cached_answer(std::uint64_t sequence) const;
   // Adds to those a refusal that the door has made by itself, whatever the state.
   void note_refusal(std::uint64_t sequence, const Error& why);
 

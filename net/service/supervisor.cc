@@ -82,8 +82,8 @@ void Supervisor::loaded(Result<Loaded> result) {
   parts_.workers.give_store(std::move(result->store));
   parts_.meter.start(*result->engine);
   parts_.pipeline.start(std::move(result->engine));
-  parts_.upkeep.start();
-  parts_.hub.start();
+  parts_.maintenance.start();
+  parts_.watches.start();
   serving_ = true;
   loaded_at_ = parts_.alarms.now().steady;
   parts_.trend.start(loaded_at_);
@@ -143,8 +143,8 @@ void Supervisor::fail(const Error& cause) {
   last_known_ = health();
   failure_ = cause.message;
   parts_.meter.count_failure();
-  parts_.upkeep.stop();
-  parts_.hub.stop();
+  parts_.maintenance.stop();
+  parts_.watches.stop();
   std::shared_ptr<Engine> engine = parts_.pipeline.abandon(cause);
   parts_.replica.stop();
   const bool in_group = options_.group != nullptr;
@@ -158,7 +158,7 @@ void Supervisor::fail(const Error& cause) {
   if (in_group) {
     // Another node can serve them.
     refuse_those_who_wait();
-    parts_.hub.end_all(unavailable());
+    parts_.watches.end_all(unavailable());
   }
   log(Severity::Error, "not ready until the store has recovered from: " + cause.message);
   if (parts_.alarms.now().steady - loaded_at_ >= recovery_holds) backoff_ = {};
@@ -194,8 +194,8 @@ void Supervisor::stop(const Result<>& result) {
   state_ = State::Draining;
   retry_alarm_.clear();
   parts_.pipeline.set_advancing(false);
-  parts_.upkeep.stop();
-  parts_.hub.stop();
+  parts_.maintenance.stop();
+  parts_.watches.stop();
   if (parts_.replica.follows()) parts_.replica.stop();
   refuse_those_who_wait();
   // Every accepted request is answered, or has started its read, before this is called.
@@ -204,13 +204,13 @@ void Supervisor::stop(const Result<>& result) {
 }
 
 void Supervisor::refuse_those_who_wait() {
-  parts_.waiters.lobby().refuse_all(unavailable());
-  parts_.claims.lobby().refuse_all(unavailable());
+  parts_.waiters.wait_queue().refuse_all(unavailable());
+  parts_.claims.wait_queue().refuse_all(unavailable());
 }
 
 void Supervisor::halt() {
   parts_.replica.stop();
-  parts_.hub.end_all(unavailable());
+  parts_.watches.end_all(unavailable());
   last_known_ = health();
   parts_.workers.run<void>(
       Lane::Commit,
@@ -222,7 +222,9 @@ void Supervisor::halt() {
       });
 }
 
-bool Supervisor::ready() const { return state_ == State::Ready && !parts_.replica.hindrance(); }
+bool Supervisor::ready() const {
+  return state_ == State::Ready && !parts_.replica.unready_reason();
+}
 
 bool Supervisor::has_copy() const { return serving_ && !is_stopping() && parts_.replica.follows(); }
 
@@ -233,9 +235,10 @@ Health Supervisor::health() const {
     health.head = store->head().revision;
     health.floor = store->floor().revision;
   }
-  const std::optional<Hindrance> hindrance = parts_.replica.hindrance();
-  health.state =
-      hindrance && state_ != State::Starting && !is_stopping() ? hindrance->state : state_;
+  const std::optional<UnreadyReason> unready_reason = parts_.replica.unready_reason();
+  health.state = unready_reason && state_ != State::Starting && !is_stopping()
+                     ? unready_reason->state
+                     : state_;
   health.reason = health.ready() ? "" : unavailable().message;
   health.role = parts_.replica.role();
   health.leader = parts_.replica.leader();
@@ -247,7 +250,8 @@ Error Supervisor::unavailable() const {
     return Error{Code::Unavailable, std::move(reason)};
   };
   if (is_stopping()) return because("the server is shutting down");
-  if (const auto hindrance = parts_.replica.hindrance()) return because(hindrance->reason);
+  if (const auto unready_reason = parts_.replica.unready_reason())
+    return because(unready_reason->reason);
   if (state_ == State::Starting) {
     return because("the server is starting" + (failure_.empty() ? "" : ": " + failure_));
   }

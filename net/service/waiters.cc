@@ -46,26 +46,26 @@ void Waiters::wait(WaitRequest request, Return<ObjectPtr> to, Ticket ticket) {
   if (auto verdict = judge_wait(request, object, !object)) {
     return pipeline_.answer(std::move(to), std::move(*verdict));
   }
-  lobby_.enter(std::move(request), std::move(to), ticket);
+  wait_queue_.enter(std::move(request), std::move(to), ticket);
 }
 
 void Waiters::observe(std::span<const Change> changes) {
-  if (lobby_.empty()) return;
+  if (wait_queue_.empty()) return;
   for (const Change& change : changes) {
     offer(change.key(), change.object, change.type == ChangeType::Deleted);
   }
 }
 
 void Waiters::look_again() {
-  for (const Key& key : lobby_.keys()) {
+  for (const Key& key : wait_queue_.keys()) {
     const ObjectPtr object = pipeline_.engine().find(key);
     offer(key, object, !object);
   }
 }
 
 void Waiters::offer(const Key& key, const ObjectPtr& object, bool gone) {
-  lobby_.serve(
-      key, [&](const Waiting::Guest& guest) { return judge_wait(guest.request, object, gone); },
+  wait_queue_.serve(
+      key, [&](const Waiting::Waiter& waiter) { return judge_wait(waiter.request, object, gone); },
       [] { return false; });
 }
 

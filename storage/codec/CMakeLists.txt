@@ -19,5 +19,6 @@ sluice_schema(sluice_codec model.capnp)
 
 # Apart, so that the client library needs neither simdjson nor yaml-cpp.
 if(NOT SLUICE_CLIENT_ONLY)
-  sluice_library(json json PUBLIC sluice_codec PRIVATE fmt::fmt simdjson::simdjson yaml-cpp)
+  sluice_library(json json PUBLIC sluice_codec
+                 PRIVATE sluice_quota fmt::fmt simdjson::simdjson yaml-cpp)
 endif()

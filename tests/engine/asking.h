@@ -6,8 +6,8 @@
 namespace sluice::test {
 
 template <class T>
-T answer_of(const Result<Sequel<T>>& sequel) {
-  const Result<T> answer = sequel.and_then([](const Sequel<T>& rest) { return rest(); });
+T answer_of(const Result<Deferred<T>>& deferred) {
+  const Result<T> answer = deferred.and_then([](const Deferred<T>& rest) { return rest(); });
   EXPECT_TRUE(answer) << to_string(answer.error());
   return answer.value_or(T{});
 }

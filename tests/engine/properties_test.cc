@@ -32,8 +32,8 @@ void expect_search_misses_nobody(Books& books) {
         first = &unit;
       return first == nullptr;
     });
-    Budget ample(1'000'000);
-    const Offer offer = offer_of(books, queue, ample);
+    Budget unbounded(1'000'000);
+    const Offer offer = offer_of(books, queue, unbounded);
     EXPECT_EQ(offer.entry ? offer.entry->unit : nullptr, first) << name;
     if (!offer.entry) continue;
     Rank just_behind = rank_of(*offer.entry);

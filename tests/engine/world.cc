@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "engine/model/validation.h"
+#include "engine/validation/validation.h"
 #include "tests/support/plain_quota.h"
 
 namespace sluice::test {

@@ -2,7 +2,7 @@
 
 #include <protozero/pbf_writer.hpp>
 
-#include "engine/model/validation.h"
+#include "engine/validation/validation.h"
 #include "net/kube/patch/protobuf.h"
 #include "tests/fuzz/properties.h"
 #include "tests/fuzz/sandbox.h"

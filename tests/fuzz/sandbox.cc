@@ -1,6 +1,6 @@
 #include "tests/fuzz/sandbox.h"
 
-#include "engine/model/validation.h"
+#include "engine/validation/validation.h"
 #include "tests/fuzz/properties.h"
 #include "tests/support/builders.h"
 #include "tests/support/temporary_directory.h"

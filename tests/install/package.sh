@@ -22,7 +22,7 @@ step "only the client's headers are installed, and the notices"
 internal=$(find "$prefix/include" -type f ! -path '*/engine/model/*' ! -path '*/net/client/*' \
   ! -path '*/net/protocol/api.h')
 [[ -z $internal ]] || die "internal headers are installed: $internal"
-for header in net/client/core.h net/client/socket.h engine/model/rules.h; do
+for header in net/client/core.h net/client/socket.h engine/validation/rules.h; do
   [[ ! -e $prefix/include/sluice/$header ]] || die "$header is installed"
 done
 for library in absl cli11 expected fmt llhttp protozero Apache-2.0; do

@@ -201,7 +201,7 @@ TEST_F(Reading, ReadsAreWholeBesideCommitsFoldsAndTrims) {
   options_.retention.bytes_max = 16 * limits::kib;
   open();
   std::atomic<bool> done = false;
-  std::thread upkeep([&] {
+  std::thread maintenance([&] {
     while (!done) EXPECT_TRUE(store_->fold() && store_->trim(start) && store_->write_mark());
   });
   std::thread reader([&] {
@@ -214,7 +214,7 @@ TEST_F(Reading, ReadsAreWholeBesideCommitsFoldsAndTrims) {
   });
   commit_random(300);
   done = true;
-  upkeep.join();
+  maintenance.join();
   reader.join();
   expect_all_kept(snapshot());
 }

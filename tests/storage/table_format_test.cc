@@ -66,7 +66,7 @@ TEST_F(TableFormat, EveryFileHasTheFormatThatRocksDb7Reads) {
 
 TEST_F(TableFormat, ANewerTableIsNamedAsThatAndLeftAlone) {
   overwrite_table(layout_from_end, {"\x3e\x00\x7a\x00", 4});
-  for (const char version : {13, 20}) {
+  for (const char version : {'\15', '\24'}) {
     overwrite_table(version_from_end, {&version, 1});
     expect_named_as_newer(table_.substr(table_.rfind('/') + 1) + " has table format " +
                           std::to_string(int{version}));

@@ -88,7 +88,7 @@ TEST_P(ShiftedClock, AUnitThatFinishesAfterAJumpIsKeptForItsTimeAndNoLonger) {
   must(client.perform(create(unit("a"))));
   jump(client);
   must(client.perform({unit_key("a"), op::Finish{}}));
-  EXPECT_TRUE(client.call(api::Wait{unit_key("a"), api::DeletionGoal{}, patience}));
+  EXPECT_TRUE(client.call(api::Wait{unit_key("a"), api::DeletionGoal{}, wait_limit}));
 }
 
 TEST_P(ShiftedClock, JumpsUnderLoadLoseNothingAndNeitherDoesARestartAfterThem) {

@@ -66,7 +66,7 @@ void Bystander::await_rounds(std::size_t count) {
 // It does not reconnect, so losing a connection counts as a failure.
 Bystander::Times Bystander::play(const KubeServer& server) {
   client::Client client = must(client::Client::connect(
-      {.server = server.address(), .timeout = patience, .reconnect = false}));
+      {.server = server.address(), .timeout = wait_limit, .reconnect = false}));
   const std::unique_ptr<http::Client> http = server.connect();
   const std::string deletion =
       http::format_request("DELETE", kueue + "/namespaces/bystander/workloads/own");

@@ -98,7 +98,7 @@ TEST(Disk, OnceItIsFullWorkCanStillEndAndWithSpaceAllResumes) {
 
 // Until too much waits for the disk, a write is taken, and answered only if no commit is ahead.
 http::Message first_refused_write(const KubeServer& server) {
-  for (const auto end = std::chrono::steady_clock::now() + patience;
+  for (const auto end = std::chrono::steady_clock::now() + wait_limit;
        std::chrono::steady_clock::now() < end;) {
     const std::unique_ptr<http::Client> connection = server.connect();
     must(connection->send(http_request_for({"missing", true})));

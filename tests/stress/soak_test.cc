@@ -59,17 +59,17 @@ class Churn {
     ASSERT_EQ(server_.post(collection(), workload("name: urgent", 2, 9)).status, 201);
     const std::string target = collection() + "/urgent";
     ASSERT_EQ(server_.merge(target, "metadata: {labels: {seen: " + name_ + "}}").status, 200);
-    must(client_.call(api::Wait{unit_key("urgent", name_), Phase::Admitted, patience}));
+    must(client_.call(api::Wait{unit_key("urgent", name_), Phase::Admitted, wait_limit}));
     ASSERT_EQ(server_.send("DELETE", target).status, 200);
   }
 
   // The first claim is left to expire, and finished units are left to the retention.
   void work_through_units() {
     const Key queue = local_queue_key("q", name_);
-    must(client_.call(api::ClaimNext{queue, {"gone", 1ms}, patience}));
+    must(client_.call(api::ClaimNext{queue, {"gone", 1ms}, wait_limit}));
     int finished = 0;
     for (int index = 0; index < units_a_round - 1; ++index) {
-      client_.send(api::ClaimNext{queue, {name_, 1h}, patience}, [&](Result<api::Receipt> claim) {
+      client_.send(api::ClaimNext{queue, {name_, 1h}, wait_limit}, [&](Result<api::Receipt> claim) {
         ASSERT_TRUE(claim) << to_string(claim.error());
         const api::OperationReceipt& taken = claim->results.at(0);
         client_.send(api::Transact{{{{taken.key, op::Finish{}, {.epoch = taken.epoch}}}}},

@@ -21,7 +21,7 @@ void Ledger::acknowledge(const Write& write) {
 
 Submitter::Submitter(const Server& server, bool reconnect)
     : client_(must(client::Client::connect(
-          {.server = server.address(), .timeout = patience, .reconnect = reconnect}))) {
+          {.server = server.address(), .timeout = wait_limit, .reconnect = reconnect}))) {
   followed_ = must(client_.transact(working_queue(cluster_queue("q").cpu(100)))).revision;
   const auto follow = [this](std::span<const client::Event> events) {
     for (const client::Event& event : events) {

@@ -27,11 +27,11 @@ std::optional<Code> code_of(const Result<T>& result) {
 }
 
 inline client::Client connect_to(const std::string& address) {
-  return must(client::Client::connect({.server = address, .timeout = patience}));
+  return must(client::Client::connect({.server = address, .timeout = wait_limit}));
 }
 
 inline void poll_until(client::Client& client, const std::function<bool()>& condition) {
-  const auto deadline = std::chrono::steady_clock::now() + patience;
+  const auto deadline = std::chrono::steady_clock::now() + wait_limit;
   while (!condition()) {
     if (std::chrono::steady_clock::now() > deadline) throw std::runtime_error("waited in vain");
     client.poll(std::chrono::milliseconds(100));
@@ -54,7 +54,7 @@ class Connected : public testing::Test {
   ObjectPtr stored(std::string_view unit) { return must(admin.get(unit_key(unit))); }
   Phase phase(std::string_view unit) { return phase_of(*stored(unit)); }
   ObjectPtr await(std::string_view unit, api::Goal goal) {
-    return must(admin.call(api::Wait{unit_key(unit), std::move(goal), patience}));
+    return must(admin.call(api::Wait{unit_key(unit), std::move(goal), wait_limit}));
   }
 
   Server server;

@@ -80,7 +80,7 @@ KubeServer::KubeServer(Arguments flags, Arguments launcher)
     : Server(with_http(std::move(flags)), std::move(launcher)) {}
 
 std::unique_ptr<http::Client> KubeServer::connect() const {
-  return or_throw(http::Client::connect(or_throw(parse_address(http_address())), patience));
+  return or_throw(http::Client::connect(or_throw(parse_address(http_address())), wait_limit));
 }
 
 Answer KubeServer::exchange(std::string_view request) const {

@@ -129,7 +129,7 @@ struct Process::State {
   std::string await(Output& output, std::string_view text) {
     std::unique_lock lock(mutex);
     std::optional<std::string> line;
-    progress.wait_for(lock, patience, [&] {
+    progress.wait_for(lock, wait_limit, [&] {
       line = output.next_line_with(text);
       return line || code;
     });
@@ -177,7 +177,7 @@ void Process::signal(int number) {
 
 Exit Process::wait() {
   std::unique_lock lock(state_->mutex);
-  if (!state_->progress.wait_for(lock, patience, [&] { return state_->code.has_value(); })) {
+  if (!state_->progress.wait_for(lock, wait_limit, [&] { return state_->code.has_value(); })) {
     state_->give_up("did not exit");
   }
   return {*state_->code, state_->out.text, state_->err.text};

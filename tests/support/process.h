@@ -14,7 +14,7 @@ namespace sluice::test {
 using Arguments = std::vector<std::string>;
 
 // Long enough for a loaded machine: only a failing test waits this long.
-inline constexpr std::chrono::seconds patience{90};
+inline constexpr std::chrono::seconds wait_limit{90};
 
 struct ProcessOptions {
   std::string input;                     // All of stdin.

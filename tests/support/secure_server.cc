@@ -90,7 +90,7 @@ SecureServer::SecureServer(const std::string& identities)
 
 Result<client::Client> SecureServer::connect(const client::Credentials& with) const {
   return client::Client::connect(
-      {.server = tcp_address(), .timeout = patience, .credentials = with});
+      {.server = tcp_address(), .timeout = wait_limit, .credentials = with});
 }
 
 client::Client SecureServer::connect_as(std::string_view name) const {

@@ -20,9 +20,9 @@ int open_socket(const std::string& address, decltype(connect) attach) {
   const std::string way = parse_address(address).and_then(resolve).value().front();
   const auto* target = reinterpret_cast<const sockaddr*>(way.data());
   const int descriptor = socket(target->sa_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
-  const timeval patience{.tv_sec = 60};
-  setsockopt(descriptor, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
-  setsockopt(descriptor, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
+  const timeval wait_limit{.tv_sec = 60};
+  setsockopt(descriptor, SOL_SOCKET, SO_RCVTIMEO, &wait_limit, sizeof wait_limit);
+  setsockopt(descriptor, SOL_SOCKET, SO_SNDTIMEO, &wait_limit, sizeof wait_limit);
   if (attach(descriptor, target, static_cast<socklen_t>(way.size())) == 0) return descriptor;
   close(descriptor);
   return -1;

@@ -24,7 +24,7 @@
 namespace sluice::bench {
 namespace {
 
-constexpr double start_patience_seconds = 600;
+constexpr double start_timeout_seconds = 600;
 
 // For the signal handler.
 struct Running {
@@ -118,7 +118,7 @@ Child::~Child() {
 }
 
 Result<> Child::await(const std::function<bool()>& is_ready) const {
-  for (const Stopwatch waited; waited.seconds() < start_patience_seconds;
+  for (const Stopwatch waited; waited.seconds() < start_timeout_seconds;
        std::this_thread::sleep_for(std::chrono::milliseconds(5))) {
     if (is_ready()) return {};
     siginfo_t ended{};

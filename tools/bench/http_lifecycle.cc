@@ -17,7 +17,7 @@ namespace sluice::bench {
 namespace {
 
 constexpr std::size_t http_connections_max = 128;  // Each has one request at a time.
-constexpr std::chrono::milliseconds http_patience = std::chrono::seconds(30);
+constexpr std::chrono::milliseconds http_timeout = std::chrono::seconds(30);
 constexpr std::string_view workloads_path =
     "/apis/kueue.x-k8s.io/v1beta2/namespaces/default/workloads";
 
@@ -56,7 +56,7 @@ class HttpDriver {
     SLUICE_TRY(connect(address));
     while (finished_ < load_.units || replies_ < 2 * load_.units) {
       SLUICE_TRY(send_requests());
-      if (poll(sockets_.data(), sockets_.size(), static_cast<int>(http_patience.count())) == 0) {
+      if (poll(sockets_.data(), sockets_.size(), static_cast<int>(http_timeout.count())) == 0) {
         return fail(Code::Timeout, "the server has stopped answering");
       }
       for (std::size_t at = 0; at < clients_.size(); ++at) {
@@ -74,7 +74,7 @@ class HttpDriver {
 
   Result<> connect(const Address& address) {
     while (clients_.size() <= std::min(load_.window, http_connections_max)) {
-      auto client = http::Client::connect(address, http_patience);
+      auto client = http::Client::connect(address, http_timeout);
       SLUICE_TRY(client);
       if (!clients_.empty()) idle_.push_back(client->get());
       sockets_.push_back({.fd = (*client)->descriptor(), .events = POLLIN});

@@ -59,7 +59,7 @@ Result<> run_idle(const IdleOptions& options, const std::string& directory, Repo
   Result<client::Client> client = server->connect();
   SLUICE_TRY(client);
   SLUICE_TRY(client->get({Kind::LocalQueue, default_namespace, "batch"}));
-  // A start is followed by a little upkeep, within a second.
+  // A start is followed by a little maintenance, within a second.
   std::this_thread::sleep_for(std::chrono::seconds(1));
   server->await_idle();
   const double cpu_before = server->cpu_seconds();

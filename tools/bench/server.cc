@@ -42,9 +42,9 @@ Result<client::Client> Server::connect(const std::string& address) const {
 }
 
 void Server::await_idle() const {
-  constexpr double patience_seconds = 60;
+  constexpr double timeout_seconds = 60;
   constexpr double idle_cpu_seconds = 0.002;
-  for (const Stopwatch waited; waited.seconds() < patience_seconds;) {
+  for (const Stopwatch waited; waited.seconds() < timeout_seconds;) {
     const double before = cpu_seconds();
     std::this_thread::sleep_for(200ms);
     if (cpu_seconds() - before < idle_cpu_seconds) return;

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "engine/model/requests.h"
+#include "engine/quota/requests.h"
 #include "tools/command/output.h"
 
 namespace sluice::cli {

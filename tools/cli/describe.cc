@@ -2,8 +2,8 @@
 
 #include <memory>
 
-#include "engine/model/requests.h"
 #include "engine/model/syntax.h"
+#include "engine/quota/requests.h"
 #include "storage/codec/json/objects.h"
 #include "storage/codec/json/yaml.h"
 #include "tools/cli/columns.h"

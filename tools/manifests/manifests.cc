@@ -9,7 +9,7 @@
 #include "engine/lifecycle/priority.h"
 #include "engine/model/foresight.h"
 #include "engine/model/syntax.h"
-#include "engine/model/validation.h"
+#include "engine/validation/validation.h"
 #include "tools/manifests/job_kinds.h"
 #include "tools/manifests/job_units.h"
 #include "tools/manifests/normalize.h"

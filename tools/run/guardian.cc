@@ -20,8 +20,6 @@ namespace {
 
 using std::chrono::milliseconds;
 
-// Not every end of a descendant brings us a SIGCHLD.
-constexpr Duration kill_interval = milliseconds(20);
 // A guardian that wakes this late was frozen, most likely with its parent and the command. The
 // parent then gets a moment to move the deadline.
 constexpr Duration overslept = milliseconds(250);

@@ -12,7 +12,6 @@
 namespace sluice::run {
 namespace {
 
-constexpr Duration kill_interval = std::chrono::milliseconds(20);
 
 // Returns whether any child is left.
 bool reap_children() {

@@ -19,17 +19,17 @@ namespace {
 using std::chrono::seconds;
 
 // How long the user waits for a server that is away. After that, the lease's end fails the unit.
-constexpr Duration finish_patience = seconds(60);
-constexpr Duration brief_patience = seconds(2);
+constexpr Duration finish_timeout = seconds(60);
+constexpr Duration brief_timeout = seconds(2);
 // That would be untrue of a command that has succeeded, so its finish goes on in the background.
-constexpr Duration background_patience = std::chrono::hours(24);
+constexpr Duration background_timeout = std::chrono::hours(24);
 constexpr Duration longest_poll = std::chrono::hours(1);
 
 // How `sluice run` ends.
 struct Ending {
   int exit_code = 0;
   std::string message;  // For the Finished condition.
-  Duration patience = finish_patience;
+  Duration timeout = finish_timeout;
 };
 
 // Only a change to the unit lets such a one run again.
@@ -87,7 +87,7 @@ class Runner {
     for (;;) {
       if (ending_signal_ != 0) {
         return Ending{128 + ending_signal_, fmt::format("Signal {} ended the wait", ending_signal_),
-                      brief_patience};
+                      brief_timeout};
       }
       if (held_->loss()) return failure(1, "was lost while it waited: " + *held_->loss());
       if (!can_wait_again(unit())) return failure(1, "cannot run: it is " + cli::standing(unit()));
@@ -105,7 +105,7 @@ class Runner {
         if (steady_now() >= give_up) {
           return failure(1,
                          fmt::format("was not admitted within {}", format_duration(*plan_.timeout)),
-                         brief_patience);
+                         brief_timeout);
         }
       }
       poll(held_->is_followed() && phase != Phase::Admitted ? give_up : Instant::max());
@@ -141,7 +141,7 @@ class Runner {
       return std::nullopt;
     }
     return Ending{exit_interrupted, "The command was stopped: the unit " + trouble,
-                  held_->lease().is_running_out() ? brief_patience : finish_patience};
+                  held_->lease().is_running_out() ? brief_timeout : finish_timeout};
   }
 
   // Returns when no process is left, with what made it stop them, if anything did.
@@ -184,12 +184,12 @@ class Runner {
   }
 
   void await_news(Revision known) {
-    const Instant until = steady_now() + brief_patience;
+    const Instant until = steady_now() + brief_timeout;
     while (unit().revision == known && !held_->loss() && steady_now() < until) poll(until);
   }
 
   void conclude(const Ending& ending) {
-    const Result<> finished = finish(ending, ending.patience);
+    const Result<> finished = finish(ending, ending.timeout);
     if (finished) return;
     const Code code = finished.error().code;
     if (ending.exit_code != 0 || (code != Code::OutcomeUnknown && code != Code::Unavailable)) {
@@ -202,13 +202,13 @@ class Runner {
     setsid();
     close_inherited_files();
     abandoned_ = true;
-    std::ignore = finish(ending, background_patience);
+    std::ignore = finish(ending, background_timeout);
   }
 
-  Result<> finish(const Ending& ending, Duration patience) {
+  Result<> finish(const Ending& ending, Duration timeout) {
     ending_signal_ = 0;  // A further signal ends this wait.
     const op::Finish action{ending.exit_code == 0 ? "Succeeded" : "Failed", ending.message};
-    const Instant until = steady_now() + patience;
+    const Instant until = steady_now() + timeout;
     while (!held_->loss()) {
       const Revision before = unit().revision;
       std::vector<Operation> operations{held_->fenced(action)};
@@ -217,7 +217,7 @@ class Runner {
         operations = {held_->fenced(op::Release{}), held_->fenced(action)};
       }
       const auto receipt =
-          transact(std::move(operations), std::max(until - steady_now(), brief_patience));
+          transact(std::move(operations), std::max(until - steady_now(), brief_timeout));
       if (!receipt) return fail(Code::OutcomeUnknown, "a signal ended the wait for the server");
       if (*receipt) return {};
       if (receipt->error().code != Code::Conflict || steady_now() >= until) {
@@ -272,9 +272,9 @@ class Runner {
   void tell(std::string_view what) {
     if (!plan_.quiet) warn(what);
   }
-  Ending failure(int exit_code, const std::string& what, Duration patience = finish_patience) {
+  Ending failure(int exit_code, const std::string& what, Duration timeout = finish_timeout) {
     warn(what);
-    return {exit_code, "The unit " + what, patience};
+    return {exit_code, "The unit " + what, timeout};
   }
 
   Notices notices_;

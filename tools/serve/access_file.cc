@@ -14,7 +14,7 @@ namespace sluice {
 namespace {
 
 using codec::Json;
-using service::Permit;
+using service::Permissions;
 using service::Role;
 
 constexpr std::size_t token_bytes_min = 16;
@@ -53,7 +53,7 @@ class IdentityReader {
     SLUICE_TRY(read_name());
     SLUICE_TRY(read_role());
     SLUICE_TRY(each("namespaces", &IdentityReader::add_namespace));
-    std::ranges::sort(permit_.namespaces);  // Another order is no change of rights.
+    std::ranges::sort(permissions_.namespaces);  // Another order is no change of rights.
     SLUICE_TRY(read_priority_cap());
     SLUICE_TRY(each("token", &IdentityReader::add_token));
     SLUICE_TRY(each("commonName", &IdentityReader::add_common_name));
@@ -61,7 +61,7 @@ class IdentityReader {
     if (!has("token") && !has("commonName") && !has("uid")) {
       return invalid("", "needs a token, a commonName or a uid");
     }
-    return permit_.name;
+    return permissions_.name;
   }
 
  private:
@@ -87,9 +87,10 @@ class IdentityReader {
   }
 
   Result<> read_name() {
-    permit_.name = word("name");
-    if (permit_.name == service::anonymous) return invalid("name", "is kept for --trust-loopback");
-    if (is_identity_name(permit_.name)) return {};
+    permissions_.name = word("name");
+    if (permissions_.name == service::anonymous)
+      return invalid("name", "is kept for --trust-loopback");
+    if (is_identity_name(permissions_.name)) return {};
     return invalid("name", fmt::format("must be 1 to {} ASCII letters, digits and -_.@",
                                        identity_name_bytes_max));
   }
@@ -97,20 +98,21 @@ class IdentityReader {
   Result<> read_role() {
     const Result<std::size_t> place = choose(word("role"), {"reader", "submitter", "admin"});
     if (!place) return invalid("role", "must be reader, submitter or admin");
-    permit_.role = static_cast<Role>(*place);
+    permissions_.role = static_cast<Role>(*place);
     return {};
   }
 
   Result<> read_priority_cap() {
     using Limits = std::numeric_limits<std::int32_t>;
     if (!has("maxPriority")) return {};
-    if (permit_.role != Role::Submitter) return invalid("maxPriority", "is only for a submitter");
+    if (permissions_.role != Role::Submitter)
+      return invalid("maxPriority", "is only for a submitter");
     const Json& given = entry_["maxPriority"];
     const auto value = given.is_number() ? given.to_integer() : parse_integer(given.text());
     if (value && *value >= Limits::min() && *value <= Limits::max()) {
-      permit_.priority_max = static_cast<std::int32_t>(*value);
+      permissions_.priority_max = static_cast<std::int32_t>(*value);
     } else if (!value && given.is_string() && syntax::subdomain.allows(given.text())) {
-      permit_.priority_max = given.text();
+      permissions_.priority_max = given.text();
     } else {
       return invalid("maxPriority",
                      "must be a whole number of 32 bits, or a priority class's name");
@@ -122,7 +124,7 @@ class IdentityReader {
     if (!syntax::dns_label.allows(name)) {
       return "must be a namespace's name; write several as [a, b], and leave the key out for all";
     }
-    permit_.namespaces.push_back(name);
+    permissions_.namespaces.push_back(name);
     return {};
   }
 
@@ -133,12 +135,12 @@ class IdentityReader {
           "`openssl rand -hex 32`",
           token_bytes_min, token_bytes_max);
     }
-    return unless_added(identities_.add_token(token, permit_));
+    return unless_added(identities_.add_token(token, permissions_));
   }
 
   Fault add_common_name(const Text& name) {
     if (name.empty()) return "must be the CN of a certificate's subject";
-    return unless_added(identities_.add_common_name(name, permit_));
+    return unless_added(identities_.add_common_name(name, permissions_));
   }
 
   Fault add_uid(const Text& text) {
@@ -146,14 +148,14 @@ class IdentityReader {
     if (!uid || *uid < 0 || *uid >= std::numeric_limits<std::uint32_t>::max()) {
       return "must be a user's number, as `id -u NAME` prints it";
     }
-    return unless_added(identities_.add_uid(static_cast<std::uint32_t>(*uid), permit_));
+    return unless_added(identities_.add_uid(static_cast<std::uint32_t>(*uid), permissions_));
   }
 
   static Fault unless_added(bool added) { return added ? Fault() : "is listed twice"; }
 
   const Json& entry_;
   service::Identities& identities_;
-  Permit permit_;
+  Permissions permissions_;
 };
 
 Result<service::Identities> identities_in(const codec::Document& document) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "net/service/identities.h"
+#include "net/service/access/identities.h"
 #include "net/tls/files.h"
 
 namespace sluice {

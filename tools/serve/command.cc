@@ -107,7 +107,7 @@ Settings overridden(Settings settings, const ServeFlags& flags) {
   return settings;
 }
 
-Result<> check_doors(const ServeFlags& flags) {
+Result<> check_listeners(const ServeFlags& flags) {
   const ServerOptions& server = flags.server;
   SLUICE_TRY(check_security(server.security));
   if (server.listen) SLUICE_TRY(check_reach(server.security, "--listen", *server.listen));
@@ -133,7 +133,7 @@ Result<> serve(ServeFlags& flags, const Invocation& invocation) {
   const Result<Settings> settings = flags.config ? sources.read_config(*flags.config) : Settings{};
   SLUICE_TRY(settings);
   if (flags.server.store.directory.empty()) return usage_error("--data is required");
-  SLUICE_TRY(check_doors(flags));
+  SLUICE_TRY(check_listeners(flags));
   SLUICE_TRY(complete_group(flags.server.group, flags.server.listen, flags.server.security));
 
   set_log_format(flags.log_format);

@@ -8,7 +8,7 @@
 #include <cctype>
 
 #include "engine/model/syntax.h"
-#include "engine/model/validation.h"
+#include "engine/validation/validation.h"
 #include "net/tls/files.h"
 #include "storage/codec/description.h"
 #include "storage/codec/json/objects.h"

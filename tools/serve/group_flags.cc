@@ -12,9 +12,9 @@
 namespace sluice {
 namespace {
 
-Reader into_members(std::vector<cluster::EtcdMember>& members) {
+Reader into_members(std::vector<replication::EtcdMember>& members) {
   return [&members](std::string_view urls) {
-    return cluster::parse_members(urls).map(
+    return replication::parse_members(urls).map(
         [&](const auto& given) { members.insert(members.end(), given.begin(), given.end()); });
   };
 }
@@ -41,7 +41,7 @@ bool is_wildcard(const Address& address) {
 }  // namespace
 
 std::vector<Option> group_options(GroupFlags& flags) {
-  cluster::Options& node = flags.node;
+  replication::Options& node = flags.node;
   return {
       {"--etcd", "URL[,URL...]",
        "Be one node of a group, through this etcd, which nothing else may use",
@@ -65,12 +65,12 @@ std::vector<Option> group_options(GroupFlags& flags) {
 
 Result<> complete_group(GroupFlags& flags, const std::optional<Address>& listen,
                         const SecurityOptions& security) {
-  cluster::Options& node = flags.node;
+  replication::Options& node = flags.node;
   const bool has_etcd_files = node.etcd_tls != client::Credentials{};
   if (!flags.is_given()) {
     const bool meant_a_group = has_etcd_files || flags.advertise ||
                                !flags.node_authorities.empty() || node.accept_one_copy ||
-                               node.prefix != cluster::Options().prefix;
+                               node.prefix != replication::Options().prefix;
     return meant_a_group ? usage_error("the flags of a group need --etcd") : Result<>();
   }
   if (!listen) return usage_error("--etcd needs --listen, where the other nodes connect");
@@ -82,10 +82,10 @@ Result<> complete_group(GroupFlags& flags, const std::optional<Address>& listen,
   if (node.etcd_tls.cert_file.empty() != node.etcd_tls.key_file.empty()) {
     return usage_error("--etcd-cert and --etcd-key must be given together");
   }
-  if (has_etcd_files && !std::ranges::all_of(node.etcd, &cluster::EtcdMember::tls)) {
+  if (has_etcd_files && !std::ranges::all_of(node.etcd, &replication::EtcdMember::tls)) {
     return usage_error("--etcd-ca and --etcd-cert need URLs with https://");
   }
-  for (const cluster::EtcdMember& member : node.etcd) {
+  for (const replication::EtcdMember& member : node.etcd) {
     if (is_loopback(member.address) || !node.etcd_tls.cert_file.empty()) continue;
     return usage_error(
         fmt::format("--etcd: {} is beyond loopback, and whoever can use it can act as an admin; it "
@@ -105,9 +105,9 @@ Result<> complete_group(GroupFlags& flags, const std::optional<Address>& listen,
   return {};
 }
 
-void log_group(const cluster::Options& node) {
+void log_group(const replication::Options& node) {
   std::string urls;
-  for (const cluster::EtcdMember& member : node.etcd) {
+  for (const replication::EtcdMember& member : node.etcd) {
     urls += (urls.empty() ? "" : ",") + to_string(member);
   }
   write_log(

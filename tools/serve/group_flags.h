@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "net/cluster/options.h"
+#include "net/replication/options.h"
 #include "tools/command/command.h"
 #include "tools/serve/security.h"
 
@@ -11,7 +11,7 @@ namespace sluice {
 
 // What makes a server one node of a group.
 struct GroupFlags {
-  cluster::Options node;
+  replication::Options node;
   std::optional<Address> advertise;
   std::string node_authorities;
 
@@ -26,6 +26,6 @@ Result<> complete_group(GroupFlags& flags, const std::optional<Address>& listen,
                         const SecurityOptions& security);
 
 // Says what an operator must know of the etcd.
-void log_group(const cluster::Options& node);
+void log_group(const replication::Options& node);
 
 }  // namespace sluice

@@ -15,7 +15,7 @@ namespace sluice {
 class LoopExecutor::LaneThread {
  public:
   LaneThread(Loop& loop, Lane lane) : loop_(loop), thread_([this, lane] { work(lane); }) {
-    constexpr std::array<const char*, lane_count> names{"commit", "upkeep", "read", "backup",
+    constexpr std::array<const char*, lane_count> names{"commit", "maintenance", "read", "backup",
                                                         "lookahead"};
     pthread_setname_np(thread_.native_handle(), names[static_cast<std::size_t>(lane)]);
   }
@@ -51,7 +51,7 @@ class LoopExecutor::LaneThread {
 
   void work(Lane lane) {
     // Folding gives way to requests, but not far, since a commit may have to wait for its write.
-    if (lane == Lane::Upkeep) std::ignore = ::nice(5);
+    if (lane == Lane::Maintenance) std::ignore = ::nice(5);
     for (Job job = take(); job.work; job = take()) {
       std::exchange(job.work, nullptr)();
       loop_.post(std::move(job.done));

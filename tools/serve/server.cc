@@ -6,12 +6,12 @@
 #include <string>
 
 #include "net/address/path.h"
-#include "net/cluster/node.h"
-#include "net/cluster/reception.h"
-#include "net/kube/door.h"
+#include "net/dispatch/dispatcher.h"
 #include "net/loop/descriptors.h"
-#include "net/monitor/door.h"
-#include "net/native/door.h"
+#include "net/monitor/server.h"
+#include "net/native/server.h"
+#include "net/replication/node.h"
+#include "net/replication/reception.h"
 #include "net/service/service.h"
 #include "storage/disk.h"
 #include "storage/restore.h"
@@ -45,7 +45,7 @@ class ServerProcess {
   Result<> run() {
     SLUICE_TRY(security_.start());
     // Before the store, so that a long start is seen to be alive.
-    if (options_.metrics) SLUICE_TRY(note("metrics", monitor_door_.listen(*options_.metrics)));
+    if (options_.metrics) SLUICE_TRY(note("metrics", monitor_server_.listen(*options_.metrics)));
     if (node_) {
       SLUICE_TRY(open_as_node());
       service_.start([this] { go_on_if(open_socket()); });
@@ -64,11 +64,11 @@ class ServerProcess {
   }
 
  private:
-  std::unique_ptr<cluster::Node> make_node() {
+  std::unique_ptr<replication::Node> make_node() {
     if (!options_.group.is_given()) return nullptr;
-    return std::make_unique<cluster::Node>(loop_, options_.group.node);
+    return std::make_unique<replication::Node>(loop_, options_.group.node);
   }
-  cluster::Upstream* upstream() const { return node_ ? &node_->upstream() : nullptr; }
+  replication::Upstream* upstream() const { return node_ ? &node_->upstream() : nullptr; }
 
   service::ServiceOptions service_options() {
     service::ServiceOptions made{
@@ -95,7 +95,7 @@ class ServerProcess {
   // Only once the service is ready, so that whoever can connect can also be served.
   void on_preloaded(const Result<>& applied) {
     if (service_.health().state == api::ServerState::Draining) return;
-    go_on_if(applied.and_then([this] { return open_alone_doors(); }));
+    go_on_if(applied.and_then([this] { return listen_alone(); }));
   }
 
   // A file that one leader cannot apply would stop each of the others in turn.
@@ -117,7 +117,7 @@ class ServerProcess {
     return bound;
   }
 
-  Result<> open_alone_doors() {
+  Result<> listen_alone() {
     if (options_.listen)
       SLUICE_TRY(note("listen", native_.listen(*options_.listen, security_.for_tcp())));
     return open_http().and_then([this] { return open_socket(); });
@@ -134,15 +134,15 @@ class ServerProcess {
     reception_.emplace(
         loop_, service_.replica(),
         node_->settle_at(to_string(options_.group.advertise.value_or(bound))),
-        cluster::Reception::Doors{[this](auto stream) { native_.accept(std::move(stream)); },
-                                  [this](auto stream) { kube_.accept(std::move(stream)); }});
+        replication::Reception::Doors{[this](auto stream) { native_.accept(std::move(stream)); },
+                                      [this](auto stream) { http_.accept(std::move(stream)); }});
     log_group(options_.group.node);
     return open_http();
   }
 
   Result<> open_http() {
     if (!options_.http) return {};
-    return note("http", kube_.listen(*options_.http, security_.for_tcp()))
+    return note("http", http_.listen(*options_.http, security_.for_tcp()))
         .map([this](const Address& bound) {
           native_.set_http_address(to_string(bound), options_.security.uses_tls());
         });
@@ -174,15 +174,15 @@ class ServerProcess {
 
   void on_stopped(const Result<>& why) {
     if (verdict_) verdict_ = why;
-    if (!node_) return close_doors();
-    node_->upstream().when_answered([this] { close_doors(); });
+    if (!node_) return close_servers();
+    node_->upstream().when_answered([this] { close_servers(); });
   }
 
-  void close_doors() {
+  void close_servers() {
     node_listener_.reset();
     reception_.reset();
     native_.close(
-        [this] { kube_.close([this] { monitor_door_.close([this] { loop_.stop(); }); }); });
+        [this] { http_.close([this] { monitor_server_.close([this] { loop_.stop(); }); }); });
   }
 
   const ServerOptions& options_;
@@ -192,18 +192,17 @@ class ServerProcess {
   Signal terminate_{loop_, SIGTERM, [this] { on_signal("SIGTERM"); }};
   Signal interrupt_{loop_, SIGINT, [this] { on_signal("SIGINT"); }};
   Signal hang_up_{loop_, SIGHUP, [] {}};  // Without a handler it would end a shutdown.
-  std::unique_ptr<cluster::Node> node_ = make_node();
+  std::unique_ptr<replication::Node> node_ = make_node();
   LoopExecutor executor_{loop_};
   service::Service service_{executor_, service_options()};
   Preload preload_{service_};
   Security security_{loop_, service_, options_.security};
-  native::Door native_{loop_, service_, upstream()};
+  native::Server native_{loop_, service_, upstream()};
   // Before the doors whose connections hold its scrapes; it does not use them until they listen.
-  monitor::Monitor monitor_{{loop_, executor_, service_, native_, kube_, options_.store.directory}};
-  kube::Door kube_{loop_, service_, [this](http::Responder& to) { return monitor_.scrape(to); },
-                   upstream()};
-  monitor::Door monitor_door_{loop_, service_, monitor_};
-  std::optional<cluster::Reception> reception_;
+  monitor::Monitor monitor_{{loop_, executor_, service_, native_, http_, options_.store.directory}};
+  http::Server http_{loop_, dispatch::handlers(loop_, service_, monitor_, upstream())};
+  monitor::Server monitor_server_{loop_, service_, monitor_};
+  std::optional<replication::Reception> reception_;
   std::unique_ptr<Listener> node_listener_;
 };
 

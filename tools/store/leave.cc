@@ -20,7 +20,7 @@ Result<> leave(const LeaveFlags& flags) {
                   "other nodes before you serve it, or both will hand out the same quota",
                   number(done->revision)));
   if (flags.format == Format::Json) {
-    print_json(to_json(done->store).set("revision", json_revision(done->revision)));
+    print_json(to_json(flags.data, done->store).set("revision", json_revision(done->revision)));
   } else {
     print_incarnation(flags.data, done->store);
   }

@@ -7,8 +7,8 @@
 #include <initializer_list>
 
 #include "engine/model/limits.h"
-#include "engine/model/requests.h"
 #include "engine/model/syntax.h"
+#include "engine/quota/requests.h"
 #include "storage/codec/json/fields.h"
 #include "storage/codec/json/kubernetes_types.h"
 

@@ -1,1 +1,1 @@
-sluice_test(model . test_builders Threads::Threads)
+sluice_test(model . sluice_quota sluice_validation test_builders Threads::Threads)

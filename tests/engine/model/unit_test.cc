@@ -1,6 +1,6 @@
 #include <gtest/gtest.h>
 
-#include "engine/model/requests.h"
+#include "engine/quota/requests.h"
 #include "tests/support/builders.h"
 
 namespace sluice {

@@ -147,14 +147,14 @@ TEST_F(Calls, AStalledServerTimesOutAReadAndLeavesAWriteUnknown) {
 TEST_F(Calls, APollEndsForAWakeUpOrAnotherDescriptor) {
   const auto start = std::chrono::steady_clock::now();
   const std::jthread waker([this] { admin.wake(); });
-  admin.poll(patience);
+  admin.poll(wait_limit);
 
   std::array<int, 2> ends{};
   ASSERT_EQ(pipe(ends.data()), 0);
   close(ends[1]);
-  admin.poll(patience, ends[0]);
+  admin.poll(wait_limit, ends[0]);
   close(ends[0]);
-  EXPECT_LT(std::chrono::steady_clock::now() - start, patience);
+  EXPECT_LT(std::chrono::steady_clock::now() - start, wait_limit);
 }
 
 }  // namespace

@@ -140,7 +140,7 @@ TEST(WorkQueue, ShutdownWaitsForAKeyThatIsTakenThoughTheQueueIsEmpty) {
   EXPECT_EQ(queue.take(), std::nullopt);
   EXPECT_EQ(shutdown.wait_for(20ms), std::future_status::timeout);
   queue.done(held);
-  EXPECT_EQ(shutdown.wait_for(patience), std::future_status::ready);
+  EXPECT_EQ(shutdown.wait_for(wait_limit), std::future_status::ready);
 }
 
 }  // namespace

@@ -166,7 +166,7 @@ TEST_F(Reconnecting, AnotherStoreLeavesTheOutcomeUnknownAndExpiresTheWatch) {
 
 TEST_F(Reconnecting, WithoutItALostAnswerIsUnknownAndLaterCallsFail) {
   client = connect_to(server.address());  // The proxy carries one connection at a time.
-  client = must(client::Client::connect({proxy.address(), patience, false}));
+  client = must(client::Client::connect({proxy.address(), wait_limit, false}));
   lose_an_answer();
   send(one_more_unit());
   poll_until(client, [&] { return ends.size() == 2; });

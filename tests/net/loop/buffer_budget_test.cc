@@ -13,7 +13,7 @@ using testing::ElementsAre;
 using testing::IsEmpty;
 
 struct Holders {
-  explicit Holders(std::chrono::hours patience) : budget(100, patience) {}
+  explicit Holders(std::chrono::hours wait_limit) : budget(100, wait_limit) {}
 
   BufferBudget::Share& operator[](const std::string& name) {
     return shares.try_emplace(name, budget, [this, name] { evicted.push_back(name); })

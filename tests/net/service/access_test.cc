@@ -5,15 +5,16 @@
 namespace sluice::test {
 namespace {
 
-using service::Permit;
+using service::Permissions;
 using service::Role;
 
 // Each identity's token is its name.
 class Access : public ServiceTest {
  protected:
-  void list_identities(const std::vector<Permit>& permits) {
+  void list_identities(const std::vector<Permissions>& permits) {
     service::Identities identities;
-    for (const Permit& permit : permits) identities.add_token(permit.name, permit);
+    for (const Permissions& permissions : permits)
+      identities.add_token(permissions.name, permissions);
     service->set_identities(identities);
   }
 
@@ -34,7 +35,7 @@ class Access : public ServiceTest {
     return run(answer);
   }
 
-  static Permit submitter(const char* name) { return {name, Role::Submitter}; }
+  static Permissions submitter(const char* name) { return {name, Role::Submitter}; }
 };
 
 TEST_F(Access, AnUnknownIdentityCanDoNothing) {
@@ -53,7 +54,7 @@ TEST(Identities, MembersOfTheGroupAreSubmittersOnlyUntilThereIsAList) {
   identities.add_token("token", {"holder", Role::Admin});
   EXPECT_EQ(identities.identify(member).error().code, Code::Unauthenticated);
   EXPECT_EQ(identities.identify({{.uid = 8, .user = LocalUser::Owner}}),
-            (service::Permit{"uid:8", Role::Admin}));
+            (service::Permissions{"uid:8", Role::Admin}));
 }
 
 TEST(Identities, TheNodeThatSawAUserSaysWhetherItIsTheOwner) {
@@ -196,8 +197,8 @@ TEST_F(Access, AClientIdGivesNeitherTheReceiptsNorTheConnectionOfAnotherIdentity
   EXPECT_EQ(receipts(*two).code(), Code::Expired);  // The other may yet write.
   EXPECT_TRUE(send(*one, {{create(unit("a"))}}, 7).ok());
   EXPECT_EQ(send(*one, {{create(unit("a"))}}, 8).code(), Code::AlreadyExists);
-  EXPECT_NE(one->verdict_on(8), nullptr);
-  EXPECT_EQ(two->verdict_on(8), nullptr);
+  EXPECT_NE(one->cached_answer(8), nullptr);
+  EXPECT_EQ(two->cached_answer(8), nullptr);
   one.reset();
   EXPECT_EQ(receipts(*two).code(), Code::Expired);
   two.reset();

@@ -143,7 +143,7 @@ TEST_F(Commits, AnIdleServiceDoesNothingUntilItsHistoryComesOfAge) {
   commit(create(unit("a").cpu(1)));
   executor.pass(1min);
   const auto jobs = [&] {
-    return executor.jobs_given(Lane::Commit) + executor.jobs_given(Lane::Upkeep);
+    return executor.jobs_given(Lane::Commit) + executor.jobs_given(Lane::Maintenance);
   };
   const std::size_t before = jobs();
   EXPECT_GT(executor.timer().value(), executor.now().steady + 23h);

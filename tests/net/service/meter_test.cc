@@ -1,4 +1,4 @@
-#include "net/service/meter.h"
+#include "net/service/stats/meter.h"
 
 #include "tests/net/service/fixture.h"
 #include "tests/support/faulty_disk.h"
@@ -21,14 +21,14 @@ TEST_F(Metering, ShowsAHungDiskAndNothingThatIsNotDurable) {
   executor.hold(Lane::Commit);
   run(submit(create(unit("a").cpu(1))));
   executor.pass(30s);
-  EXPECT_EQ(service->strain().commit_age, 30s);
-  EXPECT_GT(service->strain().backlog_bytes, 0);
+  EXPECT_EQ(service->load_stats().commit_age, 30s);
+  EXPECT_GT(service->load_stats().backlog_bytes, 0);
   EXPECT_EQ(tally().admitted, 0);
   EXPECT_EQ(service->meter().objects(Kind::Unit), 0);
 
   executor.hold(Lane::Commit, false);
   executor.run_until_idle();
-  EXPECT_EQ(service->strain().commit_age, 0s);
+  EXPECT_EQ(service->load_stats().commit_age, 0s);
   EXPECT_EQ(tally().admitted, 1);
 }
 
@@ -69,13 +69,13 @@ TEST_F(Metering, AWatchThatIsNotReadLags) {
   const Revision stopped_at = head();
   slow.room = 0;
   commit(many_units("u", 50));
-  EXPECT_EQ(service->strain().watches_behind, 1);
-  EXPECT_EQ(service->strain().watch_lag, number(head()) - number(stopped_at));
+  EXPECT_EQ(service->load_stats().watches_behind, 1);
+  EXPECT_EQ(service->load_stats().watch_lag, number(head()) - number(stopped_at));
 
   slow.make_room();
   executor.run_until_idle();
-  EXPECT_EQ(service->strain().watches, 1);
-  EXPECT_EQ(service->strain().watch_lag, 0);
+  EXPECT_EQ(service->load_stats().watches, 1);
+  EXPECT_EQ(service->load_stats().watch_lag, 0);
 }
 
 }  // namespace

@@ -153,12 +153,12 @@ TEST_F(Recovery, AFailedTrimIsMadeUpForWithoutHelp) {
       commit(updates);
     }
   };
-  executor.hold(Lane::Upkeep);
+  executor.hold(Lane::Maintenance);
   update_each_unit(1'000);
   const Revision floor = service->health().floor;
   const Revision missed = head();
   disk.fail_after(0, FaultyDisk::Fault::InputOutput, /*failures=*/1);
-  executor.hold(Lane::Upkeep, false);
+  executor.hold(Lane::Maintenance, false);
   executor.run_until_idle();
   ASSERT_TRUE(disk.has_failed() && service->health().floor == floor);
 

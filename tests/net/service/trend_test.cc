@@ -1,4 +1,4 @@
-#include "net/service/trend.h"
+#include "net/service/stats/trend.h"
 
 #include <gmock/gmock.h>
 

@@ -70,7 +70,7 @@ void SimulatedClient::resume(const Result<std::vector<storage::ClientTransaction
     conclude(sequence, to_reply(service::Receipt{revision, results}));
   }
   for (const auto& [sequence, open] : std::map(open_)) {
-    if (const Result<service::Receipt>* verdict = session_->verdict_on(sequence)) {
+    if (const Result<service::Receipt>* verdict = session_->cached_answer(sequence)) {
       conclude(sequence, verdict->map([](const auto& receipt) { return to_reply(receipt); }));
     } else if (sequence < last_applied &&
                std::holds_alternative<api::Transact>(request(sequence).asked)) {

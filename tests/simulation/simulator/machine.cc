@@ -40,7 +40,7 @@ Machine::Machine(Scene& scene, Task on_exit)
                .disk = background_.disk_on(scene.wiring.wrap(disk_.files())),
                .new_id = scene.history.store_id},
       executor_(scene, background_, [this](Lane lane) {
-        if (lane == Lane::Upkeep) read_journal();  // It may be about to trim.
+        if (lane == Lane::Maintenance) read_journal();  // It may be about to trim.
       }) {
   disk_.observe([this](const FaultyDisk::Call& call) { note_disk_call(call); });
 }

@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "net/service/executor.h"
-#include "net/service/watch.h"
+#include "net/service/watch/watch.h"
 #include "storage/disk.h"
 
 namespace sluice::test {

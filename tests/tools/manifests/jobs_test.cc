@@ -3,7 +3,7 @@
 #include <sstream>
 
 #include "engine/engine.h"
-#include "engine/model/requests.h"
+#include "engine/quota/requests.h"
 #include "tests/support/builders.h"
 #include "tools/manifests/manifests.h"
 

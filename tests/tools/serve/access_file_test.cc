@@ -5,7 +5,7 @@
 namespace sluice {
 namespace {
 
-using service::Permit;
+using service::Permissions;
 using service::Role;
 
 const std::string secret = "hunter2-hunter2-hunter2";
@@ -14,7 +14,7 @@ Result<service::Identities> identities_from(const std::string& text) {
   return read_identities({"access.yaml", text});
 }
 
-Permit holder_of(const std::string& token, const std::string& text) {
+Permissions holder_of(const std::string& token, const std::string& text) {
   return identities_from(text).value().identify({{.tls = true}, token}).value();
 }
 
@@ -25,8 +25,8 @@ identities:
 - {name: lab@site, role: Submitter, namespaces: 2024, maxPriority: high, commonName: Lab Robot, uid: 1001}
 )")
                                              .value();
-  const Permit ci{"ci", Role::Submitter, {"a", "b"}, -5};
-  const Permit lab{"lab@site", Role::Submitter, {"2024"}, Text("high")};
+  const Permissions ci{"ci", Role::Submitter, {"a", "b"}, -5};
+  const Permissions lab{"lab@site", Role::Submitter, {"2024"}, Text("high")};
   EXPECT_EQ(identities.identify({{.tls = true}, "aaaaaaaaaaaaaaaa"}), ci);
   EXPECT_EQ(identities.identify({{.tls = true, .common_name = "Lab Robot"}, "bbbbbbbbbbbbbbbb"}),
             ci);
@@ -37,7 +37,7 @@ identities:
 }
 
 TEST(AccessFile, MeansTheSameHoweverItWasSaved) {
-  const Permit expected{"a", Role::Submitter, {}, 7};
+  const Permissions expected{"a", Role::Submitter, {}, 7};
   EXPECT_EQ(holder_of(secret,
                       "\xEF\xBB\xBF# Who\r\nidentities:\r\n  - name: a \r\n    role: submitter\r\n"
                       "    maxPriority: '7'\r\n    token: " +

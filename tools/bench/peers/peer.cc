@@ -17,8 +17,8 @@ std::size_t leading_number(std::string_view text) {
 }
 
 Result<> await_any(std::span<pollfd> sockets) {
-  constexpr int patience_millis = 60'000;
-  if (poll(sockets.data(), sockets.size(), patience_millis) != 0) return {};
+  constexpr int timeout_millis = 60'000;
+  if (poll(sockets.data(), sockets.size(), timeout_millis) != 0) return {};
   return fail(Code::Timeout, "it has stopped answering");
 }
 

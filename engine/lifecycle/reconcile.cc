@@ -1,0 +1,45 @@
+#include "engine/lifecycle/reconcile.h"
+
+#include "engine/lifecycle/deadlines.h"
+#include "engine/lifecycle/deletion.h"
+#include "engine/lifecycle/queue_status.h"
+#include "engine/lifecycle/reconcile_unit.h"
+
+namespace sluice {
+namespace {
+
+bool go_on_with_deletion(Draft& draft, const ObjectPtr& object, bool outlived) {
+  const bool is_doomed = object->metadata().deletion_time || outlived ||
+                         draft.books().is_terminating(object->key().ns);
+  if (!is_doomed) return false;
+  Object next = *object;
+  if (next.kind() == Kind::Unit && (outlived || next.metadata().owner_references.empty())) {
+    strip_in_use_finalizer(next);
+  }
+  return request_deletion(draft, object, std::move(next)) != object;
+}
+
+}  // namespace
+
+DueDeadlines reconcile(Draft& draft, Timers& timers, const ObjectPtr& object) {
+  Books& books = draft.books();
+  const DueDeadlines due =
+      timers.set(*object, deadlines_of(*object, books, draft.now()), draft.now());
+  if (go_on_with_deletion(draft, object, due.has(DeadlineKind::Retention))) return due;
+  switch (object->kind()) {
+    case Kind::Unit:
+      reconcile_unit(draft, *object, due);
+      break;
+    case Kind::ClusterQueue:
+    case Kind::LocalQueue:
+      if (!refresh_active(draft, *object) && due.has(DeadlineKind::Sampling)) {
+        sample_consumption(draft, *books.forest().find_local_queue(object->key()), {});
+      }
+      break;
+    default:
+      break;
+  }
+  return due;
+}
+
+}  // namespace sluice

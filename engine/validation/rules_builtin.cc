@@ -1,0 +1,85 @@
+#include <fmt/core.h>
+
+#include "engine/validation/rules.h"
+
+namespace sluice::validation {
+namespace {
+
+constexpr std::int32_t user_priority_max = 1'000'000'000;
+
+// Kubernetes keeps the prefix and the highest values for its own two classes.
+void inspect_system_names(const Inspector& root, const Key& key, std::int32_t value) {
+  if (!key.name.view().starts_with("system-")) {
+    if (value > user_priority_max)
+      root["value"].refuse(fmt::format("must be at most {}", user_priority_max));
+    return;
+  }
+  root["metadata"]["name"].require(
+      (key.name == "system-cluster-critical" && value == 2'000'000'000) ||
+          (key.name == "system-node-critical" && value == 2'000'001'000),
+      "may start with system- only for system-cluster-critical (value 2000000000) and "
+      "system-node-critical (2000001000)");
+}
+
+void inspect_reference(const Inspector& at, const ObjectReference& reference) {
+  at["kind"].text(reference.kind);
+  at["namespace"].text(reference.ns);
+  at["name"].text(reference.name);
+  at["uid"].text(reference.uid);
+  at["apiVersion"].text(reference.api_version);
+  at["resourceVersion"].text(reference.resource_version);
+  at["fieldPath"].text(reference.field_path);
+}
+
+}  // namespace
+
+void inspect_spec(const Inspector& at, const NamespaceSpec& spec) {
+  at["finalizers"].each(spec.finalizers, [](const Inspector& item, const Text& finalizer) {
+    item.shaped(finalizer, syntax::qualified_name);
+  });
+}
+
+void inspect_spec(const Inspector& at, const LeaseSpec& spec) {
+  if (spec.holder_identity) at["holderIdentity"].text(*spec.holder_identity);
+  at["leaseDurationSeconds"].at_least(spec.lease_duration_seconds, 1);
+  at["acquireTime"].time(spec.acquire_time);
+  at["renewTime"].time(spec.renew_time);
+  at["leaseTransitions"].at_least(spec.lease_transitions, 0);
+  at["strategy"].shaped_if_set(spec.strategy, syntax::qualified_name);
+  at["preferredHolder"].text(spec.preferred_holder);
+}
+
+void inspect_priority_class(const Inspector& root, const Key& key, const PriorityClassSpec& spec) {
+  const Text& policy = spec.preemption_policy;
+  if (key.kind == Kind::WorkloadPriorityClass) {
+    constexpr const char* misplaced = "must be absent: only a PriorityClass has it";
+    root["description"].text(spec.description, 2048);
+    root["globalDefault"].require(!spec.global_default, misplaced);
+    root["preemptionPolicy"].require(policy.empty(), misplaced);
+    return;
+  }
+  inspect_system_names(root, key, spec.value);
+  root["description"].text(spec.description);
+  root["preemptionPolicy"].require(
+      policy.empty() || policy == "PreemptLowerPriority" || policy == "Never",
+      "must be PreemptLowerPriority or Never");
+}
+
+void inspect_event(const Inspector& root, const EventSpec& event) {
+  inspect_reference(root["involvedObject"], event.involved_object);
+  if (event.related) inspect_reference(root["related"], *event.related);
+  root["reason"].text(event.reason);
+  root["message"].text(event.message);
+  root["source"]["component"].text(event.source.component);
+  root["source"]["host"].text(event.source.host);
+  root["firstTimestamp"].time(event.first_timestamp);
+  root["lastTimestamp"].time(event.last_timestamp);
+  root["type"].text(event.type);
+  root["eventTime"].time(event.event_time);
+  if (event.series) root["series"]["lastObservedTime"].time(event.series->last_observed_time);
+  root["action"].text(event.action);
+  root["reportingComponent"].text(event.reporting_component);
+  root["reportingInstance"].text(event.reporting_instance);
+}
+
+}  // namespace sluice::validation

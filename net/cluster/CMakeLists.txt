@@ -1,2 +1,0 @@
-sluice_library(cluster . PUBLIC sluice_client sluice_loop sluice_service
-                         PRIVATE sluice_http sluice_json absl::strings OpenSSL::Crypto fmt::fmt)

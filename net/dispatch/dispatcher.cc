@@ -1,0 +1,129 @@
+#include "net/dispatch/dispatcher.h"
+
+#include "net/dispatch/forwarder.h"
+#include "net/kube/authenticator.h"
+#include "net/kube/handlers.h"
+#include "net/kube/status.h"
+#include "net/monitor/probes.h"
+#include "net/rest/routes.h"
+#include "net/web/page.h"
+
+namespace sluice::dispatch {
+namespace {
+
+class Dispatcher final : public http::Handler {
+ public:
+  Dispatcher(Loop& loop, service::Service& service, monitor::Monitor& monitor,
+             replication::Upstream* upstream, http::Responder& responder)
+      : loop_(loop),
+        service_(service),
+        monitor_(monitor),
+        responder_(responder),
+        authenticator_(service, responder) {
+    if (upstream != nullptr) forwarder_.emplace(*upstream, responder);
+  }
+
+  // A stranger's body is not worth the memory.
+  std::optional<http::Refusal> screen(const http::Message& head) override {
+    job_.reset();
+    return authenticator_.identify(head);
+  }
+
+  void on_request(const http::Message& message) override {
+    job_.reset();
+    serve(message, /*is_caught_up=*/false);
+  }
+
+  void on_writable() override {
+    if (job_) job_->on_writable();
+  }
+
+ private:
+  void serve(const http::Message& message, bool is_caught_up) {
+    if (const auto response = dispatch(message, is_caught_up)) responder_.respond(*response);
+  }
+
+  // Empty if the response is under way.
+  std::optional<http::Response> dispatch(const http::Message& message, bool is_caught_up) {
+    if (const auto refusal = kube::check_site(message, authenticator_.uses_tls())) {
+      return kube::describe_refusal(*refusal);
+    }
+    Result<http::Target> target = http::parse_target(message.target);
+    if (!target) return kube::failure(400, target.error().message);
+    const kube::Request request{message, std::move(*target)};
+    // Probes need no credentials, since a kubelet has none.
+    if (auto answer = monitor::answer_probe(request, service_)) return answer;
+    if (auto file = web::find_page_file(request)) return file;
+    if (const auto refusal = authenticator_.identify(message))
+      return kube::describe_refusal(*refusal);
+    if (monitor::reads_metrics(request)) return send_metrics();
+
+    const std::optional<kube::Route> route = kube::find_route(request.target.path);
+    const bool is_rest = rest::has_route(request);
+    if (!route && !is_rest && !web::is_page_overview(request))
+      return kube::serve_other_path(request);
+    const bool follows = service_.follows();
+    const bool needs_leader = !follows || is_rest || !http::is_read(message.method);
+    // In a group, the refusal would wait for the leader's lease like any other answer.
+    if (forwarder_ && needs_leader && !service_.ready())
+      return kube::failure(503, service_.health().reason);
+    if (follows && needs_leader) return forward(message);
+    if (follows && !is_caught_up && !allows_own_copy(request)) return catch_up(message);
+
+    if (is_rest) return rest::serve(authenticator_.session(), responder_, request);
+    if (route) {
+      return kube::serve_resource({loop_, service_, authenticator_.session(), responder_, job_},
+                                  request, *route);
+    }
+    web::serve_page_overview(authenticator_.session(), responder_, request);
+    return std::nullopt;
+  }
+
+  std::optional<http::Response> forward(const http::Message& message) {
+    const Result<> sent = forwarder_->forward(message);
+    return sent ? std::nullopt : std::optional(kube::failure(sent.error()));
+  }
+
+  // A read that names a revision asks for nothing newer than that.
+  bool allows_own_copy(const kube::Request& request) const {
+    const Result<Revision> revision = request.resource_version();
+    return !request.parameter("resourceVersion").empty() && revision &&
+           *revision <= service_.shown();
+  }
+
+  std::optional<http::Response> catch_up(const http::Message& message) {
+    authenticator_.session().catch_up([this, message](const Result<>& caught_up) {
+      if (!caught_up) return responder_.respond(kube::failure(caught_up.error()));
+      serve(message, /*is_caught_up=*/true);
+    });
+    return std::nullopt;
+  }
+
+  std::optional<http::Response> send_metrics() {
+    const Result<> allowed = authenticator_.permissions().may_read_all("read the metrics");
+    if (!allowed) return kube::failure(403, allowed.error().message);
+    job_ = monitor_.scrape(responder_);
+    return std::nullopt;
+  }
+
+  Loop& loop_;
+  service::Service& service_;
+  monitor::Monitor& monitor_;
+  http::Responder& responder_;
+  kube::Authenticator authenticator_;
+  std::optional<Forwarder> forwarder_;
+  std::unique_ptr<kube::Job> job_;
+};
+
+}  // namespace
+
+http::ServerOptions handlers(Loop& loop, service::Service& service, monitor::Monitor& monitor,
+                               replication::Upstream* upstream) {
+  return {.make_handler =
+              [&loop, &service, &monitor, upstream](http::Responder& responder) {
+                return std::make_unique<Dispatcher>(loop, service, monitor, upstream, responder);
+              },
+          .describe = kube::describe_refusal};
+}
+
+}  // namespace sluice::dispatch

@@ -1,0 +1,49 @@
+#include "net/kube/authenticator.h"
+
+#include <utility>
+
+#include "engine/model/syntax.h"
+#include "net/http/syntax.h"
+
+namespace sluice::kube {
+namespace {
+
+bool names_loopback(const std::string& host) {
+  const bool bracketed = host.starts_with('[');
+  return is_loopback(
+      {.host = bracketed ? host.substr(1, host.find(']') - 1) : host.substr(0, host.find(':'))});
+}
+
+}  // namespace
+
+// A page sends requests directly, which shows in the Origin, or through a name of its own that
+// resolves to this machine, which shows in the Host. With TLS the browser refuses such a name, but
+// would still add its user's certificate to a direct request.
+std::optional<http::Refusal> check_site(const http::Message& request, bool tls) {
+  const std::string host = http::lower_case(request.header("host"));
+  const std::string_view origin = request.header("origin");
+  if (!origin.empty() && origin != (tls ? "https://" : "http://") + host) {
+    return http::Refusal{403, "the Origin must be this server's own"};
+  }
+  if (tls || host.empty() || names_loopback(host)) return std::nullopt;
+  return http::Refusal{403, "the Host must be localhost or a loopback address"};
+}
+
+std::optional<http::Refusal> Authenticator::identify(const http::Message& request) {
+  const std::string_view authorization = peer_.tls ? request.header("authorization") : "";
+  if (session_ && session_->permissions() && authorization == authorization_) return std::nullopt;
+
+  std::string_view token = authorization;
+  const std::string scheme = http::lower_case(take_until(token, ' '));
+  token = trim(token);
+  if (!authorization.empty() && (scheme != "bearer" || token.empty())) {
+    return http::Refusal{401, "the Authorization must be a Bearer token"};
+  }
+  authorization_ = authorization;
+  session_.emplace(service_, service::SessionOptions{.credentials = {{peer_, std::string(token)}},
+                                                     .on_revoked = [this] { responder_.abort(); }});
+  if (session_->permissions()) return std::nullopt;
+  return http::Refusal{401, session_->permissions().error().message};
+}
+
+}  // namespace sluice::kube

@@ -1,0 +1,239 @@
+#include "net/replication/group_log.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <charconv>
+
+#include "engine/model/syntax.h"
+
+namespace sluice::replication {
+namespace {
+
+// The first four sort in this order, so that one range reads them. Their folder keeps the keys of
+// a longer prefix out of that range.
+constexpr std::string_view charter_name = "state/charter";
+constexpr std::string_view floor_name = "state/floor";
+constexpr std::string_view head_name = "state/head";
+constexpr std::string_view leader_name = "state/leader";
+constexpr std::string_view after_leader = "state/leader0";
+constexpr std::string_view state_folder = "state/";
+constexpr std::string_view log_folder = "log/";
+constexpr std::string_view nodes_folder = "nodes/";
+constexpr std::string_view after_nodes = "nodes0";
+
+// Before 3.4.17, etcd's gateway passes no reply above 4 MiB. The pieces of 0.1.0 have up to 512
+// KiB, so a read that has failed is followed by a short one.
+constexpr std::uint64_t read_pieces_max = 64;
+constexpr std::uint64_t short_read_pieces_max = 6;
+// etcd does nothing else while it deletes.
+constexpr std::uint64_t trim_step_commits = 5000;
+
+// A piece's value starts with one of these.
+constexpr char last_piece = '.';
+constexpr char earlier_piece = '+';
+
+std::uint64_t from_hex(std::string_view digits) {
+  std::uint64_t value = 0;
+  std::from_chars(digits.data(), digits.data() + digits.size(), value, 16);
+  return value;
+}
+
+bool add_to_state(std::string_view name, const Pair& pair, GroupState& state) {
+  if (name.starts_with(log_folder) && !pair.value.empty()) {
+    name.remove_prefix(log_folder.size());
+    const std::uint64_t commit = from_hex(take_until(name, '/'));
+    state.pieces.push_back(
+        {{commit, from_hex(name)}, pair.value.substr(1), pair.value.front() == last_piece});
+    return true;
+  }
+  if (name.starts_with(nodes_folder)) {
+    return decode(pair.value, state.nodes.emplace_back(NodeReport{{}, pair.modified_at}).card);
+  }
+  if (name == charter_name) return decode(pair.value, state.charter.emplace());
+  if (name == floor_name) return decode(pair.value, state.floor);
+  if (name == head_name) return decode(pair.value, state.head);
+  if (name != leader_name) return true;  // Perhaps of a later version.
+  state.epoch = pair.created_at;
+  return decode(pair.value, state.leader);
+}
+
+tl::unexpected<Error> deposed() {
+  return fail(Code::Conflict, "the lead has passed from this node");
+}
+
+}  // namespace
+
+std::string GroupLog::key(const PieceName& name) const {
+  return fmt::format("{}{}{:016x}/{:04x}", prefix_, log_folder, name.commit, name.index);
+}
+
+Txn& GroupLog::read_state(Txn& txn) const { return txn.read(key(charter_name), key(after_leader)); }
+
+Result<GroupState> GroupLog::to_state(const Result<TxnResult>& result) const {
+  SLUICE_TRY(result);
+  GroupState state{result->revision, result->raft_term};
+  for (const Pair& pair : result->pairs) {
+    if (add_to_state(std::string_view(pair.key).substr(prefix_.size()), pair, state)) continue;
+    return fail(
+        Code::Invalid,
+        fmt::format("the key {} in etcd was written by a newer sluice or by something else; "
+                    "upgrade this node, or choose another --etcd-prefix",
+                    quote(pair.key)));
+  }
+  return state;
+}
+
+Result<GroupState> GroupLog::read_nodes() {
+  Txn txn;
+  return to_state(etcd_.insist(read_state(txn).read(key(nodes_folder), key(after_nodes))));
+}
+
+// etcd counts every key of a range whatever the limit, so the range is short too.
+Result<GroupState> GroupLog::read_pieces(PieceName from) {
+  const std::uint64_t count = reads_short_ ? short_read_pieces_max : read_pieces_max;
+  Txn txn;
+  read_state(txn).read(key(from), key(PieceName{from.commit + count}), count);
+  Result<GroupState> state = to_state(etcd_.insist(txn));
+  // A longer read would fail again for as long as the pieces are that large.
+  reads_short_ = !state || std::ranges::any_of(state->pieces, [](const Piece& piece) {
+    return piece.bytes.size() > piece_bytes_max;
+  });
+  return state;
+}
+
+Result<GroupState> GroupLog::read_once() {
+  Txn txn;
+  return to_state(etcd_.run(read_state(txn)));
+}
+
+Result<> GroupLog::watch(Wire& wire) const {
+  return etcd_.watch(wire, key(head_name), key(after_leader));
+}
+
+// etcd takes a deletion for a write, even of an empty range.
+Result<> GroupLog::write_nothing(std::size_t entries) {
+  const std::vector<Txn> txns(Etcd::parallel_txns_max, Txn().remove(prefix_, prefix_));
+  for (std::size_t written = 0; written < entries; written += txns.size()) {
+    SLUICE_TRY(etcd_.run_in_parallel(txns));
+  }
+  return {};
+}
+
+Result<> GroupLog::require_room_for_group() {
+  const Result<TxnResult> kubernetes = etcd_.insist(Txn().read("/registry/", "/registry0", 1));
+  SLUICE_TRY(kubernetes);
+  if (!kubernetes->pairs.empty()) {
+    return fail(Code::Invalid,
+                "this etcd holds a Kubernetes cluster under /registry/, whose history sluice would "
+                "compact; give the group an etcd of its own");
+  }
+  for (std::size_t end = prefix_.find('/'); end != std::string::npos;
+       end = prefix_.find('/', end + 1)) {
+    const std::string outer = prefix_.substr(0, end + 1);
+    const std::string_view rest = std::string_view(prefix_).substr(outer.size());
+    if (!rest.starts_with(state_folder) && !rest.starts_with(log_folder) &&
+        !rest.starts_with(nodes_folder))
+      continue;
+    const Result<TxnResult> vacant =
+        etcd_.insist(Txn().if_created_at(outer + std::string(charter_name), 0));
+    SLUICE_TRY(vacant);
+    if (vacant->succeeded) continue;
+    return fail(
+        Code::Invalid,
+        fmt::format("{} is among the keys of the group under {}; choose another --etcd-prefix",
+                    prefix_, outer));
+  }
+  return {};
+}
+
+Result<GroupState> GroupLog::found(const Charter& charter) {
+  SLUICE_TRY(require_room_for_group());
+  SLUICE_TRY(etcd_.insist(Txn()
+                              .if_created_at(key(charter_name), 0)
+                              .put(key(charter_name), encode(charter))
+                              .put(key(floor_name), encode(charter.start))
+                              .put(key(head_name), encode(charter.start))));
+  return read_nodes();
+}
+
+Result<std::optional<std::string>> GroupLog::report(const Charter& charter, const Card& card,
+                                                    std::span<const Uid> replaced) {
+  Txn txn;
+  txn.if_value(key(charter_name), encode(charter))
+      .read(card_key(card.node), card_key(card.node) + '0')
+      .put(card_key(card.node), encode(card));
+  for (const Uid node : replaced) txn.remove(card_key(node), card_key(node) + '0');
+  const Result<GroupState> before = to_state(etcd_.insist(txn));
+  SLUICE_TRY(before);
+  if (before->nodes.empty()) return std::nullopt;
+  return before->nodes.front().card.address;
+}
+
+Result<Epoch> GroupLog::campaign(const Card& card, std::int64_t lease) {
+  return etcd_
+      .run(Txn()
+               .if_created_at(key(leader_name), 0)
+               .if_value(key(head_name), encode(card.held))
+               .put(key(leader_name), encode(card), lease))
+      .map([](const TxnResult& result) { return result.succeeded ? result.revision : 0; });
+}
+
+std::vector<Piece> GroupLog::cut(std::uint64_t commit, std::string_view entry) {
+  std::vector<Piece> pieces;
+  for (std::size_t start = 0; start < entry.size(); start += piece_bytes_max) {
+    pieces.push_back({{commit, pieces.size()},
+                      std::string(entry.substr(start, piece_bytes_max)),
+                      start + piece_bytes_max >= entry.size()});
+  }
+  return pieces;
+}
+
+// Every piece is fenced, so that one which was long under way cannot land in a later commit.
+Txn GroupLog::put_piece(Epoch epoch, const Place& head, const Piece& piece) const {
+  Txn txn;
+  txn.if_created_at(key(leader_name), epoch)
+      .if_value(key(head_name), encode(head))
+      .put(key(piece.name), (piece.is_last ? last_piece : earlier_piece) + piece.bytes);
+  return txn;
+}
+
+Result<> GroupLog::stage(Epoch epoch, const Place& head, std::span<const Piece> pieces) {
+  std::vector<Txn> txns;
+  for (const Piece& piece : pieces) txns.push_back(put_piece(epoch, head, piece));
+  const Result<bool> staged = etcd_.run_in_parallel(txns);
+  SLUICE_TRY(staged);
+  if (!*staged) return deposed();
+  return {};
+}
+
+Result<> GroupLog::append(Epoch epoch, const Place& head, const Place& next, const Piece& piece) {
+  Txn txn = put_piece(epoch, head, piece);
+  txn.put(key(head_name), encode(next)).otherwise_read(key(charter_name), key(after_leader));
+  const Result<TxnResult> result = etcd_.run(txn);
+  if (result && result->succeeded) return {};
+  const Result<GroupState> state = to_state(result);
+  SLUICE_TRY(state);
+  // Within an epoch nobody else moves the head.
+  if (state->epoch == epoch && state->head == next) return {};
+  return deposed();
+}
+
+// The floor moves first, so that a reader never finds a gap above it.
+Result<> GroupLog::trim(Epoch epoch, const Place& floor, const Place& new_floor) {
+  const Place* expected = &floor;  // Or a try that was given up could lower it later.
+  for (std::uint64_t through = floor.commits; through < new_floor.commits;) {
+    through = std::min(through + trim_step_commits, new_floor.commits);
+    const Result<TxnResult> result =
+        etcd_.run(Txn()
+                      .if_created_at(key(leader_name), epoch)
+                      .if_value(key(floor_name), encode(*std::exchange(expected, &new_floor)))
+                      .put(key(floor_name), encode(new_floor))
+                      .remove(key(PieceName{}), key(PieceName{through + 1})));
+    SLUICE_TRY(result);
+    if (!result->succeeded) return deposed();
+  }
+  return {};
+}
+
+}  // namespace sluice::replication

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <memory>
+
+#include "net/replication/courier.h"
+#include "net/replication/roll.h"
+#include "net/service/replica.h"
+
+namespace sluice::replication {
+
+// A node whose disk or loop hangs for this long leaves its work to the others.
+inline constexpr Duration stall_max = std::chrono::seconds(10);
+
+// A node's time as the leader, under one lease of etcd.
+class Leader {
+ public:
+  // Null if another node was quicker. The roll's card says how much this one holds.
+  static Result<std::shared_ptr<Leader>> campaign(const Options& options, GroupLog& log, Roll& roll,
+                                                  const std::stop_token& stop);
+
+  Leader(const Options& options, const Lease& lease, Instant asked_at, Epoch epoch,
+         std::size_t live_member, const std::stop_token& stop);
+
+  Epoch epoch() const { return epoch_; }
+
+  // Has the replica lead, and renews the lease until the stop. Returns why it cannot go on.
+  Error keep(GroupLog& log, const Courier& courier, service::Replica& replica, Roll& roll);
+  // Lets another node take over at once. Requires that the replica answers nothing any more.
+  void resign(GroupLog& log) const;
+
+  // As service::Group's, beside keep().
+  Result<> append(const Place& head, std::string_view entry);
+
+ private:
+  Result<> renew(GroupLog& log);
+  void note_renewal(Instant asked_at, Duration time_to_live);
+  Result<> persist(const std::function<Result<>()>& write);
+
+  const Options& options_;
+  std::stop_token stop_;
+  std::int64_t lease_;
+  Epoch epoch_;
+  std::atomic<Instant> until_;
+  std::atomic<Instant> worked_at_;  // Up to when the loop and the commits are known to have moved.
+  GroupLog appender_;
+};
+
+}  // namespace sluice::replication

@@ -1,0 +1,1 @@
+sluice_library(rest . PUBLIC sluice_kube PRIVATE fmt::fmt)

@@ -1,0 +1,66 @@
+#include "net/service/access/identities.h"
+
+#include <fmt/core.h>
+#include <openssl/sha.h>
+
+#include "engine/model/check.h"
+#include "engine/model/syntax.h"
+
+namespace sluice::service {
+namespace {
+
+std::string digest_of(std::string_view token) {
+  std::string digest(SHA256_DIGEST_LENGTH, '\0');
+  SLUICE_CHECK(SHA256(reinterpret_cast<const unsigned char*>(token.data()), token.size(),
+                      reinterpret_cast<unsigned char*>(digest.data())) != nullptr);
+  return digest;
+}
+
+}  // namespace
+
+bool Identities::add_token(std::string_view token, const Permissions& permissions) {
+  return by_token_.emplace(digest_of(token), permissions).second;
+}
+
+bool Identities::add_common_name(std::string_view name, const Permissions& permissions) {
+  return by_common_name_.emplace(name, permissions).second;
+}
+
+bool Identities::add_uid(std::uint32_t uid, const Permissions& permissions) {
+  return by_uid_.emplace(uid, permissions).second;
+}
+
+Result<Permissions> Identities::identify(const Credentials& credentials) const {
+  const Peer& peer = credentials.peer;
+  if (!peer.tls) return identify_user(peer);
+  if (!credentials.token.empty()) {
+    const auto found = by_token_.find(digest_of(credentials.token));
+    if (found != by_token_.end()) return found->second;
+    return fail(Code::Unauthenticated, "the token is not known");
+  }
+  if (peer.common_name.empty()) {
+    return fail(Code::Unauthenticated, "a token or a client certificate is required");
+  }
+  const auto found = by_common_name_.find(peer.common_name);
+  if (found != by_common_name_.end()) return found->second;
+  return fail(Code::Unauthenticated,
+              fmt::format("the certificate's name {} is not known", quote(peer.common_name)));
+}
+
+Result<Permissions> Identities::identify_user(const Peer& peer) const {
+  if (peer.user == LocalUser::Trusted) return Permissions{anonymous, Role::Admin};
+  if (!peer.uid) {
+    return fail(Code::Unauthenticated,
+                "the server cannot tell which user has connected: use its Unix socket or TLS, or "
+                "in a pod's private network start it with --trust-loopback");
+  }
+  if (const auto found = by_uid_.find(*peer.uid); found != by_uid_.end()) return found->second;
+  const Text name = fmt::format("uid:{}", *peer.uid);
+  if (peer.user == LocalUser::Owner) return Permissions{name, Role::Admin};
+  if (peer.user == LocalUser::Member && !closed_) return Permissions{name, Role::Submitter};
+  return fail(Code::Unauthenticated,
+              fmt::format("the uid {} is not known: it is not in the server's {}", *peer.uid,
+                          closed_ ? "access file" : "--unix-group"));
+}
+
+}  // namespace sluice::service

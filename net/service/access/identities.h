@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
+
+#include "net/address/peer.h"
+#include "net/service/access/permissions.h"
+
+namespace sluice::service {
+
+// Who everybody is on a trusted loopback.
+inline constexpr std::string_view anonymous = "anonymous";
+
+// What a connection has shown.
+struct Credentials {
+  Peer peer;
+  std::string token;  // It counts only over TLS, and there before a certificate.
+};
+
+// Who is who. A local user who is not listed is named "uid:N". The server's own and root are
+// admins, and a member of its group is a submitter until close(). Any other is refused.
+class Identities {
+ public:
+  // Each returns false if that credential is taken.
+  bool add_token(std::string_view token, const Permissions& permissions);
+  bool add_common_name(std::string_view name, const Permissions& permissions);
+  bool add_uid(std::uint32_t uid, const Permissions& permissions);
+  void close() { closed_ = true; }
+
+  // The error is Unauthenticated, and has no secret in it.
+  Result<Permissions> identify(const Credentials& credentials) const;
+
+ private:
+  Result<Permissions> identify_user(const Peer& peer) const;
+
+  // By digest, so that the time that a search takes says nothing about a token.
+  std::map<std::string, Permissions> by_token_;
+  std::map<std::string, Permissions> by_common_name_;
+  std::map<std::uint32_t, Permissions> by_uid_;
+  bool closed_ = false;
+};
+
+}  // namespace sluice::service

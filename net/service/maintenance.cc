@@ -1,0 +1,89 @@
+#include "net/service/maintenance.h"
+
+#include <utility>
+
+namespace sluice::service {
+namespace {
+
+// From a commit to its mark and its fold. The rest of the promised second is for the work.
+constexpr Duration tidy_delay = std::chrono::milliseconds(500);
+
+// Past this, requests wait for the fold, which bounds what a start has to replay.
+constexpr std::uint64_t unfolded_bytes_max = 64 * limits::mib;
+
+}  // namespace
+
+Maintenance::Maintenance(Alarms& alarms, Workers& workers, Pipeline& pipeline,
+                         std::function<void(const Error&)> on_failure)
+    : alarms_(alarms),
+      workers_(workers),
+      pipeline_(pipeline),
+      on_failure_(std::move(on_failure)),
+      tidy_alarm_(alarms, [this] { tidy(); }),
+      trim_alarm_(alarms, [this] { work(); }) {}
+
+void Maintenance::start() {
+  running_ = true;
+  note_commit();  // The last run may have ended before its own were tidied.
+}
+
+void Maintenance::stop() {
+  running_ = false;
+  tidy_alarm_.clear();
+  trim_alarm_.clear();
+  pipeline_.hold_back(false);
+}
+
+void Maintenance::note_commit() {
+  if (running_ && !tidy_alarm_.is_set()) tidy_alarm_.set_in(tidy_delay);
+  work();
+}
+
+void Maintenance::tidy() {
+  // Between commits, so that no long trim can make it late.
+  workers_.run<void>(
+      Lane::Commit, [store = workers_.store()] { return store->write_mark(); },
+      [this](const Result<>& result) {
+        if (!result) on_failure_(result.error());
+      });
+  fold_all_ = true;
+  work();
+}
+
+void Maintenance::work() {
+  if (!running_) return;
+  storage::Store* const store = workers_.store();
+  const std::uint64_t unfolded = store->unfolded_bytes();
+  pipeline_.hold_back(unfolded > unfolded_bytes_max);
+  if (working_) return;
+
+  const Now now = alarms_.now();
+  const std::optional<Timestamp> trim_due = store->trim_due();
+  const bool fold =
+      unfolded > (std::exchange(fold_all_, false) ? 0 : storage::Store::fold_bytes_due);
+  const bool trim = trim_due && *trim_due <= now.wall;
+  if (!fold && !trim) {
+    if (unfolded > 0 && !tidy_alarm_.is_set()) tidy_alarm_.set_in(tidy_delay);
+    // While commits flow, the tidy alarm looks often enough.
+    if (trim_due && !tidy_alarm_.is_set()) trim_alarm_.set_in(*trim_due - now.wall);
+    return;
+  }
+
+  working_ = true;
+  workers_.run<void>(
+      Lane::Maintenance,
+      [=]() -> Result<> {
+        if (fold) SLUICE_TRY(store->fold());
+        if (trim) SLUICE_TRY(store->trim(now.wall));
+        return {};
+      },
+      [this](const Result<>& result) { finished(result); });
+}
+
+void Maintenance::finished(const Result<>& result) {
+  working_ = false;
+  if (!result) return on_failure_(result.error());
+  work();
+}
+
+}  // namespace sluice::service

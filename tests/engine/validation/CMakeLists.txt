@@ -1,0 +1,1 @@
+sluice_test(validation . sluice_validation test_builders)

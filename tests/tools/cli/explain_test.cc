@@ -1,0 +1,102 @@
+#include <gmock/gmock.h>
+
+#include <fstream>
+
+#include "tests/support/command_line.h"
+#include "tests/support/kube_api.h"
+
+namespace sluice::test {
+namespace {
+
+class Explaining : public CommandLine {
+ protected:
+  Explaining() {
+    ok("create queue q --quota cpu=4 --preempt LowerPriority");
+    ok("submit running -q q -r cpu=4 --expected-duration 100h");
+    ok("submit waiting -q q -r cpu=3");
+  }
+
+  std::string file(const std::string& name, const std::string& text) const {
+    std::ofstream(files_ / name) << text;
+    return files_ / name;
+  }
+  static std::string whole(const std::string& unit) {
+    return to_string(yaml(unit)
+                         .set("apiVersion", codec::Json::string("kueue.x-k8s.io/v1beta2"))
+                         .set("kind", codec::Json::string("Workload")));
+  }
+
+ private:
+  TemporaryDirectory files_;
+};
+
+TEST_F(Explaining, AWaitingUnitForPeopleAndForPrograms) {
+  const std::string page = ok("explain waiting");
+  EXPECT_TRUE(
+      page.starts_with("It needs 3 cpu, and the quota of cluster queue q leaves it none in flavor "
+                       "default-flavor.\n"));
+  EXPECT_TRUE(has(page, "Position: 1 of 1"));
+  EXPECT_TRUE(has(page, "Start: in 4d"));
+  EXPECT_TRUE(has(page, "Raise its priority from 0 to 1. That preempts 1 unit."));
+  EXPECT_TRUE(has(page, "default/running q admitted 0 cpu=4"));
+
+  const codec::Json told = yaml(ok("explain waiting --thorough -o json"));
+  EXPECT_EQ(at(told, "flavors.0.resources.0.missing"), "3");
+  EXPECT_EQ(at(told, "remedies.1.quota.0.to"), "7");
+  EXPECT_TRUE(has(refused("explain nobody"), "unit default/nobody"));
+  refused("explain queue/q", 2);
+}
+
+TEST_F(Explaining, StartsAreListed) {
+  ok("submit later -q q -r cpu=3");
+  ok("submit lost -q typo");
+  const std::string table = ok("get units -o wide");
+  EXPECT_THAT(table, testing::ContainsRegex("\nwaiting [^\n]* in 4d"));
+  EXPECT_THAT(table, testing::ContainsRegex("\nlater [^\n]* unknown "));
+  EXPECT_THAT(table, testing::ContainsRegex("\nlost [^\n]* unknown "));
+  const codec::Json told = yaml(ok("get estimates q -o json"));
+  EXPECT_EQ(at(told, "starts.0.name"), "waiting");
+  EXPECT_EQ(at(told, "unknown"), "default/waiting declares no run time");
+}
+
+TEST_F(Explaining, WhatIfChangesNothingAndLocatesARefusal) {
+  const std::string urgent = file("a.yaml", whole(workload("name: urgent", 4, 9)));
+  const std::string table = ok("what-if -f " + urgent);
+  EXPECT_TRUE(has(table, "preempting default/urgent (new) q default-flavor cpu=4"));
+  EXPECT_TRUE(has(
+      table, "preempted default/running q default-flavor cpu=4 It makes room for default/urgent."));
+  EXPECT_EQ(phases(), "running=admitted waiting=pending");
+
+  const std::string frozen = file("b.yaml", "\n" + whole(workload("name: running", 2)));
+  EXPECT_TRUE(has(refused("what-if -f " + urgent + " -f " + frozen), "b.yaml:2: "));
+  EXPECT_TRUE(has(refused("what-if -f " + file("c.yaml", "kind: [")), "c.yaml:"));
+}
+
+TEST(ExplainingOverHttp, TheRoutesAnswerAndRefuse) {
+  const KubeServer api;
+  api.create_queue(1);
+  api.post(workloads, workload("name: running, annotations: {sluice/expected-duration: 9h}"));
+  api.post(workloads, workload("name: waiting"));
+  const std::string own = "/sluice/v1/namespaces/default";
+
+  EXPECT_EQ(api.get(own + "/workloads/waiting/explain")["flavors.0.holders.0.name"], "running");
+  EXPECT_EQ(api.get(own + "/localqueues/q/estimates")["starts.0.name"], "waiting");
+  EXPECT_EQ(api.get("/sluice/v1/clusterqueues/q/estimates")["starts.0.name"], "waiting");
+  const std::string urgent =
+      "{apiVersion: kueue.x-k8s.io/v1beta2, kind: Workload, metadata: {name: urgent}, spec: "
+      "{queueName: q, priority: 9, podSets: [{template: {spec: {containers: [{name: c, resources: "
+      "{requests: {cpu: 1}}}]}}}]}}";
+  const Answer supposed = api.post("/sluice/v1/what-if", "{kind: List, items: [" + urgent + "]}");
+  EXPECT_EQ(supposed["units.1.fate"] + " " + supposed["units.1.unit.name"], "preempted running");
+  EXPECT_EQ(api.post("/sluice/v1/what-if?namespace=other", urgent)["units.0.reason"],
+            "Misconfigured");
+
+  EXPECT_EQ(api.get(own + "/workloads/nobody/explain").status, 404);
+  EXPECT_EQ(api.get(own + "/workloads/waiting/explain/more").status, 404);
+  EXPECT_EQ(api.get("/sluice/v1/what-if").status, 405);
+  EXPECT_EQ(api.post("/sluice/v1/what-if", "{kind: Pod}").status, 400);
+  EXPECT_EQ(api.post("/sluice/v1/what-if", "{kind: List}").status, 400);
+}
+
+}  // namespace
+}  // namespace sluice::test
