@@ -25,7 +25,7 @@ class LongAnswers : public testing::Test {
       creations.push_back(create(
           unit(name_of(index)).cpu(2).with([&](UnitSpec& spec) { spec.payload = payload; })));
       if (creations.size() == batch || index + 1 == count) {
-        must(client_.transact(std::exchange(creations, {})));
+        must(client_.transact({std::exchange(creations, {})}));
       }
     }
   }
