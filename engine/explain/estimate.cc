@@ -7,6 +7,7 @@
 #include <set>
 
 #include "engine/explain/wording.h"
+#include "engine/lifecycle/operations.h"
 #include "engine/model/annotations.h"
 
 namespace sluice::explain {
@@ -85,9 +86,13 @@ class Playback {
   }
 
  private:
+  bool awaits_worker(const Object& unit) const {
+    return is_claimable(unit) && next_to_claim(books_, unit.key(), Author()) != nullptr;
+  }
+
   bool awaits_owner(const Object& unit) const {
     const Phase phase = phase_of(unit);
-    return phase == Phase::Evicting || phase == Phase::Reserved ||
+    return phase == Phase::Evicting || phase == Phase::Reserved || awaits_worker(unit) ||
            (phase == Phase::Admitted && books_.settings().wait_for_pods_ready &&
             !shows(unit, condition::pods_ready));
   }
@@ -103,6 +108,9 @@ class Playback {
         if (check.state == CheckVerdict::Ready) continue;
         operations.emplace_back(unit.key(), op::SetCheck{{check.name, CheckVerdict::Ready}});
       }
+    } else if (awaits_worker(unit)) {
+      assumed_.insert("Workers claim admitted units at once.");
+      operations.emplace_back(unit.key(), op::Claim{"worker", endless_lease});
     } else {
       assumed_.insert("Pods are ready at once.");
       operations.emplace_back(unit.key(),
@@ -120,21 +128,15 @@ class Playback {
     const UnitStatus& status = status_of(unit);
     const Text* declared = find_label(unit.metadata().annotations, annotation::expected_duration);
     const std::optional<Timestamp> started = running_since(unit);
-    if (!started) assumed_.insert("Workers claim admitted units at once.");
-    const Timestamp start = started.value_or(scratch_.time());
-    std::optional<Timestamp> end;
-    if (declared != nullptr) end = start + parse_duration(*declared).value_or(Duration());
-    const std::optional<std::int32_t>& limit = spec_of(unit).maximum_execution_time_seconds;
-    if (limit && !started) {  // The engine has no timer for it yet.
-      const std::int32_t used = status.accumulated_past_execution_time_seconds.value_or(0);
-      end = std::min(end.value_or(Timestamp::max()),
-                     start + std::chrono::seconds(std::max(0, *limit - used)));
+    if (!started) return;  // Its time counts from its claim.
+    if (declared != nullptr) {
+      const Timestamp end = *started + parse_duration(*declared).value_or(Duration());
+      if (end >= scratch_.time()) {
+        ends_.insert({end, status.reserved_at, unit.key()});
+        return;
+      }
     }
-    if (end && *end >= scratch_.time()) {
-      ends_.insert({*end, status.reserved_at, unit.key()});
-      return;
-    }
-    if (limit) return;  // The engine's timer ends it.
+    if (spec_of(unit).maximum_execution_time_seconds) return;  // The engine's timer ends it.
     undeclared_.insert(unit.metadata().created_at);
     if (undeclared_since_) return;
     undeclared_since_ = scratch_.time();
@@ -159,6 +161,7 @@ class Playback {
       if (change.key().kind != Kind::Unit || change.type == ChangeType::Deleted) continue;
       const Object& unit = *change.object;
       if (schedules && awaits_owner(unit)) to_serve_.push_back(unit.key());
+      if (schedules && change.cause == Cause::Claimed) schedule_end(unit);
       if (!is_admitted(unit) || !change.previous || is_admitted(*change.previous)) continue;
       if (started_.insert(unit.metadata().created_at).second) {
         starts_.emplace_back(unit.key(), scratch_.time());

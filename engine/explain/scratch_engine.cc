@@ -20,11 +20,10 @@ constexpr std::int64_t change_work = 3;
 constexpr std::int64_t full_slice_work = slice_changes * change_work;
 constexpr std::int64_t reconfiguration_work = 20;  // And more for each queue of the tree.
 
-// A worker is assumed to go on renewing.
 ObjectPtr with_endless_lease(const ObjectPtr& object) {
   if (object->kind() != Kind::Unit || !status_of(*object).claim) return object;
   Object renewed = *object;
-  renewed.edit_status<UnitStatus>().claim.edit().lease = std::chrono::years(100);
+  renewed.edit_status<UnitStatus>().claim.edit().lease = endless_lease;
   return std::make_shared<const Object>(std::move(renewed));
 }
 

@@ -11,6 +11,9 @@
 
 namespace sluice::explain {
 
+// A worker is assumed to go on renewing.
+inline constexpr Duration endless_lease = std::chrono::years(100);
+
 // A second engine: the operations and the cascade of the first, on books of its own that hold an
 // excerpt. It knows when it can no longer vouch for being the same, and then stops.
 class ScratchEngine {

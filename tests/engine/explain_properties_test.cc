@@ -204,7 +204,7 @@ class Owners {
   explicit Owners(World& world) : world_(world) {
     world.on_change = [this](const Change& change) {
       if (change.key().kind != Kind::Unit) return;
-      changed_.push_back(change.key());
+      if (awaits_answer(*change.object)) changed_.push_back(change.key());
       if (change.cause == Cause::Admitted) starts.try_emplace(change.key(), world_.now().wall);
     };
     for (const Key& key : keys_of(world, Kind::Unit)) changed_.push_back(key);
@@ -236,26 +236,39 @@ class Owners {
     std::pair<Timestamp, const Object*> first{Timestamp::max(), nullptr};
     for (const auto& [key, unit] : world_.stored()) {
       if (key.kind != Kind::Unit || phase_of(*unit) != Phase::Admitted) continue;
-      const Timestamp end =
-          find_condition(conditions_of(*unit), "Admitted")->last_transition_time +
-          *parse_duration(*find_label(unit->metadata().annotations, annotation::expected_duration));
+      const std::optional<Timestamp> since = running_since(*unit);
+      if (!since) continue;
+      const Timestamp end = *since + *parse_duration(*find_label(unit->metadata().annotations,
+                                                                 annotation::expected_duration));
       if (end < first.first) first = {end, unit.get()};
     }
     return first;
   }
 
+  bool awaits_worker(const Object& unit) const {
+    return is_claimable(unit) && world_.engine().has_claimable(unit.key(), Author());
+  }
+
+  bool awaits_answer(const Object& unit) const {
+    const Object& settings = *world_.stored().at(key_of(Kind::Settings, settings_name));
+    const Phase phase = phase_of(unit);
+    return phase == Phase::Evicting || phase == Phase::Reserved || awaits_worker(unit) ||
+           (phase == Phase::Admitted && settings.spec_as<Box<Settings>>()->wait_for_pods_ready &&
+            !shows(unit, "PodsReady"));
+  }
+
   void answer() {
-    const bool awaits_pods = static_cast<bool>(world_.stored()
-                                                   .at(key_of(Kind::Settings, settings_name))
-                                                   ->spec_as<Box<Settings>>()
-                                                   ->wait_for_pods_ready);
     for (; !changed_.empty(); changed_.pop_front()) {
       const Key key = changed_.front();
       const ObjectPtr unit = world_.engine().find(key);
-      const Phase phase = unit ? phase_of(*unit) : Phase::Finished;
-      if (phase == Phase::Evicting) world_.run({key, op::Release{.force = true}});
-      if (phase == Phase::Reserved) world_.verdict(key.name, "gate", CheckVerdict::Ready);
-      if (phase == Phase::Admitted && awaits_pods && !shows(*unit, "PodsReady")) {
+      if (!unit || !awaits_answer(*unit)) continue;
+      if (phase_of(*unit) == Phase::Evicting) {
+        world_.run({key, op::Release{.force = true}});
+      } else if (phase_of(*unit) == Phase::Reserved) {
+        world_.verdict(key.name, "gate", CheckVerdict::Ready);
+      } else if (awaits_worker(*unit)) {
+        world_.run({key, op::Claim{"worker", 1000h}});
+      } else {
         world_.set(key.name, "PodsReady", Truth::True, "Ready");
       }
     }
@@ -327,6 +340,17 @@ Manifest some_file(RandomStory& story) {
   return file;
 }
 
+// An object that is being deleted cannot be applied.
+void leave_out_deleted(World& world, std::vector<Manifest>& files) {
+  for (Manifest& file : files) {
+    file.erase_if([&](const Box<Definition>& definition) {
+      const ObjectPtr stored = world.engine().find(definition->key);
+      return stored && stored->metadata().deletion_time;
+    });
+  }
+  std::erase_if(files, [](const Manifest& file) { return file.empty(); });
+}
+
 std::string line_of(std::string_view fate, const Text& name, Phase phase) {
   return fmt::format("{} {}, then {}", name, fate, to_string(phase));
 }
@@ -396,6 +420,7 @@ TEST(ExplainProperties, WhatIfEqualsApplyingAndChangesNothing) {
       crowd(world, story, 10);
       std::vector<Manifest> files{some_file(story)};
       if (story.one_in(4)) files.push_back(some_file(story));
+      leave_out_deleted(world, files);
       const Revision head = world.engine().head();
       const std::optional<Instant> deadline = world.engine().next_deadline();
 
