@@ -20,6 +20,12 @@ void inspect_template(const Inspector& at, const PodTemplate& pod) {
   if (pod.placement) inspect_placement(at["spec"], *pod.placement);
 }
 
+void inspect_topology_request(const Inspector& at, const TopologyRequest& request) {
+  at["podIndexLabel"].shaped_if_set(request.pod_index_label, syntax::qualified_name);
+  at["subGroupIndexLabel"].shaped_if_set(request.sub_group_index_label, syntax::qualified_name);
+  at["subGroupCount"].at_least(request.sub_group_count, 0);
+}
+
 void inspect_pod_sets(const Inspector& at, const List<PodSet>& pod_sets) {
   int partial = 0;
   at.each_named(pod_sets, 1, limits::pod_sets_max, syntax::dns_label,
@@ -32,6 +38,9 @@ void inspect_pod_sets(const Inspector& at, const List<PodSet>& pod_sets) {
                     item["minCount"].require(++partial == 1, "may be set on one pod set only");
                   }
                   inspect_template(item["template"], pod_set.pod);
+                  if (pod_set.topology_request) {
+                    inspect_topology_request(item["topologyRequest"], *pod_set.topology_request);
+                  }
                 });
 }
 
