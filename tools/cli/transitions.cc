@@ -21,7 +21,7 @@ struct Transition {
 // A suspended unit keeps its quota, which its user must hear of, since only they can release it.
 void report_awaited_releases(std::span<const api::OperationReceipt> results) {
   for (const api::OperationReceipt& result : results) {
-    if (result.key.kind != Kind::Unit) continue;
+    if (result.key.kind != Kind::Unit || !result.object) continue;
     const auto& status = result.object->status_as<UnitStatus>();
     if (!status.admission || phase_of(*result.object) == Phase::Finished) continue;
     const std::string unit = to_string(result.key);

@@ -124,6 +124,7 @@ void FieldWriter::write_list(const Description& type, const void* value) {
 }
 
 Json json_of(const Description& type, const void* value) {
+  if (type.shape == Shape::Optional && is_empty(type, value)) return {};
   std::string text;
   FieldWriter(text).write(type, value);
   Result<Json> parsed = parse_json(text);
