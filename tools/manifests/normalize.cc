@@ -4,6 +4,7 @@
 #include <initializer_list>
 
 #include "engine/model/annotations.h"
+#include "storage/codec/json/kubernetes_types.h"
 #include "storage/codec/json/objects.h"
 
 namespace sluice::manifests {
@@ -55,22 +56,6 @@ void upgrade_status(Json& status) {
   status.take("pendingWorkloadsStatus");
 }
 
-void quote_strings(const Text& name, Json& value) {
-  const bool has_strings = is_among(
-      name, {"labels", "annotations", "nodeSelector", "matchLabels", "command", "args", "values"});
-  const auto visit = [&](const Text& inner_name, Json& inner) {
-    if (has_strings || is_among(inner_name, {"name", "image", "key", "value"})) {
-      inner = inner.quoted();
-    }
-    quote_strings(inner_name, inner);
-  };
-  if (value.is_array()) {
-    for (Json& item : value.edit_items().edit()) visit({}, item);
-  } else if (value.is_object()) {
-    for (Json::Member& member : value.edit_members().edit()) visit(member.name, member.value);
-  }
-}
-
 }  // namespace
 
 void upgrade_kueue_version(Json& document) {
@@ -92,7 +77,11 @@ void upgrade_kueue_version(Json& document) {
 void tidy_pod_sets(Json& unit) {
   if (!unit["spec"]["podSets"].is_array()) return;
   for (Json& pod_set : unit.edit("spec").edit("podSets").edit_items().edit()) {
-    if (pod_set["template"].is_object()) quote_strings({}, pod_set.edit("template"));
+    if (!pod_set["template"].is_object()) continue;
+    Json& pod = pod_set.edit("template");
+    pod = codec::check_kubernetes_type("PodTemplateSpec", pod,
+                                       {.lenient_scalars = true, .keep_faults = true})
+              .pruned;
   }
 }
 

@@ -8,7 +8,7 @@ namespace sluice::manifests {
 // From Kueue's v1beta1 or v1alpha1 to v1beta2. Other documents pass untouched.
 void upgrade_kueue_version(codec::Json& document);
 
-// Quotes the numbers and booleans that stand where a unit's pod templates have strings.
+// Gives the plain scalars of a unit's pod templates their types, while their spelling is known.
 void tidy_pod_sets(codec::Json& unit);
 
 // Removes what a server or kubectl added to an object, other than its status.

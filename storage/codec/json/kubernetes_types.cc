@@ -214,12 +214,13 @@ class TypeChecker {
     if (&type == &GoTypes::named("ResourceRequirements") || may_hold_requests(member)) {
       note(faults_.unknown_with_requests, std::string(uncharged_field), member.value);
     }
+    if (options_.keep_faults) return {};
     return options_.keep_unknown && !passes_for_a_field(type, member.name) ? Change() : Json();
   }
 
   Change wrong_type(std::string_view wanted, const Json& value) {
     note(faults_.wrong_types, fmt::format("must be {}, not {}", wanted, describe(value)), value);
-    return Json();
+    return options_.keep_faults ? Change() : Json();
   }
 
   void note(std::vector<FieldFault>& list, std::string message, const Json& value) {

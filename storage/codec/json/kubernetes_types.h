@@ -37,6 +37,7 @@ struct TypeCheckOptions {
   bool lenient_scalars = false;
   // Unknown fields stay in the result, unless encoding/json would take them for known ones.
   bool keep_unknown = false;
+  bool keep_faults = false;  // Every faulty value stays, so only the spelling of scalars changes.
 };
 
 struct TypeCheck {
