@@ -7,7 +7,7 @@ metadata:
   annotations: {kueue.x-k8s.io/job-min-parallelism: 2}
 spec:
   parallelism: 0x9
-  completions: "5"
+  completions: 5
   template:
     spec:
       nodeSelector: {zone: a}

@@ -10,7 +10,7 @@ WORKLOADS = (*KUEUE, "default", "workloads")
 
 
 def workload(name):
-    container = {"name": "c", "resources": {"requests": {"cpu": "1000m"}}, "x-custom": [1.5, None]}
+    container = {"name": "c", "resources": {"requests": {"cpu": "1000m"}}, "args": ["1.50", ""]}
     template = {"spec": {"containers": [container]}}
     return {
         "apiVersion": "/".join(KUEUE), "kind": "Workload", "metadata": {"name": name},

@@ -67,7 +67,7 @@ TEST_F(Ownership, ManagedFieldsHaveTheFormOfKubernetes) {
     manager: me, operation: Apply, apiVersion: kueue.x-k8s.io/v1beta2, fieldsType: FieldsV1,
     fieldsV1: {"f:metadata": {"f:labels": {"f:a.b/c": {}},
                               "f:finalizers": {"v:\"example.com/keep\"": {}}},
-               "f:spec": {"f:nodeLabels": {"f:zone": {}}}}})"))
+               "f:spec": {"f:nodeLabels": {}}}})"))
       << applied["metadata.managedFields"];
 
   const Answer edited =

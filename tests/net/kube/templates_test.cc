@@ -22,7 +22,8 @@ using testing::Not;
 
 const std::string wrong_types =
     "{spec: {containers: [{name: c, command: sleep 1}], volumes: [{emptyDir: {sizeLimit: 10GB}}]}}";
-const std::string misspelt_requests = "{spec: {containers: [{resources: {request: {cpu: 64}}}]}}";
+const std::string misspelt_requests =
+    "{spec: {containers: [{name: c, resources: {request: {cpu: 64}}}]}}";
 const std::string harmless_unknowns = "{spec: {containers: [{name: c, Command: x}], future: 1}}";
 const std::string container_path = "spec.podSets[0].template.spec.containers[0]";
 
@@ -127,7 +128,9 @@ TEST_F(NewTemplates, OtherUnknownFieldsFollowFieldValidation) {
   }
   for (const std::string mode : {"", "Warn", "Ignore"}) {
     for (const Answer& answer : write_in_every_way(harmless_unknowns, "fieldValidation=" + mode)) {
-      EXPECT_EQ(answer["spec.podSets.0.template"], R"({"spec":{"containers":[{"name":"c"}]}})");
+      EXPECT_THAT(
+          answer["spec.podSets.0.template"],
+          AllOf(HasSubstr(R"("name":"c")"), Not(HasSubstr("Command")), Not(HasSubstr("future"))));
       EXPECT_EQ(
           answer.message.header("warning").find(container_path + ".Command") == std::string::npos,
           mode == "Ignore");

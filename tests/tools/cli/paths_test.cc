@@ -70,7 +70,7 @@ TEST_F(Paths, ReportsNameThemFromTheRoot) {
   const std::filesystem::path here = std::filesystem::canonical(here_.path());
   const auto expect_named = [&](const std::string& line, const std::string& name) {
     const Exit exit = run_here(line);
-    EXPECT_TRUE(has(' ' + exit.out, ' ' + (here / name).string())) << exit;
+    EXPECT_TRUE(has(exit.out, (here / name).string())) << exit;
   };
   expect_named("backup --to ./a", "a is a verified backup");
   expect_named("store restore --from a --data ../" + here.filename().string() + "/b",

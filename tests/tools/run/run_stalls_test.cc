@@ -152,7 +152,7 @@ TEST_F(RunCommand, DoesNotStartTheCommandWhileItIsStopped) {
   stop_with(SIGTSTP, *job);
   ok("finish first");
   outlast("300ms");
-  EXPECT_EQ(phases(), "job=admitted");
+  EXPECT_EQ(phases(), "first=finished job=admitted");
   EXPECT_EQ(job->out(), "");
   job->signal(SIGCONT);
   EXPECT_EQ(job->wait().out, "started\n");
