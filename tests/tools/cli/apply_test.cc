@@ -156,7 +156,10 @@ TEST_F(Applying, AGangWaitsUntilItHasItsPods) {
   apply(member("b", 2));
   EXPECT_EQ(phases(), "g=admitted");
   EXPECT_EQ(reserved_cpu(), "4");
-  EXPECT_TRUE(has(apply(member("a", 2), "apply --queue q"), "unit default/g unchanged"));
+  const json whole = get("unit g");
+  apply(member("a", 2), "apply --queue q");
+  EXPECT_EQ(get("unit g").at("spec"), whole.at("spec"));
+  EXPECT_EQ(get("unit g").at("status"), whole.at("status"));
 }
 
 TEST_F(Applying, AGroupServesFurtherJobs) {
@@ -217,14 +220,15 @@ TEST_F(Applying, AUnitIsNotReplacedByOneOfAnotherKind) {
 TEST_F(Applying, WhatIsBeingDeletedIsRefusedButDoesNotStopAStart) {
   const std::string task = workload("task", "claimPolicy: {}, ");
   apply(task);
-  ok("claim q --lease 1h");
+  ok("claim --queue q --lease 1h");
   ok("delete unit task");
   ok("delete clusterqueue q");
   EXPECT_TRUE(has(refusal_of(task), "is being deleted"));
   EXPECT_TRUE(has(refusal_of(queues), "is being deleted"));
 
   restart_with(queues + kueue("Cohort", "new"));
-  EXPECT_TRUE(has(server().process().await_err("not applied at this start"), "cluster queue q"));
+  EXPECT_TRUE(has(server().process().err(), "not applied at this start"));
+  EXPECT_TRUE(has(server().process().err(), "cluster queue q"));
   ok("get cohort new");
 }
 
@@ -234,7 +238,8 @@ TEST_F(Applying, ANamespaceThatIsBeingDeletedDoesNotStopAStart) {
   ok("delete namespace team");
   restart_with(document("kueue.x-k8s.io/v1beta2", "LocalQueue", "name: q, namespace: team",
                         "spec: {clusterQueue: q}"));
-  EXPECT_TRUE(has(server().process().await_err("not applied at this start"), "being deleted"));
+  EXPECT_TRUE(has(server().process().err(), "not applied at this start"));
+  EXPECT_TRUE(has(server().process().err(), "being deleted"));
 }
 
 TEST_F(Applying, AFinishedUnitSaysThatItWillNotRunAgain) {

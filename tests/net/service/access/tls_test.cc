@@ -85,8 +85,8 @@ TEST_F(Tls, ATokenOrACertificateNamesTheOwnerAndThePrincipal) {
   EXPECT_EQ(https.send("POST", workloads, workload("name: b, owner: operator"))["metadata.owner"],
             "robot");
   EXPECT_EQ(https.send("PATCH", workloads + "/a", "{metadata: {owner: x, labels: {a: b}}}",
-                       "merge-patch+json")["metadata.owner"],
-            "robot");
+                       "merge-patch+json")["reason"],
+            "Invalid");
   must(server.connect_as("operator").perform({unit_key("a"), op::Finish{}}));
 
   server.restart();
