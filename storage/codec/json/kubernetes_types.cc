@@ -88,6 +88,13 @@ bool passes_for_a_field(const GoType& type, std::string_view name) {
          std::ranges::any_of(name, [](unsigned char byte) { return byte >= 0x80; });
 }
 
+// A container's restartPolicy decides whether it is a sidecar, whose requests add to the pod's.
+bool is_misspelt_policy(const GoType& type, const Json::Member& member) {
+  if (member.name != "restartPolicy" || &type != &GoTypes::named("Container")) return false;
+  const Text& policy = member.value.text();
+  return !policy.empty() && policy != "Always" && policy != "OnFailure" && policy != "Never";
+}
+
 // Go wants the T and the Z in upper case.
 bool is_go_time(std::string_view text) {
   return parse_timestamp(text) && text.find_first_of("tz") == std::string_view::npos;
@@ -180,6 +187,7 @@ class TypeChecker {
         const auto field = std::ranges::find(type.fields, member.name.view(), &GoType::Field::name);
         change = field == type.fields.end() ? meet_unknown(type, member)
                                             : check(*field->type, member.value);
+        if (!change && is_misspelt_policy(type, member)) change = meet_policy(member.value);
       }
       path_.pop();
       return change;
@@ -216,6 +224,12 @@ class TypeChecker {
     }
     if (options_.keep_faults) return {};
     return options_.keep_unknown && !passes_for_a_field(type, member.name) ? Change() : Json();
+  }
+
+  // Go decodes any string here, so a stored one is served as it is.
+  Change meet_policy(const Json& value) {
+    const Change dropped = wrong_type("Always, OnFailure or Never", value);
+    return options_.keep_unknown ? Change() : dropped;
   }
 
   Change wrong_type(std::string_view wanted, const Json& value) {

@@ -100,6 +100,12 @@ TEST(KubernetesTypes, AnUnknownFieldThatMayHoldRequestsIsRefusedInEveryMode) {
   }
 }
 
+TEST(KubernetesTypes, AMisspeltSidecarPolicyIsRefused) {
+  EXPECT_EQ(judged("Container", R"({"restartPolicy":"always"})", UnknownFields::Ignore),
+            R"(restartPolicy: must be Always, OnFailure or Never, not the string "always")");
+  EXPECT_EQ(judged("Container", R"({"restartPolicy":"Always"})", UnknownFields::Refuse), "passes");
+}
+
 TEST(KubernetesTypes, ManyHarmlessFieldsDoNotHideAHarmfulOne) {
   codec::Json container;
   for (std::size_t i = 0; i < 2 * codec::field_faults_max; ++i) {
