@@ -55,7 +55,10 @@ Result<> check_status_is_writable(const Object& stored, const Object& written, C
   return {};
 }
 
-Result<> check_owner_is_kept(const Object& stored, const codec::Json& metadata) {
+Result<> check_metadata_is_writable(const Object& stored, const codec::Json& metadata) {
+  if (!stored.metadata().deletion_time && !metadata["deletionTimestamp"].text().empty()) {
+    return invalid("metadata.deletionTimestamp", set_by_the_server);
+  }
   const Text& owner = metadata["owner"].text();
   if (owner.empty() || owner == stored.metadata().owner) return {};
   return invalid("metadata.owner", set_by_the_server);

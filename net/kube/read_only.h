@@ -21,6 +21,6 @@ enum class Copies : std::uint8_t {
 Result<> check_status_is_writable(const Object& stored, const Object& written, Copies copies);
 
 // `metadata` is that of the document as the client wants it.
-Result<> check_owner_is_kept(const Object& stored, const codec::Json& metadata);
+Result<> check_metadata_is_writable(const Object& stored, const codec::Json& metadata);
 
 }  // namespace sluice::kube

@@ -136,7 +136,7 @@ class Writing {
     if (precondition->revision.value_or(stored->revision) == stored->revision) {
       SLUICE_TRY(author_.on_status
                      ? check_status_is_writable(*stored, *object, copies(*precondition))
-                     : check_owner_is_kept(*stored, (*document)["metadata"]));
+                     : check_metadata_is_writable(*stored, (*document)["metadata"]));
     }
     if (!author_.on_status) {
       return Operation(route_.key, op::Update{object->definition}, *precondition);

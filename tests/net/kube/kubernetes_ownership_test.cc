@@ -128,6 +128,7 @@ TEST_F(Ownership, APatchOfWhatOnlyTheServerSetsIsRefused) {
       {status, "{status: {conditions: [{type: Admitted, status: 'False', reason: No}]}}",
        "Admitted follows"},
       {unit_a, "{metadata: {owner: other}}", "metadata.owner"},
+      {unit_a, "{metadata: {deletionTimestamp: '2030-01-01T00:00:00Z'}}", "deletionTimestamp"},
       {queue_status, "{status: {pendingWorkloads: 7}}", "status.pendingWorkloads"},
       {queue_status, "{status: {conditions: [{type: Active, status: 'False', reason: No}]}}",
        "Active follows"},
