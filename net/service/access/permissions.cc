@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <string>
 
+#include "engine/model/annotations.h"
 #include "engine/model/syntax.h"
 
 namespace sluice::service {
@@ -221,8 +222,12 @@ Result<> PermittedAuthor::check_priority(const Object& unit) const {
     priority = std::max(priority, found->spec_as<PriorityClassSpec>().value);
   }
   if (priority <= *cap) return {};
-  return denied_change(permissions_, unit.key(),
-                       fmt::format("the priority {} is above its limit of {}", priority, *cap));
+  const bool is_default =
+      find_label(unit.metadata().annotations, annotation::default_class) != nullptr;
+  const char* hint = is_default ? "; that is the default class's, so state a lower one" : "";
+  return denied_change(
+      permissions_, unit.key(),
+      fmt::format("the priority {} is above its limit of {}{}", priority, *cap, hint));
 }
 
 Result<std::int32_t> PermittedAuthor::priority_max(const Key& unit) const {

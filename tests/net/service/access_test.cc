@@ -141,6 +141,14 @@ TEST_F(Access, AChecksApprovalCannotBeCarriedOverToOtherWork) {
   EXPECT_TRUE(send(*one, {{upsert(unit("a").cpu(1).priority(-1))}}).ok());
 }
 
+TEST_F(Access, ARefusalForTheDefaultClassSaysWhatToDo) {
+  list_identities({submitter("one")});
+  const auto one = open_as("one");
+  commit(upsert(priority_class("default", 50)));
+  EXPECT_THAT(send(*one, {{create(unit("a"))}}).message(), HasSubstr("the default class"));
+  EXPECT_TRUE(send(*one, {{create(unit("a").priority(0))}}).ok());
+}
+
 TEST_F(Access, ACapByClassFollowsTheClassAndIsClosedWithoutIt) {
   list_identities({{"one", Role::Submitter, {}, Text("normal")}});
   const auto one = open_as("one");
