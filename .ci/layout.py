@@ -8,7 +8,8 @@ from typing import Iterator, NamedTuple
 # Each may include itself and those before it.
 LAYERS = [
     "engine/model/", "engine/validation/", "engine/quota/", "engine/books/", "engine/admission/",
-    "engine/lifecycle/", "engine/explain/", "engine/", "storage/codec/", "storage/",
+    "engine/lifecycle/", "engine/explain/", "engine/", "storage/codec/", "storage/db/",
+    "storage/usage/", "storage/", "storage/offline/",
     "net/address/", "net/tls/", "net/loop/", "net/http/", "net/protocol/", "net/client/",
     "net/service/", "net/replication/", "net/native/", "net/kube/", "net/rest/", "net/web/",
     "net/monitor/", "net/dispatch/", "tools/", "examples/", "tests/",
@@ -32,7 +33,15 @@ BANS = [
         "the engine has no threads"),
     Ban(r"engine/", r"(capnp|kj|nlohmann|yaml-cpp|protozero)/|simdjson",
         "the engine knows no wire format"),
-    Ban(r"storage/codec/|(?!storage/|tests/)", r"rocksdb/", "only the store sees RocksDB"),
+    Ban(r"(?!storage/db/|storage/offline/salvage\.cc|tests/)", r"rocksdb/",
+        "only storage/db/ and the salvage of damaged files see RocksDB"),
+    # Two files borrow a rule about one object: what a unit is charged, and an object's size.
+    Ban(r"storage/(?!codec/|offline/|usage/accounting\.cc|snapshot\.cc)", r"engine/(?!model/)",
+        "the live store sees only the model"),
+    Ban(r"storage/(usage/accounting|snapshot)\.cc",
+        r"engine/(?!model/|books/unit_state\.h|validation/)", "the live store sees no engine"),
+    Ban(r"(?!storage/(snapshot|loading\.cc|offline/table_check\.cc))",
+        r"storage/snapshot_tables\.h", "read a snapshot through storage/snapshot.h"),
     Ban(r"engine/|storage/|net/service/", r"uv\.h|uv/|net/(loop|http|client)/",
         "libuv is used only by the servers, the client and the tools"),
     Ban(r"net/(address|tls|loop|http|protocol|client)/", r"storage/(?!codec/)|engine/(?!model/)",
@@ -41,7 +50,9 @@ BANS = [
 
 
 def layer_of(path: str) -> int | None:
-    return next((rank for rank, folder in enumerate(LAYERS) if path.startswith(folder)), None)
+    """The rank of the innermost folder that holds the path."""
+    folders = [folder for folder in LAYERS if path.startswith(folder)]
+    return LAYERS.index(max(folders, key=len)) if folders else None
 
 
 def faults_of_line(path: str, line: str) -> Iterator[str]:

@@ -2,20 +2,13 @@
 
 #include "engine/model/check.h"
 #include "storage/codec/record.h"
-#include "storage/entry.h"
+#include "storage/journal_entry.h"
+#include "storage/usage/accounting.h"
 
 namespace sluice::storage {
 
-std::uint64_t digest_of(Revision version) {
-  // SplitMix64's finalizer. It keeps zero, so that "no version" adds nothing.
-  std::uint64_t mixed = number(version);
-  mixed = (mixed ^ (mixed >> 30)) * 0xbf58476d1ce4e5b9;
-  mixed = (mixed ^ (mixed >> 27)) * 0x94d049bb133111eb;
-  return mixed ^ (mixed >> 31);
-}
-
 Result<Commit> Commit::of_entry(std::string_view entry) {
-  const Result<Records> records = Records::unpack(entry);
+  const Result<EntryRecords> records = EntryRecords::unpack(entry);
   SLUICE_TRY(records);
   Commit commit;
   commit.first_ = records->header().first;
@@ -33,12 +26,12 @@ void Commit::add(std::span<const Change> changes, Timestamp time, const Origin& 
   if (empty()) first_ = changes.front().revision();
   time_ = time;
   if (origin.client == Uid{}) results = {};
-  append_transaction_note(transactions_, changes.size(), time, origin, results);
+  append_transaction(transactions_, changes.size(), time, origin, results);
   for (const Change& change : changes) {
     codec::append_record(records_, change);
     record_ends_.push_back(records_.size());
     SLUICE_CHECK(change.revision() == last());
-    note_change(ledger_, change, time);
+    account_change(usage_, change, time);
     if (change.previous) digest_change_ -= digest_of(change.previous->revision);
     if (change.type != ChangeType::Deleted) digest_change_ += digest_of(change.revision());
   }
@@ -49,7 +42,7 @@ void Commit::clear() {
   transactions_.clear();
   records_.clear();
   record_ends_.clear();
-  ledger_.clear();
+  usage_.clear();
 }
 
 std::string_view Commit::records(std::size_t index, std::size_t count) const {
@@ -65,8 +58,8 @@ std::string Commit::encode(const JournalPosition& head) const {
   header.end.commits += 1;
   header.end.digest += digest_change_;
   header.end.time = time_;
-  for (const auto& [key, row] : ledger_) header.end.usage_digest += digest_of(key, row);
-  return pack_entry(header, transactions_, records_, ledger_);
+  header.end.usage_digest += digest_of(usage_);
+  return pack_entry(header, transactions_, records_, usage_);
 }
 
 }  // namespace sluice::storage

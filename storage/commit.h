@@ -9,7 +9,8 @@
 
 #include "engine/model/error.h"
 #include "engine/model/transaction.h"
-#include "storage/ledger.h"
+#include "storage/db/position.h"
+#include "storage/usage/rows.h"
 
 namespace sluice::storage {
 
@@ -22,26 +23,10 @@ struct Origin {
   bool operator==(const Origin&) const = default;
 };
 
-// A place in the journal: the end of a commit.
-struct JournalPosition {
-  Revision revision{};
-  std::uint64_t commits = 0;  // These three count from the start of the incarnation.
-  std::uint64_t bytes = 0;
-  std::uint64_t record_bytes = 0;  // Before compression.
-  std::uint64_t digest = 0;        // The sum of digest_of() over the objects that exist here.
-  Timestamp time;                  // Of the commit's last transaction.
-  std::uint64_t usage_digest = 0;  // The same sum over the ledger's hours.
-
-  bool operator==(const JournalPosition&) const = default;
-};
-
-// One version's share of a state's digest, which shows any object that is missing or out of date.
-std::uint64_t digest_of(Revision version);
-
 // The transactions that one sync makes durable. One thread fills it; then any number may read it.
 class Commit {
  public:
-  // The records of a journal's entry, for reading only. Damaged if it is no entry.
+  // Unpacks the records of a journal entry, for reading only. Damaged if the bytes are not one.
   static Result<Commit> of_entry(std::string_view entry);
 
   // Encodes each change, once. Requires at least one change, and revisions that go on from the last
@@ -75,8 +60,8 @@ class Commit {
   std::string transactions_;
   std::string records_;
   std::vector<std::size_t> record_ends_;
-  // Noted here, where each change has its previous version. The fold would have to look that up.
-  Ledger ledger_;
+  // Computed here, where each change has its previous version. The fold would have to look it up.
+  UsageRows usage_;
 };
 
 }  // namespace sluice::storage

@@ -2,8 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "engine/model/limits.h"
-#include "storage/bytes.h"
+#include "storage/db/bytes.h"
 
 namespace sluice::storage {
 namespace {
@@ -14,25 +16,25 @@ constexpr std::uint64_t unpacked_cache_bytes_max = 32 * limits::mib;
 
 std::string entry_key(Revision last) {
   std::string key;
-  append_sorted(key, number(last));
+  append_big_endian(key, number(last));
   return key;
 }
 
-Revision entry_revision(std::string_view key) { return Revision{ByteReader(key).sorted()}; }
+Revision entry_revision(std::string_view key) { return Revision{ByteReader(key).big_endian()}; }
 
 Result<> Journal::seek(Revision revision) {
   if (cursor_.valid() && next(entry_revision(cursor_.key())) == revision) return cursor_.next();
   return cursor_.seek(entry_key(revision));
 }
 
-Result<Entry> Journal::entry_here() const {
+Result<JournalEntry> Journal::entry_here() const {
   const auto header = unpack_header(cursor_.value());
   const Revision last = entry_revision(cursor_.key());
   if (!header || header->end.revision != last) {
     return fail(Code::Damaged,
                 fmt::format("the commit that ends at revision {} cannot be read", number(last)));
   }
-  return Entry{*header, cursor_.value()};
+  return JournalEntry{*header, cursor_.value()};
 }
 
 Result<JournalPosition> Journal::end(const JournalPosition& floor) {
@@ -51,7 +53,7 @@ Result<Revision> Journal::first_held(Revision revision) {
   return std::max(found->header.first, revision);
 }
 
-Result<Entry> Journal::entry(Revision revision) {
+Result<JournalEntry> Journal::entry(Revision revision) {
   const auto held = first_held(revision);
   SLUICE_TRY(held);
   if (*held == Revision{}) {
@@ -65,24 +67,30 @@ Result<Entry> Journal::entry(Revision revision) {
   return entry_here();
 }
 
-Result<Entry> Journal::entry_after(const JournalPosition& position) {
+Result<JournalEntry> Journal::entry_after(const JournalPosition& position) {
   auto found = entry(next(position.revision));
   if (found) SLUICE_TRY(found->header.require_after(position));
   return found;
 }
 
-Result<JournalPosition> Journal::add_ledgers(JournalPosition start, Revision until, Ledger& sum) {
+Result<JournalPosition> Journal::sum_usage(JournalPosition start, Revision until, UsageRows& sum) {
   while (start.revision < until) {
     const auto found = entry_after(start);
     SLUICE_TRY(found);
     if (found->header.end.revision > until) break;
-    SLUICE_TRY(unpack_ledger(found->bytes, sum));
+    SLUICE_TRY(unpack_usage(found->bytes, sum));
     start = found->header.end;
   }
   return start;
 }
 
-Result<std::vector<TransactionNote>> Journal::transactions(Revision revision) {
+Result<JournalTransaction> Journal::transaction(Revision revision) {
+  auto all = transactions(revision);
+  SLUICE_TRY(all);
+  return std::move(*std::ranges::lower_bound(*all, revision, {}, &JournalTransaction::last));
+}
+
+Result<std::vector<JournalTransaction>> Journal::transactions(Revision revision) {
   const auto found = entry(revision);
   SLUICE_TRY(found);
   return unpack_transactions(found->bytes);
@@ -95,7 +103,7 @@ Result<std::string_view> Journal::record(Revision revision) {
   } else {
     const auto found = entry(revision);
     SLUICE_TRY(found);
-    auto records = Records::unpack(found->bytes);
+    auto records = EntryRecords::unpack(found->bytes);
     SLUICE_TRY(records);
     while (bytes_cached_ > unpacked_cache_bytes_max) {
       bytes_cached_ -= unpacked_.back().header().record_bytes;
@@ -107,7 +115,7 @@ Result<std::string_view> Journal::record(Revision revision) {
     bytes_cached_ += found->header.record_bytes;
     bytes_unpacked_ += found->header.record_bytes;
   }
-  const Records& records = unpacked_.front();
+  const EntryRecords& records = unpacked_.front();
   return records[number(revision) - number(records.header().first)];
 }
 

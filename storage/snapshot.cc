@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "engine/validation/validation.h"
-#include "storage/snapshot_parts.h"
+#include "storage/snapshot_tables.h"
 
 namespace sluice::storage {
 namespace {
@@ -63,20 +63,20 @@ std::string_view without_creation(std::string_view id) {
 }
 
 // Null unless the cursor's object existed at `at` and matched.
-Result<ObjectPtr> matching_object(Snapshot::Parts& parts, const ObjectCursor& cursor,
+Result<ObjectPtr> matching_object(SnapshotTables& tables, const ObjectCursor& cursor,
                                   const Filter& filter, Revision at) {
   if (!filter.ns.empty() || !filter.fields.empty()) {
     const Key key = key_of_id(cursor.id());
     if (!key_may_match(filter, key.kind, key.ns, key.name)) return nullptr;
   }
-  auto object = parts.object_at(cursor, at);
+  auto object = tables.object_at(cursor, at);
   if (object && *object && !matches(filter, **object)) return nullptr;
   return object;
 }
 
 // The last revision of each object that has had the key, oldest first.
-Result<std::vector<Revision>> last_revisions(Snapshot::Parts& parts, const Key& key) {
-  auto cursor = parts.objects(parts.head.revision);
+Result<std::vector<Revision>> last_revisions(SnapshotTables& tables, const Key& key) {
+  auto cursor = tables.objects(tables.head.revision);
   SLUICE_TRY(cursor);
   const std::string first = object_id(key);
   SLUICE_TRY(cursor->seek(first));
@@ -88,22 +88,21 @@ Result<std::vector<Revision>> last_revisions(Snapshot::Parts& parts, const Key& 
   return revisions;
 }
 
-Result<PastChange> past_change(Snapshot::Parts& parts, Revision revision) {
-  auto change = parts.change(revision);
+Result<PastChange> past_change(SnapshotTables& tables, Revision revision) {
+  auto change = tables.change(revision);
   SLUICE_TRY(change);
-  const auto notes = parts.journal.transactions(revision);
-  SLUICE_TRY(notes);
-  const auto note = std::ranges::lower_bound(*notes, revision, {}, &TransactionNote::last);
-  return PastChange{std::move(*change), note->time, note->origin.principal};
+  const auto made_by = tables.journal.transaction(revision);
+  SLUICE_TRY(made_by);
+  return PastChange{std::move(*change), made_by->time, made_by->origin.principal};
 }
 
-Result<> add_if_matching(Snapshot::Parts& parts, const Filter& filter, Revision revision,
+Result<> add_if_matching(SnapshotTables& tables, const Filter& filter, Revision revision,
                          PageBudget& budget, std::vector<Change>& changes) {
   budget.examine();
-  const auto record = parts.journal.record(revision).and_then(codec::peek_record);
+  const auto record = tables.journal.record(revision).and_then(codec::peek_record);
   SLUICE_TRY(record);
   if (!key_may_match(filter, record->kind, record->ns, record->name)) return {};
-  auto change = parts.change(revision);
+  auto change = tables.change(revision);
   SLUICE_TRY(change);
   if (matches(filter, *change->object) ||
       (change->previous && matches(filter, *change->previous))) {
@@ -115,25 +114,63 @@ Result<> add_if_matching(Snapshot::Parts& parts, const Filter& filter, Revision 
 
 }  // namespace
 
-Snapshot::Snapshot(std::unique_ptr<Parts> parts) : parts_(std::move(parts)) {}
+Result<Snapshot> Snapshot::open(const Directory& directory, Uid id,
+                                std::shared_ptr<Database> database) {
+  auto cursors = database->cursors();
+  SLUICE_TRY(cursors);
+  const auto floor = read_position(cursors->base);
+  SLUICE_TRY(floor);
+  const auto folded = read_position(cursors->current);
+  SLUICE_TRY(folded);
+  Journal journal(std::move(cursors->journal));
+  const auto head = journal.end(*floor);
+  SLUICE_TRY(head);
+  if (folded->revision < floor->revision || folded->revision > head->revision) {
+    return fail(
+        Code::Damaged,
+        fmt::format("the table of objects is at revision {}, but the journal goes from {} "
+                    "to {}",
+                    number(folded->revision), number(floor->revision), number(head->revision)));
+  }
+  std::unique_ptr<SnapshotTables> tables(new SnapshotTables{{*floor, *folded, *head},
+                                                            directory,
+                                                            id,
+                                                            std::move(database),
+                                                            std::move(journal),
+                                                            std::move(cursors->current),
+                                                            std::move(cursors->base),
+                                                            std::move(cursors->base_lookup),
+                                                            Fold(*folded)});
+  return Snapshot(std::move(tables));
+}
+
+Snapshot::Snapshot(std::unique_ptr<SnapshotTables> tables) : tables_(std::move(tables)) {}
 Snapshot::Snapshot(Snapshot&& other) noexcept = default;
 Snapshot& Snapshot::operator=(Snapshot&& other) noexcept = default;
 Snapshot::~Snapshot() = default;
 
-Revision Snapshot::floor() const { return parts_->floor.revision; }
-Revision Snapshot::head() const { return parts_->head.revision; }
+Revision Snapshot::floor() const { return tables_->floor.revision; }
+Revision Snapshot::head() const { return tables_->head.revision; }
+Result<> Snapshot::require_kept(Revision revision) const { return tables_->require_kept(revision); }
+
+Uid Snapshot::store_id() const { return tables_->id; }
+const StorePositions& Snapshot::positions() const { return *tables_; }
+const Directory& Snapshot::directory() const { return tables_->directory; }
+Database& Snapshot::database() const { return *tables_->database; }
+Journal& Snapshot::journal() { return tables_->journal; }
+void Snapshot::end_at(const JournalPosition& position) { tables_->head = position; }
 
 Result<Revision> Snapshot::revision_at(Timestamp time) {
-  if (time < parts_->floor.time) {
+  if (time < tables_->floor.time) {
     return fail(Code::Expired,
                 fmt::format("{} is not kept; the store's history starts at {}",
-                            format_timestamp(time, 3), format_timestamp(parts_->floor.time, 6)));
+                            format_timestamp(time, 3), format_timestamp(tables_->floor.time, 6)));
   }
   // Commits up to `early` end at or before the time; those after `late` end after it.
   std::uint64_t early = number(floor());
   std::uint64_t late = number(head());
   while (early < late) {
-    const auto entry = parts_->journal.entry(Revision{late - (late - early) / 2});
+    const auto entry = tables_->journal.entry(Revision{late - (late - early) / 2});
     SLUICE_TRY(entry);
     if (entry->header.end.time <= time) {
       early = number(entry->header.end.revision);
@@ -143,48 +180,49 @@ Result<Revision> Snapshot::revision_at(Timestamp time) {
   }
   Revision found{early};
   if (found == head()) return found;
-  const auto notes = parts_->journal.transactions(next(found));
-  SLUICE_TRY(notes);
-  for (auto note = notes->begin(); note != notes->end() && note->time <= time; ++note) {
-    found = note->last;
+  const auto in_commit = tables_->journal.transactions(next(found));
+  SLUICE_TRY(in_commit);
+  for (auto stored = in_commit->begin(); stored != in_commit->end() && stored->time <= time;
+       ++stored) {
+    found = stored->last;
   }
   return found;
 }
 
 Result<> Snapshot::scan(const Filter& filter, Revision at,
                         const std::function<Result<>(ObjectPtr)>& visit) {
-  const auto explained = [&](const Error& error) {
-    return tl::unexpected(parts_->directory.explained(error));
+  const auto with_advice = [&](const Error& error) {
+    return tl::unexpected(tables_->directory.with_advice(error));
   };
-  auto cursor = parts_->objects(at);
-  if (!cursor) return explained(cursor.error());
+  auto cursor = tables_->objects(at);
+  if (!cursor) return with_advice(cursor.error());
   const std::string prefix = id_prefix(filter);
   std::uint64_t digest = 0;
   for (Result<> moved = cursor->seek(prefix);; moved = cursor->next()) {
-    if (!moved) return explained(moved.error());
+    if (!moved) return with_advice(moved.error());
     if (!cursor->valid() || !cursor->id().starts_with(prefix)) break;
-    auto object = matching_object(*parts_, *cursor, filter, at);
-    if (!object) return explained(object.error());
+    auto object = matching_object(*tables_, *cursor, filter, at);
+    if (!object) return with_advice(object.error());
     if (!*object) continue;
     digest += digest_of((*object)->revision);
     SLUICE_TRY(visit(std::move(*object)));
   }
-  const JournalPosition& known = at == head() ? parts_->head : parts_->floor;
+  const JournalPosition& known = at == head() ? tables_->head : tables_->floor;
   if (at != known.revision || filter != Filter{}) return {};
-  return require_digest(known, digest).map_error([&](const Error& error) {
-    return parts_->directory.explained(error);
-  });
+  const Result<> complete = require_digest(known, digest);
+  if (!complete) return with_advice(complete.error());
+  return {};
 }
 
 Result<ObjectPage> Snapshot::page(const Filter& filter, Revision at, const std::optional<Key>& from,
                                   std::size_t limit) {
-  auto cursor = parts_->objects(at);
+  auto cursor = tables_->objects(at);
   SLUICE_TRY(cursor);
   const std::string prefix = id_prefix(filter);
   SLUICE_TRY(cursor->seek(from ? std::max(prefix, object_id(*from)) : prefix));
 
   ObjectPage page;
-  PageBudget budget(parts_->journal, limit);
+  PageBudget budget(tables_->journal, limit);
   std::string last_key;
   while (cursor->valid() && cursor->id().starts_with(prefix)) {
     // A page's token is a key, so a page cannot end between two objects that have had one.
@@ -194,7 +232,7 @@ Result<ObjectPage> Snapshot::page(const Filter& filter, Revision at, const std::
     }
     last_key = without_creation(cursor->id());
     budget.examine();
-    auto object = matching_object(*parts_, *cursor, filter, at);
+    auto object = matching_object(*tables_, *cursor, filter, at);
     SLUICE_TRY(object);
     if (*object) {
       budget.take(**object);
@@ -206,12 +244,12 @@ Result<ObjectPage> Snapshot::page(const Filter& filter, Revision at, const std::
 }
 
 Result<ObjectPtr> Snapshot::find(const Key& key, Revision at) {
-  auto cursor = parts_->objects(at);
+  auto cursor = tables_->objects(at);
   SLUICE_TRY(cursor);
   const std::string first = object_id(key);
   SLUICE_TRY(cursor->seek(first));
   while (cursor->id().starts_with(without_creation(first))) {
-    auto object = parts_->object_at(*cursor, at);
+    auto object = tables_->object_at(*cursor, at);
     if (!object || *object) return object;
     SLUICE_TRY(cursor->next());
   }
@@ -219,18 +257,18 @@ Result<ObjectPtr> Snapshot::find(const Key& key, Revision at) {
 }
 
 Result<JournalPage> Snapshot::changes(const Filter& filter, Revision after, Revision until) {
-  SLUICE_TRY(parts_->require_kept(after));
+  SLUICE_TRY(tables_->require_kept(after));
   until = std::min(until, head());
   JournalPage page{.reached = after};
-  PageBudget budget(parts_->journal, limits::page_objects_max);
+  PageBudget budget(tables_->journal, limits::page_objects_max);
   while (page.reached < until && !budget.spent()) {
-    auto notes = parts_->journal.transactions(next(page.reached));
-    SLUICE_TRY(notes);
-    for (TransactionNote& note : *notes) {
-      PastTransaction transaction{note.time, std::move(note.origin)};
-      while (page.reached < std::min(note.last, until)) {
+    auto in_commit = tables_->journal.transactions(next(page.reached));
+    SLUICE_TRY(in_commit);
+    for (JournalTransaction& stored : *in_commit) {
+      PastTransaction transaction{stored.time, std::move(stored.origin)};
+      while (page.reached < std::min(stored.last, until)) {
         page.reached = next(page.reached);
-        SLUICE_TRY(add_if_matching(*parts_, filter, page.reached, budget, transaction.changes));
+        SLUICE_TRY(add_if_matching(*tables_, filter, page.reached, budget, transaction.changes));
       }
       if (!transaction.changes.empty()) page.transactions.push_back(std::move(transaction));
       if (budget.spent()) break;
@@ -242,11 +280,11 @@ Result<JournalPage> Snapshot::changes(const Filter& filter, Revision after, Revi
 Result<ObjectHistory> Snapshot::history(const Key& key, std::optional<Revision> before,
                                         std::size_t limit) {
   const Revision end = std::min(before.value_or(next(head())), next(head()));
-  auto starts = last_revisions(*parts_, key);
+  auto starts = last_revisions(*tables_, key);
   SLUICE_TRY(starts);
   if (end > floor() && end <= head()) {
     // Going on from an earlier page skips the way back from the newest change.
-    const auto record = parts_->journal.record(end).and_then(codec::peek_record);
+    const auto record = tables_->journal.record(end).and_then(codec::peek_record);
     SLUICE_TRY(record);
     if (record->key() == key) {
       std::erase_if(*starts, [&](Revision last) { return last >= end; });
@@ -255,12 +293,12 @@ Result<ObjectHistory> Snapshot::history(const Key& key, std::optional<Revision> 
   }
 
   ObjectHistory history;
-  PageBudget budget(parts_->journal, limit);
+  PageBudget budget(tables_->journal, limit);
   for (auto start = starts->rbegin(); start != starts->rend() && !history.more; ++start) {
     for (Revision revision = *start; revision > floor();) {
       history.more = !history.changes.empty() && budget.spent();
       if (history.more) break;
-      auto past = past_change(*parts_, revision);
+      auto past = past_change(*tables_, revision);
       SLUICE_TRY(past);
       const bool wanted = revision < end;
       revision = past->change.previous ? past->change.previous->revision : Revision{};
@@ -274,26 +312,26 @@ Result<ObjectHistory> Snapshot::history(const Key& key, std::optional<Revision> 
 }
 
 Result<std::vector<ClientTransaction>> Snapshot::applied(const Origin& from, Revision after) {
-  SLUICE_TRY(parts_->require_kept(after));
+  SLUICE_TRY(tables_->require_kept(after));
   std::vector<ClientTransaction> found;
   for (Revision reached = after; reached < head();) {
-    const auto notes = parts_->journal.transactions(next(reached));
-    SLUICE_TRY(notes);
-    reached = notes->back().last;
-    for (const TransactionNote& note : *notes) {
-      if (note.last <= after || note.origin.client != from.client ||
-          note.origin.sequence < from.sequence) {
+    const auto in_commit = tables_->journal.transactions(next(reached));
+    SLUICE_TRY(in_commit);
+    reached = in_commit->back().last;
+    for (const JournalTransaction& stored : *in_commit) {
+      if (stored.last <= after || stored.origin.client != from.client ||
+          stored.origin.sequence < from.sequence) {
         continue;
       }
-      if (note.origin.principal != from.principal) {
+      if (stored.origin.principal != from.principal) {
         return fail(Code::Expired, "the client has also written under another identity");
       }
-      found.push_back({note.origin.sequence, note.last});
-      for (const ResultNote& result : note.results) {
+      found.push_back({stored.origin.sequence, stored.last});
+      for (const JournalResult& result : stored.results) {
         const Result<ObjectPtr> object =
             result.revision <= floor()
                 ? find(result.key, floor())
-                : parts_->change(result.revision).map([](const Change& made) {
+                : tables_->change(result.revision).map([](const Change& made) {
                     return made.object;
                   });
         SLUICE_TRY(object);
@@ -302,6 +340,14 @@ Result<std::vector<ClientTransaction>> Snapshot::applied(const Origin& from, Rev
     }
   }
   return found;
+}
+
+Result<Revision> revision_of(Snapshot& snapshot, const PointInTime& point) {
+  if (const auto* time = std::get_if<Timestamp>(&point)) return snapshot.revision_at(*time);
+  const auto* revision = std::get_if<Revision>(&point);
+  if (revision == nullptr) return snapshot.head();
+  SLUICE_TRY(snapshot.require_kept(*revision));
+  return *revision;
 }
 
 }  // namespace sluice::storage

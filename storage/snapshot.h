@@ -5,6 +5,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <variant>
 #include <vector>
 
 #include "engine/model/error.h"
@@ -13,6 +14,17 @@
 #include "storage/commit.h"
 
 namespace sluice::storage {
+
+class Database;
+class Directory;
+class Journal;
+struct SnapshotTables;
+
+struct StorePositions {
+  JournalPosition floor;   // Where the kept journal starts, and the position of `base`.
+  JournalPosition folded;  // The position of `current`.
+  JournalPosition head;    // Where the journal ends.
+};
 
 // In key order. A page may be short, or even empty, and still have a next.
 struct ObjectPage {
@@ -53,12 +65,17 @@ struct ClientTransaction {
 // call that returns a Result may block on the disk, and may find it Damaged.
 class Snapshot {
  public:
+  // Most callers get theirs from Store::snapshot() or open_read_only().
+  static Result<Snapshot> open(const Directory& directory, Uid id,
+                               std::shared_ptr<Database> database);
+
   Snapshot(Snapshot&& other) noexcept;
   Snapshot& operator=(Snapshot&& other) noexcept;
   ~Snapshot();
 
   Revision floor() const;
   Revision head() const;
+  Result<> require_kept(Revision revision) const;
 
   // The end of the last transaction at or before `time`. Expired if that is below the floor.
   Result<Revision> revision_at(Timestamp time);
@@ -87,12 +104,26 @@ class Snapshot {
   // principal's: it may neither be shown nor taken as not applied.
   Result<std::vector<ClientTransaction>> applied(const Origin& from, Revision after);
 
-  struct Parts;  // For storage/ alone.
-  explicit Snapshot(std::unique_ptr<Parts> parts);
-  Parts& parts() const { return *parts_; }
+  // For the code in storage/ that copies and checks stores.
+  Uid store_id() const;
+  const StorePositions& positions() const;
+  const Directory& directory() const;
+  Database& database() const;
+  Journal& journal();
+  SnapshotTables& tables() { return *tables_; }
+  // Hides the later commits. Requires a position from `folded` to the head.
+  void end_at(const JournalPosition& position);
 
  private:
-  std::unique_ptr<Parts> parts_;
+  explicit Snapshot(std::unique_ptr<SnapshotTables> tables);
+
+  std::unique_ptr<SnapshotTables> tables_;
 };
+
+// The newest state, the one at a revision, or the one at a time.
+using PointInTime = std::variant<std::monostate, Revision, Timestamp>;
+
+// Expired if it is not kept.
+Result<Revision> revision_of(Snapshot& snapshot, const PointInTime& point);
 
 }  // namespace sluice::storage

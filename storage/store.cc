@@ -5,11 +5,12 @@
 #include <algorithm>
 #include <mutex>
 
-#include "storage/examination.h"
-#include "storage/ledger_table.h"
-#include "storage/reserve.h"
-#include "storage/seed.h"
-#include "storage/snapshot_parts.h"
+#include "storage/db/reserve_file.h"
+#include "storage/object_table.h"
+#include "storage/random_uid.h"
+#include "storage/startup_check.h"
+#include "storage/store_builder.h"
+#include "storage/usage/table.h"
 
 namespace sluice::storage {
 namespace {
@@ -23,18 +24,15 @@ constexpr std::uint64_t fold_step_bytes = 2 * Store::fold_bytes_due;
 // `current` is flushed after this much of the journal, which bounds what a start has to replay.
 constexpr std::uint64_t replay_bytes_max = 32 * limits::mib;
 
-// Trimming starts this share above a limit or goes this share below it, so that it works in rare
-// steps and not once for each commit.
+// Trimming starts about 3% past the age limit, and goes about 3% below the size limit, so that it
+// works in batches and not once for each commit.
 constexpr int trim_slack_divisor = 32;
 
 }  // namespace
 
-struct Store::Parts {
-  // All that the calls that do not block need.
-  struct Marks {
-    JournalPosition floor;
-    JournalPosition folded;
-    JournalPosition head;
+struct Store::Impl {
+  // Kept in memory for the calls that must not block.
+  struct Positions : StorePositions {
     Timestamp oldest;  // The time of the first commit above the floor, if there is one.
   };
 
@@ -43,30 +41,31 @@ struct Store::Parts {
   Uid id;
   bool is_backup;
   Retention retention;
-  std::unique_ptr<Reserve> reserve;
+  std::unique_ptr<ReserveFile> reserve;
   std::shared_ptr<Database> database;
   std::uint64_t bytes_max_without_room = 0;
 
-  std::mutex appending;
+  std::mutex append_mutex;
 
-  std::mutex marking;
-  Revision marked{};
+  std::mutex high_water_mutex;
+  Revision high_water_mark{};  // As last written.
 
-  std::mutex upkeep;                // Of folding and trimming, and the next two.
+  // Held while folding, trimming or compacting. It guards the next two.
+  std::mutex maintenance_mutex;
   Revision flushed{};               // `current` is durable at least this far.
   std::uint64_t flush_started = 0;  // The position's record_bytes at the last flush.
 
-  mutable std::mutex reading;
-  Marks marks;
+  mutable std::mutex positions_mutex;
+  Positions positions;
 
-  Marks read() const {
-    const std::scoped_lock guard(reading);
-    return marks;
+  Positions read_positions() const {
+    const std::scoped_lock guard(positions_mutex);
+    return positions;
   }
 
   template <class T>
-  Result<T> explained(Result<T> result) const {
-    if (!result) return tl::unexpected(directory.explained(std::move(result.error())));
+  Result<T> with_advice(Result<T> result) const {
+    if (!result) return tl::unexpected(directory.with_advice(std::move(result.error())));
     return result;
   }
 
@@ -88,20 +87,20 @@ struct Store::Parts {
   Result<> trim_step(Timestamp now);
 };
 
-Result<> Store::Parts::recover(const StoreOptions& options) {
+Result<> Store::Impl::recover(const StoreOptions& options) {
   const auto warn = [&](const std::string& message) {
     if (options.warn) options.warn(message);
   };
   // Opening for writing deletes the log, so whatever can refuse the store comes first.
   std::optional<LogFault> torn_log;
   {
-    const auto examination = examine_stopped(directory, id);
-    SLUICE_TRY(examination);
-    SLUICE_TRY(examination->snapshot.parts().database->verify_checksums());
-    marked = examination->mark;
-    torn_log = examination->torn_log;
+    const auto checked = check_stopped_store(directory, id);
+    SLUICE_TRY(checked);
+    SLUICE_TRY(checked->snapshot.database().verify_checksums());
+    high_water_mark = checked->high_water_mark;
+    torn_log = checked->torn_log;
   }
-  reserve = std::make_unique<Reserve>(directory, options.reserve_bytes);
+  reserve = std::make_unique<ReserveFile>(directory, options.reserve_bytes);
   if (!reserve->held()) {
     warn(
         fmt::format("the disk of {} is nearly full; nothing can be created until {} MiB are free, "
@@ -125,10 +124,10 @@ Result<> Store::Parts::recover(const StoreOptions& options) {
   // commits, would look like damage.
   for (const std::string& log : *old_logs) SLUICE_TRY(directory.disk().remove(log));
   if (!old_logs->empty()) SLUICE_TRY(directory.disk().sync_parent(old_logs->front()));
-  auto snapshot = Snapshot::Parts::open(directory, id, database);
+  auto snapshot = Snapshot::open(directory, id, database);
   SLUICE_TRY(snapshot);
-  Snapshot::Parts& found = snapshot->parts();
-  marks = {found.floor, found.folded, found.head};
+  const StorePositions& found = snapshot->positions();
+  positions = {found};
   SLUICE_TRY(set_floor(found.floor));
   flushed = found.folded.revision;
   flush_started = found.folded.record_bytes;
@@ -137,8 +136,8 @@ Result<> Store::Parts::recover(const StoreOptions& options) {
   return fold_to(found.head.revision);
 }
 
-Result<> Store::Parts::fold_step() {
-  const Marks before = read();
+Result<> Store::Impl::fold_step() {
+  const Positions before = read_positions();
   if (before.folded == before.head) return {};
   auto entries = journal();
   SLUICE_TRY(entries);
@@ -154,43 +153,43 @@ Result<> Store::Parts::fold_step() {
   const std::size_t batch_rows = std::max(fold_batch_rows_min, 2 * fold.objects().size() / commits);
   Database::Batch batch(*database);
   for (const auto& [object_id, object] : fold.objects()) {
-    write_rows(batch, Table::Current, object_id, object);
+    write_object_rows(batch, Table::Current, object_id, object);
     if (batch.count() >= batch_rows) SLUICE_TRY(batch.write_unlogged());
   }
-  SLUICE_TRY(write_ledger(*database, batch, Table::Current, fold.ledger()));
+  SLUICE_TRY(write_usage(*database, batch, Table::Current, fold.usage()));
   write_position(batch, Table::Current, fold.end());
   SLUICE_TRY(batch.write_unlogged());
   {
-    const std::scoped_lock guard(reading);
-    marks.folded = fold.end();
+    const std::scoped_lock guard(positions_mutex);
+    positions.folded = fold.end();
   }
   if (fold.end().record_bytes - flush_started < replay_bytes_max) return {};
   flush_started = fold.end().record_bytes;
   return database->start_flush(Table::Current);
 }
 
-Result<> Store::Parts::fold_to(Revision revision) {
-  while (read().folded.revision < revision) SLUICE_TRY(fold_step());
+Result<> Store::Impl::fold_to(Revision revision) {
+  while (read_positions().folded.revision < revision) SLUICE_TRY(fold_step());
   return {};
 }
 
-Result<> Store::Parts::set_floor(const JournalPosition& floor) {
+Result<> Store::Impl::set_floor(const JournalPosition& floor) {
   {
-    const std::scoped_lock guard(reading);
-    marks.floor = floor;
-    if (floor == marks.head) return {};  // The next append sets `oldest`.
+    const std::scoped_lock guard(positions_mutex);
+    positions.floor = floor;
+    if (floor == positions.head) return {};  // The next append sets `oldest`.
   }
   auto entries = journal();
   SLUICE_TRY(entries);
   const auto oldest = entries->entry_after(floor);
   SLUICE_TRY(oldest);
-  const std::scoped_lock guard(reading);
-  marks.oldest = oldest->header.end.time;
+  const std::scoped_lock guard(positions_mutex);
+  positions.oldest = oldest->header.end.time;
   return {};
 }
 
-Result<> Store::Parts::trim_step(Timestamp now) {
-  const Marks before = read();
+Result<> Store::Impl::trim_step(Timestamp now) {
+  const Positions before = read_positions();
   const std::uint64_t limit = bytes_max();
   const std::uint64_t held = before.head.bytes - before.floor.bytes;
   const bool too_large = held > limit;
@@ -221,9 +220,9 @@ Result<> Store::Parts::trim_step(Timestamp now) {
   }
   Database::Batch batch(*database);
   for (const auto& [object_id, object] : fold.objects()) {
-    write_rows(batch, Table::Base, object_id, object);
+    write_object_rows(batch, Table::Base, object_id, object);
   }
-  SLUICE_TRY(write_ledger(*database, batch, Table::Base, fold.ledger()));
+  SLUICE_TRY(write_usage(*database, batch, Table::Base, fold.usage()));
   write_position(batch, Table::Base, floor);
   // Synced, so that a crash can tear nothing but the log's last record.
   SLUICE_TRY(batch.write_synced());
@@ -236,9 +235,9 @@ Result<std::unique_ptr<Store>> Store::open(const StoreOptions& options) {
   const Directory directory(options.directory, options.disk);
   const auto open_or_create = [&]() -> Result<std::unique_ptr<Store>> {
     if (directory.contents() == Directory::Contents::Nothing) {
-      const auto seed = Seed::begin(directory, Seed::Purpose::EmptyStore);
-      SLUICE_TRY(seed);
-      SLUICE_TRY((*seed)->finish({options.new_id == Uid{} ? random_uid() : options.new_id}, {}));
+      const auto builder = StoreBuilder::begin(directory, StoreBuilder::Purpose::EmptyStore);
+      SLUICE_TRY(builder);
+      SLUICE_TRY((*builder)->finish({options.new_id == Uid{} ? random_uid() : options.new_id}, {}));
     }
     const auto identity = directory.identity();
     SLUICE_TRY(identity);
@@ -250,27 +249,27 @@ Result<std::unique_ptr<Store>> Store::open(const StoreOptions& options) {
     }
     auto lock = directory.lock();
     SLUICE_TRY(lock);
-    std::unique_ptr<Parts> parts(
-        new Parts{directory, std::move(*lock), identity->id, identity->backup, options.retention});
-    SLUICE_TRY(parts->recover(options));
-    auto store = std::make_unique<Store>(std::move(parts));
-    SLUICE_TRY(store->write_mark());
+    std::unique_ptr<Impl> impl(
+        new Impl{directory, std::move(*lock), identity->id, identity->backup, options.retention});
+    SLUICE_TRY(impl->recover(options));
+    auto store = std::make_unique<Store>(std::move(impl));
+    SLUICE_TRY(store->write_high_water_mark());
     return store;
   };
   return open_or_create().map_error(
-      [&](Error error) { return directory.explained(std::move(error)); });
+      [&](Error error) { return directory.with_advice(std::move(error)); });
 }
 
-Store::Store(std::unique_ptr<Parts> parts) : parts_(std::move(parts)) {}
+Store::Store(std::unique_ptr<Impl> impl) : impl_(std::move(impl)) {}
 Store::~Store() = default;
 
-Uid Store::id() const { return parts_->id; }
-JournalPosition Store::head() const { return parts_->read().head; }
-JournalPosition Store::floor() const { return parts_->read().floor; }
+Uid Store::id() const { return impl_->id; }
+JournalPosition Store::head() const { return impl_->read_positions().head; }
+JournalPosition Store::floor() const { return impl_->read_positions().floor; }
 
 Result<> Store::append(std::span<const std::string> entries) {
-  const std::scoped_lock guard(parts_->appending);
-  Database::Batch batch(*parts_->database);
+  const std::scoped_lock guard(impl_->append_mutex);
+  Database::Batch batch(*impl_->database);
   JournalPosition end = head();
   Timestamp first_time;
   for (const std::string& entry : entries) {
@@ -281,69 +280,69 @@ Result<> Store::append(std::span<const std::string> entries) {
     if (batch.count() == 0) first_time = end.time;
     batch.put(Table::Journal, entry_key(end.revision), entry);
   }
-  if (const Result<> written = parts_->explained(batch.write_synced()); !written) {
+  if (const Result<> written = impl_->with_advice(batch.write_synced()); !written) {
     return fail(Code::OutcomeUnknown, written.error().message);
   }
-  const std::scoped_lock no_reader(parts_->reading);
-  Parts::Marks& marks = parts_->marks;
-  if (marks.floor == marks.head) marks.oldest = first_time;
-  marks.head = end;
+  const std::scoped_lock no_reader(impl_->positions_mutex);
+  Impl::Positions& positions = impl_->positions;
+  if (positions.floor == positions.head) positions.oldest = first_time;
+  positions.head = end;
   return {};
 }
 
 Result<Snapshot> Store::snapshot() const {
-  return parts_->explained(Snapshot::Parts::open(parts_->directory, parts_->id, parts_->database));
+  return impl_->with_advice(Snapshot::open(impl_->directory, impl_->id, impl_->database));
 }
 
 Result<> Store::fold() {
-  const std::scoped_lock guard(parts_->upkeep);
-  return parts_->explained(parts_->fold_step());
+  const std::scoped_lock guard(impl_->maintenance_mutex);
+  return impl_->with_advice(impl_->fold_step());
 }
 
 std::uint64_t Store::unfolded_bytes() const {
-  const Parts::Marks marks = parts_->read();
-  return marks.head.record_bytes - marks.folded.record_bytes;
+  const Impl::Positions positions = impl_->read_positions();
+  return positions.head.record_bytes - positions.folded.record_bytes;
 }
 
-Result<> Store::write_mark() {
-  const std::scoped_lock guard(parts_->marking);
+Result<> Store::write_high_water_mark() {
+  const std::scoped_lock guard(impl_->high_water_mutex);
   const Revision durable = head().revision;
-  if (durable == parts_->marked) return {};
-  SLUICE_TRY(parts_->directory.write_mark(durable));
-  parts_->marked = durable;
+  if (durable == impl_->high_water_mark) return {};
+  SLUICE_TRY(impl_->directory.write_high_water_mark(durable));
+  impl_->high_water_mark = durable;
   return {};
 }
 
 std::optional<Timestamp> Store::trim_due() const {
-  const Parts::Marks marks = parts_->read();
-  if (marks.floor == marks.head) return std::nullopt;
-  if (marks.head.bytes - marks.floor.bytes > parts_->bytes_max()) return Timestamp{};
-  const Duration age_max = parts_->retention.age_max;
-  return marks.oldest + age_max + age_max / trim_slack_divisor;
+  const Impl::Positions positions = impl_->read_positions();
+  if (positions.floor == positions.head) return std::nullopt;
+  if (positions.head.bytes - positions.floor.bytes > impl_->bytes_max()) return Timestamp{};
+  const Duration age_max = impl_->retention.age_max;
+  return positions.oldest + age_max + age_max / trim_slack_divisor;
 }
 
 Result<> Store::trim(Timestamp now) {
-  const std::scoped_lock guard(parts_->upkeep);
-  return parts_->explained(parts_->trim_step(now));
+  const std::scoped_lock guard(impl_->maintenance_mutex);
+  return impl_->with_advice(impl_->trim_step(now));
 }
 
-bool Store::has_room() { return parts_->reserve->take(); }
+bool Store::has_room() { return impl_->reserve->take(); }
 
 Result<> Store::compact() {
-  const std::scoped_lock guard(parts_->upkeep);
-  return parts_->explained(parts_->database->compact(entry_key(floor().revision)));
+  const std::scoped_lock guard(impl_->maintenance_mutex);
+  return impl_->with_advice(impl_->database->compact(entry_key(floor().revision)));
 }
 
 Result<> Store::close() {
-  SLUICE_TRY(write_mark());
-  const std::scoped_lock guard(parts_->upkeep);
-  SLUICE_TRY(parts_->explained(parts_->fold_to(head().revision)));
+  SLUICE_TRY(write_high_water_mark());
+  const std::scoped_lock guard(impl_->maintenance_mutex);
+  SLUICE_TRY(impl_->with_advice(impl_->fold_to(head().revision)));
   for (const Table table : {Table::Journal, Table::Current, Table::Base}) {
-    SLUICE_TRY(parts_->explained(parts_->database->flush(table)));
+    SLUICE_TRY(impl_->with_advice(impl_->database->flush(table)));
   }
   // A backup is closed after each run, and is never trimmed.
-  return parts_->is_backup ? parts_->explained(parts_->database->merge_small_entry_files())
-                           : Result<>();
+  return impl_->is_backup ? impl_->with_advice(impl_->database->merge_small_entry_files())
+                          : Result<>();
 }
 
 }  // namespace sluice::storage

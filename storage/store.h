@@ -18,7 +18,7 @@ namespace sluice::storage {
 
 class Disk;
 
-// History is trimmed when it passes either.
+// History is trimmed when it passes either limit.
 struct Retention {
   Duration age_max = std::chrono::hours(24);
   std::uint64_t bytes_max = 2048 * limits::mib;
@@ -61,7 +61,7 @@ class Store {
   JournalPosition floor() const;
 
   // Writes results of Commit::encode, all or none, with one sync. Damaged, with nothing written, if
-  // one is no entry or does not follow the one before. Any other error is OutcomeUnknown.
+  // one is malformed or does not follow the one before. Any other error is OutcomeUnknown.
   Result<> append(std::span<const std::string> entries);
 
   // The store as it is now. Keep it for one read, since it holds on to memory and files.
@@ -76,7 +76,7 @@ class Store {
 
   // Records the head outside RocksDB's log, so that a log that loses its end is noticed. Call it
   // within a second of a commit. It does nothing if the head has not moved.
-  Result<> write_mark();
+  Result<> write_high_water_mark();
 
   // When trim() next has work: Timestamp{} if it has some already, and empty if there is no
   // history. It changes with each append and each trim.
@@ -90,14 +90,15 @@ class Store {
   // space should then be accepted. If so, it first tries to set the reserve aside again.
   bool has_room();
 
-  // Writes the mark and whatever shortens the next start. The last call.
+  // Writes the high-water mark, and folds and flushes so that the next start is short. It must be
+  // the last call.
   Result<> close();
 
-  struct Parts;  // For storage/ alone.
-  explicit Store(std::unique_ptr<Parts> parts);
+  struct Impl;
+  explicit Store(std::unique_ptr<Impl> impl);
 
  private:
-  std::unique_ptr<Parts> parts_;
+  std::unique_ptr<Impl> impl_;
 };
 
 }  // namespace sluice::storage

@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "net/replication/transfer.h"
-#include "storage/checkpoint.h"
-#include "storage/seed.h"
+#include "storage/offline/checkpoint.h"
+#include "storage/random_uid.h"
 
 namespace sluice::replication {
 namespace {

@@ -1,6 +1,6 @@
 #include "net/replication/leader.h"
 
-#include "storage/entry.h"
+#include "storage/journal_entry.h"
 
 namespace sluice::replication {
 namespace {

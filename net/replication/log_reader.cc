@@ -4,7 +4,7 @@
 
 #include <utility>
 
-#include "storage/entry.h"
+#include "storage/journal_entry.h"
 
 namespace sluice::replication {
 

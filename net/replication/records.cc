@@ -5,7 +5,7 @@
 #include <charconv>
 
 #include "engine/model/syntax.h"
-#include "storage/directory.h"
+#include "storage/db/directory.h"
 
 namespace sluice::replication {
 namespace {

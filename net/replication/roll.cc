@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "storage/seed.h"
+#include "storage/random_uid.h"
 
 namespace sluice::replication {
 namespace {

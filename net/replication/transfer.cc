@@ -9,8 +9,8 @@
 #include "engine/model/check.h"
 #include "net/replication/errand.h"
 #include "net/replication/wire.h"
-#include "storage/bytes.h"
-#include "storage/checkpoint.h"
+#include "storage/db/bytes.h"
+#include "storage/offline/checkpoint.h"
 
 namespace sluice::replication {
 namespace {

@@ -8,7 +8,7 @@
 #include "net/replication/options.h"
 #include "net/replication/records.h"
 #include "net/service/replica.h"
-#include "storage/directory.h"
+#include "storage/db/directory.h"
 
 // A checkpoint on its way between nodes. Each part goes with its length and its SHA-256.
 namespace sluice::replication {

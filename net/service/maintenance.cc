@@ -42,7 +42,7 @@ void Maintenance::note_commit() {
 void Maintenance::tidy() {
   // Between commits, so that no long trim can make it late.
   workers_.run<void>(
-      Lane::Commit, [store = workers_.store()] { return store->write_mark(); },
+      Lane::Commit, [store = workers_.store()] { return store->write_high_water_mark(); },
       [this](const Result<>& result) {
         if (!result) on_failure_(result.error());
       });

@@ -5,8 +5,7 @@
 
 #include "engine/validation/validation.h"
 #include "net/address/path.h"
-#include "storage/restore.h"
-#include "storage/usage.h"
+#include "storage/snapshot_usage.h"
 
 namespace sluice::service {
 namespace {

@@ -5,9 +5,9 @@
 #include <utility>
 
 #include "net/service/parts.h"
-#include "storage/checkpoint.h"
 #include "storage/codec/record.h"
-#include "storage/entry.h"
+#include "storage/journal_entry.h"
+#include "storage/offline/checkpoint.h"
 
 namespace sluice::service {
 
@@ -22,7 +22,7 @@ struct Replica::Arrival {
     batch->commit = *std::move(commit);
     const auto transactions = storage::unpack_transactions(entry);
     SLUICE_TRY(transactions);
-    for (const storage::TransactionNote& note : *transactions) {
+    for (const storage::JournalTransaction& note : *transactions) {
       batch->transaction_ends.push_back(number(next(note.last)) - number(batch->commit.first()));
     }
     records.reserve(batch->commit.change_count());

@@ -13,7 +13,7 @@
 #include "net/service/access/identities.h"
 #include "net/service/messages.h"
 #include "net/service/watch/watch.h"
-#include "storage/backup.h"
+#include "storage/offline/backup.h"
 
 namespace sluice::service {
 

@@ -2,7 +2,7 @@ file(GLOB sources CONFIGURE_DEPENDS *.cc)
 list(FILTER sources EXCLUDE REGEX "/(fuzzer|seeds_test)\\.cc$")
 add_library(fuzz_targets STATIC ${sources} ../storage/codec/samples.cc)
 target_link_libraries(fuzz_targets PUBLIC sluice_json
-  PRIVATE sluice_engine sluice_http sluice_manifests sluice_patch sluice_protocol sluice_storage
+  PRIVATE sluice_engine sluice_http sluice_manifests sluice_patch sluice_protocol sluice_storage_offline
           test_builders test_files fmt::fmt)
 target_compile_definitions(fuzz_targets PRIVATE FUZZ_SEEDS="${CMAKE_CURRENT_SOURCE_DIR}/seeds")
 # One unit compiles in a fraction of the time.

@@ -2,8 +2,8 @@
 
 #include <sstream>
 
-#include "storage/export.h"
-#include "storage/import.h"
+#include "storage/offline/export.h"
+#include "storage/offline/import.h"
 #include "tests/fuzz/properties.h"
 #include "tests/fuzz/sandbox.h"
 #include "tests/fuzz/targets.h"

@@ -1,8 +1,8 @@
 // What a damaged disk may hold: one record, or a journal entry of several.
 
 #include "storage/codec/record.h"
-#include "storage/entry.h"
-#include "storage/object_check.h"
+#include "storage/journal_entry.h"
+#include "storage/offline/object_check.h"
 #include "tests/fuzz/properties.h"
 #include "tests/fuzz/sandbox.h"
 #include "tests/fuzz/targets.h"
@@ -46,9 +46,9 @@ bool read_record(std::string_view bytes) {
 
 bool read_entry(std::string_view bytes) {
   const auto notes = storage::unpack_transactions(bytes);
-  const auto records = storage::Records::unpack(bytes);
+  const auto records = storage::EntryRecords::unpack(bytes);
   if (!accepted(notes) || !accepted(records)) return false;
-  for (const storage::TransactionNote& note : *notes) {
+  for (const storage::JournalTransaction& note : *notes) {
     require(records->header().first <= note.first && note.first <= note.last &&
                 note.last <= records->header().end.revision,
             "a transaction lies within its commit");

@@ -35,7 +35,7 @@ target_link_libraries(test_sockets PUBLIC test_files sluice_address Threads::Thr
 
 add_library(test_faulty_disk STATIC faulty_disk.cc unsynced_changes.cc)
 target_link_libraries(test_faulty_disk
-  PUBLIC sluice_storage PRIVATE test_files RocksDB::rocksdb-shared)
+  PUBLIC sluice_storage_db PRIVATE test_files RocksDB::rocksdb-shared)
 
 add_library(test_certificates STATIC certificates.cc)
 target_link_libraries(test_certificates PUBLIC sluice_tls PRIVATE OpenSSL::Crypto)

@@ -7,7 +7,7 @@
 #include <optional>
 #include <string_view>
 
-#include "storage/disk.h"
+#include "storage/db/disk.h"
 
 namespace sluice::test {
 

@@ -1,3 +1,3 @@
 sluice_library(store .
   PUBLIC sluice_command
-  PRIVATE sluice_cli sluice_json sluice_loop sluice_manifests sluice_storage fmt::fmt)
+  PRIVATE sluice_cli sluice_json sluice_loop sluice_manifests sluice_storage_offline fmt::fmt)

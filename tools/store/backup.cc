@@ -1,4 +1,4 @@
-#include "storage/backup.h"
+#include "storage/offline/backup.h"
 
 #include <fmt/core.h>
 
@@ -10,12 +10,6 @@
 namespace sluice::store {
 namespace {
 
-struct BackupFlags {
-  std::string data;
-  std::string to;
-  Format format = Format::Table;
-};
-
 constexpr std::string_view backup_details =
     "A later run into the same directory copies only the new commits. Every run verifies the whole "
     "backup.";
@@ -25,7 +19,7 @@ Option backup_target_option(std::string& directory) {
           into_absolute(directory), Use::Required};
 }
 
-void print_backup(const BackupFlags& flags, Revision revision, std::uint64_t bytes) {
+void print_backup(const CopyFlags& flags, Revision revision, std::uint64_t bytes) {
   if (flags.format == Format::Json) {
     print_json(codec::Json::object({{"directory", codec::Json::string(flags.to)},
                                     {"revision", json_revision(revision)},
@@ -36,7 +30,7 @@ void print_backup(const BackupFlags& flags, Revision revision, std::uint64_t byt
   }
 }
 
-Result<> back_up_directory(const BackupFlags& flags) {
+Result<> back_up_directory(const CopyFlags& flags) {
   auto store = open_to_read(flags.data);
   SLUICE_TRY(store);
   const auto done = back_up(store->snapshot, flags.to, ProgressLine().callback());
@@ -45,7 +39,7 @@ Result<> back_up_directory(const BackupFlags& flags) {
   return {};
 }
 
-Result<> back_up_server(const BackupFlags& flags, const Invocation& invocation) {
+Result<> back_up_server(const CopyFlags& flags, const Invocation& invocation) {
   const auto done = cli::ask(invocation, api::Backup{flags.to});
   SLUICE_TRY(done);
   print_backup(flags, done->revision, done->bytes);
@@ -55,7 +49,7 @@ Result<> back_up_server(const BackupFlags& flags, const Invocation& invocation) 
 }  // namespace
 
 Command backup_command() {
-  auto flags = std::make_shared<BackupFlags>();
+  auto flags = std::make_shared<CopyFlags>();
   return {.name = "backup",
           .summary = "Back up a data directory, with its history",
           .details = std::string(backup_details),
@@ -66,7 +60,7 @@ Command backup_command() {
 }
 
 Command live_backup_command() {
-  auto flags = std::make_shared<BackupFlags>();
+  auto flags = std::make_shared<CopyFlags>();
   return {.name = "backup",
           .summary = "Have the server back up its store, without a pause",
           .details = fmt::format("The directory is on the server's machine. {}", backup_details),

@@ -2,35 +2,24 @@
 
 #include "tools/command/command.h"
 
-// The commands that work on a data directory, by the file that has them.
+// The commands that work on a data directory. Each is in the file of its name.
 namespace sluice::store {
 
-// commands.cc
-Command command();  // `sluice store`, with all but the last below it.
+Command command();              // `sluice store`.
+Command live_backup_command();  // `sluice backup`, which asks a server.
 
-// inspect.cc
+// The subcommands of `sluice store`.
+Command backup_command();
+Command compact_command();
+Command dump_command();
+Command export_command();
+Command history_command();
+Command import_command();
 Command inspect_command();
+Command leave_command();
+Command repair_command();
+Command restore_command();
 Command usage_command();
 Command verify_command();
-
-// dump.cc
-Command dump_command();
-Command history_command();
-
-// portable.cc
-Command export_command();
-Command import_command();
-
-// recover.cc
-Command restore_command();
-Command repair_command();
-Command compact_command();
-
-// leave.cc
-Command leave_command();
-
-// backup.cc
-Command backup_command();
-Command live_backup_command();  // `sluice backup`, through a server.
 
 }  // namespace sluice::store

@@ -9,21 +9,14 @@ namespace {
 struct DumpFlags {
   std::string data;
   Filter filter;
-  storage::Point at;
+  storage::PointInTime at;
   bool journal = false;
-  storage::Point since;
-  storage::Point until;
+  storage::PointInTime since;
+  storage::PointInTime until;
   Format format = Format::Table;
 };
 
-struct HistoryFlags {
-  std::string data;
-  cli::Targets target;
-  std::size_t limit = limits::page_objects_max;
-  Format format = Format::Table;
-};
-
-bool is_given(const storage::Point& point) { return point.index() != 0; }
+bool is_given(const storage::PointInTime& point) { return point.index() != 0; }
 
 Result<> dump_objects(storage::Snapshot& snapshot, const DumpFlags& flags) {
   const auto at = storage::revision_of(snapshot, flags.at);
@@ -36,10 +29,10 @@ Result<> dump_objects(storage::Snapshot& snapshot, const DumpFlags& flags) {
                               .revision = *at});
   ProgressLine line;
   const storage::Progress progress = line.callback_beside_output();
-  storage::Tally tally(progress, "objects printed");
+  storage::ProgressCounter counter(progress, "objects printed");
   SLUICE_TRY(snapshot.scan(flags.filter, *at, [&](const ObjectPtr& object) {
     printer.add(*object);
-    return tally.add();
+    return counter.add();
   }));
   printer.finish();
   if (printer.count() == 0) report("no object matches at revision " + std::to_string(number(*at)));
@@ -47,7 +40,7 @@ Result<> dump_objects(storage::Snapshot& snapshot, const DumpFlags& flags) {
 }
 
 // The revision after which the changes start. A range may reach past what is kept.
-Result<Revision> range_start(storage::Snapshot& snapshot, const storage::Point& since) {
+Result<Revision> range_start(storage::Snapshot& snapshot, const storage::PointInTime& since) {
   Result<Revision> start = snapshot.floor();
   if (const auto* first = std::get_if<Revision>(&since)) {
     start = Revision{std::max<std::uint64_t>(number(*first), 1) - 1};
@@ -101,32 +94,6 @@ Result<> dump(const DumpFlags& flags) {
   return journal ? dump_journal(store->snapshot, flags) : dump_objects(store->snapshot, flags);
 }
 
-Result<> show_history(const HistoryFlags& flags) {
-  const auto key = flags.target.one_key();
-  SLUICE_TRY(key);
-  auto store = open_to_read(flags.data);
-  SLUICE_TRY(store);
-  storage::ObjectHistory all{.more = true};
-  std::optional<Revision> before;
-  while (all.more && all.changes.size() < flags.limit) {
-    const auto page = store->snapshot.history(*key, before, flags.limit - all.changes.size());
-    SLUICE_TRY(page);
-    all.changes.insert(all.changes.begin(), page->changes.begin(), page->changes.end());
-    all.more = page->more;
-    if (all.more) before = all.changes.front().change.revision();
-  }
-  if (all.changes.empty()) {
-    return fail(Code::NotFound, "no change of " + to_string(*key) + " is kept");
-  }
-  if (all.more) report("older changes are kept too; --limit shows more");
-  cli::ChangePrinter printer({.format = flags.format, .with_object = false});
-  for (const storage::PastChange& past : all.changes) {
-    printer.add(past.change, past.time, past.principal);
-  }
-  printer.flush();
-  return {};
-}
-
 }  // namespace
 
 Command dump_command() {
@@ -164,20 +131,6 @@ Command dump_command() {
                    cli::into_as_of(flags->until)},
                   cli::change_output_option(flags->format)},
       .run = [flags](Invocation&) { return dump(*flags); }};
-}
-
-Command history_command() {
-  auto flags = std::make_shared<HistoryFlags>();
-  return {.name = "history",
-          .summary = "Show an object's changes with their times and reasons",
-          .example = "sluice store history train --data /var/lib/sluice",
-          .options = {cli::target_option(flags->target),
-                      data_option(flags->data),
-                      {"--limit", "N", "Show the newest so many (default: 1000)",
-                       into(flags->limit, 1)},
-                      cli::namespace_option(flags->target.ns),
-                      cli::change_output_option(flags->format)},
-          .run = [flags](Invocation&) { return show_history(*flags); }};
 }
 
 }  // namespace sluice::store

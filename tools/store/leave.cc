@@ -1,3 +1,5 @@
+#include "storage/offline/leave.h"
+
 #include <fmt/core.h>
 
 #include "tools/cli/names.h"
@@ -7,12 +9,7 @@
 namespace sluice::store {
 namespace {
 
-struct LeaveFlags {
-  std::string data;
-  Format format = Format::Table;
-};
-
-Result<> leave(const LeaveFlags& flags) {
+Result<> leave(const DataFlags& flags) {
   const auto done = storage::leave_group(flags.data, cli::wall_time(), ProgressLine().callback());
   SLUICE_TRY(done);
   report(
@@ -30,7 +27,7 @@ Result<> leave(const LeaveFlags& flags) {
 }  // namespace
 
 Command leave_command() {
-  auto flags = std::make_shared<LeaveFlags>();
+  auto flags = std::make_shared<DataFlags>();
   return {.name = "leave",
           .summary = "Turn a stopped node of a group into a store of its own",
           .details =

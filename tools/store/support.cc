@@ -25,7 +25,7 @@ Option new_data_option(std::string& directory) {
           Use::Required};
 }
 
-Option at_option(storage::Point& point) {
+Option at_option(storage::PointInTime& point) {
   return {"--at", "WHEN", "As of a revision, a time, or so long ago (default: the newest state)",
           cli::into_as_of(point)};
 }
@@ -87,6 +87,12 @@ codec::Json json_revision(Revision revision) {
   return codec::Json::string(std::to_string(number(revision)));
 }
 
+codec::Json json_lines(const std::vector<std::string>& lines) {
+  List<codec::Json> items;
+  for (const std::string& line : lines) items.push_back(codec::Json::string(line));
+  return codec::Json::array(std::move(items));
+}
+
 void print_json(const codec::Json& document) { print(codec::to_pretty_string(document)); }
 
 codec::Json to_json(const std::string& directory, const storage::Incarnation& store) {
@@ -100,6 +106,12 @@ void print_incarnation(const std::string& directory, const storage::Incarnation&
   print_line(fmt::format("{} is the new store {}, with {} at revision {}", directory,
                          to_string(store.id), counted(store.objects, "object"),
                          number(store.head)));
+}
+
+void warn_of_running_jobs(Revision revision) {
+  report(fmt::format(
+      "warning: jobs admitted after revision {} may still be running, and are not charged here",
+      number(revision)));
 }
 
 }  // namespace sluice::store

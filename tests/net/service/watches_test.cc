@@ -1,6 +1,6 @@
 #include <deque>
 
-#include "storage/restore.h"
+#include "storage/offline/restore.h"
 #include "tests/net/service/fixture.h"
 
 namespace sluice::test {

@@ -3,7 +3,7 @@
 #include <deque>
 #include <memory>
 
-#include "storage/disk.h"
+#include "storage/db/disk.h"
 
 namespace sluice::test {
 

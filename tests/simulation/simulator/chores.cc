@@ -4,10 +4,10 @@
 #include <filesystem>
 #include <vector>
 
-#include "storage/directory.h"
-#include "storage/offline.h"
-#include "storage/restore.h"
-#include "storage/verify.h"
+#include "storage/db/directory.h"
+#include "storage/offline/read_only.h"
+#include "storage/offline/restore.h"
+#include "storage/offline/verify.h"
 #include "tests/support/files.h"
 
 namespace sluice::test {
@@ -85,7 +85,7 @@ void damage_a_copy(Scene& scene, Machine& machine) {
   namespace fs = std::filesystem;
   const storage::Directory original(machine.store_options().directory);
   // The loss of a commit that is newer than the mark cannot be told from a torn write.
-  if (original.read_mark() != scene.history.head()) return;
+  if (original.read_high_water_mark() != scene.history.head()) return;
   const storage::Directory copy(machine.path("damaged"));
   fs::remove_all(copy.path());
   fs::copy(original.path(), copy.path(), fs::copy_options::recursive);

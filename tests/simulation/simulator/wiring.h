@@ -7,7 +7,7 @@
 
 #include "net/service/executor.h"
 #include "net/service/watch/watch.h"
-#include "storage/disk.h"
+#include "storage/db/disk.h"
 
 namespace sluice::test {
 

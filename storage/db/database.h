@@ -1,0 +1,120 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "storage/db/directory.h"
+#include "storage/db/position.h"
+
+namespace rocksdb {
+class Iterator;
+class WriteBatch;
+}  // namespace rocksdb
+
+namespace sluice::storage {
+
+// The column families. `current` has the objects and usage totals near the head of the journal, and
+// `base` has them at its floor.
+enum class Table : std::uint8_t { Journal, Current, Base };
+
+// An iterator over one table. It must not outlive its database.
+class Cursor {
+ public:
+  explicit Cursor(rocksdb::Iterator* iterator);  // Takes it over.
+  Cursor(Cursor&& other) noexcept;
+  Cursor& operator=(Cursor&& other) noexcept;
+  ~Cursor();
+
+  // Each fails if the disk does, and leaves valid() false if there is no such row.
+  Result<> seek(std::string_view key);  // The first row at or after it.
+  Result<> seek_last();
+  Result<> next();
+
+  bool valid() const;
+  std::string_view key() const;  // Both hold until the cursor moves.
+  std::string_view value() const;
+
+ private:
+  std::unique_ptr<rocksdb::Iterator> iterator_;
+};
+
+// A consistent view of all tables. `base` has two, so that a scan of it can be mixed with look-ups.
+struct Cursors {
+  Cursor journal;
+  Cursor current;
+  Cursor base;
+  Cursor base_lookup;
+};
+
+// RocksDB with our tables and settings. Any thread may use it. After a failed write or flush, it
+// refuses all others with the same error.
+class Database {
+ public:
+  enum class Access : std::uint8_t {
+    Create,
+    Write,
+    Read,        // These three change no file.
+    ReadTorn,    // Stops at the first damage in the log.
+    ReadBeside,  // While another process writes.
+  };
+
+  // Writes that take effect together.
+  class Batch {
+   public:
+    explicit Batch(Database& database);
+    ~Batch();
+
+    void put(Table table, std::string_view key, std::string_view value);
+    void put(Table table, std::string_view key, const std::array<std::string_view, 3>& pieces);
+    void erase(Table table, std::string_view key);
+    std::size_t count() const;
+    std::size_t bytes() const;
+
+    // Both leave the batch empty.
+    Result<> write_synced();
+    Result<> write_unlogged();  // A crash loses it, unless its table has been flushed since.
+
+   private:
+    Database& database_;
+    std::unique_ptr<rocksdb::WriteBatch> batch_;
+  };
+
+  // A writer flushes its log so early that `recovery_bytes` of free space are enough to open it
+  // again. Zero sets no such bound.
+  static Result<std::unique_ptr<Database>> open(const Directory& directory, Access access,
+                                                std::uint64_t recovery_bytes = 0);
+  ~Database();
+
+  Result<Cursors> cursors();
+
+  Result<> flush(Table table);
+  Result<> start_flush(Table table);
+
+  // The last key of the journal's files, or an empty one. What follows is only in the log.
+  std::string last_flushed_entry() const;
+  // Deletes the journal's files that hold nothing after `key`. It writes no tombstone, which would
+  // make RocksDB rewrite the journal; readers must ignore what is left up to `key`.
+  Result<> drop_entries_through(std::string_view key);
+  // Each close leaves a small file of the journal, and a reader must hold every file open.
+  Result<> merge_small_entry_files();
+  // Deletes every entry up to `key`, and rewrites every table to its least size.
+  Result<> compact(std::string_view key);
+
+  std::uint64_t file_bytes(Table table) const;
+  Result<> verify_checksums();
+
+  struct Impl;
+  explicit Database(std::unique_ptr<Impl> impl);
+
+ private:
+  std::unique_ptr<Impl> impl_;
+};
+
+// How far `current` or `base` has been folded. `current` may have some rows that are ahead of it.
+void write_position(Database::Batch& batch, Table table, const JournalPosition& position);
+Result<JournalPosition> read_position(Cursor& table);
+
+}  // namespace sluice::storage

@@ -1,0 +1,47 @@
+#include "storage/offline/object_check.h"
+
+#include "engine/validation/validation.h"
+#include "storage/codec/json/pod_template.h"
+
+namespace sluice::storage {
+namespace {
+
+Result<> validate_stored(const Object& object) {
+  SLUICE_TRY(validate_definition(*object.definition));
+  SLUICE_TRY(validate_status(object));
+  // The text of a pod template is shown as it is stored, so it must be one.
+  Definition derived = *object.definition;
+  SLUICE_TRY(codec::complete_templates(derived));
+  if (size_in_bytes(object) > limits::stored_object_bytes_max) {
+    return fail(Code::TooLarge, to_string(object.key()) + " is larger than an object may be");
+  }
+  const Metadata& metadata = object.metadata();
+  if (metadata.uid == Uid{}) return invalid("metadata.uid", "must be set");
+  if (metadata.created_at == Revision{} || metadata.created_at > object.defined_at ||
+      object.defined_at > object.edited_at || object.edited_at > object.revision) {
+    return invalid("metadata.resourceVersion",
+                   "must be at or after editedAt, definedAt and createdAt, in this order");
+  }
+  const auto* unit = std::get_if<UnitStatus>(&object.status);
+  if (unit != nullptr &&
+      std::max({unit->epoch, unit->reserved_at, unit->requeued_at}) > object.revision) {
+    return invalid("status", "must name no revision after the object's own");
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<> check_and_enter(Engine& engine, const ObjectPtr& object) {
+  SLUICE_TRY(validate_stored(*object).map_error([&](Error error) {
+    error.subject = object->key();
+    return error;
+  }));
+  if (engine.find(object->key())) {
+    return fail(Code::AlreadyExists, to_string(object->key()) + " is there twice");
+  }
+  engine.put({.cause = Cause::Imported, .object = object});
+  return {};
+}
+
+}  // namespace sluice::storage
