@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "engine/model/quantity.h"
 #include "engine/model/syntax.h"
 
 namespace sluice::storage {
