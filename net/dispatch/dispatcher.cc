@@ -11,6 +11,18 @@
 namespace sluice::dispatch {
 namespace {
 
+service::Need need_of(const kube::Request& request, bool is_rest, bool is_caught_up) {
+  if (is_rest || !http::is_read(request.message.method)) return {.leader = true};
+  service::Need need{.even_if_unready = true};
+  if (is_caught_up) {
+    need.revision = Revision{};
+  } else if (!request.parameter("resourceVersion").empty()) {
+    // A read that names a revision asks for nothing newer than that.
+    if (const Result<Revision> named = request.resource_version()) need.revision = *named;
+  }
+  return need;
+}
+
 class Dispatcher final : public http::Handler {
  public:
   Dispatcher(Loop& loop, service::Service& service, monitor::Monitor& monitor,
@@ -23,7 +35,7 @@ class Dispatcher final : public http::Handler {
     if (upstream != nullptr) forwarder_.emplace(*upstream, responder);
   }
 
-  // A stranger's body is not worth the memory.
+  // The body of an unknown client is not worth the memory.
   std::optional<http::Refusal> screen(const http::Message& head) override {
     job_.reset();
     return authenticator_.identify(head);
@@ -62,13 +74,16 @@ class Dispatcher final : public http::Handler {
     const bool is_rest = rest::has_route(request);
     if (!route && !is_rest && !web::is_page_overview(request))
       return kube::serve_other_path(request);
-    const bool follows = service_.follows();
-    const bool needs_leader = !follows || is_rest || !http::is_read(message.method);
-    // In a group, the refusal would wait for the leader's lease like any other answer.
-    if (forwarder_ && needs_leader && !service_.ready())
-      return kube::failure(503, service_.health().reason);
-    if (follows && needs_leader) return forward(message);
-    if (follows && !is_caught_up && !allows_own_copy(request)) return catch_up(message);
+    switch (service_.route(need_of(request, is_rest, is_caught_up))) {
+      case service::Destination::Refused:
+        return kube::failure(503, service_.health().reason);
+      case service::Destination::Leader:
+        return forward(message);
+      case service::Destination::HereAfterCatchUp:
+        return catch_up(message);
+      case service::Destination::Here:
+        break;
+    }
 
     if (is_rest) return rest::serve(authenticator_.session(), responder_, request);
     if (route) {
@@ -82,13 +97,6 @@ class Dispatcher final : public http::Handler {
   std::optional<http::Response> forward(const http::Message& message) {
     const Result<> sent = forwarder_->forward(message);
     return sent ? std::nullopt : std::optional(kube::failure(sent.error()));
-  }
-
-  // A read that names a revision asks for nothing newer than that.
-  bool allows_own_copy(const kube::Request& request) const {
-    const Result<Revision> revision = request.resource_version();
-    return !request.parameter("resourceVersion").empty() && revision &&
-           *revision <= service_.shown();
   }
 
   std::optional<http::Response> catch_up(const http::Message& message) {
@@ -118,7 +126,7 @@ class Dispatcher final : public http::Handler {
 }  // namespace
 
 http::ServerOptions handlers(Loop& loop, service::Service& service, monitor::Monitor& monitor,
-                               replication::Upstream* upstream) {
+                             replication::Upstream* upstream) {
   return {.make_handler =
               [&loop, &service, &monitor, upstream](http::Responder& responder) {
                 return std::make_unique<Dispatcher>(loop, service, monitor, upstream, responder);

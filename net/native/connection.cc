@@ -8,7 +8,6 @@
 
 #include "engine/model/limits.h"
 #include "net/protocol/framing.h"
-#include "net/service/replica.h"
 
 namespace sluice::native {
 namespace {
@@ -131,8 +130,11 @@ void Connection::greet(std::uint64_t id, protocol::Hello hello, std::string_view
                               .on_revoked = [this] { refuse(session_->permissions().error()); },
                               .on_relief = [this] { resume_reading(); }});
   if (!session_->permissions()) return refuse(session_->permissions().error());
-  lead_ = server_.service_.replica().leads_taken();
-  if (server_.service_.follows()) return relay_hello(id, frame);
+  lead_ = server_.service_.state().leads_taken;
+  // A connection goes where its hello does, except for what take_as_follower() keeps here.
+  const service::Destination destination = server_.service_.route({.leader = true});
+  if (destination == service::Destination::Leader) return relay_hello(id, frame);
+  if (destination == service::Destination::Refused) return welcome(id, false, 0);
   const service::Health health = server_.service_.health();
   if (hello.resume && hello.client != Uid{} && health.ready() &&
       hello.resume->store_id == health.store_id) {

@@ -3,11 +3,20 @@
 #include "net/native/connection.h"
 
 namespace sluice::native {
+namespace {
+
+// The leader refuses what cannot be read, since it keeps the answers for the client's retries.
+service::Need need_of(const Result<protocol::Request>& request) {
+  const std::optional<Revision> revision = request ? revision_to_serve(*request) : std::nullopt;
+  if (!revision) return {.leader = true};
+  return {.revision = *revision != Revision{} ? revision : std::nullopt};
+}
+
+}  // namespace
 
 // Nothing is relayed before the leader has welcomed this connection and closed the client's older
 // one. Otherwise a write that was slow on its way could land after the client has sent it again.
 void Connection::relay_hello(std::uint64_t id, std::string_view frame) {
-  if (!server_.service_.ready()) return welcome(id, false, 0);
   const auto amend = [this](protocol::Welcome& welcome) {
     api::ServerStatus own = status();
     if (welcome.status.state != api::ServerState::Ready) {
@@ -41,14 +50,17 @@ void Connection::take_as_follower(std::uint64_t id, Result<protocol::Request>& r
       (request && std::holds_alternative<api::GetStatus>(*request))) {
     return take(id, *request, frame.size());
   }
-  if (!cancels && !server_.service_.ready())
-    return send_error(id, {Code::Unavailable, status().reason});
-  const std::optional<Revision> revision = request ? revision_to_serve(*request) : std::nullopt;
-  if (!revision) {
-    return relay_->send(id, frame, request && std::holds_alternative<api::Transact>(*request));
-  }
-  if (*revision != Revision{} && *revision <= server_.service_.shown()) {
-    return take(id, *request, frame.size());
+  if (cancels) return relay_->send(id, frame, /*is_transaction=*/false);
+  switch (server_.service_.route(need_of(request))) {
+    case service::Destination::Refused:
+      return send_error(id, {Code::Unavailable, status().reason});
+    case service::Destination::Leader:
+      return relay_->send(id, frame, request && std::holds_alternative<api::Transact>(*request));
+    case service::Destination::Here:
+      // A relay is closed before its node takes the lead, so this is a request that could be read.
+      return take(id, request.value(), frame.size());
+    case service::Destination::HereAfterCatchUp:
+      break;
   }
   // Later requests wait too, so that a watch does not miss the writes that were sent behind it.
   waiting_ = true;

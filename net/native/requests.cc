@@ -6,7 +6,6 @@
 #include "engine/model/limits.h"
 #include "engine/validation/validation.h"
 #include "net/native/connection.h"
-#include "net/service/replica.h"
 #include "storage/codec/json/pod_template.h"
 #include "storage/codec/json/template_check.h"
 
@@ -189,8 +188,8 @@ void Connection::serve_postponed() {
 void Connection::serve(std::uint64_t id, protocol::Request& request) {
   // Its client may have sent the same to another leader since the hello, so it must say hello
   // again.
-  const service::Replica& replica = server_.service_.replica();
-  if (!relay_ && (replica.follows() || replica.leads_taken() != lead_) &&
+  const service::NodeState& node = server_.service_.state();
+  if (!relay_ && (node.follows() || node.leads_taken != lead_) &&
       !is_any_of<api::GetStatus, protocol::Cancel>(request)) {
     return outbox_.send(id, protocol::Failure{{Code::Unavailable, "the group's leader has changed"},
                                               /*not_ready=*/true});

@@ -6,6 +6,8 @@ namespace sluice::replication {
 namespace {
 
 using namespace std::chrono_literals;
+using service::AppendOutcome;
+using service::AppendResult;
 
 // A dead leader is replaced after this, plus the half second in which etcd notices.
 constexpr Duration lease_time = 3s;
@@ -90,21 +92,21 @@ Result<> Leader::renew(GroupLog& log) {
 
 void Leader::resign(GroupLog& log) const { revoke(options_, log, lease_); }
 
-Result<> Leader::append(const Place& head, std::string_view entry) {
+AppendResult Leader::append(const Place& head, std::string_view entry) {
   const Place next = Place::of(storage::unpack_header(entry).value().end);
   const std::vector<Piece> pieces = GroupLog::cut(next.commits, entry);
   for (auto earlier = std::span(pieces).first(pieces.size() - 1); !earlier.empty();) {
     const auto some = earlier.first(std::min(earlier.size(), Etcd::parallel_txns_max));
-    const Result<> staged = persist([&] { return appender_.stage(epoch_, head, some); });
+    const AppendResult staged = persist([&] { return appender_.stage(epoch_, head, some); });
     // They count for nothing without the last.
-    if (!staged) return fail(Code::Unavailable, staged.error().message);
+    if (staged.outcome != AppendOutcome::Durable) return {AppendOutcome::NotSent, staged.reason};
     earlier = earlier.subspan(some.size());
   }
   return persist([&] { return appender_.append(epoch_, head, next, pieces.back()); });
 }
 
 // A try that was not answered may land at any time, so only the same bytes are ever sent again.
-Result<> Leader::persist(const std::function<Result<>()>& write) {
+AppendResult Leader::persist(const std::function<Result<>()>& write) {
   std::string logged;
   for (bool in_doubt = false;; pause(retry_delay, stop_)) {
     const Result<> tried = write();
@@ -113,7 +115,7 @@ Result<> Leader::persist(const std::function<Result<>()>& write) {
     in_doubt = in_doubt || code == Code::OutcomeUnknown;
     if (code == Code::Conflict || stop_.stop_requested() ||
         steady_now() > until_.load() + append_overtime) {
-      return fail(in_doubt ? Code::OutcomeUnknown : Code::Unavailable, tried.error().message);
+      return {in_doubt ? AppendOutcome::InDoubt : AppendOutcome::NotSent, tried.error().message};
     }
     if (logged.empty()) options_.log(service::Severity::Warning, logged = tried.error().message);
   }

@@ -6,7 +6,7 @@
 
 #include "net/replication/courier.h"
 #include "net/replication/roll.h"
-#include "net/service/replica.h"
+#include "net/service/node/replica.h"
 
 namespace sluice::replication {
 
@@ -31,12 +31,12 @@ class Leader {
   void resign(GroupLog& log) const;
 
   // As service::Group's, beside keep().
-  Result<> append(const Place& head, std::string_view entry);
+  service::AppendResult append(const Place& head, std::string_view entry);
 
  private:
   Result<> renew(GroupLog& log);
   void note_renewal(Instant asked_at, Duration time_to_live);
-  Result<> persist(const std::function<Result<>()>& write);
+  service::AppendResult persist(const std::function<Result<>()>& write);
 
   const Options& options_;
   std::stop_token stop_;

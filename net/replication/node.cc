@@ -50,7 +50,7 @@ class Node::Stint {
     std::string line = now ? "not ready: " + now->reason : "following " + outlook_->leader;
     if (line != logged_) node_.options_.log(now ? Severity::Warning : Severity::Info, line);
     logged_ = std::move(line);
-    replica_.stand_by(outlook_->leader, now);
+    replica_.set_leader(outlook_->leader, now);
   }
 
  private:
@@ -131,7 +131,7 @@ void Node::start(service::Replica& replica) { stint_ = std::make_unique<Stint>(*
 void Node::stop() { stint_->stop(); }
 void Node::show_standing() { stint_->show_standing(); }
 
-Result<> Node::append(const storage::JournalPosition& head, std::string_view entry) {
+service::AppendResult Node::append(const storage::JournalPosition& head, std::string_view entry) {
   return stint_->leader().append(Place::of(head), entry);
 }
 

@@ -37,7 +37,8 @@ class Node final : public service::Group {
 
   void start(service::Replica& replica) override;
   void stop() override;
-  Result<> append(const storage::JournalPosition& head, std::string_view entry) override;
+  service::AppendResult append(const storage::JournalPosition& head,
+                               std::string_view entry) override;
   Result<> check_room(const storage::JournalPosition& head) const override;
   void ask_for_head(std::uint64_t question) override;
 

@@ -56,7 +56,7 @@ class Reception::Visit final : private Stream::Handler {
   }
 
  private:
-  bool leads() const { return reception_.replica_.role() == api::ServerRole::Leader; }
+  bool leads() const { return reception_.replica_.state().leads(); }
 
   std::size_t on_data(std::string_view bytes) override {
     if (errand_) return echo(bytes);

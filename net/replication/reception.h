@@ -6,7 +6,7 @@
 #include <unordered_map>
 
 #include "net/loop/stream.h"
-#include "net/service/replica.h"
+#include "net/service/node/replica.h"
 
 namespace sluice::replication {
 

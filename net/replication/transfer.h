@@ -7,7 +7,7 @@
 #include "net/loop/stream.h"
 #include "net/replication/options.h"
 #include "net/replication/records.h"
-#include "net/service/replica.h"
+#include "net/service/node/replica.h"
 #include "storage/directory.h"
 
 // A checkpoint on its way between nodes. Each part goes with its length and its SHA-256.

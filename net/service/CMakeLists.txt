@@ -1,3 +1,3 @@
-sluice_library(service ".;access;stats;watch"
+sluice_library(service ".;access;node;stats;watch"
   PUBLIC sluice_engine sluice_storage
   PRIVATE sluice_address sluice_codec sluice_json OpenSSL::Crypto fmt::fmt)

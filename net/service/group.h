@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 #include <string_view>
 
 #include "engine/model/error.h"
@@ -9,6 +10,17 @@
 namespace sluice::service {
 
 class Replica;
+
+enum class AppendOutcome : std::uint8_t {
+  Durable,
+  NotSent,  // The entry is not there, and never will be.
+  InDoubt,  // It may be there, or get there later.
+};
+
+struct AppendResult {
+  AppendOutcome outcome = AppendOutcome::Durable;
+  std::string reason;  // Unless it is durable.
+};
 
 // The nodes that share a store, as the service of one of them needs them. Calls are made on the
 // loop unless they say otherwise, and none calls the replica before it returns.
@@ -19,8 +31,7 @@ class Group {
   virtual void stop() = 0;  // It gives up the lead, if it has it.
 
   // On the commit lane, for the leader. Puts the entry after `head` into the group's log.
-  // Unavailable if it will never be there, else OutcomeUnknown.
-  virtual Result<> append(const storage::JournalPosition& head, std::string_view entry) = 0;
+  virtual AppendResult append(const storage::JournalPosition& head, std::string_view entry) = 0;
   // Whether the log, which ends at `head`, may take more writes of clients.
   virtual Result<> check_room(const storage::JournalPosition& head) const = 0;
 

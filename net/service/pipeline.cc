@@ -23,15 +23,27 @@ constexpr std::size_t answer_bytes = 256;
 // The buffers of a larger commit are freed rather than used again.
 constexpr std::size_t spare_batch_bytes_max = 2 * limits::mib;
 
-// The group's log comes first, so that a node's store never holds what the group may lack.
-Result<> append(const storage::Commit& commit, Group* group, storage::Store& store) {
+}  // namespace
+
+// What has become of a commit.
+struct Pipeline::Written {
+  AppendOutcome outcome = AppendOutcome::Durable;
+  Error cause;  // Unless it is durable.
+};
+
+// Off the loop. The group's log comes first, so that a node's store never holds what the group may
+// lack.
+Pipeline::Written Pipeline::write(const storage::Commit& commit, Group* group,
+                                  storage::Store& store) {
   const storage::JournalPosition head = store.head();
   const std::string entry = commit.encode(head);
-  if (group != nullptr) SLUICE_TRY(group->append(head, entry));
-  return store.append(std::span(&entry, 1));
+  const auto [outcome, reason] = group != nullptr ? group->append(head, entry) : AppendResult{};
+  if (outcome == AppendOutcome::NotSent) return {outcome, {Code::Unavailable, reason}};
+  if (outcome == AppendOutcome::InDoubt) return {outcome, {Code::OutcomeUnknown, reason}};
+  const Result<> stored = store.append(std::span(&entry, 1));
+  if (!stored) return {AppendOutcome::InDoubt, stored.error()};
+  return {};
 }
-
-}  // namespace
 
 Pipeline::Pipeline(Executor& executor, Alarms& alarms, Workers& workers, Group* group, Hooks hooks)
     : executor_(executor),
@@ -174,21 +186,22 @@ void Pipeline::hand_over() {
   if (writing_ || open_->commit.empty()) return;
   writing_ = std::exchange(open_, spare_ ? std::move(spare_) : std::make_shared<Batch>());
   writing_since_ = executor_.now().steady;
-  workers_.run<void>(
+  workers_.run<Written>(
       Lane::Commit,
       [store = workers_.store(), group = group_, batch = writing_.get(), &executor = executor_] {
         const Instant begun = executor.now().steady;
-        Result<> appended = append(batch->commit, group, *store);
+        Result<Written> result = write(batch->commit, group, *store);
         batch->write_time = executor.now().steady - begun;
-        return appended;
+        return result;
       },
-      [this, batch = writing_](const Result<>& result) { written(batch, result); });
+      [this, batch = writing_](const Result<Written>& result) { written(batch, *result); });
 }
 
-void Pipeline::written(const std::shared_ptr<Batch>& batch, const Result<>& result) {
+void Pipeline::written(const std::shared_ptr<Batch>& batch, const Written& result) {
   if (batch != writing_) return;  // Abandoned meanwhile.
-  if (result || result.error().code == Code::Unavailable) writing_.reset();
-  if (!result) return hooks_.on_failure(result.error());
+  // A commit that is in doubt stays, so that abandon() knows of it.
+  if (result.outcome != AppendOutcome::InDoubt) writing_.reset();
+  if (result.outcome != AppendOutcome::Durable) return hooks_.on_failure(result.cause);
 
   durable_ = batch->commit.last();
   if (executor_.now().steady - writing_since_ > disk_stall) spare_claims();

@@ -80,12 +80,15 @@ class Pipeline {
     std::function<void(const Error*)> then;
   };
 
+  struct Written;
+
+  static Written write(const storage::Commit& commit, Group* group, storage::Store& store);
   bool may_advance() const { return advancing_ && !congested_ && holds_lease(); }
   void turn();
   void record(std::vector<Change>& changes, Timestamp time, const storage::Origin& origin,
               std::span<const OperationResult> results);
   void hand_over();
-  void written(const std::shared_ptr<Batch>& batch, const Result<>& result);
+  void written(const std::shared_ptr<Batch>& batch, const Written& result);
   void weigh_backlog();
   void spare_claims();
 

@@ -2,87 +2,127 @@
 
 #include <utility>
 
-#include "net/service/parts.h"
+#include "net/service/backend.h"
+#include "net/service/maintenance.h"
+#include "net/service/stats/meter.h"
 
 namespace sluice::service {
-namespace {
 
-std::function<void(const Error&)> tell_supervisor(Parts& parts) {
-  return [&parts](const Error& cause) { parts.supervisor.fail(cause); };
-}
+// Each is given those before it that it uses. What must reach a later one goes through a hook.
+struct Service::Components {
+  Components(Executor& executor, const ServiceOptions& options)
+      : alarms(executor),
+        workers(executor, report_failure()),
+        pipeline(executor, alarms, workers, options.group, pipeline_hooks()),
+        maintenance(alarms, workers, pipeline, report_failure()),
+        reads(pipeline, workers),
+        forecasts(alarms, pipeline, workers, [this] { return check_ready(); }),
+        watches(executor, alarms, workers, reads),
+        waiters(alarms, pipeline),
+        claims(alarms, pipeline),
+        attachments(alarms, pipeline),
+        supervisor(alarms, workers, pipeline, maintenance, watches, meter, supervisor_hooks(),
+                   options),
+        replica(alarms, workers, pipeline, supervisor, options.group) {}
 
-Pipeline::Hooks pipeline_hooks(Parts& parts) {
-  Pipeline::Hooks hooks;
-  hooks.on_applied = [&parts](std::span<const Change> changes) {
-    parts.waiters.observe(changes);
-    parts.claims.observe(changes);
-    parts.attachments.observe(changes);
-    parts.trend.count(changes, parts.alarms.now().steady);
-  };
-  hooks.on_turn = [&parts] { parts.claims.serve(); };
-  hooks.on_durable = [&parts](const std::shared_ptr<const Batch>& batch) {
-    parts.watches.publish(batch);
-    parts.meter.count(*batch);
-    parts.maintenance.note_commit();
-  };
-  hooks.on_failure = tell_supervisor(parts);
-  hooks.on_relief = [&parts] {
-    parts.callers.announce_relief();
-    parts.replica.note_relief();
-  };
-  return hooks;
-}
+  std::function<void(const Error&)> report_failure() {
+    return [this](const Error& cause) { supervisor.fail(cause); };
+  }
 
-}  // namespace
+  Result<> check_ready() const {
+    if (supervisor.ready()) return {};
+    return tl::unexpected(supervisor.unavailable());
+  }
 
-Parts::Parts(Executor& executor, ServiceOptions options)
-    : alarms(executor),
-      workers(executor, tell_supervisor(*this)),
-      pipeline(executor, alarms, workers, options.group, pipeline_hooks(*this)),
-      maintenance(alarms, workers, pipeline, tell_supervisor(*this)),
-      reads(pipeline, workers),
-      forecasts(alarms, pipeline, workers,
-                [this]() -> Result<> {
-                  if (supervisor.ready()) return {};
-                  return tl::unexpected(supervisor.unavailable());
-                }),
-      watches(executor, alarms, workers, reads),
-      waiters(alarms, pipeline),
-      claims(alarms, pipeline),
-      attachments(alarms, pipeline),
-      replica(*this, options.group),
-      supervisor(*this, alarms, std::move(options)) {}
+  Pipeline::Hooks pipeline_hooks() {
+    Pipeline::Hooks hooks;
+    hooks.on_applied = [this](std::span<const Change> changes) {
+      waiters.observe(changes);
+      claims.observe(changes);
+      attachments.observe(changes);
+      trend.count(changes, alarms.now().steady);
+    };
+    hooks.on_turn = [this] { claims.serve(); };
+    hooks.on_durable = [this](const std::shared_ptr<const Batch>& batch) {
+      watches.publish(batch);
+      meter.count(*batch);
+      maintenance.note_commit();
+    };
+    hooks.on_failure = report_failure();
+    hooks.on_relief = [this] {
+      callers.announce_relief();
+      replica.note_relief();
+    };
+    return hooks;
+  }
 
-void Parts::turn_away(const Caller& caller, const Error& why) {
-  waiters.wait_queue().refuse(caller, why);
-  claims.wait_queue().refuse(caller, why);
-  attachments.detach(caller);
-}
+  Supervisor::Hooks supervisor_hooks() {
+    Supervisor::Hooks hooks;
+    hooks.on_loaded = [this] {
+      trend.start(alarms.now().steady);
+      replica.start();
+    };
+    hooks.leave_group = [this] { replica.stop(); };
+    hooks.refuse_waits = [this](const Error& why) {
+      waiters.wait_queue().refuse_all(why);
+      claims.wait_queue().refuse_all(why);
+    };
+    hooks.on_recovered = [this] {
+      waiters.look_again();
+      claims.look_again();
+    };
+    return hooks;
+  }
 
-Service::Service(Executor& executor, ServiceOptions options)
-    : parts_(std::make_unique<Parts>(executor, std::move(options))) {}
+  Alarms alarms;
+  Callers callers;
+  RetryCache retry_cache;
+  Meter meter;
+  Trend trend;
+  Workers workers;
+  Pipeline pipeline;
+  Maintenance maintenance;
+  Reads reads;
+  ForecastQueue forecasts;
+  WatchManager watches;
+  Waiters waiters;
+  Claims claims;
+  Attachments attachments;
+  Supervisor supervisor;
+  Replica replica;
+  Backend backend{alarms,    callers, retry_cache, trend,  workers,     pipeline,   reads,
+                  forecasts, watches, waiters,     claims, attachments, supervisor, replica};
+};
+
+Service::Service(Executor& executor, const ServiceOptions& options)
+    : components_(std::make_unique<Components>(executor, options)) {}
 
 Service::~Service() = default;
 
-void Service::start(Task on_ready) { parts_->supervisor.start(std::move(on_ready)); }
-void Service::drain() { parts_->supervisor.drain(); }
-Health Service::health() const { return parts_->supervisor.health(); }
-bool Service::ready() const { return parts_->supervisor.ready(); }
-bool Service::follows() const { return parts_->replica.follows(); }
-Revision Service::shown() const { return parts_->pipeline.durable(); }
-bool Service::congested() const { return parts_->pipeline.congested(); }
-Replica& Service::replica() { return parts_->replica; }
-const Meter& Service::meter() const { return parts_->meter; }
+void Service::start(Task on_ready) { components_->supervisor.start(std::move(on_ready)); }
+void Service::drain() { components_->supervisor.drain(); }
+const NodeState& Service::state() const { return components_->supervisor.state(); }
+Health Service::health() const { return components_->supervisor.health(); }
+bool Service::ready() const { return components_->supervisor.ready(); }
+bool Service::congested() const { return components_->pipeline.congested(); }
+Replica& Service::replica() { return components_->replica; }
+const Meter& Service::meter() const { return components_->meter; }
+Backend& Service::backend() { return components_->backend; }
+
+Destination Service::route(const Need& need) const {
+  return service::route(need, state().role(), ready(), components_->pipeline.durable());
+}
 
 LoadStats Service::load_stats() const {
-  return {parts_->pipeline.commit_age(), parts_->pipeline.backlog_bytes(),
-          parts_->watches.watch_count(), parts_->watches.behind_count(),
-          parts_->watches.largest_lag()};
+  const Pipeline& pipeline = components_->pipeline;
+  const WatchManager& watches = components_->watches;
+  return {pipeline.commit_age(), pipeline.backlog_bytes(), watches.watch_count(),
+          watches.behind_count(), watches.largest_lag()};
 }
 
 void Service::set_identities(Identities identities) {
-  for (const auto& caller : parts_->callers.set_identities(std::move(identities))) {
-    parts_->turn_away(*caller, caller->permissions.error());
+  for (const auto& caller : components_->callers.set_identities(std::move(identities))) {
+    backend().turn_away(*caller, caller->permissions.error());
     if (caller->open && caller->options.on_revoked) caller->options.on_revoked();
   }
 }

@@ -9,6 +9,8 @@
 #include <string_view>
 
 #include "net/service/executor.h"
+#include "net/service/node/routing.h"
+#include "net/service/node/state.h"
 #include "net/service/session.h"
 
 namespace sluice::storage {
@@ -62,11 +64,11 @@ struct ServiceOptions {
   Task on_lead;            // It has taken the lead of its group, and is ready.
 };
 
-// The engine and the store, joined so that nothing is shown before it is durable. The doors use it
+// The engine and the store, joined so that nothing is shown before it is durable. The APIs use it
 // through a Session for each connection. All calls are made on the loop.
 class Service {
  public:
-  Service(Executor& executor, ServiceOptions options);
+  Service(Executor& executor, const ServiceOptions& options);
   Service(const Service&) = delete;
   Service& operator=(const Service&) = delete;
   // Requires that the executor will run none of its tasks any more.
@@ -79,17 +81,15 @@ class Service {
   // Unavailable, and closes the store.
   void drain();
 
+  const NodeState& state() const;
   Health health() const;
   bool ready() const;
-  // It is a node of a group, and not the leader. It takes no writes, and its reads are as fresh as
-  // the leader's only after Session::catch_up.
-  bool follows() const;
-  Revision shown() const;  // The newest revision that its reads and watches have.
+  Destination route(const Need& need) const;  // Where a request goes at this moment.
 
-  // A session whose permit would now be another loses it, and is told so within the call.
+  // A session whose permissions would now be others loses them, and is told so within the call.
   void set_identities(Identities identities);
 
-  // Too much is waiting for the disk. A door should stop reading requests until its session's
+  // Too much is waiting for the disk. An API should stop reading requests until its session's
   // on_relief; those that it still hands over are served. No claim expires meanwhile.
   bool congested() const;
 
@@ -101,7 +101,11 @@ class Service {
 
  private:
   friend class Session;
-  std::unique_ptr<Parts> parts_;
+  struct Components;
+
+  Backend& backend();
+
+  std::unique_ptr<Components> components_;
 };
 
 }  // namespace sluice::service

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "net/service/parts.h"
+#include "net/service/backend.h"
 
 namespace sluice::service {
 namespace {
@@ -12,22 +12,22 @@ Error superseded_error() {
   return {Code::Unavailable, "this client has opened a newer connection"};
 }
 
-Result<> check_serving(const Parts& parts, const Caller& caller) {
+Result<> check_serving(const Backend& parts, const Caller& caller) {
   SLUICE_TRY(caller.permissions);
   if (caller.superseded) return tl::unexpected(superseded_error());
-  if (parts.supervisor.ready() || parts.supervisor.has_copy()) return {};
+  if (parts.supervisor.ready() || parts.supervisor.state().has_copy()) return {};
   return tl::unexpected(parts.supervisor.unavailable());
 }
 
 // A door sends these on to the leader, unless the lead has changed under it.
-Result<> check_leading(const Parts& parts) {
-  if (!parts.replica.follows()) return {};
+Result<> check_leading(const Backend& parts) {
+  if (!parts.supervisor.state().follows()) return {};
   return fail(Code::Unavailable, "this node is no longer the leader");
 }
 
 // Calls `serve` with the way back, unless the request has to be refused. `rule` gets the permit.
 template <class T, class Rule, class Serve>
-void if_allowed(Parts& parts, const std::shared_ptr<Caller>& caller, Reply<T>& reply, Rule rule,
+void if_allowed(Backend& parts, const std::shared_ptr<Caller>& caller, Reply<T>& reply, Rule rule,
                 Serve serve) {
   Return<T> to{caller, std::move(reply)};
   const Result<> allowed =
@@ -44,7 +44,7 @@ auto readers_of(const What& what) {
   return [&what](const Permissions& permissions) { return permissions.may_read(what); };
 }
 
-auto claimants_of(Parts& parts, const Key& key) {
+auto claimants_of(Backend& parts, const Key& key) {
   return [&](const Permissions& permissions) -> Result<> {
     SLUICE_TRY(check_leading(parts));
     return PermittedAuthor(permissions, parts.pipeline.engine()).may_claim(key);
@@ -52,7 +52,7 @@ auto claimants_of(Parts& parts, const Key& key) {
 }
 
 // The reserve is for the writes that let work end and space be freed.
-Result<> check_room(Parts& parts, const Transaction& transaction) {
+Result<> check_room(Backend& parts, const Transaction& transaction) {
   if (!transaction.dry_run) SLUICE_TRY(parts.replica.check_room());
   const auto creates = [&](const Operation& operation) {
     return std::holds_alternative<op::Create>(operation.action) ||
@@ -68,7 +68,7 @@ Result<> check_room(Parts& parts, const Transaction& transaction) {
 }
 
 // A verdict holds only if the state that it saw does.
-void cache_answer(Parts& parts, const Caller& caller, std::uint64_t sequence,
+void cache_answer(Backend& parts, const Caller& caller, std::uint64_t sequence,
                   const Result<Receipt>& answer) {
   if (caller.options.client == Uid{} || !caller.permissions) return;
   parts.pipeline.after_durable(
@@ -80,7 +80,7 @@ void cache_answer(Parts& parts, const Caller& caller, std::uint64_t sequence,
 }  // namespace
 
 Session::Session(Service& service, SessionOptions options)
-    : parts_(*service.parts_), caller_(std::make_shared<Caller>(Caller{std::move(options)})) {
+    : parts_(service.backend()), caller_(std::make_shared<Caller>(Caller{std::move(options)})) {
   const std::shared_ptr<Caller> older = parts_.callers.add(caller_);
   if (!older) return;
   parts_.turn_away(*older, superseded_error());
@@ -239,7 +239,8 @@ void Session::backup(std::string directory, Reply<storage::BackupReport> reply) 
 
 Result<std::unique_ptr<Watch>> Session::watch(WatchRequest request, WatchSink& sink) {
   SLUICE_TRY(check_serving(parts_, *caller_));
-  if (parts_.replica.is_cut_off()) return tl::unexpected(parts_.supervisor.unavailable());
+  if (parts_.supervisor.state().is_cut_off())
+    return tl::unexpected(parts_.supervisor.unavailable());
   SLUICE_TRY(caller_->permissions->may_read(request.filter));
   return parts_.watches.watch(std::move(request), sink);
 }
@@ -274,7 +275,7 @@ void Session::renew(const Key& unit, Revision epoch, Reply<ObjectPtr> reply) {
 }
 
 void Session::attach(const Key& unit, Revision epoch, Reply<ObjectPtr> reply) {
-  if (parts_.replica.role() != api::ServerRole::Alone) return renew(unit, epoch, std::move(reply));
+  if (parts_.supervisor.state().in_group) return renew(unit, epoch, std::move(reply));
   if_allowed(parts_, caller_, reply, claimants_of(parts_, unit), [&](auto to) {
     parts_.pipeline.answer(std::move(to), parts_.attachments.attach(unit, epoch, *caller_));
   });

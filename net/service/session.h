@@ -18,9 +18,9 @@
 namespace sluice::service {
 
 class Service;
+struct Backend;
 struct Caller;
 struct Dashboard;
-struct Parts;
 
 // Zero leaves it to the server.
 inline std::size_t page_limit(std::size_t asked) {
@@ -129,7 +129,7 @@ class Session {
   void attach(const Key& unit, Revision epoch, Reply<ObjectPtr> reply);
 
  private:
-  Parts& parts_;
+  Backend& parts_;
   std::shared_ptr<Caller> caller_;
 };
 

@@ -1,4 +1,4 @@
-#include "net/service/differences.h"
+#include "net/service/node/differences.h"
 
 #include <fmt/core.h>
 

@@ -1,10 +1,11 @@
-#include "net/service/replica.h"
+#include "net/service/node/replica.h"
 
 #include <fmt/core.h>
 
 #include <utility>
 
-#include "net/service/parts.h"
+#include "net/service/node/supervisor.h"
+#include "net/service/pipeline.h"
 #include "storage/checkpoint.h"
 #include "storage/codec/record.h"
 #include "storage/entry.h"
@@ -35,39 +36,30 @@ struct Replica::Arrival {
   }
 };
 
-api::ServerRole Replica::role() const {
-  if (group_ == nullptr) return api::ServerRole::Alone;
-  return leads_ ? api::ServerRole::Leader : api::ServerRole::Follower;
-}
+const NodeState& Replica::state() const { return supervisor_.state(); }
 
-std::optional<UnreadyReason> Replica::unready_reason() const {
-  if (!leads_ || parts_.pipeline.holds_lease()) return unready_reason_;
-  return UnreadyReason{State::Electing, "the leader's lease in etcd has run out"};
+Result<> Replica::check_room() const {
+  return state().leads() ? group_->check_room(head()) : Result<>();
 }
-
-Result<> Replica::check_room() const { return leads_ ? group_->check_room(head()) : Result<>(); }
 
 void Replica::catch_up(Return<void> to) {
-  if (!follows()) return parts_.pipeline.answer(std::move(to), {});
-  if (is_cut_off()) {
-    return parts_.pipeline.answer(std::move(to), tl::unexpected(parts_.supervisor.unavailable()));
+  if (!state().follows()) return pipeline_.answer(std::move(to), {});
+  if (state().is_cut_off()) {
+    return pipeline_.answer(std::move(to), tl::unexpected(supervisor_.unavailable()));
   }
   questions_.push_back(std::move(to));
   group_->ask_for_head(++last_question_);
 }
 
 void Replica::start() {
+  if (group_ == nullptr) return;
   decoder_ = std::make_shared<codec::RecordDecoder>();
-  unready_reason_ = {State::Electing, "it is looking for the leader"};
   group_->start(*this);
 }
 
 void Replica::stop() {
   if (!std::exchange(decoder_, nullptr)) return;
   group_->stop();
-  leads_ = false;
-  leader_.clear();
-  unready_reason_.reset();
   on_relief_ = nullptr;
   answer_questions(last_question_, fail(Code::Unavailable, "the node has stopped following"));
 }
@@ -76,14 +68,14 @@ void Replica::note_relief() {
   if (on_relief_) std::exchange(on_relief_, nullptr)();
 }
 
-storage::JournalPosition Replica::head() const { return parts_.workers.store()->head(); }
-Duration Replica::commit_age() const { return parts_.pipeline.commit_age(); }
+storage::JournalPosition Replica::head() const { return workers_.store()->head(); }
+Duration Replica::commit_age() const { return pipeline_.commit_age(); }
 
 void Replica::follow(std::vector<std::string> entries, Task done) {
   using Arrivals = std::vector<Arrival>;
   // Decoding comes first, so that nothing is stored that could not be loaded again.
-  auto store_them = [entries = std::move(entries), decoder = decoder_, &alarms = parts_.alarms,
-                     store = parts_.workers.store()]() -> Result<Arrivals> {
+  auto store_them = [entries = std::move(entries), decoder = decoder_, &alarms = alarms_,
+                     store = workers_.store()]() -> Result<Arrivals> {
     Arrivals arrivals;
     for (const std::string& entry : entries) {
       SLUICE_TRY(arrivals.emplace_back().unpack(entry, *decoder));
@@ -93,7 +85,7 @@ void Replica::follow(std::vector<std::string> entries, Task done) {
     for (Arrival& arrival : arrivals) arrival.batch->write_time = alarms.now().steady - begun;
     return arrivals;
   };
-  parts_.workers.run<Arrivals>(
+  workers_.run<Arrivals>(
       Lane::Commit, std::move(store_them),
       [this, decoder = decoder_, done = std::move(done)](Result<Arrivals> arrivals) {
         if (decoder != decoder_) return;
@@ -102,12 +94,12 @@ void Replica::follow(std::vector<std::string> entries, Task done) {
           if (const Result<> shown = publish(arrival); !shown) return give_up(shown.error());
         }
         on_relief_ = done;
-        if (!parts_.pipeline.congested()) note_relief();
+        if (!pipeline_.congested()) note_relief();
       });
 }
 
 Result<> Replica::publish(Arrival& arrival) {
-  Engine& engine = parts_.pipeline.engine();
+  Engine& engine = pipeline_.engine();
   arrival.batch->changes.reserve(arrival.records.size());
   for (codec::Record& record : arrival.records) {
     ObjectPtr previous = engine.find(record.key);
@@ -121,7 +113,7 @@ Result<> Replica::publish(Arrival& arrival) {
     change->previous = std::move(previous);
     engine.put(arrival.batch->changes.emplace_back(*std::move(change)));
   }
-  parts_.pipeline.announce(arrival.batch);
+  pipeline_.announce(arrival.batch);
   return {};
 }
 
@@ -129,40 +121,31 @@ void Replica::caught_up(std::uint64_t question) { answer_questions(question, {})
 
 void Replica::answer_questions(std::uint64_t last, const Result<>& answer) {
   for (; !questions_.empty() && last_question_ - questions_.size() < last; questions_.pop_front()) {
-    parts_.pipeline.answer(std::move(questions_.front()), answer);
+    pipeline_.answer(std::move(questions_.front()), answer);
   }
 }
 
-void Replica::stand_by(std::string leader, std::optional<UnreadyReason> unready_reason) {
-  leader_ = std::move(leader);
-  const bool was_cut_off = is_cut_off();
-  unready_reason_ = std::move(unready_reason);
-  if (!unready_reason_) return parts_.supervisor.become_ready();
-  if (!is_cut_off() || was_cut_off) return;
-  const Error why = parts_.supervisor.unavailable();
-  answer_questions(last_question_, tl::unexpected(why));
-  parts_.watches.end_all(why);
+void Replica::set_leader(std::string leader, std::optional<UnreadyReason> unready) {
+  supervisor_.follow(std::move(leader), std::move(unready));
+  if (!state().is_cut_off()) return;
+  answer_questions(last_question_, tl::unexpected(supervisor_.unavailable()));
 }
 
 void Replica::lead(std::string own_address, Instant until) {
-  parts_.pipeline.extend_lease(until);
-  if (std::exchange(leads_, true)) return;
-  ++leads_taken_;
-  parts_.meter.reset_tallies();
-  leader_ = std::move(own_address);
-  unready_reason_.reset();
+  pipeline_.extend_lease(until);
+  if (state().leads()) return;
   caught_up(last_question_);
-  parts_.supervisor.take_charge();
+  supervisor_.lead(std::move(own_address));
 }
 
-void Replica::give_up(const Error& cause) { parts_.supervisor.fail(cause); }
+void Replica::give_up(const Error& cause) { supervisor_.fail(cause); }
 
 void Replica::send_checkpoint(Offer offer, Reply<> done) {
-  if (!decoder_ || parts_.supervisor.is_stopping()) {
-    return done(tl::unexpected(parts_.supervisor.unavailable()));
+  if (!state().has_store() || state().is_stopping()) {
+    return done(tl::unexpected(supervisor_.unavailable()));
   }
-  Workers& workers = parts_.workers;
-  const auto send = [&workers, offer = std::move(offer)](const std::string& part) -> Result<> {
+  const auto send = [&workers = workers_,
+                     offer = std::move(offer)](const std::string& part) -> Result<> {
     while (!workers.winding_down()) {
       const Result<bool> taken = offer(part);
       SLUICE_TRY(taken);
@@ -170,10 +153,10 @@ void Replica::send_checkpoint(Offer offer, Reply<> done) {
     }
     return fail(Code::Unavailable, "the store is being closed");
   };
-  workers.run<void>(Lane::Backup, workers.on_snapshot<void>([send](storage::Snapshot& snapshot) {
+  workers_.run<void>(Lane::Backup, workers_.on_snapshot<void>([send](storage::Snapshot& snapshot) {
     return storage::send_checkpoint(snapshot, send);
   }),
-                    std::move(done));
+                     std::move(done));
 }
 
 }  // namespace sluice::service

@@ -1,0 +1,46 @@
+#pragma once
+
+#include "net/service/alarms.h"
+#include "net/service/attachments.h"
+#include "net/service/callers.h"
+#include "net/service/claims.h"
+#include "net/service/forecast_queue.h"
+#include "net/service/node/replica.h"
+#include "net/service/node/supervisor.h"
+#include "net/service/pipeline.h"
+#include "net/service/reads.h"
+#include "net/service/retry_cache.h"
+#include "net/service/stats/trend.h"
+#include "net/service/waiters.h"
+#include "net/service/watch/watch_manager.h"
+#include "net/service/workers.h"
+
+namespace sluice::service {
+
+// What a session hands its requests to. The service owns these, and no other class is given them
+// together.
+struct Backend {
+  Alarms& alarms;
+  Callers& callers;
+  RetryCache& retry_cache;
+  const Trend& trend;
+  const Workers& workers;
+  Pipeline& pipeline;
+  Reads& reads;
+  ForecastQueue& forecasts;
+  WatchManager& watches;
+  Waiters& waiters;
+  Claims& claims;
+  Attachments& attachments;
+  const Supervisor& supervisor;
+  Replica& replica;
+
+  // Ends its waits and blocking claims, and starts the leases of the claims attached to it.
+  void turn_away(const Caller& caller, const Error& why) const {
+    waiters.wait_queue().refuse(caller, why);
+    claims.wait_queue().refuse(caller, why);
+    attachments.detach(caller);
+  }
+};
+
+}  // namespace sluice::service
