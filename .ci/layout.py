@@ -9,7 +9,7 @@ from typing import Iterator, NamedTuple
 LAYERS = [
     "engine/model/", "engine/validation/", "engine/quota/", "engine/books/", "engine/admission/",
     "engine/lifecycle/", "engine/explain/", "engine/", "storage/codec/", "storage/",
-    "net/address/", "net/tls/", "net/loop/", "net/http/", "net/protocol/", "net/client/",
+    "net/address/", "net/tls/", "net/protocol/", "net/client/", "net/loop/", "net/http/",
     "net/service/", "net/replication/", "net/native/", "net/kube/", "net/rest/", "net/web/",
     "net/monitor/", "net/dispatch/", "tools/", "examples/", "tests/",
 ]

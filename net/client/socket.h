@@ -26,6 +26,7 @@ class Socket {
   // Right after open(). No output leaves before the server has shown that it is `host`.
   void start_tls(const tls::Context& context, const std::string& host);
   const std::optional<Error>& tls_failure() const { return tls_failure_; }  // Behind an EPROTO.
+  bool is_connecting() const { return connecting_; }
   void close();
 
   std::string& output() { return output_; }  // To append to.

@@ -1,1 +1,1 @@
-sluice_library(http . PUBLIC sluice_loop PRIVATE sluice_llhttp fmt::fmt)
+sluice_library(http . PUBLIC sluice_client sluice_loop PRIVATE sluice_llhttp fmt::fmt)

@@ -7,6 +7,7 @@
 
 #include "engine/model/time.h"
 #include "net/address/address.h"
+#include "net/http/blocking_connection.h"
 #include "net/http/parser.h"
 
 namespace sluice::http {
@@ -16,16 +17,19 @@ std::string format_request(std::string_view method, std::string_view target,
                            std::string_view headers = {}, std::string_view body = {},
                            std::string_view host = "localhost");
 
-// One connection to a local server, with blocking calls. Each gives up with Timeout when nothing
-// moves for `timeout`, and fails with Unavailable when the server has closed.
+// Reads responses from one connection, with blocking calls. Errors are the connection's, or
+// Malformed if the server does not speak HTTP. Any of them closes the connection.
 class Client {
  public:
   static Result<std::unique_ptr<Client>> connect(const Address& address, Duration timeout);
-  Client(const Client&) = delete;
-  Client& operator=(const Client&) = delete;
-  ~Client();
+  // The caller opens its connection, and may do so again after an error.
+  explicit Client(std::stop_token stop) : connection_(std::move(stop)) {}
 
-  Result<> send(std::string_view bytes) const;
+  BlockingConnection& connection() { return connection_; }
+  const BlockingConnection& connection() const { return connection_; }
+  void set_timeout(Duration timeout) { timeout_ = timeout; }  // For when nothing moves.
+
+  Result<> send(std::string_view bytes);
   Result<Message> receive();  // The next response.
   Result<Message> call(std::string_view request);
 
@@ -34,16 +38,14 @@ class Client {
 
   // For a caller that polls many clients. When the socket is readable, read() does not block, and
   // response() is the parser of what has arrived. Reset it once it is complete.
-  int descriptor() const { return descriptor_; }
+  int descriptor() const { return connection_.interest().fd; }
   Result<> read();
   Parser& response() { return parser_; }
 
  private:
-  explicit Client(int descriptor) : descriptor_(descriptor) {}
-
-  int descriptor_;
+  BlockingConnection connection_;
+  Duration timeout_{};
   Parser parser_{Parser::Reads::Responses};
-  std::string unparsed_;
 };
 
 }  // namespace sluice::http

@@ -19,7 +19,7 @@ class Doorbell {
   void distrust() { watch_.close(); }  // It has missed something.
 
  private:
-  Wire watch_;
+  http::BlockingConnection watch_;
   std::size_t member_ = 0;
   int button_;
 };

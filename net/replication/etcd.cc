@@ -4,11 +4,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 
 #include "engine/model/syntax.h"
-#include "net/http/client.h"
-#include "storage/codec/json/value.h"
 
 namespace sluice::replication {
 namespace {
@@ -21,8 +18,8 @@ constexpr Duration call_timeout = std::chrono::seconds(2);
 constexpr Duration lease_timeout = std::chrono::seconds(1);
 constexpr std::size_t quoted_bytes_max = 400;
 
-std::string to_base64(std::string_view bytes) {
-  return absl::Base64Escape({bytes.data(), bytes.size()});
+Json to_base64(std::string_view bytes) {
+  return Json::string(absl::Base64Escape({bytes.data(), bytes.size()}));
 }
 
 std::string from_base64(const Json& value) {
@@ -34,13 +31,14 @@ std::string from_base64(const Json& value) {
 
 // Numbers of 64 bits travel as strings, and zeros are left out.
 std::int64_t number_in(const Json& value) { return parse_integer(value.text()).value_or(0); }
+Json to_number(std::int64_t value) { return Json::string(std::to_string(value)); }
 
-std::string range_fields(std::string_view from, std::string_view to) {
-  return fmt::format(R"("key":"{}","range_end":"{}")", to_base64(from), to_base64(to));
+Json object_of(std::string_view name, Json value) {
+  return Json::object({{name, std::move(value)}});
 }
 
-std::string_view without_last_comma(std::string_view list) {
-  return list.substr(0, list.empty() ? 0 : list.size() - 1);
+Json to_range(std::string_view from, std::string_view to) {
+  return Json::object({{"key", to_base64(from)}, {"range_end", to_base64(to)}});
 }
 
 TxnResult to_txn_result(const Json& answer) {
@@ -60,17 +58,14 @@ Lease to_lease(const Json& answer) {
           number_in(answer["header"]["raft_term"])};
 }
 
-Result<http::Message> receive_response(Wire& wire, Duration timeout) {
-  http::Parser parser(http::Parser::Reads::Responses);
-  while (parser.stage() < http::Parser::Stage::Complete) {
-    SLUICE_TRY(wire.await_input(timeout));
-    wire.consume(parser.feed(wire.input()));
-  }
-  if (parser.stage() == http::Parser::Stage::Refused) {
+Result<http::Message> receive_response(http::Client& client, Duration timeout) {
+  client.set_timeout(timeout);
+  Result<http::Message> response = client.receive();
+  if (!response && response.error().code == Code::Malformed) {
     return fail(Code::Unavailable, "it does not answer in HTTP; does it want https?");
   }
-  if (!parser.message().keep_alive) wire.close();
-  return std::move(parser.message());
+  if (response && !response->keep_alive) client.connection().close();
+  return response;
 }
 
 // What to do about the refusals that come from how etcd is set up.
@@ -104,128 +99,133 @@ Result<Json> read_answer(const http::Message& response) {
 }  // namespace
 
 Txn& Txn::if_created_at(std::string_view key, std::int64_t revision) {
-  conditions_ += fmt::format(R"({{"key":"{}","target":"CREATE","create_revision":"{}"}},)",
-                             to_base64(key), revision);
+  conditions_.push_back(Json::object({{"key", to_base64(key)},
+                                      {"target", Json::string("CREATE")},
+                                      {"create_revision", to_number(revision)}}));
   return *this;
 }
 
 Txn& Txn::if_value(std::string_view key, std::string_view value) {
-  conditions_ += fmt::format(R"({{"key":"{}","target":"VALUE","value":"{}"}},)", to_base64(key),
-                             to_base64(value));
+  conditions_.push_back(Json::object(
+      {{"key", to_base64(key)}, {"target", Json::string("VALUE")}, {"value", to_base64(value)}}));
   return *this;
 }
 
 Txn& Txn::put(std::string_view key, std::string_view value, std::int64_t lease) {
-  steps_ += fmt::format(R"({{"request_put":{{"key":"{}","value":"{}","lease":"{}"}}}},)",
-                        to_base64(key), to_base64(value), lease);
+  const Json fields = Json::object(
+      {{"key", to_base64(key)}, {"value", to_base64(value)}, {"lease", to_number(lease)}});
+  steps_.push_back(object_of("request_put", fields));
   return *this;
 }
 
 Txn& Txn::remove(std::string_view from, std::string_view to) {
-  steps_ += fmt::format(R"({{"request_delete_range":{{{}}}}},)", range_fields(from, to));
+  steps_.push_back(object_of("request_delete_range", to_range(from, to)));
   return *this;
 }
 
 Txn& Txn::read(std::string_view from, std::string_view to, std::size_t limit) {
-  steps_ +=
-      fmt::format(R"({{"request_range":{{{},"limit":"{}"}}}},)", range_fields(from, to), limit);
+  Json range = to_range(from, to);
+  range.set("limit", to_number(static_cast<std::int64_t>(limit)));
+  steps_.push_back(object_of("request_range", std::move(range)));
   return *this;
 }
 
 Txn& Txn::otherwise_read(std::string_view from, std::string_view to) {
-  other_steps_ += fmt::format(R"({{"request_range":{{{}}}}},)", range_fields(from, to));
+  other_steps_.push_back(object_of("request_range", to_range(from, to)));
   return *this;
 }
 
-std::string Txn::json() const {
-  return fmt::format(R"({{"compare":[{}],"success":[{}],"failure":[{}]}})",
-                     without_last_comma(conditions_), without_last_comma(steps_),
-                     without_last_comma(other_steps_));
+Json Txn::to_json() const {
+  return Json::object({{"compare", Json::array(conditions_)},
+                       {"success", Json::array(steps_)},
+                       {"failure", Json::array(other_steps_)}});
 }
 
 Result<TxnResult> Etcd::run(const Txn& txn) {
-  return call("/v3/kv/txn", txn.json(), call_timeout).map(to_txn_result);
+  return call("/v3/kv/txn", txn.to_json(), call_timeout).map(to_txn_result);
 }
 
 Result<bool> Etcd::run_in_parallel(std::span<const Txn> txns) {
-  std::vector<std::string> bodies;
-  for (const Txn& txn : txns) bodies.push_back(txn.json());
-  return call_all("/v3/kv/txn", bodies, call_timeout).map([](const std::vector<Json>& answers) {
+  std::vector<Json> requests;
+  for (const Txn& txn : txns) requests.push_back(txn.to_json());
+  return call_all("/v3/kv/txn", requests, call_timeout).map([](const std::vector<Json>& answers) {
     return std::ranges::all_of(answers, [](const Json& one) { return one["succeeded"].is_true(); });
   });
 }
 
 Result<std::string> Etcd::metrics() {
-  Result<http::Message> response =
-      send_all("GET", "/metrics", std::array{std::string()}).and_then([&] {
-        return receive_response(wires_.front(), call_timeout);
-      });
+  Result<http::Message> response = send(0, "GET", "/metrics", {}).and_then([&] {
+    return receive_response(clients_.front(), call_timeout);
+  });
   if (!response) return leave_member(Code::Unavailable, response.error().message);
   return std::move(response->body);
 }
 
 Result<Lease> Etcd::keep_alive(std::int64_t lease) {
-  return call("/v3/lease/keepalive", fmt::format(R"({{"ID":"{}"}})", lease), lease_timeout)
+  return call("/v3/lease/keepalive", object_of("ID", to_number(lease)), lease_timeout)
       .map(to_lease);
 }
 
 Result<TxnResult> Etcd::insist(const Txn& txn) {
-  return call_any("/v3/kv/txn", txn.json()).map(to_txn_result);
+  return call_any("/v3/kv/txn", txn.to_json()).map(to_txn_result);
 }
 
 Result<Lease> Etcd::grant(Duration time_to_live) {
   const auto seconds = std::chrono::ceil<std::chrono::seconds>(time_to_live).count();
-  return call_any("/v3/lease/grant", fmt::format(R"({{"TTL":"{}"}})", seconds)).map(to_lease);
+  return call_any("/v3/lease/grant", object_of("TTL", to_number(seconds))).map(to_lease);
 }
 
 Result<> Etcd::revoke(std::int64_t lease) {
-  SLUICE_TRY(call_any("/v3/lease/revoke", fmt::format(R"({{"ID":"{}"}})", lease)));
+  SLUICE_TRY(call_any("/v3/lease/revoke", object_of("ID", to_number(lease))));
   return {};
 }
 
 Result<> Etcd::compact(std::int64_t revision) {
-  SLUICE_TRY(
-      call("/v3/kv/compaction", fmt::format(R"({{"revision":"{}"}})", revision), call_timeout));
+  SLUICE_TRY(call("/v3/kv/compaction", object_of("revision", to_number(revision)), call_timeout));
   return {};
 }
 
-Result<> Etcd::watch(Wire& wire, std::string_view from, std::string_view to) const {
-  wire.close();
-  return send(wire, "POST", "/v3/watch",
-              fmt::format(R"({{"create_request":{{{}}}}})", range_fields(from, to)));
+Result<> Etcd::watch(http::BlockingConnection& connection, std::string_view from,
+                     std::string_view to) const {
+  connection.close();
+  return write_request(connection, "POST", "/v3/watch",
+                       to_string(object_of("create_request", to_range(from, to))));
 }
 
-Result<> Etcd::send(Wire& wire, std::string_view method, std::string_view path,
-                    std::string_view body) const {
+Result<> Etcd::write_request(http::BlockingConnection& connection, std::string_view method,
+                             std::string_view path, std::string_view body) const {
   const EtcdMember& member = options_.etcd[member_];
-  if (!wire.is_open())
-    SLUICE_TRY(wire.open(member.address, member.tls ? &options_.etcd_tls : nullptr));
-  // A member that has no leader then says so at once.
-  wire.write(http::format_request(method, path, "Grpc-Metadata-Hasleader: true\r\n", body,
-                                  to_string(member.address)));
-  return {};
-}
-
-Result<> Etcd::send_all(std::string_view method, std::string_view path,
-                        std::span<const std::string> bodies) {
-  while (wires_.size() < bodies.size()) wires_.emplace_back(stop_);
-  for (std::size_t index = 0; index < bodies.size(); ++index) {
-    Wire& wire = wires_[index];
-    // A request that is sent on a connection which the member has closed would be in doubt.
-    if (pollfd idle = wire.interest(); poll(&idle, 1, 0) > 0) wire.close();
-    SLUICE_TRY(send(wire, method, path, bodies[index]));
-    if (!stop_.stop_requested()) wire.send();
+  if (!connection.is_open()) {
+    SLUICE_TRY(connection.open(member.address, member.tls ? &options_.etcd_tls : nullptr));
   }
+  // A member that has no leader then says so at once.
+  connection.write(http::format_request(method, path, "Grpc-Metadata-Hasleader: true\r\n", body,
+                                        to_string(member.address)));
   return {};
 }
 
-Result<std::vector<Json>> Etcd::call_all(std::string_view path, std::span<const std::string> bodies,
+// It does not block. What the socket does not take now is sent while the response is awaited.
+Result<> Etcd::send(std::size_t client, std::string_view method, std::string_view path,
+                    std::string_view body) {
+  while (clients_.size() <= client) clients_.emplace_back(stop_);
+  http::BlockingConnection& connection = clients_[client].connection();
+  // A request that is sent on a connection which the member has closed would be in doubt.
+  if (pollfd idle = connection.interest(); poll(&idle, 1, 0) > 0) connection.close();
+  SLUICE_TRY(write_request(connection, method, path, body));
+  if (!stop_.stop_requested()) connection.send();
+  return {};
+}
+
+Result<std::vector<Json>> Etcd::call_all(std::string_view path, std::span<const Json> requests,
                                          Duration timeout) {
   const std::uint64_t sent_before = bytes_sent();
+  Result<> called;
+  for (std::size_t index = 0; called && index < requests.size(); ++index) {
+    called = send(index, "POST", path, to_string(requests[index]));
+  }
   std::vector<Json> answers;
-  Result<> called = send_all("POST", path, bodies);
-  while (called && answers.size() < bodies.size()) {
-    called = receive_response(wires_[answers.size()], timeout)
+  while (called && answers.size() < requests.size()) {
+    called = receive_response(clients_[answers.size()], timeout)
                  .and_then(read_answer)
                  .map([&](Json answer) { answers.push_back(std::move(answer)); });
   }
@@ -234,29 +234,29 @@ Result<std::vector<Json>> Etcd::call_all(std::string_view path, std::span<const 
                       called.error().message);
 }
 
-Result<Json> Etcd::call(std::string_view path, const std::string& body, Duration timeout) {
-  return call_all(path, {&body, 1}, timeout).map([](std::vector<Json> answers) {
+Result<Json> Etcd::call(std::string_view path, const Json& request, Duration timeout) {
+  return call_all(path, {&request, 1}, timeout).map([](std::vector<Json> answers) {
     return std::move(answers.front());
   });
 }
 
 std::uint64_t Etcd::bytes_sent() const {
   std::uint64_t total = 0;
-  for (const Wire& wire : wires_) total += wire.bytes_sent();
+  for (const http::Client& client : clients_) total += client.connection().bytes_sent();
   return total;
 }
 
 tl::unexpected<Error> Etcd::leave_member(Code code, std::string_view cause) {
-  for (Wire& wire : wires_) wire.close();
+  for (http::Client& client : clients_) client.connection().close();
   const EtcdMember& member = options_.etcd[member_];
   member_ = (member_ + 1) % options_.etcd.size();
   return fail(code, fmt::format("cannot use etcd at {}: {}", to_string(member), cause));
 }
 
-Result<Json> Etcd::call_any(std::string_view path, const std::string& body) {
-  Result<Json> answer = call(path, body, call_timeout);
+Result<Json> Etcd::call_any(std::string_view path, const Json& request) {
+  Result<Json> answer = call(path, request, call_timeout);
   for (std::size_t tried = 1; !answer && tried < options_.etcd.size(); ++tried) {
-    answer = call(path, body, call_timeout);
+    answer = call(path, request, call_timeout);
   }
   return answer;
 }

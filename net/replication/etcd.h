@@ -7,12 +7,9 @@
 #include <string_view>
 #include <vector>
 
+#include "net/http/client.h"
 #include "net/replication/options.h"
-#include "net/replication/wire.h"
-
-namespace sluice::codec {
-class Json;
-}
+#include "storage/codec/json/value.h"
 
 // As much of etcd's API as a group needs, through the JSON gateway of its client port.
 namespace sluice::replication {
@@ -28,12 +25,12 @@ class Txn {
   Txn& read(std::string_view from, std::string_view to, std::size_t limit = 0);
   Txn& otherwise_read(std::string_view from, std::string_view to);
 
-  std::string json() const;
+  codec::Json to_json() const;
 
  private:
-  std::string conditions_;  // Each is a list whose items end in commas.
-  std::string steps_;
-  std::string other_steps_;
+  List<codec::Json> conditions_;
+  List<codec::Json> steps_;
+  List<codec::Json> other_steps_;
 };
 
 struct Pair {
@@ -80,25 +77,28 @@ class Etcd {
 
   Result<> compact(std::int64_t revision);  // Fails if that has been done.
 
-  // Opens `wire` to the present member, which sends something on it whenever the range changes.
-  Result<> watch(Wire& wire, std::string_view from, std::string_view to) const;
+  // Opens `connection` to the present member, which sends something on it whenever the range
+  // changes.
+  Result<> watch(http::BlockingConnection& connection, std::string_view from,
+                 std::string_view to) const;
   std::size_t member() const { return member_; }
 
  private:
-  Result<> send(Wire& wire, std::string_view method, std::string_view path,
-                std::string_view body) const;
-  Result<> send_all(std::string_view method, std::string_view path,
-                    std::span<const std::string> bodies);
+  Result<> write_request(http::BlockingConnection& connection, std::string_view method,
+                         std::string_view path, std::string_view body) const;
+  Result<> send(std::size_t client, std::string_view method, std::string_view path,
+                std::string_view body);
   Result<std::vector<codec::Json>> call_all(std::string_view path,
-                                            std::span<const std::string> bodies, Duration timeout);
-  Result<codec::Json> call(std::string_view path, const std::string& body, Duration timeout);
-  Result<codec::Json> call_any(std::string_view path, const std::string& body);
+                                            std::span<const codec::Json> requests,
+                                            Duration timeout);
+  Result<codec::Json> call(std::string_view path, const codec::Json& request, Duration timeout);
+  Result<codec::Json> call_any(std::string_view path, const codec::Json& request);
   std::uint64_t bytes_sent() const;
   tl::unexpected<Error> leave_member(Code code, std::string_view cause);
 
   const Options& options_;
   std::stop_token stop_;
-  std::deque<Wire> wires_;  // To the present member.
+  std::deque<http::Client> clients_;  // To the present member.
   std::size_t member_;
 };
 

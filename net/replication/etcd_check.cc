@@ -8,6 +8,7 @@
 
 #include "engine/model/syntax.h"
 #include "net/replication/group_log.h"
+#include "net/replication/pause.h"
 
 namespace sluice::replication {
 namespace {

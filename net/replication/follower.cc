@@ -1,6 +1,7 @@
 #include "net/replication/follower.h"
 
 #include "net/replication/join.h"
+#include "net/replication/pause.h"
 
 namespace sluice::replication {
 namespace {

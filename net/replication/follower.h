@@ -6,6 +6,7 @@
 #include <functional>
 #include <memory>
 
+#include "net/address/steady_now.h"
 #include "net/replication/courier.h"
 #include "net/replication/doorbell.h"
 #include "net/replication/leader.h"

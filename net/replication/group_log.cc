@@ -107,8 +107,8 @@ Result<GroupState> GroupLog::read_once() {
   return to_state(etcd_.run(read_state(txn)));
 }
 
-Result<> GroupLog::watch(Wire& wire) const {
-  return etcd_.watch(wire, key(head_name), key(after_leader));
+Result<> GroupLog::watch(http::BlockingConnection& connection) const {
+  return etcd_.watch(connection, key(head_name), key(after_leader));
 }
 
 // etcd takes a deletion for a write, even of an empty range.

@@ -61,9 +61,9 @@ class GroupLog {
   Etcd& etcd() { return etcd_; }
 
   Result<GroupState> read_nodes();
-  Result<GroupState> read_pieces(PieceName from);  // A bounded number.
-  Result<GroupState> read_once();                  // From one member.
-  Result<> watch(Wire& wire) const;                // The head and the leader.
+  Result<GroupState> read_pieces(PieceName from);              // A bounded number.
+  Result<GroupState> read_once();                              // From one member.
+  Result<> watch(http::BlockingConnection& connection) const;  // The head and the leader.
 
   // Adds that many entries to etcd's own log, and changes no key.
   Result<> write_nothing(std::size_t entries);

@@ -1,5 +1,6 @@
 #include "net/replication/leader.h"
 
+#include "net/replication/pause.h"
 #include "storage/entry.h"
 
 namespace sluice::replication {

@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 
+#include "net/address/steady_now.h"
 #include "net/replication/courier.h"
 #include "net/replication/roll.h"
 #include "net/service/node/replica.h"

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "net/replication/pause.h"
 #include "storage/seed.h"
 
 namespace sluice::replication {

@@ -6,6 +6,7 @@
 #include <string>
 #include <thread>
 
+#include "net/address/steady_now.h"
 #include "net/replication/group_log.h"
 
 namespace sluice::replication {

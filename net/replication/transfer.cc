@@ -7,8 +7,8 @@
 #include <mutex>
 
 #include "engine/model/check.h"
+#include "net/http/blocking_connection.h"
 #include "net/replication/errand.h"
-#include "net/replication/wire.h"
 #include "storage/bytes.h"
 #include "storage/checkpoint.h"
 
@@ -32,17 +32,17 @@ BlockHeader header_for(std::string_view part) {
   return header;
 }
 
-Result<std::string> receive_part(Wire& wire) {
+Result<std::string> receive_part(http::BlockingConnection& connection) {
   while (true) {
-    storage::ByteReader reader(wire.input());
+    storage::ByteReader reader(connection.input());
     const auto header = reader.value<BlockHeader>();
     const std::string_view part = reader.bytes(header.size);
     if (reader.ok()) {
       if (header != header_for(part)) return fail(Code::Damaged, "a part has a wrong checksum");
-      wire.consume(sizeof header + part.size());
+      connection.consume(sizeof header + part.size());
       return std::string(part);
     }
-    SLUICE_TRY(wire.await_input(transfer_timeout));
+    SLUICE_TRY(connection.await_input(transfer_timeout));
   }
 }
 
@@ -51,14 +51,14 @@ Result<std::string> receive_part(Wire& wire) {
 Result<> fetch_checkpoint(const Options& options, const Card& source,
                           const storage::Directory& directory, const storage::Identity& identity,
                           const std::stop_token& stop) {
-  Wire wire(stop);
+  http::BlockingConnection connection(stop);
   SLUICE_TRY(parse_address(source.address).and_then([&](const Address& address) {
-    return wire.open(address, options.node_tls ? &*options.node_tls : nullptr);
+    return connection.open(address, options.node_tls ? &*options.node_tls : nullptr);
   }));
-  wire.write(to_line({Errand::Kind::Checkpoint, source.secret}));
-  SLUICE_TRY(wire.await_input(transfer_timeout));  // Before the disk is touched.
+  connection.write(to_line({Errand::Kind::Checkpoint, source.secret}));
+  SLUICE_TRY(connection.await_input(transfer_timeout));  // Before the disk is touched.
   return storage::receive_checkpoint(
-      directory, identity, [&] { return receive_part(wire); },
+      directory, identity, [&] { return receive_part(connection); },
       [&](std::string_view, std::uint64_t) { return !stop.stop_requested(); });
 }
 

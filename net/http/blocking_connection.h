@@ -5,30 +5,27 @@
 
 #include "engine/model/time.h"
 #include "net/address/address.h"
-#include "net/address/steady_now.h"
 #include "net/client/keyring.h"
 #include "net/client/socket.h"
 
-// Waiting, for the threads of this folder. A stop request ends any wait within a tenth of a second,
-// except one for a host's name.
-namespace sluice::replication {
+namespace sluice::http {
 
-void pause(Duration time, const std::stop_token& stop);
-
-// A connection with blocking calls. An error closes it, and is Unavailable with the bare cause.
-class Wire {
+// An outbound connection for a thread that may block. It knows no protocol. An error closes it and
+// has the bare cause: Timeout if nothing has moved for the given time, else Unavailable. A stop
+// request ends any wait within a tenth of a second, except one for a host's name.
+class BlockingConnection {
  public:
-  explicit Wire(std::stop_token stop) : stop_(std::move(stop)) {}
+  explicit BlockingConnection(std::stop_token stop) : stop_(std::move(stop)) {}
 
-  // With TLS if `tls` is not null. The files are read each time, so they can be renewed.
+  // Starts to connect, with TLS if `tls` is not null. The files are read each time, so they can be
+  // renewed.
   Result<> open(const Address& address, const client::Credentials* tls);
   void close();
   bool is_open() const { return open_; }
 
   void write(std::string_view bytes) { socket_.output() += bytes; }
-  // Sends what was written, and returns when there is more input. It fails if nothing moves for
-  // that long.
-  Result<> await_input(Duration timeout);
+  Result<> await_sent(Duration timeout);   // Until it is connected and has sent what was written.
+  Result<> await_input(Duration timeout);  // It sends meanwhile.
 
   // For a caller that polls several: send, wait for interest(), and then receive.
   void send() { socket_.flush(); }
@@ -40,7 +37,8 @@ class Wire {
   std::uint64_t bytes_sent() const { return bytes_sent_ + socket_.bytes_sent(); }  // Ever.
 
  private:
-  tl::unexpected<Error> broken(std::string cause);
+  Result<> await_event(short events, Duration timeout);
+  tl::unexpected<Error> broken(std::string cause, Code code = Code::Unavailable);
 
   std::stop_token stop_;
   client::Keyring keyring_;
@@ -49,4 +47,4 @@ class Wire {
   bool open_ = false;
 };
 
-}  // namespace sluice::replication
+}  // namespace sluice::http
