@@ -31,7 +31,7 @@ std::string headers_to_pass_on(const http::Message& message, bool keeps_type) {
 
 Result<> Forwarder::forward(const http::Message& request) {
   if (!tunnel_) {
-    auto opened = upstream_.open(replication::Errand::Kind::Http, responder_.peer(), *this);
+    auto opened = upstream_.open(replication::PeerHello::Kind::Http, responder_.peer(), *this);
     SLUICE_TRY(opened);
     tunnel_ = std::move(*opened);
     parser_.reset();

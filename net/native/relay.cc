@@ -13,7 +13,7 @@ std::optional<Revision> named_revision(const api::AsOf& as_of) {
 }  // namespace
 
 Result<> Relay::open(replication::Upstream& upstream, std::uint64_t id, std::string_view hello) {
-  auto opened = upstream.open(replication::Errand::Kind::Native, client_.peer(), *this);
+  auto opened = upstream.open(replication::PeerHello::Kind::Native, client_.peer(), *this);
   SLUICE_TRY(opened);
   tunnel_ = std::move(*opened);
   hello_ = id;

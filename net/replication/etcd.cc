@@ -166,7 +166,7 @@ Result<Lease> Etcd::keep_alive(std::int64_t lease) {
       .map(to_lease);
 }
 
-Result<TxnResult> Etcd::insist(const Txn& txn) {
+Result<TxnResult> Etcd::run_on_any_member(const Txn& txn) {
   return call_any("/v3/kv/txn", txn.to_json()).map(to_txn_result);
 }
 

@@ -33,7 +33,7 @@ class Txn {
   List<codec::Json> other_steps_;
 };
 
-struct Pair {
+struct KeyValue {
   std::string key;
   std::string value;
   std::int64_t created_at = 0;
@@ -44,7 +44,7 @@ struct TxnResult {
   bool succeeded = false;
   std::int64_t revision = 0;
   std::int64_t raft_term = 0;
-  std::vector<Pair> pairs;  // Of all its reads, which are linearizable.
+  std::vector<KeyValue> pairs;  // Of all its reads, which are linearizable.
 };
 
 struct Lease {
@@ -71,7 +71,7 @@ class Etcd {
   Result<std::string> metrics();  // In Prometheus' text format.
 
   // These try each member once, until one answers.
-  Result<TxnResult> insist(const Txn& txn);
+  Result<TxnResult> run_on_any_member(const Txn& txn);
   Result<Lease> grant(Duration time_to_live);
   Result<> revoke(std::int64_t lease);
 

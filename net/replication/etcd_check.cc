@@ -16,8 +16,8 @@ namespace {
 constexpr Duration first_try_timeout = std::chrono::seconds(3);
 constexpr Duration try_interval = std::chrono::seconds(1);
 // A member saves its snapshot in the background.
-constexpr Duration snapshot_look_interval = std::chrono::milliseconds(100);
-constexpr int snapshot_looks_max = 10;
+constexpr Duration snapshot_poll_interval = std::chrono::milliseconds(100);
+constexpr int snapshot_polls_max = 10;
 
 // The rest of the line of Prometheus' text that starts so, or nothing.
 std::string_view rest_of_line(std::string_view text, std::string_view start) {
@@ -72,7 +72,7 @@ class MemberChecks {
     if (before.empty()) return;
     GroupLog log(options_, stop_, before.begin()->first);
     if (!log.write_nothing(snapshot_count_max + 1)) return;
-    snapshot_looks_ = 0;
+    snapshot_polls_ = 0;
     for (const auto& [member, figures] : before) {
       check_snapshots(member, figures);
       check_quota(member, figures);
@@ -88,10 +88,10 @@ class MemberChecks {
 
   void check_snapshots(std::size_t member, const MemberFigures& before) {
     if (!before.keeps_entries_until_snapshot) return;
-    for (;; pause(snapshot_look_interval, stop_)) {
+    for (;; pause(snapshot_poll_interval, stop_)) {
       const Result<MemberFigures> now = figures_of(member);
       if (!now || now->started_at != before.started_at || now->snapshots > before.snapshots) return;
-      if (++snapshot_looks_ <= snapshot_looks_max) continue;
+      if (++snapshot_polls_ <= snapshot_polls_max) continue;
       if (now->entries - before.entries <= snapshot_count_max) return;  // It lags.
       return warn(member, fmt::format("keeps too many writes in memory, and may grow by gigabytes; "
                                       "start it with --snapshot-count {}",
@@ -125,7 +125,7 @@ class MemberChecks {
   const Options& options_;
   std::stop_token stop_;
   std::vector<std::size_t> unchecked_;
-  int snapshot_looks_ = 0;  // Since the entries were written, at all members.
+  int snapshot_polls_ = 0;  // Since the entries were written, at all members.
 };
 
 }  // namespace

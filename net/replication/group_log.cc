@@ -12,7 +12,7 @@ namespace {
 
 // The first four sort in this order, so that one range reads them. Their folder keeps the keys of
 // a longer prefix out of that range.
-constexpr std::string_view charter_name = "state/charter";
+constexpr std::string_view identity_name = "state/charter";
 constexpr std::string_view floor_name = "state/floor";
 constexpr std::string_view head_name = "state/head";
 constexpr std::string_view leader_name = "state/leader";
@@ -39,7 +39,7 @@ std::uint64_t from_hex(std::string_view digits) {
   return value;
 }
 
-bool add_to_state(std::string_view name, const Pair& pair, GroupState& state) {
+bool add_to_state(std::string_view name, const KeyValue& pair, GroupState& state) {
   if (name.starts_with(log_folder) && !pair.value.empty()) {
     name.remove_prefix(log_folder.size());
     const std::uint64_t commit = from_hex(take_until(name, '/'));
@@ -48,13 +48,13 @@ bool add_to_state(std::string_view name, const Pair& pair, GroupState& state) {
     return true;
   }
   if (name.starts_with(nodes_folder)) {
-    return decode(pair.value, state.nodes.emplace_back(NodeReport{{}, pair.modified_at}).card);
+    return decode(pair.value, state.nodes.emplace_back(NodeReport{{}, pair.modified_at}).info);
   }
-  if (name == charter_name) return decode(pair.value, state.charter.emplace());
+  if (name == identity_name) return decode(pair.value, state.identity.emplace());
   if (name == floor_name) return decode(pair.value, state.floor);
   if (name == head_name) return decode(pair.value, state.head);
   if (name != leader_name) return true;  // Perhaps of a later version.
-  state.epoch = pair.created_at;
+  state.term = pair.created_at;
   return decode(pair.value, state.leader);
 }
 
@@ -68,12 +68,14 @@ std::string GroupLog::key(const PieceName& name) const {
   return fmt::format("{}{}{:016x}/{:04x}", prefix_, log_folder, name.commit, name.index);
 }
 
-Txn& GroupLog::read_state(Txn& txn) const { return txn.read(key(charter_name), key(after_leader)); }
+Txn& GroupLog::read_state(Txn& txn) const {
+  return txn.read(key(identity_name), key(after_leader));
+}
 
 Result<GroupState> GroupLog::to_state(const Result<TxnResult>& result) const {
   SLUICE_TRY(result);
   GroupState state{result->revision, result->raft_term};
-  for (const Pair& pair : result->pairs) {
+  for (const KeyValue& pair : result->pairs) {
     if (add_to_state(std::string_view(pair.key).substr(prefix_.size()), pair, state)) continue;
     return fail(
         Code::Invalid,
@@ -86,7 +88,8 @@ Result<GroupState> GroupLog::to_state(const Result<TxnResult>& result) const {
 
 Result<GroupState> GroupLog::read_nodes() {
   Txn txn;
-  return to_state(etcd_.insist(read_state(txn).read(key(nodes_folder), key(after_nodes))));
+  return to_state(
+      etcd_.run_on_any_member(read_state(txn).read(key(nodes_folder), key(after_nodes))));
 }
 
 // etcd counts every key of a range whatever the limit, so the range is short too.
@@ -94,7 +97,7 @@ Result<GroupState> GroupLog::read_pieces(PieceName from) {
   const std::uint64_t count = reads_short_ ? short_read_pieces_max : read_pieces_max;
   Txn txn;
   read_state(txn).read(key(from), key(PieceName{from.commit + count}), count);
-  Result<GroupState> state = to_state(etcd_.insist(txn));
+  Result<GroupState> state = to_state(etcd_.run_on_any_member(txn));
   // A longer read would fail again for as long as the pieces are that large.
   reads_short_ = !state || std::ranges::any_of(state->pieces, [](const Piece& piece) {
     return piece.bytes.size() > piece_bytes_max;
@@ -121,7 +124,8 @@ Result<> GroupLog::write_nothing(std::size_t entries) {
 }
 
 Result<> GroupLog::require_room_for_group() {
-  const Result<TxnResult> kubernetes = etcd_.insist(Txn().read("/registry/", "/registry0", 1));
+  const Result<TxnResult> kubernetes =
+      etcd_.run_on_any_member(Txn().read("/registry/", "/registry0", 1));
   SLUICE_TRY(kubernetes);
   if (!kubernetes->pairs.empty()) {
     return fail(Code::Invalid,
@@ -136,7 +140,7 @@ Result<> GroupLog::require_room_for_group() {
         !rest.starts_with(nodes_folder))
       continue;
     const Result<TxnResult> vacant =
-        etcd_.insist(Txn().if_created_at(outer + std::string(charter_name), 0));
+        etcd_.run_on_any_member(Txn().if_created_at(outer + std::string(identity_name), 0));
     SLUICE_TRY(vacant);
     if (vacant->succeeded) continue;
     return fail(
@@ -147,35 +151,36 @@ Result<> GroupLog::require_room_for_group() {
   return {};
 }
 
-Result<GroupState> GroupLog::found(const Charter& charter) {
+Result<GroupState> GroupLog::create_group(const GroupIdentity& identity) {
   SLUICE_TRY(require_room_for_group());
-  SLUICE_TRY(etcd_.insist(Txn()
-                              .if_created_at(key(charter_name), 0)
-                              .put(key(charter_name), encode(charter))
-                              .put(key(floor_name), encode(charter.start))
-                              .put(key(head_name), encode(charter.start))));
+  SLUICE_TRY(etcd_.run_on_any_member(Txn()
+                                         .if_created_at(key(identity_name), 0)
+                                         .put(key(identity_name), encode(identity))
+                                         .put(key(floor_name), encode(identity.start))
+                                         .put(key(head_name), encode(identity.start))));
   return read_nodes();
 }
 
-Result<std::optional<std::string>> GroupLog::report(const Charter& charter, const Card& card,
+Result<std::optional<std::string>> GroupLog::report(const GroupIdentity& identity,
+                                                    const NodeInfo& info,
                                                     std::span<const Uid> replaced) {
   Txn txn;
-  txn.if_value(key(charter_name), encode(charter))
-      .read(card_key(card.node), card_key(card.node) + '0')
-      .put(card_key(card.node), encode(card));
-  for (const Uid node : replaced) txn.remove(card_key(node), card_key(node) + '0');
-  const Result<GroupState> before = to_state(etcd_.insist(txn));
+  txn.if_value(key(identity_name), encode(identity))
+      .read(node_key(info.node), node_key(info.node) + '0')
+      .put(node_key(info.node), encode(info));
+  for (const Uid node : replaced) txn.remove(node_key(node), node_key(node) + '0');
+  const Result<GroupState> before = to_state(etcd_.run_on_any_member(txn));
   SLUICE_TRY(before);
   if (before->nodes.empty()) return std::nullopt;
-  return before->nodes.front().card.address;
+  return before->nodes.front().info.address;
 }
 
-Result<Epoch> GroupLog::campaign(const Card& card, std::int64_t lease) {
+Result<Term> GroupLog::campaign(const NodeInfo& info, std::int64_t lease) {
   return etcd_
       .run(Txn()
                .if_created_at(key(leader_name), 0)
-               .if_value(key(head_name), encode(card.held))
-               .put(key(leader_name), encode(card), lease))
+               .if_value(key(head_name), encode(info.held))
+               .put(key(leader_name), encode(info), lease))
       .map([](const TxnResult& result) { return result.succeeded ? result.revision : 0; });
 }
 
@@ -190,43 +195,44 @@ std::vector<Piece> GroupLog::cut(std::uint64_t commit, std::string_view entry) {
 }
 
 // Every piece is fenced, so that one which was long under way cannot land in a later commit.
-Txn GroupLog::put_piece(Epoch epoch, const Place& head, const Piece& piece) const {
+Txn GroupLog::put_piece(Term term, const LogPosition& head, const Piece& piece) const {
   Txn txn;
-  txn.if_created_at(key(leader_name), epoch)
+  txn.if_created_at(key(leader_name), term)
       .if_value(key(head_name), encode(head))
       .put(key(piece.name), (piece.is_last ? last_piece : earlier_piece) + piece.bytes);
   return txn;
 }
 
-Result<> GroupLog::stage(Epoch epoch, const Place& head, std::span<const Piece> pieces) {
+Result<> GroupLog::stage(Term term, const LogPosition& head, std::span<const Piece> pieces) {
   std::vector<Txn> txns;
-  for (const Piece& piece : pieces) txns.push_back(put_piece(epoch, head, piece));
+  for (const Piece& piece : pieces) txns.push_back(put_piece(term, head, piece));
   const Result<bool> staged = etcd_.run_in_parallel(txns);
   SLUICE_TRY(staged);
   if (!*staged) return deposed();
   return {};
 }
 
-Result<> GroupLog::append(Epoch epoch, const Place& head, const Place& next, const Piece& piece) {
-  Txn txn = put_piece(epoch, head, piece);
-  txn.put(key(head_name), encode(next)).otherwise_read(key(charter_name), key(after_leader));
+Result<> GroupLog::append(Term term, const LogPosition& head, const LogPosition& next,
+                          const Piece& piece) {
+  Txn txn = put_piece(term, head, piece);
+  txn.put(key(head_name), encode(next)).otherwise_read(key(identity_name), key(after_leader));
   const Result<TxnResult> result = etcd_.run(txn);
   if (result && result->succeeded) return {};
   const Result<GroupState> state = to_state(result);
   SLUICE_TRY(state);
-  // Within an epoch nobody else moves the head.
-  if (state->epoch == epoch && state->head == next) return {};
+  // Within a term nobody else moves the head.
+  if (state->term == term && state->head == next) return {};
   return deposed();
 }
 
 // The floor moves first, so that a reader never finds a gap above it.
-Result<> GroupLog::trim(Epoch epoch, const Place& floor, const Place& new_floor) {
-  const Place* expected = &floor;  // Or a try that was given up could lower it later.
+Result<> GroupLog::trim(Term term, const LogPosition& floor, const LogPosition& new_floor) {
+  const LogPosition* expected = &floor;  // Or a try that was given up could lower it later.
   for (std::uint64_t through = floor.commits; through < new_floor.commits;) {
     through = std::min(through + trim_step_commits, new_floor.commits);
     const Result<TxnResult> result =
         etcd_.run(Txn()
-                      .if_created_at(key(leader_name), epoch)
+                      .if_created_at(key(leader_name), term)
                       .if_value(key(floor_name), encode(*std::exchange(expected, &new_floor)))
                       .put(key(floor_name), encode(new_floor))
                       .remove(key(PieceName{}), key(PieceName{through + 1})));

@@ -11,8 +11,9 @@
 
 namespace sluice::replication {
 
-// The revision of etcd at which a node became the leader. Zero stands for no leader.
-using Epoch = std::int64_t;
+// A leader's term: the revision of etcd at which the node took the lead. Zero stands for no leader.
+// etcd's own terms are always called raft_term.
+using Term = std::int64_t;
 
 // etcd keeps its last writes in memory: as many as its --snapshot-count, and 5,000 more. With Go's
 // garbage, 6,000 pieces of this size take under 400 MiB. Each is within Go's size class of 32 KiB.
@@ -34,7 +35,7 @@ struct Piece {
 };
 
 struct NodeReport {
-  Card card;
+  NodeInfo info;
   std::int64_t written_at = 0;  // In etcd's revisions.
 };
 
@@ -42,11 +43,11 @@ struct NodeReport {
 struct GroupState {
   std::int64_t revision = 0;
   std::int64_t raft_term = 0;
-  std::optional<Charter> charter;  // Without it there is no group.
-  Place floor;                     // The log has the commits after this one,
-  Place head;                      // up to this one.
-  Epoch epoch = 0;
-  Card leader;
+  std::optional<GroupIdentity> identity;  // Without it there is no group.
+  LogPosition floor;                      // The log has the commits after this one,
+  LogPosition head;                       // up to this one.
+  Term term = 0;
+  NodeInfo leader;
   std::vector<NodeReport> nodes;  // These two only if they were asked for.
   std::vector<Piece> pieces;
 };
@@ -69,30 +70,30 @@ class GroupLog {
   Result<> write_nothing(std::size_t entries);
 
   // Unless there is a group. Invalid if one there would harm another user of the etcd.
-  Result<GroupState> found(const Charter& charter);
-  // Unless the group is another. It removes the cards of `replaced`. Returns the address on the
-  // card that it has overwritten, if any.
-  Result<std::optional<std::string>> report(const Charter& charter, const Card& card,
+  Result<GroupState> create_group(const GroupIdentity& identity);
+  // Unless the group is another. It removes the records of `replaced`. Returns the address in the
+  // record that it has overwritten, if any.
+  Result<std::optional<std::string>> report(const GroupIdentity& identity, const NodeInfo& info,
                                             std::span<const Uid> replaced = {});
 
-  // Zero unless there was no leader and the card's node had the whole log.
-  Result<Epoch> campaign(const Card& card, std::int64_t lease);
+  // Zero unless there was no leader and that node had the whole log.
+  Result<Term> campaign(const NodeInfo& info, std::int64_t lease);
 
   static std::vector<Piece> cut(std::uint64_t commit, std::string_view entry);
 
-  // These do nothing once the epoch has ended, and may be repeated. A commit's earlier pieces are
+  // These do nothing once the term has ended, and may be repeated. A commit's earlier pieces are
   // staged, up to Etcd::parallel_txns_max at a time, and its last is appended, which moves the
-  // head. Conflict if the epoch has ended, when an earlier try may still have succeeded.
-  Result<> stage(Epoch epoch, const Place& head, std::span<const Piece> pieces);
-  Result<> append(Epoch epoch, const Place& head, const Place& next, const Piece& piece);
-  Result<> trim(Epoch epoch, const Place& floor, const Place& new_floor);
+  // head. Conflict if the term has ended, when an earlier try may still have succeeded.
+  Result<> stage(Term term, const LogPosition& head, std::span<const Piece> pieces);
+  Result<> append(Term term, const LogPosition& head, const LogPosition& next, const Piece& piece);
+  Result<> trim(Term term, const LogPosition& floor, const LogPosition& new_floor);
 
  private:
   std::string key(std::string_view name) const { return prefix_ + std::string(name); }
   std::string key(const PieceName& name) const;
-  std::string card_key(Uid node) const { return key("nodes/" + to_string(node)); }
+  std::string node_key(Uid node) const { return key("nodes/" + to_string(node)); }
   Txn& read_state(Txn& txn) const;
-  Txn put_piece(Epoch epoch, const Place& head, const Piece& piece) const;
+  Txn put_piece(Term term, const LogPosition& head, const Piece& piece) const;
   Result<> require_room_for_group();
   Result<GroupState> to_state(const Result<TxnResult>& result) const;
 

@@ -20,33 +20,33 @@ Error as_timeout(Error error) {
 
 class Joining {
  public:
-  Joining(const Options& options, storage::StoreOptions store, Roll& roll,
+  Joining(const Options& options, storage::StoreOptions store, ProgressReporter& reporter,
           const std::stop_token& stop)
       : options_(options),
         store_options_(std::move(store)),
         directory_(store_options_.directory),
-        roll_(roll),
+        reporter_(reporter),
         stop_(stop),
         log_(options, stop),
-        node_(roll.card().node) {}
+        node_(reporter.info().node) {}
 
   Result<Joined> run() {
     SLUICE_TRY(storage::complete_replacement(directory_));
     if (directory_.contents() != storage::Directory::Contents::Nothing) SLUICE_TRY(open());
     Result<GroupState> state = log_.read_nodes();
     if (!state && is_node_) return Joined{std::move(store_), node_};
-    if (state && !state->charter && !is_node_) state = found();
+    if (state && !state->identity && !is_node_) state = create_group();
     SLUICE_TRY(state.map_error(as_timeout));
 
     if (store_) {
       SLUICE_TRY(check_belonging(*state));
-    } else if (state->floor == Place{}) {
-      store_options_.new_id = state->charter->store;
+    } else if (state->floor == LogPosition{}) {
+      store_options_.new_id = state->identity->store;
       SLUICE_TRY(open());
     }
     if (!store_ || store_->head().commits < state->floor.commits) SLUICE_TRY(copy(*state));
     if (!is_node_) SLUICE_TRY(directory_.set_identity({.id = store_->id(), .node = node_}));
-    roll_.enrol(*state->charter, node_, Place::of(store_->head()));
+    reporter_.enroll(*state->identity, node_, LogPosition::of(store_->head()));
     return Joined{std::move(store_), node_};
   }
 
@@ -55,18 +55,18 @@ class Joining {
     auto opened = storage::Store::open(store_options_);
     SLUICE_TRY(opened);
     store_ = std::move(*opened);
-    const Result<storage::Identity> identity = directory_.identity();
-    SLUICE_TRY(identity);
-    is_node_ = identity->node != Uid{};
-    if (is_node_) node_ = identity->node;
+    const Result<storage::Identity> on_disk = directory_.identity();
+    SLUICE_TRY(on_disk);
+    is_node_ = on_disk->node != Uid{};
+    if (is_node_) node_ = on_disk->node;
     return {};
   }
 
-  Result<GroupState> found() {
-    const Charter own =
-        store_ ? Charter{store_->id(), Place::of(store_->head())} : Charter{storage::random_uid()};
-    Result<GroupState> state = log_.found(own);
-    if (state && state->charter && state->charter->store == own.store) {
+  Result<GroupState> create_group() {
+    const GroupIdentity own = store_ ? GroupIdentity{store_->id(), LogPosition::of(store_->head())}
+                                     : GroupIdentity{storage::random_uid()};
+    Result<GroupState> state = log_.create_group(own);
+    if (state && state->identity && state->identity->store == own.store) {
       options_.log(Severity::Info, fmt::format("founded a new group, since etcd had none under {}",
                                                options_.prefix));
     }
@@ -75,7 +75,7 @@ class Joining {
 
   Result<> check_belonging(const GroupState& state) const {
     SLUICE_TRY(check_same_store(options_, state, store_->id()));
-    if (is_node_ || Place::of(store_->head()) == state.charter->start) return {};
+    if (is_node_ || LogPosition::of(store_->head()) == state.identity->start) return {};
     return fail(Code::Invalid,
                 fmt::format("{} is another version of the store that founded the group; to join, "
                             "start with an empty directory",
@@ -83,28 +83,28 @@ class Joining {
   }
 
   // The leader is known to be running, so it comes first.
-  std::vector<Card> sources(const GroupState& state) const {
-    std::vector<Card> cards;
-    for (const auto& [card, written_at] : state.nodes) {
-      const bool is_leader = card.node == state.leader.node;
-      if (!is_leader && !card.copying && card.held.commits >= state.floor.commits)
-        cards.push_back(card);
+  std::vector<NodeInfo> sources(const GroupState& state) const {
+    std::vector<NodeInfo> infos;
+    for (const auto& [info, written_at] : state.nodes) {
+      const bool is_leader = info.node == state.leader.node;
+      if (!is_leader && !info.copying && info.held.commits >= state.floor.commits)
+        infos.push_back(info);
     }
-    if (state.epoch != 0) cards.insert(cards.begin(), state.leader);
-    const std::string own_address = roll_.card().address;
-    std::erase_if(cards, [&](const Card& card) { return card.address == own_address; });
-    return cards;
+    if (state.term != 0) infos.insert(infos.begin(), state.leader);
+    const std::string own_address = reporter_.info().address;
+    std::erase_if(infos, [&](const NodeInfo& info) { return info.address == own_address; });
+    return infos;
   }
 
   Result<> copy(const GroupState& state) {
     store_.reset();
     // Told at once, so that the log after the checkpoint is kept.
-    roll_.enrol(*state.charter, node_, state.floor, /*copying=*/true);
-    SLUICE_TRY(roll_.report(log_, *state.charter).map_error(as_timeout));
+    reporter_.enroll(*state.identity, node_, state.floor, /*copying=*/true);
+    SLUICE_TRY(reporter_.report(log_, *state.identity).map_error(as_timeout));
     std::string failures;
-    for (const Card& source : sources(state)) {
-      const Result<> fetched = fetch_checkpoint(options_, source, directory_,
-                                                {.id = state.charter->store, .node = node_}, stop_);
+    for (const NodeInfo& source : sources(state)) {
+      const Result<> fetched = fetch_checkpoint(
+          options_, source, directory_, {.id = state.identity->store, .node = node_}, stop_);
       if (fetched) {
         options_.log(Severity::Info, "copied the store from " + source.address);
         return open();
@@ -120,7 +120,7 @@ class Joining {
   const Options& options_;
   storage::StoreOptions store_options_;
   const storage::Directory directory_;
-  Roll& roll_;
+  ProgressReporter& reporter_;
   const std::stop_token& stop_;
   GroupLog log_;
   Uid node_;
@@ -130,14 +130,14 @@ class Joining {
 
 }  // namespace
 
-Result<Joined> join(const Options& options, storage::StoreOptions store, Roll& roll,
+Result<Joined> join(const Options& options, storage::StoreOptions store, ProgressReporter& reporter,
                     const std::stop_token& stop) {
-  return Joining(options, std::move(store), roll, stop).run();
+  return Joining(options, std::move(store), reporter, stop).run();
 }
 
 Result<> check_same_store(const Options& options, const GroupState& state, Uid store) {
   // It may be behind the others, so it must not found the group anew by itself.
-  if (!state.charter) {
+  if (!state.identity) {
     return fail(
         Code::Invalid,
         fmt::format("this is a node of a group, and etcd has none under {}; check --etcd and "
@@ -145,14 +145,14 @@ Result<> check_same_store(const Options& options, const GroupState& state, Uid s
                     "node with the highest revision and found a new group from it",
                     options.prefix));
   }
-  if (state.charter->store == store) return {};
+  if (state.identity->store == store) return {};
   return fail(
       Code::Invalid,
       fmt::format(
           "the group under {} in etcd has store {}, and this directory holds store {}; "
           "check --etcd and --etcd-prefix; to join that group, start with an empty directory, "
           "and keep this one unless you know that its store is no longer needed",
-          options.prefix, to_string(state.charter->store), to_string(store)));
+          options.prefix, to_string(state.identity->store), to_string(store)));
 }
 
 }  // namespace sluice::replication

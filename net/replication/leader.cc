@@ -27,24 +27,25 @@ void revoke(const Options& options, GroupLog& log, std::int64_t lease) {
 
 }  // namespace
 
-Result<std::shared_ptr<Leader>> Leader::campaign(const Options& options, GroupLog& log, Roll& roll,
+Result<std::shared_ptr<Leader>> Leader::campaign(const Options& options, GroupLog& log,
+                                                 ProgressReporter& reporter,
                                                  const std::stop_token& stop) {
   const Instant asked_at = steady_now();
   const Result<Lease> lease = log.etcd().grant(lease_time);
   SLUICE_TRY(lease);
-  const Result<Epoch> epoch = log.campaign(roll.card(), lease->id);
-  if (!epoch) revoke(options, log, lease->id);  // It may have won without hearing of it.
-  SLUICE_TRY(epoch);
-  if (*epoch == 0) return nullptr;
-  return std::make_shared<Leader>(options, *lease, asked_at, *epoch, log.etcd().member(), stop);
+  const Result<Term> term = log.campaign(reporter.info(), lease->id);
+  if (!term) revoke(options, log, lease->id);  // It may have won without hearing of it.
+  SLUICE_TRY(term);
+  if (*term == 0) return nullptr;
+  return std::make_shared<Leader>(options, *lease, asked_at, *term, log.etcd().member(), stop);
 }
 
-Leader::Leader(const Options& options, const Lease& lease, Instant asked_at, Epoch epoch,
+Leader::Leader(const Options& options, const Lease& lease, Instant asked_at, Term term,
                std::size_t live_member, const std::stop_token& stop)
     : options_(options),
       stop_(stop),
       lease_(lease.id),
-      epoch_(epoch),
+      term_(term),
       worked_at_(steady_now()),
       appender_(options, stop, live_member) {
   note_renewal(asked_at, lease.time_to_live);
@@ -55,20 +56,21 @@ void Leader::note_renewal(Instant asked_at, Duration time_to_live) {
   until_ = asked_at + time_to_live * 9 / 10;
 }
 
-Error Leader::keep(GroupLog& log, const Courier& courier, service::Replica& replica, Roll& roll) {
+Error Leader::keep_lead(GroupLog& log, const LoopPoster& poster, service::Replica& replica,
+                        ProgressReporter& reporter) {
   for (Result<> renewed; !stop_.stop_requested(); renewed = renew(log)) {
     if (!renewed &&
         (renewed.error().code == Code::Conflict || steady_now() > until_.load() + lease_overtime)) {
       return renewed.error();
     }
-    if (const Result<> unique = roll.check_unique(); !unique) return unique.error();
+    if (const Result<> unique = reporter.check_unique(); !unique) return unique.error();
     if (steady_now() - worked_at_.load() > stall_max) {
       return {Code::Unavailable, "the leader has been stalled for " + format_duration(stall_max)};
     }
-    courier.post([this, &replica, &roll, until = until_.load()] {
+    poster.post([this, &replica, &reporter, until = until_.load()] {
       worked_at_ = steady_now() - replica.commit_age();
-      roll.hold(Place::of(replica.head()));
-      replica.lead(roll.card().address, until);
+      reporter.set_held(LogPosition::of(replica.head()));
+      replica.lead(reporter.info().address, until);
     });
     pause(renewed ? renewal_interval : retry_delay, stop_);
   }
@@ -76,14 +78,14 @@ Error Leader::keep(GroupLog& log, const Courier& courier, service::Replica& repl
 }
 
 // etcd's leader renews leases without asking its quorum, so one that has been deposed unawares may
-// do so too. A linearizable read in the same term rules that out.
+// do so too. A linearizable read in the same Raft term rules that out.
 Result<> Leader::renew(GroupLog& log) {
   const Instant asked_at = steady_now();
   const Result<Lease> lease = log.etcd().keep_alive(lease_);
   SLUICE_TRY(lease);
   const Result<GroupState> state = log.read_once();
   SLUICE_TRY(state);
-  if (state->epoch != epoch_) return fail(Code::Conflict, "the leader's lease in etcd has ended");
+  if (state->term != term_) return fail(Code::Conflict, "the leader's lease in etcd has ended");
   if (state->raft_term != lease->raft_term || lease->time_to_live <= Duration{}) {
     return fail(Code::Unavailable, "etcd has not renewed the leader's lease");
   }
@@ -93,17 +95,17 @@ Result<> Leader::renew(GroupLog& log) {
 
 void Leader::resign(GroupLog& log) const { revoke(options_, log, lease_); }
 
-AppendResult Leader::append(const Place& head, std::string_view entry) {
-  const Place next = Place::of(storage::unpack_header(entry).value().end);
+AppendResult Leader::append(const LogPosition& head, std::string_view entry) {
+  const LogPosition next = LogPosition::of(storage::unpack_header(entry).value().end);
   const std::vector<Piece> pieces = GroupLog::cut(next.commits, entry);
   for (auto earlier = std::span(pieces).first(pieces.size() - 1); !earlier.empty();) {
     const auto some = earlier.first(std::min(earlier.size(), Etcd::parallel_txns_max));
-    const AppendResult staged = persist([&] { return appender_.stage(epoch_, head, some); });
+    const AppendResult staged = persist([&] { return appender_.stage(term_, head, some); });
     // They count for nothing without the last.
     if (staged.outcome != AppendOutcome::Durable) return {AppendOutcome::NotSent, staged.reason};
     earlier = earlier.subspan(some.size());
   }
-  return persist([&] { return appender_.append(epoch_, head, next, pieces.back()); });
+  return persist([&] { return appender_.append(term_, head, next, pieces.back()); });
 }
 
 // A try that was not answered may land at any time, so only the same bytes are ever sent again.

@@ -20,20 +20,21 @@ Result<std::vector<std::string>> LogReader::take(const GroupState& state) {
     if (!piece.is_last) continue;
 
     const Result<storage::EntryHeader> header = storage::unpack_header(unfinished_);
-    if (!header || header->first != sluice::next(place_.revision) ||
-        header->end.bytes != place_.bytes + unfinished_.size()) {
-      return parted_ways(place_, state.head);
+    if (!header || header->first != sluice::next(position_.revision) ||
+        header->end.bytes != position_.bytes + unfinished_.size()) {
+      return diverged(position_, state.head);
     }
-    place_ = Place::of(header->end);
+    position_ = LogPosition::of(header->end);
     pieces_taken_ = 0;
     entries.push_back(std::exchange(unfinished_, {}));
   }
-  const bool goes_on = place_.commits < state.head.commits ? next() != first : place_ == state.head;
-  if (!goes_on) return parted_ways(place_, state.head);
+  const bool goes_on =
+      position_.commits < state.head.commits ? next() != first : position_ == state.head;
+  if (!goes_on) return diverged(position_, state.head);
   return entries;
 }
 
-tl::unexpected<Error> parted_ways(const Place& own, const Place& head) {
+tl::unexpected<Error> diverged(const LogPosition& own, const LogPosition& head) {
   return fail(
       Code::Invalid,
       fmt::format("this node's store, at revision {}, does not lead to the log in etcd, "

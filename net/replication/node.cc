@@ -14,22 +14,24 @@ using service::Severity;
 using service::State;
 using service::UnreadyReason;
 
-// The time from one load of the store to its failure or its close: first following, and then
-// perhaps leading.
-class Node::Stint {
+// The node's part in the group from one load of its store to that store's failure or close: first
+// following, and then perhaps leading.
+class Node::Participation {
  public:
-  Stint(Node& node, service::Replica& replica)
+  Participation(Node& node, service::Replica& replica)
       : node_(node),
         replica_(replica),
-        courier_(node.loop_, stop_.get_token()),
-        follower_(
-            {node.options_, courier_, replica, *node.roll_, node.store_id_, node.node_id_,
-             [this](const Outlook& outlook, const Result<Route>& route) { look(outlook, route); }},
-            Place::of(replica.head())),
+        poster_(node.loop_, stop_.get_token()),
+        follower_({node.options_, poster_, replica, *node.reporter_, *node.trimmer_, node.store_id_,
+                   node.node_id_,
+                   [this](const LeaderView& view, const Result<LeaderRoute>& route) {
+                     update_view(view, route);
+                   }},
+                  LogPosition::of(replica.head())),
         thread_([this] { run(); }) {}
-  Stint(const Stint&) = delete;
-  Stint& operator=(const Stint&) = delete;
-  ~Stint() { stop(); }
+  Participation(const Participation&) = delete;
+  Participation& operator=(const Participation&) = delete;
+  ~Participation() { stop(); }
 
   void stop() {
     stop_.request_stop();
@@ -43,63 +45,63 @@ class Node::Stint {
   Follower& follower() { return follower_; }
   Leader& leader() const { return *leader_; }  // Requires that the replica has been told to lead.
 
-  void show_standing() {
-    if (stop_.stop_requested() || !outlook_) return;
+  void report_readiness() {
+    if (stop_.stop_requested() || !view_) return;
     const std::optional<UnreadyReason> now = unready_reason();
-    if (now) follower_.doubt_route();
-    std::string line = now ? "not ready: " + now->reason : "following " + outlook_->leader;
+    if (now) follower_.refresh_route();
+    std::string line = now ? "not ready: " + now->reason : "following " + view_->leader;
     if (line != logged_) node_.options_.log(now ? Severity::Warning : Severity::Info, line);
     logged_ = std::move(line);
-    replica_.set_leader(outlook_->leader, now);
+    replica_.set_leader(view_->leader, now);
   }
 
  private:
   void run() {
-    GroupLog log(node_.options_, courier_.stop());
+    GroupLog log(node_.options_, poster_.stop());
     Result<std::shared_ptr<Leader>> won = follower_.run(log);
     if (!won) return give_up(won.error());
     leader_ = *won;
-    courier_.post([this] {
-      outlook_.reset();
-      node_.upstream_.lead_to({});
+    poster_.post([this] {
+      view_.reset();
+      node_.upstream_.set_route({});
       node_.options_.log(Severity::Info, "leading the group");
     });
-    give_up(leader_->keep(log, courier_, replica_, *node_.roll_));
+    give_up(leader_->keep_lead(log, poster_, replica_, *node_.reporter_));
     // Only a replica that has been stopped is sure to answer nothing more.
-    courier_.await([](const Task&) {});
-    node_.roll_->lead(0, {});
+    poster_.await([](const Task&) {});
+    node_.trimmer_->lead(0, {});
     leader_->resign(log);
   }
 
   void give_up(const Error& cause) {
-    courier_.post([this, cause] { replica_.give_up(cause); });
+    poster_.post([this, cause] { replica_.give_up(cause); });
   }
 
-  void look(const Outlook& outlook, const Result<Route>& route) {
-    outlook_ = outlook;
+  void update_view(const LeaderView& view, const Result<LeaderRoute>& route) {
+    view_ = view;
     no_route_ = route ? "" : ": " + route.error().message;
-    node_.upstream_.lead_to(route ? std::optional(*route) : std::nullopt);
-    show_standing();
+    node_.upstream_.set_route(route ? std::optional(*route) : std::nullopt);
+    report_readiness();
   }
 
   std::optional<UnreadyReason> unready_reason() const {
-    if (!outlook_->trouble.empty()) return UnreadyReason{State::Recovering, outlook_->trouble};
-    if (outlook_->leader.empty())
+    if (!view_->problem.empty()) return UnreadyReason{State::Recovering, view_->problem};
+    if (view_->leader.empty())
       return UnreadyReason{State::Electing, "the group is electing a leader"};
     if (node_.upstream_.reaches_leader()) return std::nullopt;
     return UnreadyReason{State::Electing, fmt::format("it has no connection to the leader {}{}",
-                                                      outlook_->leader, no_route_)};
+                                                      view_->leader, no_route_)};
   }
 
   Node& node_;
   service::Replica& replica_;
   std::stop_source stop_;
-  Courier courier_;
+  LoopPoster poster_;
   Follower follower_;
   std::shared_ptr<Leader> leader_;
 
   // The loop's.
-  std::optional<Outlook> outlook_;  // While it follows.
+  std::optional<LeaderView> view_;  // While it follows.
   std::string no_route_;
   std::string logged_;
 
@@ -107,19 +109,24 @@ class Node::Stint {
 };
 
 Node::Node(Loop& loop, Options options)
-    : loop_(loop), options_(std::move(options)), upstream_(loop, [this] { show_standing(); }) {}
+    : loop_(loop), options_(std::move(options)), upstream_(loop, [this] { report_readiness(); }) {}
 
 Node::~Node() = default;
 
-std::string Node::settle_at(std::string address) {
+std::string Node::advertise(std::string address) {
   etcd_check_ = std::make_unique<EtcdCheck>(options_);
-  roll_ = std::make_unique<Roll>(options_, std::move(address));
-  return roll_->card().secret;
+  trimmer_ = std::make_unique<LogTrimmer>(options_);
+  // A trim that fails is made up for after the next report.
+  const auto trim = [&trimmer = *trimmer_](GroupLog& log, const ProgressReporter& reporter) {
+    std::ignore = trimmer.trim(log, reporter);
+  };
+  reporter_ = std::make_unique<ProgressReporter>(options_, std::move(address), trim);
+  return reporter_->info().secret;
 }
 
 Result<std::unique_ptr<storage::Store>> Node::open_store(const storage::StoreOptions& options) {
-  if (stint_) stint_->join();  // Here, where waiting holds up nobody.
-  Result<Joined> joined = join(options_, options, *roll_, opening_.get_token());
+  if (participation_) participation_->join();  // Here, where waiting holds up nobody.
+  Result<Joined> joined = join(options_, options, *reporter_, opening_.get_token());
   SLUICE_TRY(joined);
   etcd_check_->await_first_try();
   store_id_ = joined->store->id();
@@ -127,18 +134,22 @@ Result<std::unique_ptr<storage::Store>> Node::open_store(const storage::StoreOpt
   return std::move(joined->store);
 }
 
-void Node::start(service::Replica& replica) { stint_ = std::make_unique<Stint>(*this, replica); }
-void Node::stop() { stint_->stop(); }
-void Node::show_standing() { stint_->show_standing(); }
+void Node::start(service::Replica& replica) {
+  participation_ = std::make_unique<Participation>(*this, replica);
+}
+void Node::stop() { participation_->stop(); }
+void Node::report_readiness() { participation_->report_readiness(); }
 
 service::AppendResult Node::append(const storage::JournalPosition& head, std::string_view entry) {
-  return stint_->leader().append(Place::of(head), entry);
+  return participation_->leader().append(LogPosition::of(head), entry);
 }
 
 Result<> Node::check_room(const storage::JournalPosition& head) const {
-  return roll_->check_room(Place::of(head));
+  return trimmer_->check_room(LogPosition::of(head));
 }
 
-void Node::ask_for_head(std::uint64_t question) { stint_->follower().ask_for_head(question); }
+void Node::ask_for_head(std::uint64_t question) {
+  participation_->follower().ask_for_head(question);
+}
 
 }  // namespace sluice::replication

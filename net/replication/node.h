@@ -13,8 +13,8 @@
 namespace sluice::replication {
 
 class EtcdCheck;
-class Roll;
-struct Outlook;
+class LogTrimmer;
+class ProgressReporter;
 
 // This process as one node of a group; docs/replication.md tells how that works. It lives on the
 // loop, and talks to etcd from threads of its own. It must be destroyed after the last work of the
@@ -26,8 +26,9 @@ class Node final : public service::Group {
   Node& operator=(const Node&) = delete;
   ~Node();  // A leader that has been stopped hands over here.
 
-  // Call it first, with where the other nodes reach this one. Returns the secret of their errands.
-  std::string settle_at(std::string address);
+  // Call it first, with where the other nodes reach this one. Returns the secret that they must
+  // show.
+  std::string advertise(std::string address);
 
   // For ServiceOptions::open_store.
   Result<std::unique_ptr<storage::Store>> open_store(const storage::StoreOptions& options);
@@ -43,19 +44,20 @@ class Node final : public service::Group {
   void ask_for_head(std::uint64_t question) override;
 
  private:
-  class Stint;
+  class Participation;
 
-  void show_standing();
+  void report_readiness();
 
   Loop& loop_;
   const Options options_;
   std::stop_source opening_;
   std::unique_ptr<EtcdCheck> etcd_check_;
-  std::unique_ptr<Roll> roll_;
+  std::unique_ptr<LogTrimmer> trimmer_;
+  std::unique_ptr<ProgressReporter> reporter_;  // Its thread uses the trimmer.
   Upstream upstream_;
   Uid store_id_;  // These two are of the store that was last opened.
   Uid node_id_;
-  std::unique_ptr<Stint> stint_;
+  std::unique_ptr<Participation> participation_;
 };
 
 }  // namespace sluice::replication

@@ -9,9 +9,11 @@ Result<std::vector<EtcdMember>> parse_members(std::string_view urls) {
   do {
     const std::string_view url = trim(take_until(urls, ','));
     const bool tls = url.starts_with("https://");
-    std::string_view place = url.substr(tls ? 8 : url.starts_with("http://") ? 7 : url.size());
-    if (place.ends_with('/')) place.remove_suffix(1);
-    const Result<Address> address = parse_address(place);
+    std::string_view host_and_port = url.substr(tls                          ? 8
+                                                : url.starts_with("http://") ? 7
+                                                                             : url.size());
+    if (host_and_port.ends_with('/')) host_and_port.remove_suffix(1);
+    const Result<Address> address = parse_address(host_and_port);
     if (!address || address->is_unix()) {
       return fail(Code::Invalid, "each member must be a URL such as http://127.0.0.1:2379");
     }

@@ -19,7 +19,7 @@ std::uint64_t take_number(std::string_view& text) {
   return value;
 }
 
-Place take_place(std::string_view& text) {
+LogPosition take_position(std::string_view& text) {
   return {take_number(text), Revision{take_number(text)}, take_number(text), take_number(text)};
 }
 
@@ -27,41 +27,41 @@ Uid take_uid(std::string_view& text) { return parse_uid(take_word(text)).value_o
 
 }  // namespace
 
-std::string encode(const Place& place) {
-  return fmt::format("{} {} {} {}", place.commits, number(place.revision), place.bytes,
-                     place.digest);
+std::string encode(const LogPosition& position) {
+  return fmt::format("{} {} {} {}", position.commits, number(position.revision), position.bytes,
+                     position.digest);
 }
 
 // The log holds the journal's entries as they are, so a group has the store's format.
-std::string encode(const Charter& charter) {
-  return fmt::format("{} {} {}", storage::format_version, to_string(charter.store),
-                     encode(charter.start));
+std::string encode(const GroupIdentity& identity) {
+  return fmt::format("{} {} {}", storage::format_version, to_string(identity.store),
+                     encode(identity.start));
 }
 
-std::string encode(const Card& card) {
-  return fmt::format("{} {} {} {} {}", to_string(card.node), card.address, card.secret,
-                     encode(card.held), card.copying ? "copying" : "held");
+std::string encode(const NodeInfo& info) {
+  return fmt::format("{} {} {} {} {}", to_string(info.node), info.address, info.secret,
+                     encode(info.held), info.copying ? "copying" : "held");
 }
 
-bool decode(std::string_view text, Place& place) {
+bool decode(std::string_view text, LogPosition& position) {
   std::string_view rest = text;
-  place = take_place(rest);
-  return encode(place) == text;
+  position = take_position(rest);
+  return encode(position) == text;
 }
 
-bool decode(std::string_view text, Charter& charter) {
+bool decode(std::string_view text, GroupIdentity& identity) {
   std::string_view rest = text;
   take_word(rest);
-  charter = {take_uid(rest), take_place(rest)};
-  return encode(charter) == text;
+  identity = {take_uid(rest), take_position(rest)};
+  return encode(identity) == text;
 }
 
 // A later version may add words.
-bool decode(std::string_view text, Card& card) {
+bool decode(std::string_view text, NodeInfo& info) {
   std::string_view rest = text;
-  card = {take_uid(rest), std::string(take_word(rest)), std::string(take_word(rest)),
-          take_place(rest), take_word(rest) == "copying"};
-  return text.starts_with(encode(card));
+  info = {take_uid(rest), std::string(take_word(rest)), std::string(take_word(rest)),
+          take_position(rest), take_word(rest) == "copying"};
+  return text.starts_with(encode(info));
 }
 
 }  // namespace sluice::replication

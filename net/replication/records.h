@@ -11,40 +11,40 @@
 namespace sluice::replication {
 
 // The end of a commit, with enough to tell it from any other history's.
-struct Place {
+struct LogPosition {
   std::uint64_t commits = 0;
   Revision revision{};
   std::uint64_t bytes = 0;
   std::uint64_t digest = 0;
 
-  static Place of(const storage::JournalPosition& position) {
+  static LogPosition of(const storage::JournalPosition& position) {
     return {position.commits, position.revision, position.bytes, position.digest};
   }
-  bool operator==(const Place&) const = default;
+  bool operator==(const LogPosition&) const = default;
 };
 
 // Written once, when the group is founded.
-struct Charter {
+struct GroupIdentity {
   Uid store;
-  Place start;
+  LogPosition start;
 };
 
 // What a node says of itself.
-struct Card {
+struct NodeInfo {
   Uid node;
   std::string address;
   std::string secret;    // Whoever can read it here may act as a node toward this one.
-  Place held;            // Durably.
+  LogPosition held;      // Durably.
   bool copying = false;  // If so it holds nothing yet, and will need the log after `held`.
 };
 
-std::string encode(const Place& place);
-std::string encode(const Charter& charter);
-std::string encode(const Card& card);
+std::string encode(const LogPosition& position);
+std::string encode(const GroupIdentity& identity);
+std::string encode(const NodeInfo& info);
 
 // Each is false for a text that this version does not write.
-bool decode(std::string_view text, Place& place);
-bool decode(std::string_view text, Charter& charter);
-bool decode(std::string_view text, Card& card);
+bool decode(std::string_view text, LogPosition& position);
+bool decode(std::string_view text, GroupIdentity& identity);
+bool decode(std::string_view text, NodeInfo& info);
 
 }  // namespace sluice::replication

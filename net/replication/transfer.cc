@@ -8,7 +8,7 @@
 
 #include "engine/model/check.h"
 #include "net/http/blocking_connection.h"
-#include "net/replication/errand.h"
+#include "net/replication/peer_hello.h"
 #include "storage/bytes.h"
 #include "storage/checkpoint.h"
 
@@ -48,14 +48,14 @@ Result<std::string> receive_part(http::BlockingConnection& connection) {
 
 }  // namespace
 
-Result<> fetch_checkpoint(const Options& options, const Card& source,
+Result<> fetch_checkpoint(const Options& options, const NodeInfo& source,
                           const storage::Directory& directory, const storage::Identity& identity,
                           const std::stop_token& stop) {
   http::BlockingConnection connection(stop);
   SLUICE_TRY(parse_address(source.address).and_then([&](const Address& address) {
     return connection.open(address, options.node_tls ? &*options.node_tls : nullptr);
   }));
-  connection.write(to_line({Errand::Kind::Checkpoint, source.secret}));
+  connection.write(to_line({PeerHello::Kind::Checkpoint, source.secret}));
   SLUICE_TRY(connection.await_input(transfer_timeout));  // Before the disk is touched.
   return storage::receive_checkpoint(
       directory, identity, [&] { return receive_part(connection); },

@@ -14,7 +14,7 @@
 namespace sluice::replication {
 
 // Blocks until the directory holds a verified copy of that node's store.
-Result<> fetch_checkpoint(const Options& options, const Card& source,
+Result<> fetch_checkpoint(const Options& options, const NodeInfo& source,
                           const storage::Directory& directory, const storage::Identity& identity,
                           const std::stop_token& stop);
 

@@ -17,18 +17,18 @@ constexpr Duration redial_delay = std::chrono::milliseconds(50);
 Upstream::Upstream(Loop& loop, std::function<void()> on_change)
     : loop_(loop), on_change_(std::move(on_change)), beat_(loop, [this] { beat(); }) {}
 
-void Upstream::lead_to(std::optional<Route> route) {
-  const bool is_same_leader = route && route_ && route->epoch == route_->epoch;
+void Upstream::set_route(std::optional<LeaderRoute> route) {
+  const bool is_same_leader = route && route_ && route->term == route_->term;
   route_ = std::move(route);
   if (is_same_leader) return;
   on_closed();
   beat_.start({});
 }
 
-Result<std::unique_ptr<Stream>> Upstream::connect(Errand::Kind kind, const Peer& client,
+Result<std::unique_ptr<Stream>> Upstream::connect(PeerHello::Kind kind, const Peer& client,
                                                   Stream::Handler& handler) {
   Result<std::unique_ptr<Stream>> stream =
-      dial(loop_, route_->ways[failures_ % route_->ways.size()]);
+      dial(loop_, route_->socket_addresses[failures_ % route_->socket_addresses.size()]);
   if (!stream) return fail(Code::Unavailable, "cannot reach the leader: " + stream.error().message);
   if (route_->tls) stream = secure(loop_, std::move(*stream), *route_->tls, route_->host);
   (*stream)->start(handler);
@@ -36,19 +36,19 @@ Result<std::unique_ptr<Stream>> Upstream::connect(Errand::Kind kind, const Peer&
   return stream;
 }
 
-Result<std::unique_ptr<Tunnel>> Upstream::open(Errand::Kind door, const Peer& client,
+Result<std::unique_ptr<Tunnel>> Upstream::open(PeerHello::Kind server, const Peer& client,
                                                Stream::Handler& handler) {
   if (!reaches_leader_) return fail(Code::Unavailable, "cannot reach the leader");
-  return connect(door, client, handler).map([&](std::unique_ptr<Stream> stream) {
+  return connect(server, client, handler).map([&](std::unique_ptr<Stream> stream) {
     return std::make_unique<Tunnel>(*this, std::move(stream), handler);
   });
 }
 
 void Upstream::beat() {
   if (!route_) return;
-  if (!presence_) presence_ = connect(Errand::Kind::Presence, {}, *this).value_or(nullptr);
-  if (!presence_ || ++silent_beats_ > silent_beats_max) return on_closed();
-  presence_->write(".");
+  if (!heartbeats_) heartbeats_ = connect(PeerHello::Kind::Heartbeat, {}, *this).value_or(nullptr);
+  if (!heartbeats_ || ++silent_beats_ > silent_beats_max) return on_closed();
+  heartbeats_->write(".");
   beat_.start(beat_interval);
 }
 
@@ -59,7 +59,7 @@ std::size_t Upstream::on_data(std::string_view bytes) {
 }
 
 void Upstream::on_closed() {
-  presence_.reset();
+  heartbeats_.reset();
   if (!reaches_leader_) ++failures_;
   silent_beats_ = 0;
   beat_.start(redial_delay);

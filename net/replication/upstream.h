@@ -8,35 +8,35 @@
 #include <vector>
 
 #include "net/loop/stream.h"
-#include "net/replication/errand.h"
+#include "net/replication/peer_hello.h"
 #include "net/tls/context.h"
 
 namespace sluice::replication {
 
-// How to reach the leader of one epoch, without blocking.
-struct Route {
-  std::int64_t epoch = 0;
+// How to reach the leader of one term, without blocking.
+struct LeaderRoute {
+  std::int64_t term = 0;
   std::string secret;
   std::string host;
-  std::vector<std::string> ways;  // From resolve().
+  std::vector<std::string> socket_addresses;  // From resolve().
   std::optional<tls::Context> tls;
 };
 
 class Tunnel;
 
-// A follower's way to its leader. It keeps asking whether the leader is there, and closes the
-// tunnels when it is not, since TCP alone may take minutes to notice.
+// A follower's connections to its leader. It sends heartbeats, and closes the tunnels when the
+// leader stops echoing them, since TCP alone may take minutes to notice.
 class Upstream final : private Stream::Handler {
  public:
   Upstream(Loop& loop, std::function<void()> on_change);
   Upstream(const Upstream&) = delete;
   Upstream& operator=(const Upstream&) = delete;
 
-  void lead_to(std::optional<Route> route);
+  void set_route(std::optional<LeaderRoute> route);
   bool reaches_leader() const { return reaches_leader_; }
 
   // The handler hears on_closed when the leader is lost, and must then destroy the tunnel.
-  Result<std::unique_ptr<Tunnel>> open(Errand::Kind door, const Peer& client,
+  Result<std::unique_ptr<Tunnel>> open(PeerHello::Kind server, const Peer& client,
                                        Stream::Handler& handler);
   // Calls `done`, from the loop, once the leader owes no answer.
   void when_answered(std::function<void()> done);
@@ -49,17 +49,17 @@ class Upstream final : private Stream::Handler {
   void on_writable() override {}
   void on_closed() override;
 
-  Result<std::unique_ptr<Stream>> connect(Errand::Kind kind, const Peer& client,
+  Result<std::unique_ptr<Stream>> connect(PeerHello::Kind kind, const Peer& client,
                                           Stream::Handler& handler);
   void beat();
   void report_if_answered();
 
   Loop& loop_;
   std::function<void()> on_change_;
-  std::optional<Route> route_;
-  std::unique_ptr<Stream> presence_;
+  std::optional<LeaderRoute> route_;
+  std::unique_ptr<Stream> heartbeats_;
   Timer beat_;
-  std::size_t failures_ = 0;  // Each moves on to the next way.
+  std::size_t failures_ = 0;  // Each moves on to the next socket address.
   int silent_beats_ = 0;
   bool reaches_leader_ = false;
   std::unordered_set<Tunnel*> tunnels_;

@@ -16,7 +16,7 @@ class LoopExecutor::LaneThread {
  public:
   LaneThread(Loop& loop, Lane lane) : loop_(loop), thread_([this, lane] { work(lane); }) {
     constexpr std::array<const char*, lane_count> names{"commit", "maintenance", "read", "backup",
-                                                        "lookahead"};
+                                                        "forecast"};
     pthread_setname_np(thread_.native_handle(), names[static_cast<std::size_t>(lane)]);
   }
   LaneThread(const LaneThread&) = delete;

@@ -27,7 +27,7 @@ struct SecurityOptions {
 std::vector<Option> security_options(SecurityOptions& options);
 // A usage error for options that lack their partners.
 Result<> check_security(const SecurityOptions& options);
-// A usage error for a door beyond loopback without TLS.
+// A usage error for a listener beyond loopback without TLS.
 Result<> check_reach(const SecurityOptions& options, std::string_view flag, const Address& address);
 
 // Keeps the service's identities and the listeners' certificate in step with their files. It reads
@@ -38,7 +38,7 @@ class Security {
   Security(Loop& loop, service::Service& service, const SecurityOptions& options);
 
   Result<> start();
-  ListenOptions for_tcp();  // Requires start(). The doors must not outlive this.
+  ListenOptions for_tcp();  // Requires start(). The listeners must not outlive this.
   ListenOptions for_socket() const { return {.group = options_.group}; }
 
  private:

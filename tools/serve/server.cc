@@ -11,7 +11,7 @@
 #include "net/monitor/server.h"
 #include "net/native/server.h"
 #include "net/replication/node.h"
-#include "net/replication/reception.h"
+#include "net/replication/peer_listener.h"
 #include "net/service/service.h"
 #include "storage/disk.h"
 #include "storage/restore.h"
@@ -56,11 +56,11 @@ class ServerProcess {
       });
     }
     loop_.run();
-    if (verdict_) {
+    if (exit_status_) {
       write_log(Severity::Info, "stopped",
                 {{"revision", std::to_string(number(service_.health().head))}});
     }
-    return verdict_;
+    return exit_status_;
   }
 
  private:
@@ -106,8 +106,8 @@ class ServerProcess {
   }
 
   void go_on_if(const Result<>& result) {
-    verdict_ = result;
-    if (!verdict_) service_.drain();
+    exit_status_ = result;
+    if (!exit_status_) service_.drain();
   }
 
   Result<Address> note(std::string_view flag, Result<Address> bound) {
@@ -126,16 +126,16 @@ class ServerProcess {
   // A node listens from the start: it needs its port to join, and may wait long for etcd.
   Result<> open_as_node() {
     auto listener = Listener::open(
-        loop_, *options_.listen, [this](auto stream) { reception_->accept(std::move(stream)); },
+        loop_, *options_.listen, [this](auto stream) { peer_listener_->accept(std::move(stream)); },
         security_.for_tcp());
     SLUICE_TRY(listener);
     node_listener_ = std::move(*listener);
     const Address bound = *note("listen", node_listener_->address());
-    reception_.emplace(
-        loop_, service_.replica(),
-        node_->settle_at(to_string(options_.group.advertise.value_or(bound))),
-        replication::Reception::Doors{[this](auto stream) { native_.accept(std::move(stream)); },
-                                      [this](auto stream) { http_.accept(std::move(stream)); }});
+    peer_listener_.emplace(loop_, service_.replica(),
+                           node_->advertise(to_string(options_.group.advertise.value_or(bound))),
+                           replication::PeerListener::Servers{
+                               [this](auto stream) { native_.accept(std::move(stream)); },
+                               [this](auto stream) { http_.accept(std::move(stream)); }});
     log_group(options_.group.node);
     return open_http();
   }
@@ -173,20 +173,20 @@ class ServerProcess {
   }
 
   void on_stopped(const Result<>& why) {
-    if (verdict_) verdict_ = why;
+    if (exit_status_) exit_status_ = why;
     if (!node_) return close_servers();
     node_->upstream().when_answered([this] { close_servers(); });
   }
 
   void close_servers() {
     node_listener_.reset();
-    reception_.reset();
+    peer_listener_.reset();
     native_.close(
         [this] { http_.close([this] { monitor_server_.close([this] { loop_.stop(); }); }); });
   }
 
   const ServerOptions& options_;
-  Result<> verdict_;
+  Result<> exit_status_;
   LogFields listeners_;
   Loop loop_;
   Signal terminate_{loop_, SIGTERM, [this] { on_signal("SIGTERM"); }};
@@ -198,11 +198,11 @@ class ServerProcess {
   Preload preload_{service_};
   Security security_{loop_, service_, options_.security};
   native::Server native_{loop_, service_, upstream()};
-  // Before the doors whose connections hold its scrapes; it does not use them until they listen.
+  // Before the servers whose connections hold its scrapes; it does not use them until they listen.
   monitor::Monitor monitor_{{loop_, executor_, service_, native_, http_, options_.store.directory}};
   http::Server http_{loop_, dispatch::handlers(loop_, service_, monitor_, upstream())};
   monitor::Server monitor_server_{loop_, service_, monitor_};
-  std::optional<replication::Reception> reception_;
+  std::optional<replication::PeerListener> peer_listener_;
   std::unique_ptr<Listener> node_listener_;
 };
 

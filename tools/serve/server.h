@@ -27,7 +27,7 @@ struct ServerOptions {
   GroupFlags group;
 };
 
-// Joins the store, the service and the doors, and serves until SIGTERM or SIGINT.
+// Joins the store, the service and the APIs, and serves until SIGTERM or SIGINT.
 Result<> run_server(const ServerOptions& options);
 
 }  // namespace sluice

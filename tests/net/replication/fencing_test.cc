@@ -3,27 +3,27 @@
 namespace sluice::test {
 namespace {
 
-using replication::Place;
+using replication::LogPosition;
 
 class Fencing : public Group {
  public:
-  Fencing() { must(log.found({{.low = 1}})); }
+  Fencing() { must(log.create_group({{.low = 1}})); }
 
-  replication::Epoch campaign(const Place& held) {
+  replication::Term campaign(const LogPosition& held) {
     lease = must(log.etcd().grant(wait_limit)).id;
     return must(log.campaign({.node = {.low = 2}, .address = "a:1", .held = held}, lease));
   }
   static replication::Piece piece(std::uint64_t commit) { return {{commit}, "bytes", true}; }
 
-  const Place first{1, Revision{1}, 5, 1};
-  const Place second{2, Revision{2}, 10, 2};
+  const LogPosition first{1, Revision{1}, 5, 1};
+  const LogPosition second{2, Revision{2}, 10, 2};
   replication::Options options = etcd_options();
   replication::GroupLog log{options, {}};
   std::int64_t lease = 0;
 };
 
 TEST_F(Fencing, OnlyTheLeaderAtTheHeadAppendsAndARepeatChangesNothing) {
-  const replication::Epoch old = campaign({});
+  const replication::Term old = campaign({});
   const std::int64_t old_lease = lease;
   ASSERT_NE(old, 0);
   EXPECT_EQ(campaign({}), 0);
@@ -35,38 +35,38 @@ TEST_F(Fencing, OnlyTheLeaderAtTheHeadAppendsAndARepeatChangesNothing) {
   must(log.etcd().revoke(old_lease));
   EXPECT_EQ(code_of(log.append(old, first, second, piece(2))), Code::Conflict);
   EXPECT_EQ(campaign({}), 0) << "a node that lacks a commit has won";
-  const replication::Epoch epoch = campaign(first);
-  ASSERT_GT(epoch, old);
+  const replication::Term term = campaign(first);
+  ASSERT_GT(term, old);
   EXPECT_EQ(code_of(log.append(old, first, second, piece(2))), Code::Conflict);
   EXPECT_EQ(code_of(log.trim(old, {}, first)), Code::Conflict);
-  EXPECT_EQ(code_of(log.append(epoch, {}, second, piece(2))), Code::Conflict);
+  EXPECT_EQ(code_of(log.append(term, {}, second, piece(2))), Code::Conflict);
   EXPECT_EQ(in_etcd().head, first);
   EXPECT_EQ(must(log.read_pieces({1})).pieces.size(), 1U);
 
-  must(log.trim(epoch, {}, first));
+  must(log.trim(term, {}, first));
   EXPECT_EQ(must(log.read_pieces({1})).pieces.size(), 0U);
 }
 
 TEST_F(Fencing, EarlierPiecesAreFencedToo) {
-  const replication::Epoch epoch = campaign({});
+  const replication::Term term = campaign({});
   const auto pieces = replication::GroupLog::cut(1, noise(3 * replication::piece_bytes_max));
   const auto earlier = std::span(pieces).first(2);
-  EXPECT_EQ(code_of(log.stage(epoch + 1, {}, earlier)), Code::Conflict);
-  EXPECT_EQ(code_of(log.stage(epoch, first, earlier)), Code::Conflict);
+  EXPECT_EQ(code_of(log.stage(term + 1, {}, earlier)), Code::Conflict);
+  EXPECT_EQ(code_of(log.stage(term, first, earlier)), Code::Conflict);
   EXPECT_EQ(must(log.read_pieces({1})).pieces.size(), 0U);
-  must(log.stage(epoch, {}, earlier));
+  must(log.stage(term, {}, earlier));
   EXPECT_EQ(must(log.read_pieces({1})).pieces.size(), 2U);
-  EXPECT_EQ(in_etcd().head, Place{});
+  EXPECT_EQ(in_etcd().head, LogPosition{});
 }
 
 // Before 3.4.17, etcd's gateway refuses the first read here, and any other above 4 MiB.
 TEST_F(Fencing, TheLargePiecesOfTheFirstReleaseAreReadInShortReplies) {
   constexpr std::size_t old_piece_bytes = 512 * limits::kib;
   constexpr std::uint64_t count = 20;
-  const replication::Epoch epoch = campaign({});
+  const replication::Term term = campaign({});
   for (std::uint64_t index = 0; index < count; ++index) {
     const replication::Piece old{{1, index}, std::string(old_piece_bytes, 'x')};
-    must(log.stage(epoch, {}, {&old, 1}));
+    must(log.stage(term, {}, {&old, 1}));
   }
   std::ignore = log.read_pieces({1});
   for (replication::PieceName next{1}; next.index < count;) {

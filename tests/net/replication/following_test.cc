@@ -1,7 +1,7 @@
 #include <array>
 #include <csignal>
 
-#include "net/replication/errand.h"
+#include "net/replication/peer_hello.h"
 #include "tests/net/replication/fixture.h"
 #include "tests/support/peer.h"
 
@@ -18,7 +18,7 @@ class Following : public Group {
   KubeServer& follower = add_node();
 };
 
-TEST_F(Following, AnyNodeServesBothDoorsAndShowsWhatAnotherHasAnswered) {
+TEST_F(Following, AnyNodeServesBothApisAndShowsWhatAnotherHasAnswered) {
   EXPECT_THAT(leader.process().err(), HasSubstr("must be dedicated to sluice"));
   EXPECT_EQ(status_of(follower).role, api::ServerRole::Follower);
   EXPECT_EQ(status_of(follower).leader, leader.tcp_address());
@@ -157,10 +157,10 @@ TEST_F(Following, NodesWithoutEtcdStillStopCleanly) {
   }
 }
 
-TEST_F(Following, AnErrandWithoutTheSecretGetsNothing) {
+TEST_F(Following, APeerHelloWithoutTheSecretGetsNothing) {
   const auto ask = [&](const std::string& secret) {
     const RawSocket socket(leader.tcp_address());
-    socket.send(to_line(replication::Errand{replication::Errand::Kind::Checkpoint, secret}));
+    socket.send(to_line(replication::PeerHello{replication::PeerHello::Kind::Checkpoint, secret}));
     return socket.receive();
   };
   EXPECT_EQ(ask("guessed"), "");

@@ -104,7 +104,7 @@ TEST_F(Joining, NoGroupIsFoundedInTheEtcdOfAKubernetesCluster) {
            .run(replication::Txn().put("/registry/namespaces/default", "k8s")));
   Server node(Server::Unstarted{}, node_flags());
   EXPECT_THAT(refusal_of(node).err, HasSubstr("holds a Kubernetes cluster"));
-  EXPECT_FALSE(in_etcd().charter);
+  EXPECT_FALSE(in_etcd().identity);
 }
 
 TEST_F(Joining, ADamagedNodeIsToldToCopyTheStoreAgain) {

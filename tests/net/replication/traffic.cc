@@ -14,7 +14,7 @@ constexpr std::size_t open_calls_max = 4;
 // The checkers' work grows with the square of the count.
 constexpr std::chrono::milliseconds pace(15);
 
-// As the door does, so that the checkers replay what the engine was given.
+// As the server does, so that the checkers replay what the engine was given.
 void complete_templates(Transaction& transaction) {
   for (Operation& operation : transaction.operations) {
     std::visit(

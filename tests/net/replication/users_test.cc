@@ -1,4 +1,4 @@
-#include "net/replication/errand.h"
+#include "net/replication/peer_hello.h"
 #include "tests/net/replication/fixture.h"
 #include "tests/support/other_user.h"
 #include "tests/support/sockets.h"
@@ -31,10 +31,11 @@ TEST_F(GroupUsers, AFollowerPassesOnWhoItsClientIs) {
 
 TEST_F(GroupUsers, AnotherUserIsNoNodeEvenWithTheSecret) {
   const KubeServer& leader = add_node({"--unix-group", "daemon"});
-  const replication::Errand errand{replication::Errand::Kind::Checkpoint, in_etcd().leader.secret};
+  const replication::PeerHello hello{replication::PeerHello::Kind::Checkpoint,
+                                     in_etcd().leader.secret};
   const auto ask = [&] {
     const RawSocket socket(leader.tcp_address());
-    socket.send(to_line(errand));
+    socket.send(to_line(hello));
     return socket.receive();
   };
   EXPECT_EQ(as_user(bin_user, ask), "");

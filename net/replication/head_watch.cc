@@ -1,4 +1,4 @@
-#include "net/replication/doorbell.h"
+#include "net/replication/head_watch.h"
 
 #include <sys/eventfd.h>
 #include <unistd.h>
@@ -7,25 +7,25 @@
 
 namespace sluice::replication {
 
-Doorbell::Doorbell(std::stop_token stop)
-    : watch_(std::move(stop)), button_(eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC)) {}
+HeadWatch::HeadWatch(std::stop_token stop)
+    : watch_(std::move(stop)), wake_descriptor_(eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC)) {}
 
-Doorbell::~Doorbell() { close(button_); }
+HeadWatch::~HeadWatch() { close(wake_descriptor_); }
 
-void Doorbell::ring() const { eventfd_write(button_, 1); }
+void HeadWatch::wake() const { eventfd_write(wake_descriptor_, 1); }
 
-bool Doorbell::wait(GroupLog& log, std::chrono::milliseconds time_max) {
+bool HeadWatch::wait(GroupLog& log, std::chrono::milliseconds time_max) {
   if (std::exchange(member_, log.etcd().member()) != log.etcd().member() || !watch_.is_open()) {
     std::ignore = log.watch(watch_);
   }
   while (true) {
     watch_.send();
-    std::array<pollfd, 2> watched{watch_.interest(), {button_, POLLIN, 0}};
+    std::array<pollfd, 2> watched{watch_.interest(), {wake_descriptor_, POLLIN, 0}};
     if (poll(watched.data(), watched.size(), static_cast<int>(time_max.count())) <= 0) return false;
     if (watched[0].revents != 0) std::ignore = watch_.receive(watched[0].revents);
     const std::size_t heard = watch_.input().size();
     watch_.consume(heard);
-    if (eventfd_t count = 0; eventfd_read(button_, &count) == 0 || heard > 0) return true;
+    if (eventfd_t count = 0; eventfd_read(wake_descriptor_, &count) == 0 || heard > 0) return true;
   }
 }
 

@@ -11,13 +11,13 @@
 
 namespace sluice::replication {
 
-// Takes a thread's tasks to the loop. Stopping must be asked for on the loop; no task runs after
+// Posts a thread's tasks to the loop. Stopping must be asked for on the loop; no task runs after
 // it.
-class Courier {
+class LoopPoster {
  public:
   using Task = std::function<void()>;
 
-  Courier(Loop& loop, std::stop_token stop) : loop_(loop), stop_(std::move(stop)) {}
+  LoopPoster(Loop& loop, std::stop_token stop) : loop_(loop), stop_(std::move(stop)) {}
 
   const std::stop_token& stop() const { return stop_; }
 
@@ -31,27 +31,27 @@ class Courier {
   // `timeout`, it calls `on_late` and goes on waiting.
   void await(std::function<void(Task done)> task, Duration timeout = {},
              const Task& on_late = {}) const {
-    struct Flag {
+    struct Completion {
       std::mutex mutex;
-      std::condition_variable_any raised;
-      bool is_up = false;
+      std::condition_variable_any changed;
+      bool is_done = false;
     };
-    const auto flag = std::make_shared<Flag>();
-    post([flag, task = std::move(task)] {
-      task([flag] {
-        const std::scoped_lock guard(flag->mutex);
-        flag->is_up = true;
-        flag->raised.notify_all();
+    const auto completion = std::make_shared<Completion>();
+    post([completion, task = std::move(task)] {
+      task([completion] {
+        const std::scoped_lock guard(completion->mutex);
+        completion->is_done = true;
+        completion->changed.notify_all();
       });
     });
-    std::unique_lock guard(flag->mutex);
-    const auto is_up = [&] { return flag->is_up; };
-    if (on_late && !flag->raised.wait_for(guard, stop_, timeout, is_up)) {
+    std::unique_lock guard(completion->mutex);
+    const auto is_done = [&] { return completion->is_done; };
+    if (on_late && !completion->changed.wait_for(guard, stop_, timeout, is_done)) {
       guard.unlock();
       on_late();
       guard.lock();
     }
-    flag->raised.wait(guard, stop_, is_up);
+    completion->changed.wait(guard, stop_, is_done);
   }
 
  private:

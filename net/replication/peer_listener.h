@@ -11,30 +11,30 @@
 namespace sluice::replication {
 
 // Sorts the connections to a node's native port by their first bytes: clients go to the native
-// door, and other nodes to whatever their errand names.
-class Reception {
+// API, and other nodes to whatever their hello asks for.
+class PeerListener {
  public:
-  struct Doors {
+  struct Servers {
     Listener::OnAccept native;
     Listener::OnAccept http;
   };
 
-  // It must not outlive the replica or the doors.
-  Reception(Loop& loop, service::Replica& replica, std::string secret, Doors doors);
-  Reception(const Reception&) = delete;
-  Reception& operator=(const Reception&) = delete;
-  ~Reception();
+  // It must not outlive the replica or the servers.
+  PeerListener(Loop& loop, service::Replica& replica, std::string secret, Servers servers);
+  PeerListener(const PeerListener&) = delete;
+  PeerListener& operator=(const PeerListener&) = delete;
+  ~PeerListener();
 
   void accept(std::unique_ptr<Stream> stream);
 
  private:
-  class Visit;
+  class PeerConnection;
 
   Loop& loop_;
   service::Replica& replica_;
   std::string secret_;
-  Doors doors_;
-  std::unordered_map<const Visit*, std::unique_ptr<Visit>> visits_;
+  Servers servers_;
+  std::unordered_map<const PeerConnection*, std::unique_ptr<PeerConnection>> connections_;
 };
 
 }  // namespace sluice::replication

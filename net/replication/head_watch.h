@@ -6,22 +6,23 @@ namespace sluice::replication {
 
 // Wakes a follower when the group's head or leader changes. It only saves time: all that counts is
 // read from etcd afterwards, so a watch that breaks or stalls loses nothing.
-class Doorbell {
+class HeadWatch {
  public:
-  explicit Doorbell(std::stop_token stop);
-  Doorbell(const Doorbell&) = delete;
-  Doorbell& operator=(const Doorbell&) = delete;
-  ~Doorbell();
+  explicit HeadWatch(std::stop_token stop);
+  HeadWatch(const HeadWatch&) = delete;
+  HeadWatch& operator=(const HeadWatch&) = delete;
+  ~HeadWatch();
 
-  void ring() const;  // From any thread.
-  // Returns whether it has rung. It watches at the member that `log` is using.
+  void wake() const;  // From any thread.
+  // Returns whether it was woken, by a change or by wake(). It watches at the member that `log` is
+  // using.
   bool wait(GroupLog& log, std::chrono::milliseconds time_max);
-  void distrust() { watch_.close(); }  // It has missed something.
+  void reconnect() { watch_.close(); }  // For when it has missed a change.
 
  private:
   http::BlockingConnection watch_;
   std::size_t member_ = 0;
-  int button_;
+  int wake_descriptor_;
 };
 
 }  // namespace sluice::replication
