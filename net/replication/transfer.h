@@ -7,14 +7,14 @@
 #include "net/loop/stream.h"
 #include "net/replication/options.h"
 #include "net/replication/records.h"
-#include "net/service/replica.h"
+#include "net/service/node/replica.h"
 #include "storage/db/directory.h"
 
 // A checkpoint on its way between nodes. Each part goes with its length and its SHA-256.
 namespace sluice::replication {
 
 // Blocks until the directory holds a verified copy of that node's store.
-Result<> fetch_checkpoint(const Options& options, const Card& source,
+Result<> fetch_checkpoint(const Options& options, const NodeInfo& source,
                           const storage::Directory& directory, const storage::Identity& identity,
                           const std::stop_token& stop);
 
