@@ -112,20 +112,10 @@ CallId Client::send(Request request, Callback<Request> on_reply, std::optional<D
   return core_->start(std::move(request), std::move(done), timeout);
 }
 
-template CallId Client::send(api::Transact, Callback<api::Transact>, std::optional<Duration>);
-template CallId Client::send(api::Get, Callback<api::Get>, std::optional<Duration>);
-template CallId Client::send(api::ListPage, Callback<api::ListPage>, std::optional<Duration>);
-template CallId Client::send(api::Wait, Callback<api::Wait>, std::optional<Duration>);
-template CallId Client::send(api::ClaimNext, Callback<api::ClaimNext>, std::optional<Duration>);
-template CallId Client::send(api::Renew, Callback<api::Renew>, std::optional<Duration>);
-template CallId Client::send(api::Positions, Callback<api::Positions>, std::optional<Duration>);
-template CallId Client::send(api::History, Callback<api::History>, std::optional<Duration>);
-template CallId Client::send(api::Backup, Callback<api::Backup>, std::optional<Duration>);
-template CallId Client::send(api::Usage, Callback<api::Usage>, std::optional<Duration>);
-template CallId Client::send(api::Explain, Callback<api::Explain>, std::optional<Duration>);
-template CallId Client::send(api::Estimate, Callback<api::Estimate>, std::optional<Duration>);
-template CallId Client::send(api::WhatIf, Callback<api::WhatIf>, std::optional<Duration>);
-template CallId Client::send(api::GetStatus, Callback<api::GetStatus>, std::optional<Duration>);
+#define SLUICE_INSTANTIATE(Call) \
+  template CallId Client::send(Call, Callback<Call>, std::optional<Duration>);
+SLUICE_FOR_EACH_CALL(SLUICE_INSTANTIATE)
+#undef SLUICE_INSTANTIATE
 
 CallId Client::watch(api::Watch request, WatchHandlers handlers) {
   auto done = [on_end = std::move(handlers.on_end)](protocol::Response& response) {

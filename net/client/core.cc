@@ -18,24 +18,18 @@ namespace {
 
 // The timeout of a request that waits on the server; null for any other.
 std::optional<Duration>* server_timeout(protocol::Request& request) {
-  if (auto* wait = std::get_if<api::Wait>(&request)) return &wait->timeout;
-  if (auto* claim = std::get_if<api::ClaimNext>(&request)) return &claim->timeout;
-  return nullptr;
+  return std::visit(
+      [](auto& each) -> std::optional<Duration>* {
+        if constexpr (requires { each.timeout; }) return &each.timeout;
+        return nullptr;
+      },
+      request);
 }
 
 }  // namespace
 
 Instant after(Instant start, Duration span) {
   return span >= Instant::max() - start ? Instant::max() : start + std::max(span, Duration::zero());
-}
-
-bool Core::Call::is_ordered_write() const {
-  const auto* transact = std::get_if<api::Transact>(&request);
-  return transact != nullptr && !transact->transaction.dry_run;
-}
-
-bool Core::Call::is_write() const {
-  return is_ordered_write() || std::holds_alternative<api::ClaimNext>(request);
 }
 
 Core::Core(Options options, std::vector<Address> addresses)
@@ -64,8 +58,10 @@ CallId Core::start(protocol::Request request, Done done, std::optional<Duration>
   if (const auto* waits = server_timeout(call.request)) {
     from = call.wait_ends = after(from, waits->value_or(Duration::max()));
   }
-  const bool open_ended = call.handlers || std::holds_alternative<api::Backup>(call.request);
-  call.deadline = after(from, timeout.value_or(open_ended ? Duration::max() : options_.timeout));
+  const protocol::Traits traits = protocol::traits_of(call.request);
+  call.resend = traits.resend;
+  call.deadline =
+      after(from, timeout.value_or(traits.is_open_ended ? Duration::max() : options_.timeout));
   first_deadline_ = std::min(first_deadline_, call.deadline);
 
   if (state_ == State::Ready) transmit(id, call);

@@ -60,6 +60,7 @@ class Core {
     protocol::Request request;  // A watch's follows its position.
     Done done;
     std::shared_ptr<const WatchHandlers> handlers;
+    protocol::Resend resend{};
     Instant deadline = Instant::max();
     Instant wait_ends = Instant::max();  // Of a Wait or ClaimNext with a timeout.
     std::unique_ptr<Error> doom;         // What it ends with at its deadline.
@@ -72,8 +73,8 @@ class Core {
     bool in_snapshot = false;  // A watch has delivered a part of its snapshot.
     bool started = false;      // A watch has called on_start.
 
-    bool is_write() const;
-    bool is_ordered_write() const;
+    bool is_write() const { return resend != protocol::Resend::Always; }
+    bool is_ordered_write() const { return resend == protocol::Resend::InOrder; }
   };
   using Calls = std::map<std::uint64_t, Call>;
 

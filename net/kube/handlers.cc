@@ -45,9 +45,12 @@ Started start_read(Loop& loop, const Call& call, const Request& request) {
   if (call.route.part == Part::PendingWorkloads) return without_job(list_pending(call, request));
   if (request.flag("watch")) return watch(loop, call, request);
   if (call.route.part == Part::Collection) return list(call, request);
-  call.session.get({.key = call.route.key}, [call](const Result<ObjectPtr>& found) {
-    found ? call.answer(**found) : call.refuse(found.error());
-  });
+  call.session.call(
+      api::Get{call.route.key},
+      [call](const Result<ObjectPtr>& found) {
+        found ? call.answer(**found) : call.refuse(found.error());
+      },
+      service::Counters::Stored);
   return nullptr;
 }
 

@@ -22,7 +22,7 @@ std::string continue_token(Revision revision, const Key& next) {
   return fmt::format("{}:{}:{}", number(revision), next.ns.view(), next.name.view());
 }
 
-Result<> continue_from(std::string_view token, service::ListRequest& request) {
+Result<> continue_from(std::string_view token, api::ListPage& request) {
   const bool whole = std::ranges::count(token, ':') >= 2;
   const Result<Revision> revision = parse_revision("continue", take_until(token, ':'));
   if (!whole || !revision || *revision == Revision{}) {
@@ -36,7 +36,7 @@ Result<> continue_from(std::string_view token, service::ListRequest& request) {
 
 class Listing : public Job {
  public:
-  Listing(Call call, service::ListRequest request, std::size_t limit, Revision at_least)
+  Listing(Call call, api::ListPage request, std::size_t limit, Revision at_least)
       : call_(std::move(call)), request_(std::move(request)), left_(limit), at_least_(at_least) {
     call_.view.begin_list(unsent_);
   }
@@ -44,23 +44,26 @@ class Listing : public Job {
   void start() {
     const std::optional<Key> unit = involved_unit(request_.filter);
     if (!unit || request_.from) return fetch();
-    call_.session.history({.key = *unit, .limit = described_changes_max},
-                          [this](const Result<storage::ObjectHistory>& history) {
-                            if (!history) return give_up(history.error());
-                            add(transition_events(history->changes, request_.filter));
-                            fetch();
-                          });
+    call_.session.call(api::History{.key = *unit, .limit = described_changes_max},
+                       [this](const Result<api::HistoryPage>& history) {
+                         if (!history) return give_up(history.error());
+                         add(transition_events(history->entries, request_.filter));
+                         fetch();
+                       });
   }
 
   void fetch() {
-    request_.limit = std::min(left_, turn_objects_max);
-    call_.session.list(request_, [this](Result<service::Page> page) {
-      if (!page) return give_up(page.error());
-      if (page->revision < at_least_) {
-        return call_.responder.respond(revision_too_large(at_least_, page->revision));
-      }
-      take(std::move(*page));
-    });
+    request_.limit = static_cast<std::uint32_t>(std::min(left_, turn_objects_max));
+    call_.session.call(
+        request_,
+        [this](Result<api::Page> page) {
+          if (!page) return give_up(page.error());
+          if (page->revision < at_least_) {
+            return call_.responder.respond(revision_too_large(at_least_, page->revision));
+          }
+          take(std::move(*page));
+        },
+        service::Counters::Stored);
   }
 
   void on_writable() override {
@@ -68,7 +71,7 @@ class Listing : public Job {
   }
 
  protected:
-  virtual void take(service::Page page) {
+  virtual void take(api::Page page) {
     add(page.objects);
     left_ -= page.objects.size();
     if (!page.next || left_ == 0) return finish(page);
@@ -96,7 +99,7 @@ class Listing : public Job {
     }
   }
 
-  void finish(const service::Page& last) {
+  void finish(const api::Page& last) {
     View::end_list(unsent_, last.revision,
                    last.next ? continue_token(last.revision, *last.next) : "");
     const http::Response rest{.body = std::move(unsent_)};
@@ -106,7 +109,7 @@ class Listing : public Job {
   }
 
   Call call_;
-  service::ListRequest request_;
+  api::ListPage request_;
   std::size_t left_;
   Revision at_least_;
   std::string unsent_;
@@ -122,7 +125,7 @@ class Deletion final : public Listing {
 
  private:
   // The page is of an earlier revision, so an object may have gone or changed since.
-  void take(service::Page page) override {
+  void take(api::Page page) override {
     Transaction transaction{.dry_run = options_.dry_run};
     for (const ObjectPtr& listed : page.objects) {
       const Result<ObjectPtr> current = call().session.peek(listed->key());
@@ -168,7 +171,7 @@ Result<std::unique_ptr<Job>> list(const Call& call, const Request& request) {
   const Result<Revision> revision = request.resource_version();
   SLUICE_TRY(revision);
 
-  service::ListRequest first{.filter = *filter};
+  api::ListPage first{.filter = *filter};
   if (const std::string_view token = request.parameter("continue"); !token.empty()) {
     SLUICE_TRY(continue_from(token, first));
   } else if (request.parameter("resourceVersionMatch") == "Exact") {

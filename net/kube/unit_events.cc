@@ -77,10 +77,10 @@ std::optional<Key> involved_unit(const Filter& filter) {
   return unit;
 }
 
-std::vector<ObjectPtr> transition_events(std::span<const storage::PastChange> history,
+std::vector<ObjectPtr> transition_events(std::span<const api::HistoryEntry> history,
                                          const Filter& filter) {
   std::vector<ObjectPtr> events;
-  for (const storage::PastChange& entry : history) {
+  for (const api::HistoryEntry& entry : history) {
     const auto* found = std::ranges::find(transitions, entry.change.cause, &Transition::cause);
     if (found == std::end(transitions)) continue;
     auto event = std::make_shared<const Object>(event_of(*found, *entry.change.object, entry.time));

@@ -19,8 +19,9 @@ class Watching final : public Job, public service::WatchSink {
   Watching(Loop& loop, Call call)
       : call_(std::move(call)), timeout_(loop, [this] { time_out(); }) {}
 
-  Result<> start(service::WatchRequest request, bool marks_start, std::chrono::seconds timeout) {
-    bookmarks_ = request.bookmarks;
+  Result<> start(api::Watch request, bool bookmarks, bool marks_start,
+                 std::chrono::seconds timeout) {
+    bookmarks_ = bookmarks;
     owes_initial_events_ = request.snapshot;
     marks_start_ = marks_start;
     auto opened = call_.session.watch(std::move(request), *this);
@@ -59,6 +60,7 @@ class Watching final : public Job, public service::WatchSink {
     fail_with(why);
   }
 
+  bool wants_bookmarks() const override { return bookmarks_; }
   bool full() const override { return call_.responder.congested(); }
 
   static void begin_line(std::string& out, std::string_view type) {
@@ -138,17 +140,16 @@ Result<std::unique_ptr<Job>> watch(Loop& loop, const Call& call, const Request& 
 
   // With initial events the state is the newest, whatever revision the client has seen before.
   const bool initial_events = request.flag("sendInitialEvents");
-  service::WatchRequest wanted{
-      .filter = *filter,
-      .snapshot = initial_events ||
-                  (*revision == Revision{} && request.parameter("sendInitialEvents").empty()),
-      .bookmarks = request.flag("allowWatchBookmarks")};
+  api::Watch wanted{.filter = *filter,
+                    .snapshot = initial_events || (*revision == Revision{} &&
+                                                   request.parameter("sendInitialEvents").empty())};
   if (*revision != Revision{}) wanted.after = *revision;
 
   constexpr std::size_t seconds_max = 1'000'000'000;  // Keeps microseconds from overflowing.
-  const bool marks_start = initial_events && wanted.bookmarks;
+  const bool bookmarks = request.flag("allowWatchBookmarks");
+  const bool marks_start = initial_events && bookmarks;
   auto watching = std::make_unique<Watching>(loop, call);
-  SLUICE_TRY(watching->start(std::move(wanted), marks_start,
+  SLUICE_TRY(watching->start(std::move(wanted), bookmarks, marks_start,
                              std::chrono::seconds(std::min(*seconds, seconds_max))));
   return watching;
 }

@@ -52,21 +52,16 @@ class Connection final : private Stream::Handler {
   void take(std::uint64_t id, protocol::Request& request, std::size_t bytes);
   void serve_postponed();
   void serve(std::uint64_t id, protocol::Request& request);
+  // Passes the request to Session::call(), unless it is one of those below.
+  template <class Request>
+  void serve(std::uint64_t id, Request& request);
   void serve(std::uint64_t id, api::GetStatus& request);
   void serve(std::uint64_t id, protocol::Hello& request);
   void serve(std::uint64_t id, api::Transact& request);
-  void serve(std::uint64_t id, api::Get& request);
-  void serve(std::uint64_t id, api::ListPage& request);
   void serve(std::uint64_t id, api::Watch& request);
   void serve(std::uint64_t id, api::Wait& request);
   void serve(std::uint64_t id, api::ClaimNext& request);
   void serve(std::uint64_t id, api::Renew& request);
-  void serve(std::uint64_t id, api::Positions& request);
-  void serve(std::uint64_t id, api::History& request);
-  void serve(std::uint64_t id, api::Backup& request);
-  void serve(std::uint64_t id, api::Usage& request);
-  void serve(std::uint64_t id, api::Explain& request);
-  void serve(std::uint64_t id, api::Estimate& request);
   void serve(std::uint64_t id, api::WhatIf& request);
   void serve(std::uint64_t id, protocol::Cancel& request);
   void end_watch(std::uint64_t id, Error why);

@@ -43,7 +43,8 @@ void Connection::take_as_follower(std::uint64_t id, Result<protocol::Request>& r
   }
   if (!cancels && !server_.service_.ready())
     return send_error(id, {Code::Unavailable, status().reason});
-  const std::optional<Revision> revision = request ? revision_to_serve(*request) : std::nullopt;
+  const std::optional<Revision> revision =
+      request ? protocol::traits_of(*request).follower_serves_at : std::nullopt;
   if (!revision) {
     return relay_->send(id, frame, request && std::holds_alternative<api::Transact>(*request));
   }

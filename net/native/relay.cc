@@ -3,14 +3,6 @@
 #include <utility>
 
 namespace sluice::native {
-namespace {
-
-std::optional<Revision> named_revision(const api::AsOf& as_of) {
-  const auto* revision = std::get_if<Revision>(&as_of);
-  return revision != nullptr ? std::optional(*revision) : std::nullopt;
-}
-
-}  // namespace
 
 Result<> Relay::open(replication::Upstream& upstream, std::uint64_t id, std::string_view hello) {
   auto opened = upstream.open(replication::Errand::Kind::Native, client_.peer(), *this);
@@ -57,15 +49,5 @@ std::size_t Relay::on_data(std::string_view bytes) {
 }
 
 void Relay::on_closed() { std::exchange(calls_.on_lost, nullptr)(hello_); }
-
-std::optional<Revision> revision_to_serve(const protocol::Request& request) {
-  if (const auto* get = std::get_if<api::Get>(&request)) return named_revision(get->as_of);
-  if (const auto* list = std::get_if<api::ListPage>(&request)) return named_revision(list->as_of);
-  if (const auto* watch = std::get_if<api::Watch>(&request)) {
-    return watch->snapshot ? Revision{} : watch->after.value_or(Revision{});
-  }
-  if (std::holds_alternative<api::Backup>(request)) return Revision{};
-  return std::nullopt;
-}
 
 }  // namespace sluice::native

@@ -44,8 +44,4 @@ class Relay final : private Stream::Handler {
   std::unordered_set<std::uint64_t> owed_;
 };
 
-// Empty for a request that a follower leaves to the leader. It serves the others from its own copy:
-// once that has the revision, or for Revision{}, once it is as fresh as the leader's.
-std::optional<Revision> revision_to_serve(const protocol::Request& request);
-
 }  // namespace sluice::native

@@ -18,39 +18,24 @@ inline constexpr std::size_t receipt_bytes_max = 4 * request_bytes_max;
 // A connection's further long reads wait their turn, and past connection_requests_max are refused.
 inline constexpr std::size_t connection_long_reads_max = 4;
 
-// The server keeps many of these at once, so a larger one is refused.
-inline constexpr std::size_t watch_request_bytes_max = 64 * kib;
-inline constexpr std::size_t wait_request_bytes_max = 4 * kib;
-
 }  // namespace sluice::limits
 
 namespace sluice::native {
 namespace {
 
-// What a request counts towards limits::connection_requests_max. One that reads from the store
+// What a request counts towards limits::connection_requests_max. A long read
 // counts as many, since its reply is memory of its own. A wait counts nothing: it is bounded
 // elsewhere, and must not keep its own cancellation from being read.
 constexpr std::size_t load_of_wait = 0;
 constexpr std::size_t load_of_request = 1;
-constexpr std::size_t load_of_stored_read = limits::connection_requests_max / 16;
-static_assert(load_of_stored_read * limits::connection_long_reads_max <
+constexpr std::size_t load_of_long_read = limits::connection_requests_max / 16;
+static_assert(load_of_long_read * limits::connection_long_reads_max <
                   limits::connection_requests_max,
               "long reads alone never keep a renewal from being read");
 
 template <class... Kinds>
 bool is_any_of(const protocol::Request& request) {
   return (std::holds_alternative<Kinds>(request) || ...);
-}
-
-bool is_long_read(const protocol::Request& request) {
-  if (const auto* get = std::get_if<api::Get>(&request)) return get->as_of != api::AsOf{};
-  return !is_any_of<api::GetStatus, protocol::Hello, api::Transact, api::Watch, api::Wait,
-                    api::ClaimNext, api::Renew, api::Backup, protocol::Cancel>(request);
-}
-
-std::size_t bytes_allowed(const protocol::Request& request) {
-  if (is_any_of<api::Watch>(request)) return limits::watch_request_bytes_max;
-  return is_any_of<api::Wait>(request) ? limits::wait_request_bytes_max : limits::request_bytes_max;
 }
 
 constexpr auto as_it_is = [](auto value) { return value; };
@@ -98,17 +83,6 @@ protocol::Response receipt_response(service::Receipt receipt, bool with_objects)
                                    bytes, limits::receipt_bytes_max)}};
 }
 
-std::vector<api::Position> to_positions(std::vector<QueuePosition> found) {
-  std::vector<api::Position> page;
-  std::size_t bytes = 0;
-  for (QueuePosition& position : found) {
-    if (bytes >= limits::page_bytes_max) break;
-    bytes += size_in_bytes(*position.unit);
-    page.push_back({std::move(position.unit), position.in_cluster_queue, position.in_local_queue});
-  }
-  return page;
-}
-
 }  // namespace
 
 api::Receipt to_receipt(service::Receipt receipt, bool with_objects) {
@@ -134,19 +108,19 @@ api::Receipt to_receipt(service::Receipt receipt, bool with_objects) {
 template <class T, std::size_t Load, class Convert>
 service::Reply<T> Connection::reply(std::uint64_t id, Convert) {
   load_ += Load;
-  if (Load == load_of_stored_read) ++long_reads_;
+  if (Load == load_of_long_read) ++long_reads_;
   return [this, id](Result<T> result) {
     if (Load == load_of_wait) tickets_.erase(id);
     if (!result) {
       send_error(id, std::move(result).error());
-    } else if (Load == load_of_stored_read) {
+    } else if (Load == load_of_long_read) {
       outbox_.send_at_once(id, Convert()(*std::move(result)));
     } else {
       outbox_.send(id, Convert()(*std::move(result)));
     }
     load_ -= Load;
     resume_reading();
-    if (Load == load_of_stored_read) {
+    if (Load == load_of_long_read) {
       --long_reads_;
       serve_postponed();
     }
@@ -158,10 +132,11 @@ void Connection::take(std::uint64_t id, protocol::Request& request, std::size_t 
   if (open && !std::holds_alternative<protocol::Cancel>(request)) {
     return refuse({Code::Malformed, fmt::format("the id {} belongs to an open request", id)});
   }
-  if (const std::size_t allowed = bytes_allowed(request); bytes > allowed) {
-    send_error(id, {Code::TooLarge,
-                    fmt::format("the request has {} bytes, and {} are allowed", bytes, allowed)});
-  } else if (!is_long_read(request) ||
+  const protocol::Traits traits = protocol::traits_of(request);
+  if (bytes > traits.bytes_max) {
+    send_error(id, {Code::TooLarge, fmt::format("the request has {} bytes, and {} are allowed",
+                                                bytes, traits.bytes_max)});
+  } else if (!traits.is_long_read ||
              (postponed_.empty() && long_reads_ < limits::connection_long_reads_max)) {
     serve(id, request);
   } else if (postponed_.size() < limits::connection_requests_max) {
@@ -198,6 +173,15 @@ void Connection::serve(std::uint64_t id, protocol::Request& request) {
   std::visit([this, id](auto& body) { this->serve(id, body); }, request);
 }
 
+template <class Request>
+void Connection::serve(std::uint64_t id, Request& request) {
+  using Reply = typename Request::Reply;
+  auto answer = protocol::traits_of(request).is_long_read
+                    ? reply<Reply, load_of_long_read>(id, as_it_is)
+                    : reply<Reply, load_of_request>(id, as_it_is);
+  session_->call(std::move(request), std::move(answer));
+}
+
 void Connection::serve(std::uint64_t id, api::GetStatus&) { outbox_.send(id, status()); }
 
 void Connection::serve(std::uint64_t id, protocol::Hello&) {
@@ -217,19 +201,6 @@ void Connection::serve(std::uint64_t id, api::Transact& request) {
                                           : reply<Receipt, load_of_request>(id, brief));
 }
 
-void Connection::serve(std::uint64_t id, api::Get& request) {
-  const bool newest = std::holds_alternative<std::monostate>(request.as_of);
-  session_->get({std::move(request.key), request.as_of, service::Counters::Live},
-                newest ? reply<ObjectPtr, load_of_request>(id, as_it_is)
-                       : reply<ObjectPtr, load_of_stored_read>(id, as_it_is));
-}
-
-void Connection::serve(std::uint64_t id, api::ListPage& request) {
-  session_->list({std::move(request.filter), request.as_of, std::move(request.from), request.limit,
-                  service::Counters::Live},
-                 reply<api::Page, load_of_stored_read>(id, as_it_is));
-}
-
 void Connection::serve(std::uint64_t id, api::Watch& request) {
   const auto on_end = [this, id](const Error& why) { end_watch(id, why); };
   Subscription& watch = watches_.try_emplace(id, id, outbox_, on_end).first->second;
@@ -244,78 +215,32 @@ void Connection::end_watch(std::uint64_t id, Error why) {
 }
 
 void Connection::serve(std::uint64_t id, api::Wait& request) {
-  tickets_[id] = session_->wait({std::move(request.key), std::move(request.goal), request.timeout},
-                                reply<ObjectPtr, load_of_wait>(id, as_it_is));
+  tickets_[id] = session_->wait(std::move(request), reply<ObjectPtr, load_of_wait>(id, as_it_is));
 }
 
 void Connection::serve(std::uint64_t id, api::ClaimNext& request) {
   const auto whole = [](service::Receipt receipt) { return to_receipt(std::move(receipt), true); };
   tickets_[id] =
-      session_->claim({std::move(request.key), std::move(request.claim), request.timeout}, id,
-                      reply<service::Receipt, load_of_wait>(id, whole));
+      session_->claim(std::move(request), id, reply<service::Receipt, load_of_wait>(id, whole));
 }
 
 void Connection::serve(std::uint64_t id, api::Renew& request) {
-  const auto phase = [](const ObjectPtr& unit) { return phase_of(*unit); };
-  auto answer = reply<ObjectPtr, load_of_request>(id, phase);
   // Only on this machine does the connection end when its process does.
-  if (request.attach && stream_->peer().uid) {
-    session_->attach(request.unit, request.epoch, std::move(answer));
-  } else {
-    session_->renew(request.unit, request.epoch, std::move(answer));
-  }
-}
-
-void Connection::serve(std::uint64_t id, api::Positions& request) {
-  const auto page = [](std::vector<QueuePosition> found) { return to_positions(std::move(found)); };
-  session_->positions(request.queue, request.offset, service::page_limit(request.limit),
-                      reply<std::vector<QueuePosition>, load_of_stored_read>(id, page));
-}
-
-void Connection::serve(std::uint64_t id, api::History& request) {
-  const auto page = [](storage::ObjectHistory found) {
-    api::HistoryPage shown{.more = found.more};
-    for (storage::PastChange& past : found.changes) {
-      shown.entries.push_back({std::move(past.change), past.time, std::move(past.principal)});
-    }
-    return shown;
-  };
-  session_->history({std::move(request.key), request.before, request.limit},
-                    reply<storage::ObjectHistory, load_of_stored_read>(id, page));
-}
-
-void Connection::serve(std::uint64_t id, api::Backup& request) {
-  const auto receipt = [](const storage::BackupReport& report) {
-    return api::BackupReceipt{report.revision, report.bytes};
-  };
-  session_->backup(std::move(request.directory),
-                   reply<storage::BackupReport, load_of_request>(id, receipt));
-}
-
-void Connection::serve(std::uint64_t id, api::Usage& request) {
-  session_->usage(std::move(request.query), reply<UsageReport, load_of_stored_read>(id, as_it_is));
-}
-
-void Connection::serve(std::uint64_t id, api::Explain& request) {
-  session_->explain(request, reply<Explanation, load_of_stored_read>(id, as_it_is));
-}
-
-void Connection::serve(std::uint64_t id, api::Estimate& request) {
-  session_->estimate(request.queue, reply<Estimates, load_of_stored_read>(id, as_it_is));
+  if (!stream_->peer().uid) request.attach = false;
+  serve<api::Renew>(id, request);
 }
 
 void Connection::serve(std::uint64_t id, api::WhatIf& request) {
-  std::vector<Transaction> files = applications_of(request.files);
-  files.insert(files.end(), request.transactions.begin(), request.transactions.end());
+  request = {.transactions = service::transactions_of(request)};
   std::uint32_t earlier = 0;
-  for (Transaction& file : files) {
-    if (Result<> derived = derive_templates(file, *session_); !derived) {
+  for (Transaction& transaction : request.transactions) {
+    if (Result<> derived = derive_templates(transaction, *session_); !derived) {
       *derived.error().operation += earlier;
       return send_error(id, derived.error());
     }
-    earlier += static_cast<std::uint32_t>(file.operations.size());
+    earlier += static_cast<std::uint32_t>(transaction.operations.size());
   }
-  session_->what_if(files, reply<Consequences, load_of_stored_read>(id, as_it_is));
+  serve<api::WhatIf>(id, request);
 }
 
 void Connection::serve(std::uint64_t id, protocol::Cancel&) {

@@ -8,11 +8,7 @@ namespace sluice::native {
 
 Result<> Subscription::start(service::Session& session, api::Watch request) {
   whole_objects_ = request.whole_objects;
-  auto watch = session.watch({.filter = std::move(request.filter),
-                              .after = request.after,
-                              .snapshot = request.snapshot,
-                              .bookmarks = true},
-                             *this);
+  auto watch = session.watch(std::move(request), *this);
   SLUICE_TRY(watch);
   watch_ = *std::move(watch);
   return {};

@@ -7,7 +7,7 @@
 #include <variant>
 #include <vector>
 
-#include "net/protocol/api.h"
+#include "net/protocol/calls.h"
 
 // From a client to the server. protocol.capnp says what the fields mean.
 namespace sluice::protocol {
@@ -34,10 +34,16 @@ struct Hello {
 
 struct Cancel {};
 
-using Request =
-    std::variant<api::GetStatus, Hello, api::Transact, api::Get, api::ListPage, api::Watch,
-                 api::Wait, api::ClaimNext, api::Renew, api::Positions, api::History, api::Backup,
-                 api::Usage, api::Explain, api::Estimate, api::WhatIf, Cancel>;
+inline Traits traits_of(const Hello&) { return {.resend = Resend::Always}; }
+inline Traits traits_of(const Cancel&) { return {.resend = Resend::Always}; }
+
+#define SLUICE_ALTERNATIVE(Call) Call,
+using Request = std::variant<SLUICE_FOR_EACH_CALL(SLUICE_ALTERNATIVE) Hello, api::Watch, Cancel>;
+#undef SLUICE_ALTERNATIVE
+
+inline Traits traits_of(const Request& request) {
+  return std::visit([](const auto& each) { return traits_of(each); }, request);
+}
 
 // Appends one frame, or refuses a request that the server would end the connection for.
 Result<> append_request(std::string& out, std::uint64_t id, const Request& request);

@@ -5,52 +5,16 @@
 #include <utility>
 
 #include "engine/model/limits.h"
-#include "net/protocol/frame.h"
+#include "net/protocol/encoding.h"
 #include "net/protocol/framing.h"
-#include "storage/codec/decoding.h"
 #include "storage/codec/record.h"
-#include "storage/codec/writer.h"
 
 namespace sluice::protocol {
 namespace {
 
-void write_status(const api::ServerStatus& status, schema::ServerStatus::Builder out) {
-  out.setState(static_cast<schema::ServerState>(status.state));
-  out.setReason(status.reason);
-  codec::encode(status.store_id, out.initStoreId());
-  out.setHead(number(status.head));
-  out.setFloor(number(status.floor));
-  out.setHttpAddress(status.http_address);
-  out.setHttpTls(status.http_tls);
-  out.setRole(static_cast<schema::ServerRole>(status.role));
-  out.setLeader(status.leader);
-}
-
 // Requires a list of that many sights.
-void write_events(std::span<const EncodedEvent> events, capnp::List<schema::Sight>::Builder sights,
-                  schema::Response::Builder out) {
-  std::size_t bytes = 0;
-  for (unsigned i = 0; i < sights.size(); ++i) {
-    sights.set(i, static_cast<schema::Sight>(events[i].sight));
-    bytes += events[i].record.size();
-  }
-  out.setRecords(sights.size());
-  out.setRecordBytes(bytes);
-}
-
-void write_usage_total(const UsageTotal& total, schema::UsageReport::Total::Builder out) {
-  fill(out.initNamespace(count_of(total.ns)), total.ns);
-  fill(out.initQueue(count_of(total.queue)), total.queue);
-  auto resources = out.initResources(count_of(total.resources));
-  for (unsigned i = 0; i < resources.size(); ++i) {
-    const ResourceHours& used = total.resources[i];
-    fill(resources[i].initName(count_of(used.name)), used.name);
-    resources[i].setHours(used.hours);
-  }
-  out.setAdmissions(total.admissions);
-  out.setWaitMean(total.wait_mean.count());
-  out.setWaitMax(total.wait_max.count());
-  out.setPreemptions(total.preemptions);
+void write_sights(std::span<const EncodedEvent> events, capnp::List<schema::Sight>::Builder out) {
+  for (unsigned i = 0; i < out.size(); ++i) out.set(i, static_cast<schema::Sight>(events[i].sight));
 }
 
 // Frames of as many events differ only in numbers, so one is built once and then overwritten.
@@ -60,7 +24,11 @@ class EventsFrame {
 
   void append(std::string& out, std::uint64_t id, std::span<const EncodedEvent> events) {
     response_.setId(id);
-    write_events(events, sights_, response_);
+    write_sights(events, sights_);
+    std::size_t bytes = 0;
+    for (const EncodedEvent& event : events) bytes += event.record.size();
+    response_.setRecords(count_of(events));
+    response_.setRecordBytes(bytes);
     append_frame(out, message_);
   }
 
@@ -70,160 +38,39 @@ class EventsFrame {
   capnp::List<schema::Sight>::Builder sights_;
 };
 
-template <class Model, class Builder>
-void write_described(const Model& value, Builder out) {
-  codec::write_struct(codec::layout_of<Model, typename Builder::Builds>(), &value,
-                      capnp::toAny(out));
+}  // namespace
+
+void RecordWriter::add(ChangeType type, Cause cause, const Object& object) {
+  codec::append_record(bytes_, type, cause, Revision{}, object, codec::Extent::Whole);
+  ++count_;
 }
 
-template <class Model, class Reader>
-Model read_described(Reader in) {
-  Model value;
-  codec::Decoding decoding(codec::Decoding::Source::Server);
-  const Result<> read = decoding.guard(Code::Malformed, [&] {
-    decoding.read_struct(codec::layout_of<Model, typename Reader::Reads>(), in, &value);
-  });
-  if (!read) throw Error(read.error());
-  return value;
+void RecordWriter::add_encoded(std::string_view record) {
+  bytes_.append(record);
+  ++count_;
 }
 
-struct ResponseWriter {
-  void attach(ChangeType type, Cause cause, const Object& object) {
-    codec::append_record(records, type, cause, Revision{}, object, codec::Extent::Whole);
-    out.setRecords(out.getRecords() + 1);
-  }
-  void attach(const Object& object) { attach(ChangeType::Created, Cause::Created, object); }
-  void attach(const Change& change) { attach(change.type, change.cause, *change.object); }
+std::string_view RecordReader::next() {
+  const std::string_view record = rest_.substr(0, take(codec::record_size(rest_)));
+  rest_.remove_prefix(record.size());
+  return record;
+}
 
-  void operator()(const Failure& response) {
-    const Error& error = response.error;
-    auto to = out.initError();
-    to.setCode(static_cast<schema::Code>(error.code));
-    to.setMessage(error.message);
-    to.setField(error.field);
-    if (error.subject) codec::encode(*error.subject, to.initSubject());
-    if (error.operation) to.setOperation(static_cast<std::int32_t>(*error.operation));
-    to.setNotReady(response.not_ready);
-  }
+Change RecordReader::next_change() {
+  return take(codec::to_change(take(codec::decode_record(next())), nullptr));
+}
 
-  void operator()(const api::ServerStatus& response) { write_status(response, out.initStatus()); }
+void write(const Failure& failure, schema::Error::Builder out) {
+  const Error& error = failure.error;
+  out.setCode(static_cast<schema::Code>(error.code));
+  out.setMessage(error.message);
+  out.setField(error.field);
+  if (error.subject) codec::encode(*error.subject, out.initSubject());
+  if (error.operation) out.setOperation(static_cast<std::int32_t>(*error.operation));
+  out.setNotReady(failure.not_ready);
+}
 
-  void operator()(const Welcome& response) {
-    auto welcome = out.initWelcome();
-    welcome.setVersion(response.version);
-    write_status(response.status, welcome.initStatus());
-    welcome.setResumed(response.resumed);
-    welcome.setLastApplied(response.last_applied);
-  }
-
-  void operator()(const api::Receipt& response) {
-    auto receipt = out.initReceipt();
-    receipt.setRevision(number(response.revision));
-    auto results = receipt.initResults(count_of(response.results));
-    for (unsigned i = 0; i < results.size(); ++i) {
-      const api::OperationReceipt& result = response.results[i];
-      auto to = results[i];
-      to.setEffect(static_cast<schema::Effect>(result.effect));
-      codec::encode(result.key, to.initKey());
-      codec::encode(result.uid, to.initUid());
-      to.setRevision(number(result.revision));
-      to.setEpoch(number(result.epoch));
-      to.setHasObject(result.object != nullptr);
-      if (result.object) attach(*result.object);
-    }
-    for (const Change& change : response.changes) attach(change);
-  }
-
-  void operator()(const ObjectPtr& response) {
-    out.setObject();
-    if (response) attach(*response);
-  }
-
-  void operator()(const api::Page& response) {
-    auto page = out.initPage();
-    page.setRevision(number(response.revision));
-    if (response.next) codec::encode(*response.next, page.initNext());
-    for (const ObjectPtr& object : response.objects) attach(*object);
-  }
-
-  void operator()(const Events& response) {
-    write_events(response, out.initEvents(count_of(response)), out);
-    for (const EncodedEvent& event : response) records.append(event.record);
-  }
-
-  void operator()(const Started& response) { out.setStarted(number(response.revision)); }
-  void operator()(const Bookmark& response) { out.setBookmark(number(response.revision)); }
-  void operator()(Phase response) { out.setRenewed(static_cast<schema::Phase>(response)); }
-
-  void operator()(const std::vector<api::Position>& response) {
-    auto positions = out.initPositions(count_of(response));
-    for (unsigned i = 0; i < positions.size(); ++i) {
-      positions[i].setInClusterQueue(response[i].in_cluster_queue);
-      positions[i].setInLocalQueue(response[i].in_local_queue);
-      attach(*response[i].unit);
-    }
-  }
-
-  void operator()(const api::HistoryPage& response) {
-    auto page = out.initHistory();
-    page.setMore(response.more);
-    auto entries = page.initEntries(count_of(response.entries));
-    for (unsigned i = 0; i < entries.size(); ++i) {
-      const api::HistoryEntry& entry = response.entries[i];
-      entries[i].setTime(entry.time.time_since_epoch().count());
-      fill(entries[i].initPrincipal(count_of(entry.principal)), entry.principal);
-      attach(entry.change);
-    }
-  }
-
-  void operator()(const api::BackupReceipt& response) {
-    auto backup = out.initBackup();
-    backup.setRevision(number(response.revision));
-    backup.setBytes(response.bytes);
-  }
-
-  void operator()(const UsageReport& response) {
-    auto report = out.initUsage();
-    report.setSince(response.since.time_since_epoch().count());
-    report.setUntil(response.until.time_since_epoch().count());
-    auto totals = report.initTotals(count_of(response.totals));
-    for (unsigned i = 0; i < totals.size(); ++i) write_usage_total(response.totals[i], totals[i]);
-  }
-
-  void operator()(const Explanation& response) { write_described(response, out.initExplanation()); }
-  void operator()(const Estimates& response) { write_described(response, out.initEstimates()); }
-  void operator()(const Consequences& response) {
-    write_described(response, out.initConsequences());
-  }
-
-  schema::Response::Builder out;
-  std::string records;
-};
-
-// The records that follow a response's frame.
-class AttachedRecords {
- public:
-  explicit AttachedRecords(std::string_view bytes) : rest_(bytes) {}
-
-  bool empty() const { return rest_.empty(); }
-
-  std::string_view next() {
-    const std::string_view record = rest_.substr(0, take(codec::record_size(rest_)));
-    rest_.remove_prefix(record.size());
-    return record;
-  }
-
-  Change next_change() {
-    return take(codec::to_change(take(codec::decode_record(next())), nullptr));
-  }
-
-  ObjectPtr next_object() { return next_change().object; }
-
- private:
-  std::string_view rest_;
-};
-
-Failure read_failure(schema::Error::Reader in) {
+Failure read(schema::Error::Reader in) {
   Failure failure{.not_ready = in.getNotReady()};
   Error& error = failure.error;
   error.code = from_wire(in.getCode(), Code::Unauthenticated, "error.code");
@@ -234,21 +81,24 @@ Failure read_failure(schema::Error::Reader in) {
   return failure;
 }
 
-api::ServerStatus read_status(schema::ServerStatus::Reader in) {
-  api::ServerStatus status;
-  status.state = from_wire(in.getState(), api::ServerState::Electing, "status.state");
-  status.reason = view_of(in.getReason());
-  status.store_id = take(codec::decode(in.getStoreId()));
-  status.head = Revision{in.getHead()};
-  status.floor = Revision{in.getFloor()};
-  status.http_address = view_of(in.getHttpAddress());
-  status.http_tls = in.getHttpTls();
-  status.role = from_wire(in.getRole(), api::ServerRole::Follower, "status.role");
-  status.leader = view_of(in.getLeader());
-  return status;
+void write(const api::Receipt& receipt, schema::Receipt::Builder out, RecordWriter& records) {
+  out.setRevision(number(receipt.revision));
+  auto results = out.initResults(count_of(receipt.results));
+  for (unsigned i = 0; i < results.size(); ++i) {
+    const api::OperationReceipt& result = receipt.results[i];
+    auto to = results[i];
+    to.setEffect(static_cast<schema::Effect>(result.effect));
+    codec::encode(result.key, to.initKey());
+    codec::encode(result.uid, to.initUid());
+    to.setRevision(number(result.revision));
+    to.setEpoch(number(result.epoch));
+    to.setHasObject(result.object != nullptr);
+    if (result.object) records.add(*result.object);
+  }
+  for (const Change& change : receipt.changes) records.add(change);
 }
 
-api::Receipt read_receipt(schema::Receipt::Reader in, AttachedRecords& records) {
+api::Receipt read(schema::Receipt::Reader in, RecordReader& records) {
   api::Receipt receipt{Revision{in.getRevision()}};
   for (const auto given : in.getResults()) {
     api::OperationReceipt& result = receipt.results.emplace_back();
@@ -263,14 +113,62 @@ api::Receipt read_receipt(schema::Receipt::Reader in, AttachedRecords& records) 
   return receipt;
 }
 
-api::Page read_page(schema::Page::Reader in, AttachedRecords& records) {
+void write(const api::Page& page, schema::Page::Builder out, RecordWriter& records) {
+  out.setRevision(number(page.revision));
+  if (page.next) codec::encode(*page.next, out.initNext());
+  for (const ObjectPtr& object : page.objects) records.add(*object);
+}
+
+api::Page read(schema::Page::Reader in, RecordReader& records) {
   api::Page page{Revision{in.getRevision()}};
   if (in.hasNext()) page.next = take(codec::decode(in.getNext()));
   while (!records.empty()) page.objects.push_back(records.next_object());
   return page;
 }
 
-api::HistoryPage read_history(schema::HistoryPage::Reader in, AttachedRecords& records) {
+void write(const Events& events, capnp::List<schema::Sight>::Builder out, RecordWriter& records) {
+  write_sights(events, out);
+  for (const EncodedEvent& event : events) records.add_encoded(event.record);
+}
+
+Events read(capnp::List<schema::Sight>::Reader in, RecordReader& records) {
+  Events events;
+  events.reserve(in.size());
+  for (const auto sight : in) {
+    events.push_back({from_wire(sight, api::Sight::Deleted, "events"), records.next()});
+  }
+  return events;
+}
+
+void write(const std::vector<api::Position>& positions, capnp::List<schema::Position>::Builder out,
+           RecordWriter& records) {
+  for (unsigned i = 0; i < out.size(); ++i) {
+    out[i].setInClusterQueue(positions[i].in_cluster_queue);
+    out[i].setInLocalQueue(positions[i].in_local_queue);
+    records.add(*positions[i].unit);
+  }
+}
+
+std::vector<api::Position> read(capnp::List<schema::Position>::Reader in, RecordReader& records) {
+  std::vector<api::Position> positions;
+  for (const auto at : in) {
+    positions.push_back({records.next_object(), at.getInClusterQueue(), at.getInLocalQueue()});
+  }
+  return positions;
+}
+
+void write(const api::HistoryPage& page, schema::HistoryPage::Builder out, RecordWriter& records) {
+  out.setMore(page.more);
+  auto entries = out.initEntries(count_of(page.entries));
+  for (unsigned i = 0; i < entries.size(); ++i) {
+    const api::HistoryEntry& entry = page.entries[i];
+    entries[i].setTime(entry.time.time_since_epoch().count());
+    fill(entries[i].initPrincipal(count_of(entry.principal)), entry.principal);
+    records.add(entry.change);
+  }
+}
+
+api::HistoryPage read(schema::HistoryPage::Reader in, RecordReader& records) {
   api::HistoryPage page{.more = in.getMore()};
   for (const auto entry : in.getEntries()) {
     const Text principal = view_of(entry.getPrincipal());
@@ -280,90 +178,16 @@ api::HistoryPage read_history(schema::HistoryPage::Reader in, AttachedRecords& r
   return page;
 }
 
-UsageReport read_usage_report(schema::UsageReport::Reader in) {
-  UsageReport report{Timestamp(Duration(in.getSince())), Timestamp(Duration(in.getUntil()))};
-  for (const auto given : in.getTotals()) {
-    UsageTotal& total = report.totals.emplace_back();
-    total.ns = view_of(given.getNamespace());
-    total.queue = view_of(given.getQueue());
-    for (const auto used : given.getResources()) {
-      total.resources.push_back({view_of(used.getName()), used.getHours()});
-    }
-    total.admissions = given.getAdmissions();
-    total.wait_mean = Duration(given.getWaitMean());
-    total.wait_max = Duration(given.getWaitMax());
-    total.preemptions = given.getPreemptions();
-  }
-  return report;
-}
-
-Response read_response_body(schema::Response::Reader in, AttachedRecords records) {
-  switch (in.which()) {
-    case schema::Response::ERROR:
-      return read_failure(in.getError());
-    case schema::Response::STATUS:
-      return read_status(in.getStatus());
-    case schema::Response::WELCOME: {
-      const auto welcome = in.getWelcome();
-      return Welcome{welcome.getVersion(), read_status(welcome.getStatus()), welcome.getResumed(),
-                     welcome.getLastApplied()};
-    }
-    case schema::Response::RECEIPT:
-      return read_receipt(in.getReceipt(), records);
-    case schema::Response::OBJECT:
-      return records.empty() ? nullptr : records.next_object();
-    case schema::Response::PAGE:
-      return read_page(in.getPage(), records);
-    case schema::Response::EVENTS: {
-      const auto sights = in.getEvents();
-      Events events;
-      events.reserve(sights.size());
-      for (const auto sight : sights) {
-        events.push_back({from_wire(sight, api::Sight::Deleted, "events"), records.next()});
-      }
-      return events;
-    }
-    case schema::Response::STARTED:
-      return Started{Revision{in.getStarted()}};
-    case schema::Response::BOOKMARK:
-      return Bookmark{Revision{in.getBookmark()}};
-    case schema::Response::RENEWED:
-      return from_wire(in.getRenewed(), Phase::Inactive, "renewed");
-    case schema::Response::POSITIONS: {
-      std::vector<api::Position> positions;
-      for (const auto at : in.getPositions()) {
-        positions.push_back({records.next_object(), at.getInClusterQueue(), at.getInLocalQueue()});
-      }
-      return positions;
-    }
-    case schema::Response::HISTORY:
-      return read_history(in.getHistory(), records);
-    case schema::Response::BACKUP: {
-      const auto backup = in.getBackup();
-      return api::BackupReceipt{Revision{backup.getRevision()}, backup.getBytes()};
-    }
-    case schema::Response::USAGE:
-      return read_usage_report(in.getUsage());
-    case schema::Response::EXPLANATION:
-      return read_described<Explanation>(in.getExplanation());
-    case schema::Response::ESTIMATES:
-      return read_described<Estimates>(in.getEstimates());
-    case schema::Response::CONSEQUENCES:
-      return read_described<Consequences>(in.getConsequences());
-  }
-  reject("", "this client does not know the response");
-}
-
-}  // namespace
-
 void append_response(std::string& out, std::uint64_t id, const Response& response) {
   auto frame = start_frame();
-  ResponseWriter writer{frame.initRoot<schema::Response>()};
-  writer.out.setId(id);
-  std::visit(writer, response);
-  writer.out.setRecordBytes(writer.records.size());
+  auto root = frame.initRoot<schema::Response>();
+  root.setId(id);
+  RecordWriter records;
+  write_member(response, root, records);
+  root.setRecords(records.count());
+  root.setRecordBytes(records.bytes().size());
   append_frame(out, frame);
-  out.append(writer.records);
+  out.append(records.bytes());
 }
 
 void append_events_frame(std::string& out, std::uint64_t id, std::span<const EncodedEvent> events) {
@@ -387,7 +211,7 @@ Result<ReceivedResponse> read_response(std::string_view bytes, Reading reading) 
     const std::string_view records = bytes.substr(size, in.getRecordBytes());
     if (reading == Reading::Envelope) return ReceivedResponse{size + records.size(), in.getId()};
     return ReceivedResponse{size + records.size(), in.getId(),
-                            read_response_body(in, AttachedRecords(records))};
+                            read_member(in, RecordReader(records))};
   } catch (const Error& error) {
     return tl::unexpected(error);
   } catch (const kj::Exception& exception) {

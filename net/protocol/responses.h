@@ -5,10 +5,11 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <type_traits>
 #include <variant>
 #include <vector>
 
-#include "net/protocol/api.h"
+#include "net/protocol/calls.h"
 
 // From the server to a client. protocol.capnp says what the fields mean.
 namespace sluice::protocol {
@@ -38,10 +39,19 @@ struct Bookmark {
   Revision revision{};
 };
 
-using Response =
-    std::variant<Failure, api::ServerStatus, Welcome, api::Receipt, ObjectPtr, api::Page, Events,
-                 Started, Bookmark, Phase, std::vector<api::Position>, api::HistoryPage,
-                 api::BackupReceipt, UsageReport, Explanation, Estimates, Consequences>;
+// Adds to a variant those types that it lacks. Several calls have the same reply.
+template <class Variant, class... More>
+struct Extended : std::type_identity<Variant> {};
+template <class... Held, class Next, class... More>
+struct Extended<std::variant<Held...>, Next, More...>
+    : Extended<std::conditional_t<(std::is_same_v<Held, Next> || ...), std::variant<Held...>,
+                                  std::variant<Held..., Next>>,
+               More...> {};
+
+#define SLUICE_REPLY(Call) Call::Reply,
+using Response = Extended<std::variant<Failure, Welcome, Events, Started>,
+                          SLUICE_FOR_EACH_CALL(SLUICE_REPLY) Bookmark>::type;
+#undef SLUICE_REPLY
 
 // Appends the response's frame and its records.
 void append_response(std::string& out, std::uint64_t id, const Response& response);

@@ -39,19 +39,21 @@ service::Reply<Answer> as_json(http::Responder& responder) {
 }
 
 Result<> explain_unit(const Call& call) {
-  call.session.explain({{Kind::Unit, call.path[1], call.path[3]}, call.request.flag("thorough")},
-                       as_json<Explanation>(call.responder));
+  call.session.call(
+      api::Explain{{Kind::Unit, call.path[1], call.path[3]}, call.request.flag("thorough")},
+      as_json<Explanation>(call.responder));
   return {};
 }
 
 Result<> estimate_local_queue(const Call& call) {
-  call.session.estimate({Kind::LocalQueue, call.path[1], call.path[3]},
-                        as_json<Estimates>(call.responder));
+  call.session.call(api::Estimate{{Kind::LocalQueue, call.path[1], call.path[3]}},
+                    as_json<Estimates>(call.responder));
   return {};
 }
 
 Result<> estimate_cluster_queue(const Call& call) {
-  call.session.estimate({Kind::ClusterQueue, {}, call.path[1]}, as_json<Estimates>(call.responder));
+  call.session.call(api::Estimate{{Kind::ClusterQueue, {}, call.path[1]}},
+                    as_json<Estimates>(call.responder));
   return {};
 }
 
@@ -91,7 +93,8 @@ Result<> what_if(const Call& call) {
     }
   }
   if (manifest.empty()) return fail(Code::Malformed, "the body must hold an object");
-  call.session.what_if({Transaction{std::move(manifest)}}, as_json<Consequences>(call.responder));
+  call.session.call(api::WhatIf{.transactions = {Transaction{std::move(manifest)}}},
+                    as_json<Consequences>(call.responder));
   return {};
 }
 

@@ -37,7 +37,7 @@ void answer_usage(service::Session& session, http::Responder& responder,
       return responder.respond(kube::failure(400, name + ": " + read.error().message));
     }
   }
-  session.usage(std::move(query), [&responder](const Result<UsageReport>& usage) {
+  session.call(api::Usage{std::move(query)}, [&responder](const Result<UsageReport>& usage) {
     responder.respond(usage ? http::Response{.body = codec::to_string(codec::to_json(*usage))}
                             : kube::failure(usage.error()));
   });

@@ -11,7 +11,7 @@ namespace sluice::service {
 // under the worker's client id and sequence, so a retry finds it like any other.
 class Claims {
  public:
-  struct Request : ClaimRequest {
+  struct Request : api::ClaimNext {
     std::uint64_t sequence = 0;
   };
 

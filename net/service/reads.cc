@@ -5,6 +5,7 @@
 
 #include "engine/validation/validation.h"
 #include "net/address/path.h"
+#include "storage/backup.h"
 #include "storage/restore.h"
 #include "storage/usage.h"
 
@@ -22,7 +23,20 @@ std::optional<Key> next_within(const Filter& filter, const std::optional<Key>& n
   return Key{static_cast<Kind>(kind), filter.ns, {}};
 }
 
+api::HistoryPage to_history_page(storage::ObjectHistory found) {
+  api::HistoryPage page{.more = found.more};
+  for (storage::PastChange& past : found.changes) {
+    page.entries.push_back({std::move(past.change), past.time, std::move(past.principal)});
+  }
+  return page;
+}
+
 }  // namespace
+
+std::uint32_t page_limit(std::uint32_t asked) {
+  constexpr std::uint32_t most = limits::page_objects_max;
+  return asked == 0 ? most : std::min(asked, most);
+}
 
 const Text* required_value(const Filter& filter, Field field) {
   if (field == Field::Namespace && !filter.ns.empty()) return &filter.ns;
@@ -41,11 +55,11 @@ void Reads::from_store(Return<T> to, std::function<Result<T>(storage::Snapshot&)
   });
 }
 
-bool Reads::is_newest(const AsOf& as_of) const {
-  return as_of == AsOf{} || as_of == AsOf{pipeline_.engine().head()};
+bool Reads::is_newest(const api::AsOf& as_of) const {
+  return as_of == api::AsOf{} || as_of == api::AsOf{pipeline_.engine().head()};
 }
 
-void Reads::get(const GetRequest& request, Return<ObjectPtr> to) {
+void Reads::get(const api::Get& request, Counters counters, Return<ObjectPtr> to) {
   if (!is_newest(request.as_of)) {
     return from_store<ObjectPtr>(
         std::move(to), [request](storage::Snapshot& snapshot) -> Result<ObjectPtr> {
@@ -58,31 +72,33 @@ void Reads::get(const GetRequest& request, Return<ObjectPtr> to) {
   }
   ObjectPtr object = pipeline_.engine().find(request.key);
   if (!object) return pipeline_.answer(std::move(to), not_found(request.key));
-  if (request.counters == Counters::Live && request.as_of == AsOf{}) {
+  if (counters == Counters::Live && request.as_of == api::AsOf{}) {
     object = pipeline_.engine().with_live_status(object);
   }
   pipeline_.answer(std::move(to), std::move(object));
 }
 
-void Reads::list(ListRequest request, Return<Page> to) {
+void Reads::list(api::ListPage request, Counters counters, Return<api::Page> to) {
   request.limit = page_limit(request.limit);
-  if (is_newest(request.as_of)) return pipeline_.answer(std::move(to), page_from_memory(request));
-  from_store<Page>(std::move(to), [request](storage::Snapshot& snapshot) -> Result<Page> {
+  if (is_newest(request.as_of)) {
+    return pipeline_.answer(std::move(to), page_from_memory(request, counters));
+  }
+  from_store<api::Page>(std::move(to), [request](storage::Snapshot& snapshot) -> Result<api::Page> {
     const Result<Revision> revision = storage::revision_of(snapshot, request.as_of);
     SLUICE_TRY(revision);
     auto page = snapshot.page(request.filter, *revision, request.from, request.limit);
     SLUICE_TRY(page);
-    return Page{*revision, std::move(page->objects), next_within(request.filter, page->next)};
+    return api::Page{*revision, std::move(page->objects), next_within(request.filter, page->next)};
   });
 }
 
-Page Reads::page_from_memory(const ListRequest& request) {
+api::Page Reads::page_from_memory(const api::ListPage& request, Counters counters) {
   Engine& engine = pipeline_.engine();
   const Filter& filter = request.filter;
   const Text* const ns = required_value(filter, Field::Namespace);
   const Text* const name = required_value(filter, Field::Name);
 
-  Page page{engine.head()};
+  api::Page page{engine.head()};
   std::size_t visits = 0;
   std::size_t bytes = 0;
   for (const KindInfo& kind : all_kinds()) {
@@ -106,16 +122,17 @@ Page Reads::page_from_memory(const ListRequest& request) {
       return fits;
     });
   }
-  if (request.counters == Counters::Live && request.as_of == AsOf{}) {
+  if (counters == Counters::Live && request.as_of == api::AsOf{}) {
     for (ObjectPtr& object : page.objects) object = engine.with_live_status(object);
   }
   return page;
 }
 
-void Reads::history(HistoryRequest request, Return<storage::ObjectHistory> to) {
-  from_store<storage::ObjectHistory>(
+void Reads::history(api::History request, Return<api::HistoryPage> to) {
+  from_store<api::HistoryPage>(
       std::move(to), [request = std::move(request)](storage::Snapshot& snapshot) {
-        return snapshot.history(request.key, request.before, page_limit(request.limit));
+        return snapshot.history(request.key, request.before, page_limit(request.limit))
+            .map(to_history_page);
       });
 }
 
@@ -144,20 +161,21 @@ void Reads::usage(UsageQuery query, Timestamp now, Return<UsageReport> to) {
   });
 }
 
-void Reads::backup(std::string directory, Return<storage::BackupReport> to) {
+void Reads::backup(std::string directory, Return<api::BackupReceipt> to) {
   if (const Result<> local = check_local_path(directory); !local) {
     return pipeline_.answer(std::move(to), invalid("directory", local.error().message));
   }
   const auto work = [this, directory = std::move(directory)](storage::Snapshot& snapshot) {
-    return storage::back_up(snapshot, directory, [this](std::string_view, std::uint64_t) {
-      return !workers_.winding_down();
+    const auto go_on = [this](std::string_view, std::uint64_t) { return !workers_.winding_down(); };
+    return storage::back_up(snapshot, directory, go_on).map([](const storage::BackupReport& made) {
+      return api::BackupReceipt{made.revision, made.bytes};
     });
   };
   pipeline_.after_durable([this, work, to = std::move(to)](const Error* failure) {
     if (failure != nullptr) return to(Pipeline::lost(*failure, false));
     // Not through read(): damage that a backup meets may be the target's.
-    workers_.run<storage::BackupReport>(Lane::Backup,
-                                        workers_.on_snapshot<storage::BackupReport>(work), to);
+    workers_.run<api::BackupReceipt>(Lane::Backup, workers_.on_snapshot<api::BackupReceipt>(work),
+                                     to);
   });
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -14,16 +15,16 @@ class Reads {
  public:
   Reads(Pipeline& pipeline, Workers& workers) : pipeline_(pipeline), workers_(workers) {}
 
-  void get(const GetRequest& request, Return<ObjectPtr> to);
-  void list(ListRequest request, Return<Page> to);
-  void history(HistoryRequest request, Return<storage::ObjectHistory> to);
+  void get(const api::Get& request, Counters counters, Return<ObjectPtr> to);
+  void list(api::ListPage request, Counters counters, Return<api::Page> to);
+  void history(api::History request, Return<api::HistoryPage> to);
   void applied_since(Revision since, Return<std::vector<storage::ClientTransaction>> to);
   void usage(UsageQuery query, Timestamp now, Return<UsageReport> to);
-  void backup(std::string directory, Return<storage::BackupReport> to);
+  void backup(std::string directory, Return<api::BackupReceipt> to);
 
  private:
-  bool is_newest(const AsOf& as_of) const;
-  Page page_from_memory(const ListRequest& request);
+  bool is_newest(const api::AsOf& as_of) const;
+  api::Page page_from_memory(const api::ListPage& request, Counters counters);
 
   // Once the store has all that is applied now.
   template <class T>
@@ -32,6 +33,9 @@ class Reads {
   Pipeline& pipeline_;
   Workers& workers_;
 };
+
+// Zero leaves it to the server.
+std::uint32_t page_limit(std::uint32_t asked);
 
 // The value that the filter demands of that field, or null.
 const Text* required_value(const Filter& filter, Field field);

@@ -6,7 +6,7 @@
 #include <map>
 #include <tuple>
 
-#include "net/service/messages.h"
+#include "net/service/reply.h"
 #include "storage/commit.h"
 
 namespace sluice::service {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "engine/validation/validation.h"
 #include "net/service/parts.h"
 
 namespace sluice::service {
@@ -77,7 +78,24 @@ void cache_answer(Parts& parts, const Caller& caller, std::uint64_t sequence,
       });
 }
 
+std::vector<api::Position> to_page(std::vector<QueuePosition> found) {
+  std::vector<api::Position> page;
+  std::size_t bytes = 0;
+  for (QueuePosition& position : found) {
+    if (bytes >= limits::page_bytes_max) break;
+    bytes += size_in_bytes(*position.unit);
+    page.push_back({std::move(position.unit), position.in_cluster_queue, position.in_local_queue});
+  }
+  return page;
+}
+
 }  // namespace
+
+std::vector<Transaction> transactions_of(const api::WhatIf& request) {
+  std::vector<Transaction> all = applications_of(request.files);
+  all.insert(all.end(), request.transactions.begin(), request.transactions.end());
+  return all;
+}
 
 Session::Session(Service& service, SessionOptions options)
     : parts_(*service.parts_), caller_(std::make_shared<Caller>(Caller{std::move(options)})) {
@@ -150,14 +168,14 @@ void Session::catch_up(Reply<> reply) {
              [&](auto to) { parts_.replica.catch_up(std::move(to)); });
 }
 
-void Session::get(const GetRequest& request, Reply<ObjectPtr> reply) {
+void Session::call(const api::Get& request, Reply<ObjectPtr> reply, Counters counters) {
   if_allowed(parts_, caller_, reply, readers_of(request.key),
-             [&](auto to) { parts_.reads.get(request, std::move(to)); });
+             [&](auto to) { parts_.reads.get(request, counters, std::move(to)); });
 }
 
-void Session::list(ListRequest request, Reply<Page> reply) {
+void Session::call(api::ListPage request, Reply<api::Page> reply, Counters counters) {
   if_allowed(parts_, caller_, reply, readers_of(request.filter),
-             [&](auto to) { parts_.reads.list(std::move(request), std::move(to)); });
+             [&](auto to) { parts_.reads.list(std::move(request), counters, std::move(to)); });
 }
 
 void Session::positions(const Key& queue, std::size_t offset, std::size_t limit,
@@ -170,12 +188,20 @@ void Session::positions(const Key& queue, std::size_t offset, std::size_t limit,
   });
 }
 
-void Session::history(HistoryRequest request, Reply<storage::ObjectHistory> reply) {
+void Session::call(const api::Positions& request, Reply<std::vector<api::Position>> reply) {
+  positions(request.queue, request.offset, page_limit(request.limit),
+            [reply = std::move(reply)](Result<std::vector<QueuePosition>> found) {
+              reply(std::move(found).map(to_page));
+            });
+}
+
+void Session::call(api::History request, Reply<api::HistoryPage> reply) {
   if_allowed(parts_, caller_, reply, readers_of(request.key),
              [&](auto to) { parts_.reads.history(std::move(request), std::move(to)); });
 }
 
-void Session::usage(UsageQuery query, Reply<UsageReport> reply) {
+void Session::call(api::Usage request, Reply<UsageReport> reply) {
+  UsageQuery& query = request.query;
   const auto readers_of_each = [&](const Permissions& permissions) -> Result<> {
     if (query.namespaces.empty()) query.namespaces = permissions.namespaces;
     for (const Text& ns : query.namespaces) {
@@ -188,7 +214,7 @@ void Session::usage(UsageQuery query, Reply<UsageReport> reply) {
   });
 }
 
-void Session::explain(const api::Explain& request, Reply<Explanation> reply) {
+void Session::call(const api::Explain& request, Reply<Explanation> reply) {
   if_allowed(parts_, caller_, reply, readers_of(request.unit), [&](auto to) {
     parts_.forecasts.ask<Explanation>(
         [unit = request.unit](Engine& engine, const Inquiry& how) {
@@ -198,7 +224,8 @@ void Session::explain(const api::Explain& request, Reply<Explanation> reply) {
   });
 }
 
-void Session::estimate(const Key& queue, Reply<Estimates> reply) {
+void Session::call(const api::Estimate& request, Reply<Estimates> reply) {
+  const Key& queue = request.queue;
   if_allowed(parts_, caller_, reply, readers_of(queue), [&](auto to) {
     parts_.forecasts.ask<Estimates>(
         [queue](Engine& engine, const Inquiry& how) { return engine.estimate(queue, how); },
@@ -206,7 +233,8 @@ void Session::estimate(const Key& queue, Reply<Estimates> reply) {
   });
 }
 
-void Session::what_if(const std::vector<Transaction>& files, Reply<Consequences> reply) {
+void Session::call(const api::WhatIf& request, Reply<Consequences> reply) {
+  const std::vector<Transaction> files = transactions_of(request);
   // It writes nothing, but its refusals tell of the objects that it names.
   const auto readers_of_all = [&](const Permissions& permissions) -> Result<> {
     for (const Transaction& file : files) {
@@ -232,26 +260,26 @@ void Session::dashboard(const Text& cluster_queue, Reply<Dashboard> reply) {
   });
 }
 
-void Session::backup(std::string directory, Reply<storage::BackupReport> reply) {
+void Session::call(api::Backup request, Reply<api::BackupReceipt> reply) {
   if_allowed(parts_, caller_, reply, std::mem_fn(&Permissions::may_back_up),
-             [&](auto to) { parts_.reads.backup(std::move(directory), std::move(to)); });
+             [&](auto to) { parts_.reads.backup(std::move(request.directory), std::move(to)); });
 }
 
-Result<std::unique_ptr<Watch>> Session::watch(WatchRequest request, WatchSink& sink) {
+Result<std::unique_ptr<Watch>> Session::watch(api::Watch request, WatchSink& sink) {
   SLUICE_TRY(check_serving(parts_, *caller_));
   if (parts_.replica.is_cut_off()) return tl::unexpected(parts_.supervisor.unavailable());
   SLUICE_TRY(caller_->permissions->may_read(request.filter));
   return parts_.watches.watch(std::move(request), sink);
 }
 
-Ticket Session::wait(WaitRequest request, Reply<ObjectPtr> reply) {
+Ticket Session::wait(api::Wait request, Reply<ObjectPtr> reply) {
   const Ticket ticket{++caller_->tickets};
   if_allowed(parts_, caller_, reply, readers_of(request.key),
              [&](auto to) { parts_.waiters.wait(std::move(request), std::move(to), ticket); });
   return ticket;
 }
 
-Ticket Session::claim(ClaimRequest request, std::uint64_t sequence, Reply<Receipt> reply) {
+Ticket Session::claim(api::ClaimNext request, std::uint64_t sequence, Reply<Receipt> reply) {
   const Ticket ticket{++caller_->tickets};
   if_allowed(parts_, caller_, reply, claimants_of(parts_, request.key), [&](auto to) {
     if (const Result<> room = parts_.replica.check_room(); !room) {
@@ -267,16 +295,14 @@ void Session::cancel(Ticket ticket) {
   parts_.claims.wait_queue().time_out(*caller_, ticket);
 }
 
-void Session::renew(const Key& unit, Revision epoch, Reply<ObjectPtr> reply) {
-  if_allowed(parts_, caller_, reply, claimants_of(parts_, unit), [&](auto to) {
-    parts_.pipeline.answer(std::move(to), parts_.attachments.renew(unit, epoch));
-  });
-}
-
-void Session::attach(const Key& unit, Revision epoch, Reply<ObjectPtr> reply) {
-  if (parts_.replica.role() != api::ServerRole::Alone) return renew(unit, epoch, std::move(reply));
-  if_allowed(parts_, caller_, reply, claimants_of(parts_, unit), [&](auto to) {
-    parts_.pipeline.answer(std::move(to), parts_.attachments.attach(unit, epoch, *caller_));
+void Session::call(const api::Renew& request, Reply<Phase> reply) {
+  if_allowed(parts_, caller_, reply, claimants_of(parts_, request.unit), [&](auto to) {
+    const Result<ObjectPtr> unit =
+        request.attach && parts_.replica.role() == api::ServerRole::Alone
+            ? parts_.attachments.attach(request.unit, request.epoch, *caller_)
+            : parts_.attachments.renew(request.unit, request.epoch);
+    parts_.pipeline.answer(std::move(to),
+                           unit.map([](const ObjectPtr& renewed) { return phase_of(*renewed); }));
   });
 }
 

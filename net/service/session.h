@@ -1,19 +1,18 @@
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <memory>
 #include <optional>
-#include <string>
 #include <vector>
 
 #include "engine/engine.h"
+#include "net/protocol/api.h"
 #include "net/service/access/identities.h"
-#include "net/service/messages.h"
+#include "net/service/reply.h"
 #include "net/service/watch/watch.h"
-#include "storage/backup.h"
+#include "storage/snapshot.h"
 
 namespace sluice::service {
 
@@ -22,10 +21,11 @@ struct Caller;
 struct Dashboard;
 struct Parts;
 
-// Zero leaves it to the server.
-inline std::size_t page_limit(std::size_t asked) {
-  return asked == 0 ? limits::page_objects_max : std::min(asked, limits::page_objects_max);
-}
+// How a read of the newest state shows the counters of queues and cohorts.
+enum class Counters : std::uint8_t { Stored, Live };
+
+// The request's files and then its transactions.
+std::vector<Transaction> transactions_of(const api::WhatIf& request);
 
 struct SessionOptions {
   // A door gives its connection's credentials. A session without is the process's own: it may do
@@ -88,45 +88,44 @@ class Session {
   // Answers when a read that follows will be as fresh as the leader's is now. For a follower.
   void catch_up(Reply<> reply);
 
-  // These answer Expired for a revision or time that is not kept, and for a future revision.
-  void get(const GetRequest& request, Reply<ObjectPtr> reply);  // NotFound rather than null.
-  void list(ListRequest request, Reply<Page> reply);
+  // The requests of api.h that need nothing else. The native server finds them by their type.
 
+  // These answer Expired for a revision or time that is not kept, and for a future revision.
+  void call(const api::Get& request, Reply<ObjectPtr> reply, Counters counters = Counters::Live);
+  void call(api::ListPage request, Reply<api::Page> reply, Counters counters = Counters::Live);
+
+  void call(const api::Positions& request, Reply<std::vector<api::Position>> reply);
+  void call(api::History request, Reply<api::HistoryPage> reply);
+  void call(api::Usage request, Reply<UsageReport> reply);
+  void call(api::Backup request, Reply<api::BackupReceipt> reply);  // The service does not pause.
+
+  // These name no unit that the session may not see. Unavailable if too many are waiting.
+  void call(const api::Explain& request, Reply<Explanation> reply);
+  void call(const api::Estimate& request, Reply<Estimates> reply);
+  void call(const api::WhatIf& request, Reply<Consequences> reply);
+
+  // Attach only for a holder whose death is certain to end the session. A group only renews: its
+  // next leader would know nothing of this session.
+  void call(const api::Renew& request, Reply<Phase> reply);
+
+  // As api::Positions, but not cut to a page.
   void positions(const Key& queue, std::size_t offset, std::size_t limit,
                  Reply<std::vector<QueuePosition>> reply);
-  void history(HistoryRequest request, Reply<storage::ObjectHistory> reply);
-  void usage(UsageQuery query, Reply<UsageReport> reply);
-  // These name no unit that the permit does not show. Unavailable if too many are waiting.
-  void explain(const api::Explain& request, Reply<Explanation> reply);
-  void estimate(const Key& queue, Reply<Estimates> reply);
-  void what_if(const std::vector<Transaction>& files, Reply<Consequences> reply);
   // With the waiting units of that cluster queue, or of all if the name is empty.
   void dashboard(const Text& cluster_queue, Reply<Dashboard> reply);
-  // Into that directory of the server's machine, without pausing the service.
-  void backup(std::string directory, Reply<storage::BackupReport> reply);
 
   // The sink is not called within this call, and must outlive the watch, which must not outlive
   // the service. Unavailable if the service is not ready or has too many watches.
-  Result<std::unique_ptr<Watch>> watch(WatchRequest request, WatchSink& sink);
+  Result<std::unique_ptr<Watch>> watch(api::Watch request, WatchSink& sink);
 
-  // Answers with the first version that meets the goal; for a deletion, with the last one, or null
-  // if there was none. Otherwise: Timeout; NotFound if the object is missing or goes; Conflict if
-  // a unit finishes without meeting a goal that is a phase.
-  Ticket wait(WaitRequest request, Reply<ObjectPtr> reply);
+  Ticket wait(api::Wait request, Reply<ObjectPtr> reply);
 
   // Submits op::Claim as soon as it would find a unit. Those who wait for one key are served in
   // the order in which they came. Timeout if none turns up.
-  Ticket claim(ClaimRequest request, std::uint64_t sequence, Reply<Receipt> reply);
+  Ticket claim(api::ClaimNext request, std::uint64_t sequence, Reply<Receipt> reply);
 
   // A wait or claim that is still waiting answers Timeout now. Any other answers as it would have.
   void cancel(Ticket ticket);
-
-  // Gives the claim a full lease, without a write, and answers with the unit. Conflict if the
-  // claim has ended.
-  void renew(const Key& unit, Revision epoch, Reply<ObjectPtr> reply);
-  // Also keeps the lease from running until the session ends, for a holder whose death is certain
-  // to end it. A group only renews: its next leader would know nothing of this session.
-  void attach(const Key& unit, Revision epoch, Reply<ObjectPtr> reply);
 
  private:
   Parts& parts_;

@@ -13,13 +13,13 @@ bool has_reached(const Object& unit, Phase goal) {
 }
 
 // `object` is the last version if it is `gone`, and null if that is not known.
-Waiters::Waiting::Verdict judge_wait(const WaitRequest& request, const ObjectPtr& object,
-                                     bool gone) {
-  if (std::holds_alternative<DeletionGoal>(request.goal)) {
+Waiters::Waiting::Verdict judge_wait(const api::Wait& request, const ObjectPtr& object, bool gone) {
+  if (std::holds_alternative<api::DeletionGoal>(request.goal)) {
     if (gone) return object;
     return std::nullopt;
   }
-  if (const auto* goal = std::get_if<ConditionGoal>(&request.goal); goal != nullptr && object) {
+  if (const auto* goal = std::get_if<api::ConditionGoal>(&request.goal);
+      goal != nullptr && object) {
     const Condition* const found = find_condition(conditions_of(*object), goal->type);
     if (found != nullptr && found->status == goal->status) return object;
   }
@@ -36,7 +36,7 @@ Waiters::Waiting::Verdict judge_wait(const WaitRequest& request, const ObjectPtr
 
 }  // namespace
 
-void Waiters::wait(WaitRequest request, Return<ObjectPtr> to, Ticket ticket) {
+void Waiters::wait(api::Wait request, Return<ObjectPtr> to, Ticket ticket) {
   if (std::holds_alternative<Phase>(request.goal) && request.key.kind != Kind::Unit) {
     return pipeline_.answer(
         std::move(to),

@@ -12,12 +12,12 @@ class Waiters {
   Waiters(Alarms& alarms, Pipeline& pipeline)
       : pipeline_(pipeline), wait_queue_(alarms, pipeline) {}
 
-  void wait(WaitRequest request, Return<ObjectPtr> to, Ticket ticket);
+  void wait(api::Wait request, Return<ObjectPtr> to, Ticket ticket);
   void observe(std::span<const Change> changes);
   // After a recovery, which may have found changes that were never observed.
   void look_again();
 
-  using Waiting = WaitQueue<WaitRequest, ObjectPtr>;
+  using Waiting = WaitQueue<api::Wait, ObjectPtr>;
   Waiting& wait_queue() { return wait_queue_; }
 
  private:

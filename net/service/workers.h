@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "net/service/executor.h"
-#include "net/service/messages.h"
+#include "net/service/reply.h"
 #include "storage/store.h"
 
 namespace sluice::service {

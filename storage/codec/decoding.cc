@@ -129,6 +129,11 @@ class SlotReader {
         value_as<Text>(value) = decoding_.read_text({text.begin(), text.size()});
         return;
       }
+      case Shape::String: {
+        const auto text = in.getAs<capnp::Text>();
+        value_as<std::string>(value).assign(text.begin(), text.size());
+        return;
+      }
       case Shape::Bytes: {
         const auto bytes = in.getAs<capnp::Data>().asChars();
         value_as<Text>(value) = std::string_view(bytes.begin(), bytes.size());

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <optional>
+#include <string>
 #include <type_traits>
 #include <utility>
 #include <variant>
+#include <vector>
 
 #include "engine/model/key.h"
 #include "engine/model/labels.h"
@@ -12,7 +14,7 @@
 #include "engine/model/time.h"
 #include "storage/codec/description.h"
 
-// Turns C++ types into descriptions, for the *_description.cc files alone. They overload
+// Turns C++ types into descriptions, for the files that hold the tables. They overload
 // describe() for each struct, enumeration and variant.
 namespace sluice::codec {
 
@@ -71,6 +73,20 @@ void describe(Describer<List<T>> d) {
     d.type.notation = Notation::Map;
     d.type.sort = sort_map<T>;
   }
+}
+
+template <class T>
+void describe(Describer<std::vector<T>> d) {
+  d.type.shape = Shape::List;
+  d.type.element = &description_of<T>();
+  d.type.contents = [](const void* value) {
+    const auto& items = value_as<std::vector<T>>(value);
+    return Contents{items.data(), items.size()};
+  };
+  d.type.edit = [](void* value) -> void* { return value_as<std::vector<T>>(value).data(); };
+  d.type.fill = [](void* value, std::size_t count) -> void* {
+    return (value_as<std::vector<T>>(value) = std::vector<T>(count)).data();
+  };
 }
 
 template <class T>
@@ -141,12 +157,14 @@ template <class T>
 constexpr Shape leading_shape() {
   if (std::is_same_v<T, std::monostate>) return Shape::Nothing;
   if (std::is_same_v<T, bool>) return Shape::Bool;
-  if (std::is_same_v<T, std::int32_t>) return Shape::Int32;
+  if (std::is_same_v<T, std::int32_t> || std::is_same_v<T, std::uint32_t>) return Shape::Int32;
   if (std::is_same_v<T, std::int64_t>) return Shape::Int64;
   if (std::is_same_v<T, std::uint64_t> || std::is_same_v<T, Revision>) return Shape::Uint64;
+  if (std::is_same_v<T, double>) return Shape::Double;
   if (std::is_same_v<T, Timestamp>) return Shape::Time;
   if (std::is_same_v<T, Duration>) return Shape::Duration;
   if (std::is_same_v<T, Text>) return Shape::Text;
+  if (std::is_same_v<T, std::string>) return Shape::String;
   if (std::is_same_v<T, Decimal>) return Shape::Decimal;
   return std::is_enum_v<T> && sizeof(T) == 1 ? Shape::Enum : Shape::Struct;
 }

@@ -90,6 +90,8 @@ bool is_empty(const Description& type, const void* value) {
     case Shape::Text:
     case Shape::Bytes:
       return value_as<Text>(value).empty();
+    case Shape::String:
+      return value_as<std::string>(value).empty();
     case Shape::Struct:
       return std::ranges::all_of(type.properties, [&](const Property& property) {
         return is_empty(*property.type, property.in(value));

@@ -16,14 +16,16 @@ namespace sluice::codec {
 enum class Shape : std::uint8_t {
   Nothing,  // std::monostate
   Bool,
-  Enum,  // One byte.
-  Int32,
+  Enum,   // One byte.
+  Int32,  // Or unsigned, in the native protocol.
   Int64,
   Uint64,  // Revisions and hashes.
+  Double,  // Like String, only in the native protocol: it has no JSON form.
   Time,
   Duration,
   Text,
-  Bytes,  // A Text that need not be UTF-8.
+  String,  // A std::string, which need not be UTF-8.
+  Bytes,   // A Text that need not be UTF-8.
   Decimal,
   Struct,
   List,

@@ -53,7 +53,11 @@ void bind_field(Slot& slot, capnp::StructSchema::Field field) {
       return bind_number(slot, SchemaType::INT64, actual, 64, given.getInt64());
     case Shape::Uint64:
       return bind_number(slot, SchemaType::UINT64, actual, 64, given.getUint64());
+    case Shape::Double:
+      return bind_number(slot, SchemaType::FLOAT64, actual, 64,
+                         std::bit_cast<std::uint64_t>(given.getFloat64()));
     case Shape::Text:
+    case Shape::String:
       slot.has_default_text = proto.getHadExplicitDefault();
       return SLUICE_CHECK(actual.isText());
     case Shape::Bytes:

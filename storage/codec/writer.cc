@@ -159,12 +159,18 @@ class MessageWriter {
                      static_cast<std::uint32_t>(load<std::uint32_t>(value) ^ slot.default_bits));
       case Shape::Int64:
       case Shape::Uint64:
+      case Shape::Double:
       case Shape::Time:
       case Shape::Duration:
         return store(number, load<std::uint64_t>(value) ^ slot.default_bits);
       case Shape::Text:
         if (value_as<Text>(value).empty() && !slot.is_optional && !slot.has_default_text) return;
         return add_text(pointer, value_as<Text>(value));
+      case Shape::String:
+        if (value_as<std::string>(value).empty() && !slot.is_optional && !slot.has_default_text) {
+          return;
+        }
+        return add_text(pointer, value_as<std::string>(value));
       case Shape::Bytes:
         if (value_as<Text>(value).empty()) return;
         return add_bytes(pointer, value_as<Text>(value), value_as<Text>(value).size());

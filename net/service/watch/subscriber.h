@@ -22,7 +22,7 @@ struct Subscriber : std::enable_shared_from_this<Subscriber> {
   };
 
   std::uint64_t id = 0;
-  WatchRequest request;
+  api::Watch request;
   WatchSink* sink = nullptr;
   Stage stage = Stage::Starting;
   bool started = false;

@@ -14,15 +14,6 @@
 
 namespace sluice::service {
 
-struct WatchRequest {
-  Filter filter;
-  // Every change after this revision. If absent: every change from now on.
-  std::optional<Revision> after;
-  // First the matching objects as they are now, then every later change. `after` is not read.
-  bool snapshot = false;
-  bool bookmarks = false;
-};
-
 using api::Sight;
 
 // Where the doors keep their encodings of a change, so that all subscribers share one.
@@ -57,6 +48,7 @@ class WatchSink {
   // Every matching change up to `revision` has been delivered. Comes every few seconds while the
   // head moves past the watch's last event.
   virtual void on_bookmark(Revision revision) = 0;
+  virtual bool wants_bookmarks() const { return true; }
   // The last call. Expired if the position is not among the kept revisions, which includes those
   // of the future and of another incarnation. Unavailable at shutdown.
   virtual void on_end(const Error& why) = 0;

@@ -58,7 +58,7 @@ WatchManager::WatchManager(Executor& executor, Alarms& alarms, Workers& workers,
         for (const SubscriberPtr& subscriber : everyone()) send_bookmark(*subscriber);
       }) {}
 
-Result<std::unique_ptr<Watch>> WatchManager::watch(WatchRequest request, WatchSink& sink) {
+Result<std::unique_ptr<Watch>> WatchManager::watch(api::Watch request, WatchSink& sink) {
   if (subscribers_.size() >= limits::watches_max) {
     return fail(Code::Unavailable, fmt::format("{} watches are open already", subscribers_.size()));
   }
@@ -223,15 +223,15 @@ std::size_t WatchManager::step(Subscriber& subscriber) {
 }
 
 void WatchManager::read_snapshot(Subscriber& subscriber) {
-  ListRequest request{.filter = subscriber.request.filter, .from = subscriber.listing_from};
+  api::ListPage request{.filter = subscriber.request.filter, .from = subscriber.listing_from};
   if (subscriber.listing_from) request.as_of = subscriber.position;
   subscriber.reading = true;
-  const auto deliver = [this, self = subscriber.shared_from_this()](const Result<Page>& page) {
+  const auto deliver = [this, self = subscriber.shared_from_this()](const Result<api::Page>& page) {
     if (!accept(*self, page ? nullptr : &page.error())) return;
     self->position = page->revision;
     self->list(page->objects, page->next);
   };
-  reads_.list(std::move(request), {caller_, deliver});
+  reads_.list(std::move(request), Counters::Stored, {caller_, deliver});
 }
 
 void WatchManager::read_changes(Subscriber& subscriber) {
@@ -296,7 +296,8 @@ void WatchManager::plan_bookmarks() {
 }
 
 void WatchManager::send_bookmark(Subscriber& subscriber) {
-  if (!subscriber.request.bookmarks || !subscriber.started || subscriber.stage == Stage::Ended) {
+  if (subscriber.stage == Stage::Ended || !subscriber.started ||
+      !subscriber.sink->wants_bookmarks()) {
     return;
   }
   const Revision position = position_of(subscriber);

@@ -20,7 +20,7 @@ class WatchManager {
  public:
   WatchManager(Executor& executor, Alarms& alarms, Workers& workers, Reads& reads);
 
-  Result<std::unique_ptr<Watch>> watch(WatchRequest request, WatchSink& sink);
+  Result<std::unique_ptr<Watch>> watch(api::Watch request, WatchSink& sink);
   void publish(const std::shared_ptr<const Batch>& batch);
 
   void start();  // Requires a store, which may hold changes that were never published.

@@ -1,10 +1,14 @@
 #include <gmock/gmock.h>
 
+#include <set>
+
 #include "engine/model/limits.h"
 #include "engine/model/syntax.h"
+#include "net/protocol/frame.h"
 #include "net/protocol/framing.h"
 #include "net/protocol/requests.h"
 #include "net/protocol/responses.h"
+#include "storage/codec/record.h"
 #include "tests/support/builders.h"
 
 namespace sluice::protocol {
@@ -53,7 +57,7 @@ std::vector<Request> every_request() {
   const Filter filter{.kind = Kind::Unit, .ns = "team", .queue = "q"};
   return {
       api::GetStatus{},
-      Hello{1, {1, 2}, Resume{{3, 4}, Revision{5}, {{6, true}, {7, false}}}},
+      Hello{1, {1, 2}, Resume{{3, 4}, Revision{5}, {{6, true}, {7, false}}}, "secret"},
       api::Transact{{every_operation(), true}, true},
       api::Get{key, Timestamp(5s)},
       api::ListPage{filter, Revision{9}, key, 10},
@@ -95,7 +99,9 @@ TEST(Framing, RefusesFromTheTableAlone) {
 
 TEST(Requests, ReadBackAsTheyWereWritten) {
   ASSERT_EQ(every_operation().size(), std::variant_size_v<Action>);
+  std::set<std::size_t> covered;
   for (const Request& request : every_request()) {
+    covered.insert(request.index());
     const std::string frame = frame_of(request);
     const auto [id, read] = read_request(frame);
     ASSERT_TRUE(read) << request.index() << ": " << to_string(read.error());
@@ -103,6 +109,38 @@ TEST(Requests, ReadBackAsTheyWereWritten) {
     EXPECT_EQ(read->index(), request.index());
     EXPECT_TRUE(frame_of(*read) == frame) << request.index();
   }
+  // A table is compared with the schema when it is first used, so each must be used here.
+  EXPECT_EQ(covered.size(), std::variant_size_v<Request>);
+}
+
+// As another language's client would see them.
+TEST(Tables, AgreeWithTheGeneratedCode) {
+  const std::string hello_frame =
+      frame_of(Hello{9, {1, 2}, Resume{{3, 4}, Revision{5}, {{6, true}}}, "secret"});
+  auto hello_message = open_frame(hello_frame);
+  const auto hello = hello_message.getRoot<schema::Request>().getHello();
+  EXPECT_EQ(hello.getVersion(), 9);
+  EXPECT_EQ(view_of(hello.getToken()), "secret");
+  EXPECT_EQ(hello.getResume().getUnanswered()[0].getId(), 6);
+
+  const std::string query_frame = frame_of(api::Usage{{.namespaces = {"a"}}});
+  auto query_message = open_frame(query_frame);
+  const auto query = query_message.getRoot<schema::Request>().getUsage();
+  EXPECT_TRUE(query.getUntil().isNow());
+  EXPECT_EQ(view_of(query.getNamespaces()[0]), "a");
+
+  std::string report_frame;
+  append_response(report_frame, 1, UsageReport{.totals = {{"a", "q", {{"cpu", 1.5}}}}});
+  auto report_message = open_frame(report_frame);
+  const auto report = report_message.getRoot<schema::Response>().getUsage();
+  EXPECT_EQ(report.getTotals()[0].getResources()[0].getHours(), 1.5);
+}
+
+TEST(Requests, MayHaveAnyPathWithoutANulAndAnyRangeOfUsage) {
+  const auto read = [](const Request& request) { return read_request(frame_of(request)).request; };
+  EXPECT_EQ(std::get<api::Backup>(read(api::Backup{"/\xff"}).value()).directory, "/\xff");
+  EXPECT_EQ(read(api::Backup{std::string("/a\0b", 4)}).error().field, "directory");
+  EXPECT_TRUE(read(api::Usage{{.until = Timestamp::max()}}));
 }
 
 TEST(Requests, KeepAZeroApartFromNone) {
@@ -171,7 +209,10 @@ TEST(Responses, ReadBackOnlyWhenWholeAndAsTheyWereWritten) {
       Effect::Updated, object->key(), {3, 4}, Revision{5}, Revision{4}};
   api::OperationReceipt whole = result;
   whole.object = object;
+  std::string record;
+  codec::append_record(record, change, codec::Extent::Whole);
 
+  std::set<std::size_t> covered;
   for (const Response& response : std::vector<Response>{
            Failure{{Code::Invalid, "must be less", "spec.x", object->key(), 0}, true},
            status,
@@ -180,6 +221,7 @@ TEST(Responses, ReadBackOnlyWhenWholeAndAsTheyWereWritten) {
            object,
            ObjectPtr(),
            api::Page{Revision{6}, {object, object}, unit_key("b")},
+           Events{{api::Sight::Updated, record}},
            Started{Revision{1}},
            Bookmark{Revision{2}},
            Phase::Evicting,
@@ -195,6 +237,7 @@ TEST(Responses, ReadBackOnlyWhenWholeAndAsTheyWereWritten) {
            Consequences{.units = {{Fate::Preempted, {.amounts = {{"cpu", 5}}}}}},
            UsageReport{Timestamp(1s), Timestamp(2s), {{"a", "q", {{"cpu", 1.5}}, 3, 4s, 5s, 6}}},
        }) {
+    covered.insert(response.index());
     std::string bytes;
     append_response(bytes, 7, response);
     EXPECT_EQ(read_response(std::string_view(bytes).substr(0, bytes.size() - 1))->size, 0);
@@ -204,6 +247,7 @@ TEST(Responses, ReadBackOnlyWhenWholeAndAsTheyWereWritten) {
     append_response(again, read.id, read.response);
     EXPECT_TRUE(again == bytes) << response.index();
   }
+  EXPECT_EQ(covered.size(), std::variant_size_v<Response>);
 }
 
 }  // namespace

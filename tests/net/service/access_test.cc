@@ -87,7 +87,7 @@ TEST_F(Access, UsageShowsOnlyTheNamespacesOfTheIdentity) {
   const auto limited = open_as("limited");
   const auto usage = [&](Session& asker, std::vector<Text> namespaces) {
     Answer<UsageReport> answer;
-    asker.usage({.namespaces = std::move(namespaces)}, answer);
+    asker.call(api::Usage{{.namespaces = std::move(namespaces)}}, answer);
     return run(answer);
   };
   EXPECT_EQ(usage(*session, {}).value().totals.size(), 2U);
@@ -171,11 +171,11 @@ TEST_F(Access, APageTokenNamesNothingOfAnotherNamespace) {
   commit({{create(local_queue("q", "q").in_namespace("a")),
            create(local_queue("q", "q").in_namespace("z")), create(unit("u")),
            create(unit("u").in_namespace("z"))}});
-  service::ListRequest request{.filter = {.ns = "default"}, .as_of = head(), .limit = 1};
+  api::ListPage request{.filter = {.ns = "default"}, .as_of = head(), .limit = 1};
   commit(create(unit("later")));
   std::vector<Key> listed;
   do {
-    const service::Page page = run(list(request)).value();
+    const api::Page page = run(list(request)).value();
     for (const ObjectPtr& object : page.objects) listed.push_back(object->key());
     request.from = page.next;
     EXPECT_TRUE(!page.next || page.next->ns == "default") << to_string(*page.next);

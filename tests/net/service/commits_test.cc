@@ -139,7 +139,8 @@ TEST_F(Commits, AClientThatReconnectsLearnsWhatWasAppliedEvenIfItIsStillBeingWri
 
 TEST_F(Commits, AnIdleServiceDoesNothingUntilItsHistoryComesOfAge) {
   Recorder subscriber;
-  watch(subscriber, {.filter = units(), .bookmarks = true});
+  subscriber.bookmarks = true;
+  watch(subscriber, {.filter = units()});
   commit(create(unit("a").cpu(1)));
   executor.pass(1min);
   const auto jobs = [&] {

@@ -70,26 +70,26 @@ Answer<Receipt> ServiceTest::submit(Operation operation, std::uint64_t sequence)
   return submit(Transaction{{std::move(operation)}}, sequence);
 }
 
-Answer<ObjectPtr> ServiceTest::get(const Key& key, service::AsOf as_of) {
+Answer<ObjectPtr> ServiceTest::get(const Key& key, api::AsOf as_of) {
   Answer<ObjectPtr> answer;
-  session->get({key, as_of, service::Counters::Live}, answer);
+  session->call(api::Get{key, as_of}, answer);
   return answer;
 }
 
-Answer<service::Page> ServiceTest::list(service::ListRequest request) {
-  Answer<service::Page> answer;
-  session->list(std::move(request), answer);
+Answer<api::Page> ServiceTest::list(api::ListPage request) {
+  Answer<api::Page> answer;
+  session->call(std::move(request), answer);
   return answer;
 }
 
-Answer<ObjectPtr> ServiceTest::wait(std::string_view unit, service::Goal goal,
+Answer<ObjectPtr> ServiceTest::wait(std::string_view unit, api::Goal goal,
                                     std::optional<Duration> timeout) {
   Answer<ObjectPtr> answer;
   session->wait({unit_key(unit), std::move(goal), timeout}, answer);
   return answer;
 }
 
-void ServiceTest::watch(Recorder& recorder, service::WatchRequest request) {
+void ServiceTest::watch(Recorder& recorder, api::Watch request) {
   recorder.watch = session->watch(std::move(request), recorder).value();
 }
 

@@ -58,6 +58,7 @@ class Recorder final : public service::WatchSink {
   void on_start(Revision revision) override { started = revision; }
   void on_events(std::span<const service::Event> events) override;
   void on_bookmark(Revision revision) override;
+  bool wants_bookmarks() const override { return bookmarks; }
   void on_end(const Error& why) override { ended = why.code; }
   bool full() const override { return revisions.size() >= room; }
 
@@ -67,6 +68,7 @@ class Recorder final : public service::WatchSink {
 
   std::unique_ptr<service::Watch> watch;
   std::size_t room = std::numeric_limits<std::size_t>::max();
+  bool bookmarks = false;
   std::optional<Revision> started;
   std::optional<Code> ended;
   std::vector<std::string> calls;  // "created a, updated a", "bookmark"
@@ -87,11 +89,11 @@ class ServiceTest : public testing::Test {
   // These only send.
   Answer<Receipt> submit(const Transaction& transaction, std::uint64_t sequence = 0);
   Answer<Receipt> submit(Operation operation, std::uint64_t sequence = 0);
-  Answer<ObjectPtr> get(const Key& key, service::AsOf as_of = {});
-  Answer<service::Page> list(service::ListRequest request);
-  Answer<ObjectPtr> wait(std::string_view unit, service::Goal goal,
+  Answer<ObjectPtr> get(const Key& key, api::AsOf as_of = {});
+  Answer<api::Page> list(api::ListPage request);
+  Answer<ObjectPtr> wait(std::string_view unit, api::Goal goal,
                          std::optional<Duration> timeout = {});
-  void watch(Recorder& recorder, service::WatchRequest request);
+  void watch(Recorder& recorder, api::Watch request);
 
   // Runs until there is nothing to do, and returns the answer.
   template <class T>

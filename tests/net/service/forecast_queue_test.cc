@@ -7,7 +7,7 @@ class ForecastQueue : public ServiceTest {
  protected:
   Answer<Explanation> explain(std::string_view name) {
     Answer<Explanation> answer;
-    session->explain({unit_key(name)}, answer);
+    session->call(api::Explain{unit_key(name)}, answer);
     return answer;
   }
 };
@@ -46,17 +46,17 @@ TEST_F(ForecastQueue, AnIdentityThatIsLimitedToANamespaceHearsOfNoOther) {
   session.emplace(*service, service::SessionOptions{.credentials = {{{.tls = true}, "token"}}});
 
   Answer<Explanation> own;
-  session->explain({unit_key("mine", "team")}, own);
+  session->call(api::Explain{unit_key("mine", "team")}, own);
   EXPECT_EQ(run(own).value().flavors.front().holders.front().name, "");
   EXPECT_EQ(run(explain("running")).code(), Code::Forbidden);
   Answer<Estimates> starts;
-  session->estimate(local_queue_key("q"), starts);
+  session->call(api::Estimate{local_queue_key("q")}, starts);
   EXPECT_EQ(run(starts).code(), Code::Forbidden);
   Answer<Consequences> foreign;
-  session->what_if(applications_of({{unit("running")}}), foreign);
+  session->call(api::WhatIf{.files = {{unit("running")}}}, foreign);
   EXPECT_EQ(run(foreign).code(), Code::Forbidden);
   Answer<Consequences> quota;
-  session->what_if(applications_of({{cluster_queue("q").cpu(5)}}), quota);
+  session->call(api::WhatIf{.files = {{cluster_queue("q").cpu(5)}}}, quota);
   EXPECT_EQ(run(quota).value().units.front().unit.name, "mine");
 }
 

@@ -25,18 +25,18 @@ TEST_F(Reading, LiveCountersAreAheadOfTheStoredOnes) {
   commit(create(unit("a").cpu(1)));
   commit(create(unit("b").cpu(1)));
   const Answer<ObjectPtr> stored;
-  session->get({key_of(Kind::ClusterQueue, "q")}, stored);
+  session->call(api::Get{key_of(Kind::ClusterQueue, "q")}, stored, service::Counters::Stored);
   EXPECT_LT(run(stored).value()->status_as<QueueStatus>().admitted_workloads, 2);
   EXPECT_EQ(books().admitted_workloads, 2);
 }
 
 TEST_F(Reading, PagesShowOneRevisionWhateverChangesBetweenThem) {
   commit(many_units("u", 25));
-  service::ListRequest request{.filter = units(), .limit = 10};
+  api::ListPage request{.filter = units(), .limit = 10};
   std::set<std::string> names;
   std::vector<std::size_t> sizes;
   do {
-    const service::Page page = run(list(request)).value();
+    const api::Page page = run(list(request)).value();
     for (const ObjectPtr& object : page.objects) names.insert(object->key().name.str());
     sizes.push_back(page.objects.size());
     request.as_of = page.revision;
@@ -52,13 +52,13 @@ TEST_F(Reading, PagesShowOneRevisionWhateverChangesBetweenThem) {
 TEST_F(Reading, AFilterThatMatchesLittleTakesSeveralShortPages) {
   commit(many_units("u", 5000));
   commit(create(unit("wanted").label("rare", "yes")));
-  service::ListRequest request{{.labels = parse_label_selector("rare").value()}};
-  const service::Page first = run(list(request)).value();
+  api::ListPage request{{.labels = parse_label_selector("rare").value()}};
+  const api::Page first = run(list(request)).value();
   EXPECT_THAT(first.objects, IsEmpty());
 
   request.as_of = first.revision;
   request.from = first.next.value();
-  const service::Page second = run(list(request)).value();
+  const api::Page second = run(list(request)).value();
   EXPECT_EQ(second.objects.at(0)->key(), unit_key("wanted"));
   EXPECT_EQ(second.next, std::nullopt);
 
@@ -69,10 +69,10 @@ TEST_F(Reading, AFilterThatMatchesLittleTakesSeveralShortPages) {
 TEST_F(Reading, HistoryNamesEachCauseAndWhoActed) {
   commit(create(unit("a").cpu(1)));
   submit(finish("a"));
-  const Answer<storage::ObjectHistory> history;
-  session->history({unit_key("a")}, history);
+  const Answer<api::HistoryPage> history;
+  session->call(api::History{unit_key("a")}, history);
   std::vector<Cause> causes;
-  for (const storage::PastChange& past : run(history).value().changes) {
+  for (const api::HistoryEntry& past : run(history).value().entries) {
     causes.push_back(past.change.cause);
     EXPECT_EQ(past.principal, "tester");
   }
@@ -82,8 +82,8 @@ TEST_F(Reading, HistoryNamesEachCauseAndWhoActed) {
 TEST_F(Reading, ABackupHoldsUpNoWrite) {
   const Revision before = commit(create(unit("a"))).revision;
   executor.hold(Lane::Backup);
-  const Answer<storage::BackupReport> backup;
-  session->backup(directory / "backup", backup);
+  const Answer<api::BackupReceipt> backup;
+  session->call(api::Backup{directory / "backup"}, backup);
   commit(create(unit("b")));
   EXPECT_FALSE(backup.came());
   executor.hold(Lane::Backup, false);

@@ -113,9 +113,9 @@ TEST_F(Recovery, ACommitThatAdmitsSeveralUnitsSurvivesWholeOrNotAtAll) {
   executor.pass(2s);
   const Revision before = head();
   const auto admitted_in_history = [&](std::string_view name) {
-    const Answer<storage::ObjectHistory> history;
-    session->history({unit_key(name)}, history);
-    return run(history).value().changes.back().change.cause == Cause::Admitted;
+    const Answer<api::HistoryPage> history;
+    session->call(api::History{unit_key(name)}, history);
+    return run(history).value().entries.back().change.cause == Cause::Admitted;
   };
 
   // The power fails at the write and then at the sync, and ever more of the write is left.

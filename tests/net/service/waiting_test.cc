@@ -9,8 +9,8 @@ TEST_F(Waiting, EndsWithTheFirstVersionThatMeetsTheGoal) {
   commit({{create(unit("a").cpu(4)), create(unit("b").cpu(4))}});
   const auto admitted = wait("b", Phase::Admitted);
   const auto reserved = wait("b", Phase::Reserved);
-  const auto flagged = wait("b", service::ConditionGoal{"Flag"});
-  const auto deleted = wait("a", service::DeletionGoal{});
+  const auto flagged = wait("b", api::ConditionGoal{"Flag"});
+  const auto deleted = wait("a", api::DeletionGoal{});
   executor.pass(1h);
   EXPECT_FALSE(admitted.came() || reserved.came() || flagged.came() || deleted.came());
 
@@ -61,14 +61,14 @@ class Claiming : public ServiceTest {
     commit(create(unit("job").claimable()));
     return claimed(run(claim(*session)));
   }
-  Answer<ObjectPtr> renew(const ObjectPtr& job) {
-    Answer<ObjectPtr> answer;
-    session->renew(job->key(), job->status_as<UnitStatus>().epoch, answer);
+  Answer<Phase> renew(const ObjectPtr& job) {
+    Answer<Phase> answer;
+    session->call(api::Renew{job->key(), job->status_as<UnitStatus>().epoch}, answer);
     return run(answer);
   }
-  Answer<ObjectPtr> attach(Session& holder, const ObjectPtr& job) {
-    Answer<ObjectPtr> answer;
-    holder.attach(job->key(), job->status_as<UnitStatus>().epoch, answer);
+  Answer<Phase> attach(Session& holder, const ObjectPtr& job) {
+    Answer<Phase> answer;
+    holder.call(api::Renew{job->key(), job->status_as<UnitStatus>().epoch, true}, answer);
     return run(answer);
   }
   bool is_claimed() {

@@ -233,8 +233,8 @@ TEST_F(Watches, ResumingAtTheEdgeOfHistoryGivesTheDeletionOrExpires) {
 TEST_F(Watches, AfterARestoreNothingFromTheLostRangeIsTakenForCurrent) {
   commit(create(unit("a")));
   churn(100);
-  const Answer<storage::BackupReport> backup;
-  session->backup(directory / "backup", backup);
+  const Answer<api::BackupReceipt> backup;
+  session->call(api::Backup{directory / "backup"}, backup);
   ASSERT_TRUE(run(backup).ok());
   churn(50);
 
@@ -274,8 +274,10 @@ TEST_F(Watches, ABookmarkComesAfterTheEventsThatItCoversAndOnlyWhileTheHeadMoves
   Recorder quiet;
   Recorder blocked;
   blocked.room = 0;
-  watch(quiet, {.filter = {.kind = Kind::Lease}, .bookmarks = true});
-  watch(blocked, {.filter = units(), .bookmarks = true});
+  quiet.bookmarks = true;
+  watch(quiet, {.filter = {.kind = Kind::Lease}});
+  blocked.bookmarks = true;
+  watch(blocked, {.filter = units()});
   commit(create(unit("a").cpu(1)));
   commit(create(flavor("unwatched")));
   executor.pass(1h);

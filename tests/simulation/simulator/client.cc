@@ -94,20 +94,16 @@ void SimulatedClient::transmit(std::uint64_t sequence) {
   open_.at(sequence).since = scene_.service->health().head;
   request(sequence).attempts.push_back({scene_.tick()});
   const Asked& asked = request(sequence).asked;
-  constexpr auto live = service::Counters::Live;
   if (const auto* write = std::get_if<api::Transact>(&asked)) {
     session_->submit(write->transaction, sequence, reply_to<service::Receipt>(sequence));
   } else if (const auto* claim = std::get_if<api::ClaimNext>(&asked)) {
-    session_->claim({claim->key, claim->claim, claim->timeout}, sequence,
-                    reply_to<service::Receipt>(sequence));
+    session_->claim(*claim, sequence, reply_to<service::Receipt>(sequence));
   } else if (const auto* get = std::get_if<api::Get>(&asked)) {
-    session_->get({get->key, get->as_of, live}, reply_to<ObjectPtr>(sequence));
+    session_->call(*get, reply_to<ObjectPtr>(sequence));
   } else if (const auto* list = std::get_if<api::ListPage>(&asked)) {
-    session_->list({list->filter, list->as_of, list->from, list->limit, live},
-                   reply_to<api::Page>(sequence));
+    session_->call(*list, reply_to<api::Page>(sequence));
   } else {
-    const auto& wait = std::get<api::Wait>(asked);
-    session_->wait({wait.key, wait.goal, wait.timeout}, reply_to<ObjectPtr>(sequence));
+    session_->wait(std::get<api::Wait>(asked), reply_to<ObjectPtr>(sequence));
   }
 }
 

@@ -229,10 +229,11 @@ class Life {
   void back_up() {
     if (!scene_.is_ready()) return;
     if (!operator_) operator_.emplace(*scene_.service, service::SessionOptions{});
-    operator_->backup(backup_directory(), [this, asked = scene_.tick()](const auto& made) {
-      scene_.history.backups.push_back({asked, made.map(&storage::BackupReport::revision)});
-      scene_.count(made ? "backups" : "backups that failed");
-    });
+    operator_->call(
+        api::Backup{backup_directory()}, [this, asked = scene_.tick()](const auto& made) {
+          scene_.history.backups.push_back({asked, made.map(&api::BackupReceipt::revision)});
+          scene_.count(made ? "backups" : "backups that failed");
+        });
   }
 
   void lose_server() {

@@ -29,7 +29,7 @@ void SimulatedSubscriber::open() {
     position_.reset();
   }
   session_.emplace(*scene_.service, service::SessionOptions{});
-  watch_ = session_->watch({asked.filter, asked.after, asked.snapshot, true}, *this).value();
+  watch_ = session_->watch({asked.filter, asked.after, asked.snapshot}, *this).value();
   index_ = scene_.history.subscriptions.size();
   scene_.history.subscriptions.push_back({asked, {scene_.tick()}});
   scene_.count("watches");
