@@ -49,7 +49,7 @@ Result<Client> Client::connect(const Options& options) {
     SLUICE_TRY(status);
     if (status->state == api::ServerState::Ready) return Client(*std::move(core));
     if (!is_about_to_serve(*status) || steady_now() >= deadline) {
-      return tl::unexpected((*core)->trouble());
+      return tl::unexpected((*core)->link_error());
     }
   }
 }

@@ -65,7 +65,7 @@ CallId Core::start(protocol::Request request, Done done, std::optional<Duration>
   first_deadline_ = std::min(first_deadline_, call.deadline);
 
   if (state_ == State::Ready) transmit(id, call);
-  if (state_ == State::Closed) doom(call, trouble_);
+  if (state_ == State::Closed) fail_soon(call, link_error_);
   return CallId{id};
 }
 
@@ -74,7 +74,7 @@ void Core::transmit(std::uint64_t id, Call& call) {
     *server_timeout(call.request) = call.wait_ends - steady_now();
   }
   if (const auto added = protocol::append_request(socket_.output(), id, call.request); !added) {
-    doom(call, added.error());
+    fail_soon(call, added.error());
     return;
   }
   call.sent = true;
@@ -97,15 +97,15 @@ void Core::cancel(CallId id) {
   if (call.handlers) {
     calls_.erase(found);
   } else if (!call.sent) {
-    doom(call, late(call));
+    fail_soon(call, late(call));
   } else {
     call.deadline = std::min(call.deadline, after(steady_now(), options_.timeout));
     first_deadline_ = std::min(first_deadline_, call.deadline);
   }
 }
 
-void Core::doom(Call& call, Error error) {
-  if (!call.doom) call.doom = std::make_unique<Error>(std::move(error));
+void Core::fail_soon(Call& call, Error error) {
+  if (!call.error) call.error = std::make_unique<Error>(std::move(error));
   first_deadline_ = call.deadline = Instant{};
 }
 
@@ -131,13 +131,13 @@ void Core::end_due_calls(Instant now) {
     const auto found = calls_.find(id);
     if (found == calls_.end()) continue;  // An earlier callback has cancelled it.
     const Call& call = found->second;
-    end_call(found, protocol::Failure{call.doom ? *call.doom : late(call)});
+    end_call(found, protocol::Failure{call.error ? *call.error : late(call)});
   }
 }
 
 // What a call ends with when no answer will be waited for.
 Error Core::late(const Call& call) const {
-  Error error = trouble_;
+  Error error = link_error_;
   if (state_ == State::Ready) {
     error = {Code::Timeout, fmt::format("the server at {} did not answer in time", server_)};
   }
@@ -229,7 +229,7 @@ void Core::dispatch(std::uint64_t id, protocol::Response& response) {
   }
   if (const auto* status = std::get_if<api::ServerStatus>(&response); status && id == ping_id_) {
     if (status->state == api::ServerState::Ready) return;
-    trouble_ = not_ready(*status);
+    link_error_ = not_ready(*status);
     state_ = State::Leaving;
   }
   const auto found = calls_.find(id);
@@ -239,7 +239,7 @@ void Core::dispatch(std::uint64_t id, protocol::Response& response) {
   const bool write_failed = failure != nullptr && failure->error.code == Code::OutcomeUnknown;
   if (failure != nullptr && (failure->not_ready || write_failed) && options_.reconnect) {
     call.sent = call.write_failed = write_failed && call.is_write();
-    trouble_ = failure->error;
+    link_error_ = failure->error;
     state_ = State::Leaving;
   } else if (failure == nullptr && call.handlers) {
     deliver(call, response);

@@ -20,7 +20,7 @@ namespace sluice::client {
 // The client's open calls and the connection that carries them.
 //
 // Callbacks run only where a response is dispatched and in end_due_calls(). Everything else that
-// ends a call dooms it instead, so no callback sees a change of connection half made.
+// ends a call uses fail_soon() instead, so no callback sees a change of connection half made.
 class Core {
  public:
   using Done = std::function<void(protocol::Response&)>;
@@ -30,7 +30,8 @@ class Core {
   Core& operator=(const Core&) = delete;
   ~Core();
 
-  // Tries each address once, until one is ready. Gives the most hopeful status that it has heard.
+  // Tries each address once, until one is ready. Gives the status nearest to ready that it has
+  // heard.
   Result<api::ServerStatus> greet();
 
   // A watch has `handlers`, and `done` gets its end.
@@ -45,7 +46,7 @@ class Core {
   std::optional<Instant> absent_at() const { return absent_at_; }
   const Options& options() const { return options_; }
   const std::string& server() const { return server_; }
-  const Error& trouble() const { return trouble_; }
+  const Error& link_error() const { return link_error_; }
 
  private:
   enum class State : std::uint8_t {
@@ -63,7 +64,7 @@ class Core {
     protocol::Resend resend{};
     Instant deadline = Instant::max();
     Instant wait_ends = Instant::max();  // Of a Wait or ClaimNext with a timeout.
-    std::unique_ptr<Error> doom;         // What it ends with at its deadline.
+    std::unique_ptr<Error> error;        // What it ends with at its deadline.
 
     bool sent = false;            // The server may have got it, and has not refused it.
     std::uint64_t last_byte = 0;  // Where it ends in this connection's output.
@@ -80,7 +81,7 @@ class Core {
 
   // Calls, in core.cc.
   void transmit(std::uint64_t id, Call& call);
-  void doom(Call& call, Error error);
+  void fail_soon(Call& call, Error error);
   void end_call(Calls::iterator call, protocol::Response response);
   void end_due_calls(Instant now);
   Error late(const Call& call) const;
@@ -113,7 +114,7 @@ class Core {
 
   State state_ = State::Down;
   Link link_ = Link::Lost;
-  Error trouble_;  // Why the state is not Ready.
+  Error link_error_;  // Why the state is not Ready.
   Instant last_try_;
   Instant next_try_;
   std::optional<Instant> absent_at_;

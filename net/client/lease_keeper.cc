@@ -34,7 +34,7 @@ void LeaseKeeper::poll(Instant latest, int descriptor) {
   // The client's tries to reconnect are no news, yet each may move safe_until_.
   if (client_.link() != Link::Connected) latest = std::min(latest, now + retry_interval);
   client_.poll(std::max(latest - now, Duration::zero()), descriptor);
-  take_stock();
+  update_safe_until();
 }
 
 void LeaseKeeper::renew(Instant now) {
@@ -59,7 +59,7 @@ void LeaseKeeper::on_reply(const Result<Phase>& reply, Instant sent) {
   evicted_ = *reply == Phase::Evicting;
 }
 
-void LeaseKeeper::take_stock() {
+void LeaseKeeper::update_safe_until() {
   polled_at_ = steady_now();
   const bool asking = !refused_ && (renewing_ || polled_at_ >= next_renewal_);
   if (!client_.is_local()) {

@@ -34,7 +34,7 @@ class LeaseKeeper {
   Duration interval() const;
   void renew(Instant now);
   void on_reply(const Result<Phase>& reply, Instant sent);
-  void take_stock();
+  void update_safe_until();
 
   Client& client_;
   const api::Renew renewal_;

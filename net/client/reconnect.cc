@@ -21,7 +21,7 @@ constexpr Duration greeting_timeout = std::chrono::seconds(1);
 constexpr Duration silence_before_ping = std::chrono::seconds(1);
 constexpr Duration ping_timeout = std::chrono::seconds(2);
 
-int hope_in(const std::optional<api::ServerStatus>& status) {
+int readiness_of(const std::optional<api::ServerStatus>& status) {
   if (!status) return 0;
   return is_about_to_serve(*status) ? 2 : 1;
 }
@@ -35,18 +35,18 @@ bool is_about_to_serve(const api::ServerStatus& status) {
 Result<api::ServerStatus> Core::greet() {
   if (wake_descriptor_ < 0) return fail(Code::Io, "cannot connect: too many files are open");
   std::optional<api::ServerStatus> best;
-  Error its_trouble;
+  Error its_error;
   for (std::size_t tried = 0; tried < addresses_.size(); ++tried) {
     open();
     while (state_ == State::Greeting) poll({}, -1);
     if (greeted_by_ && greeted_by_->state == api::ServerState::Ready) return *greeted_by_;
-    if (trouble_.code == Code::Unauthenticated) return tl::unexpected(trouble_);
-    if (tried > 0 && hope_in(greeted_by_) <= hope_in(best)) continue;
+    if (link_error_.code == Code::Unauthenticated) return tl::unexpected(link_error_);
+    if (tried > 0 && readiness_of(greeted_by_) <= readiness_of(best)) continue;
     best = greeted_by_;
-    its_trouble = trouble_;
+    its_error = link_error_;
   }
-  trouble_ = its_trouble;
-  if (!best) return tl::unexpected(trouble_);
+  link_error_ = its_error;
+  if (!best) return tl::unexpected(link_error_);
   return *best;
 }
 
@@ -123,7 +123,7 @@ void Core::on_welcome(const protocol::Welcome& welcome) {
   seen_ = welcome.status.head;
   last_applied_ = std::max(last_applied_, welcome.last_applied);
   for (auto& [id, call] : calls_) {
-    if (!call.doom) carry_over(id, call, welcome);
+    if (!call.error) carry_over(id, call, welcome);
   }
   store_id_ = welcome.status.store_id;
 }
@@ -133,21 +133,23 @@ void Core::carry_over(std::uint64_t id, Call& call, const protocol::Welcome& wel
   const bool same_store = welcome.status.store_id == store_id_;
   const bool in_doubt = std::exchange(call.sent, false) && call.is_write() && !welcome.resumed;
   if (in_doubt) {
-    doom(call, {Code::OutcomeUnknown,
-                fmt::format("the request may or may not have been applied: the connection broke, "
-                            "and the server at {} {}",
-                            server_,
-                            same_store ? "no longer has that history" : "now has another store")});
+    fail_soon(call,
+              {Code::OutcomeUnknown,
+               fmt::format("the request may or may not have been applied: the connection broke, "
+                           "and the server at {} {}",
+                           server_,
+                           same_store ? "no longer has that history" : "now has another store")});
   } else if (call.cancelled) {
-    doom(call, late(call));
+    fail_soon(call, late(call));
   } else if (call.is_ordered_write() && id < last_applied_) {
-    doom(call, {Code::Unavailable,
-                "the transaction changed nothing, and cannot be sent again in its order: the "
-                "connection broke, and a later one has been applied"});
+    fail_soon(call, {Code::Unavailable,
+                     "the transaction changed nothing, and cannot be sent again in its order: the "
+                     "connection broke, and a later one has been applied"});
   } else if (call.in_snapshot) {
-    doom(call, {Code::Expired, "the connection broke during the watch's snapshot"});
+    fail_soon(call, {Code::Expired, "the connection broke during the watch's snapshot"});
   } else if (call.started && !same_store) {
-    doom(call, {Code::Expired, fmt::format("the server at {} now has another store", server_)});
+    fail_soon(call,
+              {Code::Expired, fmt::format("the server at {} now has another store", server_)});
   } else {
     transmit(id, call);
   }
@@ -157,12 +159,12 @@ void Core::leave_if_answered() {
   const auto owed = [](const auto& entry) {
     return entry.second.sent && entry.second.is_ordered_write() && !entry.second.write_failed;
   };
-  if (state_ == State::Leaving && std::ranges::none_of(calls_, owed)) drop(trouble_);
+  if (state_ == State::Leaving && std::ranges::none_of(calls_, owed)) drop(link_error_);
 }
 
 void Core::drop(Error cause) {
   const bool carried_calls = state_ != State::Greeting;
-  trouble_ = std::move(cause);
+  link_error_ = std::move(cause);
   pinged_at_.reset();
   state_ = options_.reconnect ? State::Down : State::Closed;
   // The end of a try is news too until a first one has succeeded: greet() waits for it.
@@ -170,11 +172,11 @@ void Core::drop(Error cause) {
   backoff_ = std::clamp(2 * backoff_, backoff_min, backoff_max);
   next_try_ = steady_now() + backoff_;
 
-  const bool hopeless = state_ == State::Closed || trouble_.code == Code::Unauthenticated;
+  const bool is_final = state_ == State::Closed || link_error_.code == Code::Unauthenticated;
   for (auto& [id, call] : calls_) {
     const bool left_whole = !carried_calls || call.last_byte <= socket_.bytes_sent();
     if (!left_whole || !call.is_write()) call.sent = false;
-    if (hopeless || (call.cancelled && !call.sent)) doom(call, late(call));
+    if (is_final || (call.cancelled && !call.sent)) fail_soon(call, late(call));
   }
   socket_.close();
 }

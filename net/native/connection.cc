@@ -169,10 +169,10 @@ void Connection::resume_client(std::uint64_t id, protocol::Resume resume) {
 }
 
 void Connection::repeat_answer(const protocol::Unanswered& asked) {
-  const Result<service::Receipt>* const verdict = session_->cached_answer(asked.id);
-  if (verdict == nullptr) return;
-  if (!*verdict) return outbox_.send(asked.id, protocol::Failure{verdict->error()});
-  outbox_.send(asked.id, to_receipt(**verdict, asked.return_objects));
+  const Result<service::Receipt>* const answer = session_->cached_answer(asked.id);
+  if (answer == nullptr) return;
+  if (!*answer) return outbox_.send(asked.id, protocol::Failure{answer->error()});
+  outbox_.send(asked.id, to_receipt(**answer, asked.return_objects));
 }
 
 void Connection::welcome(std::uint64_t id, bool resumed, std::uint64_t last_applied) {

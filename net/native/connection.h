@@ -16,7 +16,7 @@
 
 namespace sluice::native {
 
-// One client's connection. When it is over, it has the door forget it.
+// One client's connection. When it is over, it has the server forget it.
 class Connection final : private Stream::Handler {
  public:
   Connection(Server& server, std::unique_ptr<Stream> stream);

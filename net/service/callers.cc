@@ -56,7 +56,7 @@ std::vector<std::shared_ptr<Caller>> Callers::set_identities(Identities identiti
 }
 
 void Callers::announce_relief() const {
-  // A copy, since a door may open or close sessions as it reads again.
+  // A copy, since a server may open or close sessions as it reads again.
   std::vector<std::shared_ptr<Caller>> all;
   all.reserve(by_id_.size());
   for (const auto& entry : by_id_) all.push_back(entry.second);

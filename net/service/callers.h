@@ -38,15 +38,15 @@ struct Return {
 // The open sessions.
 class Callers {
  public:
-  // Gives it its permit. Returns the older session of the same client and identity, now marked as
-  // superseded, or null.
+  // Gives it its permissions. Returns the older session of the same client and identity, now marked
+  // as superseded, or null.
   std::shared_ptr<Caller> add(const std::shared_ptr<Caller>& caller);
   void remove(Caller& caller);
   void announce_relief() const;
   // Whether its client has a session under another identity.
   bool has_double(const Caller& caller) const;
 
-  // Returns the sessions that have lost their permits by it.
+  // Returns the sessions that have lost their permissions by it.
   std::vector<std::shared_ptr<Caller>> set_identities(Identities identities);
 
  private:

@@ -34,8 +34,8 @@ Result<> validate_terms(const op::Claim& terms) {
 
 void Claims::claim(Request request, Return<Receipt> to, Ticket ticket) {
   serve(request.key);  // Those who came earlier go first.
-  if (auto verdict = try_claim(request, *to.caller)) {
-    return pipeline_.answer(std::move(to), std::move(*verdict));
+  if (auto answer = try_claim(request, *to.caller)) {
+    return pipeline_.answer(std::move(to), std::move(*answer));
   }
   if (const Result<> valid = validate_terms(request.claim); !valid) {
     return pipeline_.answer(std::move(to), tl::unexpected(valid.error()));
@@ -45,22 +45,22 @@ void Claims::claim(Request request, Return<Receipt> to, Ticket ticket) {
 
 void Claims::observe(std::span<const Change> changes) {
   if (wait_queue_.empty()) return;
-  const auto stir = [&](const Key& key) {
-    if (wait_queue_.awaits(key)) stirred_.insert(key);
+  const auto mark = [&](const Key& key) {
+    if (wait_queue_.awaits(key)) keys_to_serve_.insert(key);
   };
   for (const Change& change : changes) {
-    stir(change.key());
+    mark(change.key());
     if (resumes_queue(change)) {
-      for (const Key& key : wait_queue_.keys()) stirred_.insert(key);
+      for (const Key& key : wait_queue_.keys()) keys_to_serve_.insert(key);
     }
     if (change.key().kind == Kind::Unit && is_free_to_claim(*change.object)) {
-      stir({Kind::LocalQueue, change.key().ns, change.object->spec_as<UnitSpec>().queue_name});
+      mark({Kind::LocalQueue, change.key().ns, change.object->spec_as<UnitSpec>().queue_name});
     }
   }
 }
 
 void Claims::serve() {
-  while (!stirred_.empty()) serve(stirred_.extract(stirred_.begin()).value());
+  while (!keys_to_serve_.empty()) serve(keys_to_serve_.extract(keys_to_serve_.begin()).value());
 }
 
 void Claims::look_again() {
@@ -84,7 +84,7 @@ bool Claims::must_wait(const Key& key, const Author& author) const {
          phase_of(*object) != Phase::Finished && !pipeline_.engine().has_claimable(key, author);
 }
 
-Claims::Waiting::Verdict Claims::try_claim(const Request& request, const Caller& caller) {
+Claims::Waiting::Outcome Claims::try_claim(const Request& request, const Caller& caller) {
   const PermittedAuthor author(*caller.permissions, pipeline_.engine());
   if (must_wait(request.key, author)) return std::nullopt;
   Transaction transaction;

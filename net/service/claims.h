@@ -18,7 +18,7 @@ class Claims {
   Claims(Alarms& alarms, Pipeline& pipeline) : pipeline_(pipeline), wait_queue_(alarms, pipeline) {}
 
   void claim(Request request, Return<Receipt> to, Ticket ticket);
-  // Notes whose chance may have come; serve() then applies their claims.
+  // Notes the keys that may now have a unit to claim; serve() then applies the claims.
   void observe(std::span<const Change> changes);
   void serve();
   void look_again();  // After a recovery.
@@ -28,12 +28,12 @@ class Claims {
 
  private:
   bool must_wait(const Key& key, const Author& author) const;
-  Waiting::Verdict try_claim(const Request& request, const Caller& caller);
+  Waiting::Outcome try_claim(const Request& request, const Caller& caller);
   void serve(const Key& key);
 
   Pipeline& pipeline_;
   Waiting wait_queue_;
-  std::set<Key> stirred_;
+  std::set<Key> keys_to_serve_;
 };
 
 }  // namespace sluice::service

@@ -12,7 +12,7 @@ template <class T>
 void ForecastQueue::ask(Begin<T> begin, const Effort& effort, Return<T> to) {
   if (waiting_.size() >= forecasts_waiting_max) {
     return pipeline_.answer(
-        std::move(to), fail(Code::Unavailable, "too many look-aheads are waiting; try again soon"));
+        std::move(to), fail(Code::Unavailable, "too many forecasts are waiting; try again soon"));
   }
   waiting_.push_back([this, begin = std::move(begin), effort, to = std::move(to)] {
     return start<T>(begin, effort, to);

@@ -20,13 +20,13 @@ Result<> check_serving(const Parts& parts, const Caller& caller) {
   return tl::unexpected(parts.supervisor.unavailable());
 }
 
-// A door sends these on to the leader, unless the lead has changed under it.
+// A follower forwards these to the leader, so they come here only if the leader has just changed.
 Result<> check_leading(const Parts& parts) {
   if (!parts.replica.follows()) return {};
   return fail(Code::Unavailable, "this node is no longer the leader");
 }
 
-// Calls `serve` with the way back, unless the request has to be refused. `rule` gets the permit.
+// Calls `serve` with where to answer, unless the request is refused. `rule` checks the permissions.
 template <class T, class Rule, class Serve>
 void if_allowed(Parts& parts, const std::shared_ptr<Caller>& caller, Reply<T>& reply, Rule rule,
                 Serve serve) {
@@ -68,7 +68,7 @@ Result<> check_room(Parts& parts, const Transaction& transaction) {
               "the server's disk is full, so nothing can be created; free some space on it");
 }
 
-// A verdict holds only if the state that it saw does.
+// An answer is kept only once the state that it saw is durable.
 void cache_answer(Parts& parts, const Caller& caller, std::uint64_t sequence,
                   const Result<Receipt>& answer) {
   if (caller.options.client == Uid{} || !caller.permissions) return;

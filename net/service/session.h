@@ -28,7 +28,7 @@ enum class Counters : std::uint8_t { Stored, Live };
 std::vector<Transaction> transactions_of(const api::WhatIf& request);
 
 struct SessionOptions {
-  // A door gives its connection's credentials. A session without is the process's own: it may do
+  // A server gives its connection's credentials. A session without is the process's own: it may do
   // everything, and its transactions are recorded under `principal`.
   std::optional<Credentials> credentials;
   Text principal;
@@ -50,8 +50,8 @@ enum class Ticket : std::uint64_t {};
 //
 // Each reply is called once, on the loop, never within the call that asked, and only when all that
 // it shows is durable; that goes for refusals too. Replies to submit() keep their order. While the
-// service is not ready, the answer is Unavailable. What the session's permit does not allow is
-// Forbidden, and without a permit everything is Unauthenticated.
+// service is not ready, the answer is Unavailable. What the session's permissions do not allow is
+// Forbidden, and for an unknown identity everything is Unauthenticated.
 //
 // Destroying the session, which any reply may do, drops its replies and cancels its waits and
 // blocking claims. Its submitted transactions still commit. It must not outlive the service.
@@ -76,10 +76,10 @@ class Session {
   // The answer to one of the client's transactions that changed nothing, or null if it is no longer
   // known: only the newest are kept, and none across a restart. Valid until the loop goes on.
   const Result<Receipt>* cached_answer(std::uint64_t sequence) const;
-  // Adds to those a refusal that the door has made by itself, whatever the state.
+  // Adds to those a refusal that the server has made by itself, whatever the state.
   void note_refusal(std::uint64_t sequence, const Error& why);
 
-  // The newest version, or null, for a door that patches it and submits the result in the same
+  // The newest version, or null, for a server that patches it and submits the result in the same
   // turn. It may not be durable: show it, or anything that follows from it, only after settle().
   Result<ObjectPtr> peek(const Key& key) const;
   // Answers when everything applied so far is durable; Unavailable if that fails.

@@ -25,7 +25,7 @@ class WaitQueue {
     Ticket ticket{};
     std::optional<Alarm> alarm;
   };
-  using Verdict = std::optional<Result<T>>;  // Empty: go on waiting.
+  using Outcome = std::optional<Result<T>>;  // Empty: go on waiting.
 
   WaitQueue(Alarms& alarms, Pipeline& pipeline) : alarms_(alarms), pipeline_(pipeline) {}
 
@@ -67,8 +67,8 @@ class WaitQueue {
     auto waiter = line->second.begin();
     for (std::size_t left = line->second.size(); left > 0; --left) {
       const auto current = waiter++;
-      if (Verdict verdict = judge(*current)) {
-        dismiss({line, current}, std::move(*verdict));
+      if (Outcome outcome = judge(*current)) {
+        dismiss({line, current}, std::move(*outcome));
       } else if (all_must_wait()) {
         return;
       }

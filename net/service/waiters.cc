@@ -13,7 +13,7 @@ bool has_reached(const Object& unit, Phase goal) {
 }
 
 // `object` is the last version if it is `gone`, and null if that is not known.
-Waiters::Waiting::Verdict judge_wait(const api::Wait& request, const ObjectPtr& object, bool gone) {
+Waiters::Waiting::Outcome judge_wait(const api::Wait& request, const ObjectPtr& object, bool gone) {
   if (std::holds_alternative<api::DeletionGoal>(request.goal)) {
     if (gone) return object;
     return std::nullopt;
@@ -43,8 +43,8 @@ void Waiters::wait(api::Wait request, Return<ObjectPtr> to, Ticket ticket) {
         fail(Code::Invalid, to_string(request.key) + " has no phase; wait for a condition"));
   }
   const ObjectPtr object = pipeline_.engine().find(request.key);
-  if (auto verdict = judge_wait(request, object, !object)) {
-    return pipeline_.answer(std::move(to), std::move(*verdict));
+  if (auto outcome = judge_wait(request, object, !object)) {
+    return pipeline_.answer(std::move(to), std::move(*outcome));
   }
   wait_queue_.enter(std::move(request), std::move(to), ticket);
 }

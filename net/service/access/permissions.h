@@ -36,7 +36,7 @@ struct Permissions {
   Result<> may_back_up() const;
 };
 
-// The rules for writes. They judge what an operation does to an object, so they hold whether a door
+// The rules for writes. They judge what an operation does to an object, so they hold whether an API
 // made it from a command, a replacement, a patch or an apply. It lasts for one call.
 class PermittedAuthor final : public Author {
  public:

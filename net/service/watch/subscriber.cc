@@ -27,11 +27,12 @@ std::optional<Sight> sight_of(const Filter& filter, const Change& change) {
 }  // namespace
 
 void Subscriber::gather(const Change& change, std::string_view record, Encodings& encodings,
-                        const Change* opening) {
+                        const Change* first_of_transaction) {
   if (change.revision() <= position) return;
   const std::optional<Sight> sight = sight_of(request.filter, change);
   if (!sight) return;
-  if (!gathered.empty() && gathered.back().change < opening) cuts.push_back(gathered.size());
+  if (!gathered.empty() && gathered.back().change < first_of_transaction)
+    cuts.push_back(gathered.size());
   gathered.push_back({*sight, &change, record, &encodings});
 }
 

@@ -36,10 +36,10 @@ struct Subscriber : std::enable_shared_from_this<Subscriber> {
   std::vector<Event> gathered;
   std::vector<std::size_t> cuts;  // Where in `gathered` another transaction starts.
 
-  // Keeps the change for flush() if it is news that the filter lets through. `opening` is the first
-  // of its transaction. All changes until the flush are of one array.
+  // Keeps the change for flush() if it is new and matches the filter. All changes until the flush
+  // are of one array.
   void gather(const Change& change, std::string_view record, Encodings& encodings,
-              const Change* opening);
+              const Change* first_of_transaction);
   // Hands over what was gathered, a transaction at a time. False if the sink is full, which drops
   // the rest, or the watch ends.
   bool flush();

@@ -16,7 +16,7 @@ namespace sluice::service {
 
 using api::Sight;
 
-// Where the doors keep their encodings of a change, so that all subscribers share one.
+// Where the APIs keep their encodings of a change, so that all subscribers share one.
 enum class Encoding : std::uint8_t { Native, NativeWhole, Json, JsonOtherGroup };
 using Encodings = std::array<std::string, 4>;
 
@@ -33,7 +33,7 @@ struct Event {
   }
 };
 
-// A door's end of a watch. Any call may destroy the watch, and the sink with it.
+// Receives a watch's events. Any call may destroy the watch, and the sink with it.
 class WatchSink {
  public:
   WatchSink() = default;

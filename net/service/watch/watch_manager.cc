@@ -96,7 +96,7 @@ void WatchManager::publish(const Batch& batch, std::size_t start,
   if (encodings_.size() < ends.back() - start) encodings_.resize(ends.back() - start);
   std::size_t index = start;
   for (const std::size_t end : ends) {
-    const Change* const opening = &batch.changes[index];
+    const Change* const first_of_transaction = &batch.changes[index];
     for (; index < end; ++index) {
       prefetch_ahead(batch.changes, index);
       const Change& change = batch.changes[index];
@@ -108,7 +108,7 @@ void WatchManager::publish(const Batch& batch, std::size_t start,
       const std::string_view record = batch.commit.records(index);
       for (Subscriber* const subscriber : candidates_) {
         const bool was_addressed = !subscriber->gathered.empty();
-        subscriber->gather(change, record, encodings, opening);
+        subscriber->gather(change, record, encodings, first_of_transaction);
         if (!was_addressed && !subscriber->gathered.empty()) {
           addressed_.push_back(subscriber->shared_from_this());
         }

@@ -11,10 +11,9 @@ using service::Role;
 // Each identity's token is its name.
 class Access : public ServiceTest {
  protected:
-  void list_identities(const std::vector<Permissions>& permits) {
+  void list_identities(const std::vector<Permissions>& all) {
     service::Identities identities;
-    for (const Permissions& permissions : permits)
-      identities.add_token(permissions.name, permissions);
+    for (const Permissions& permissions : all) identities.add_token(permissions.name, permissions);
     service->set_identities(identities);
   }
 

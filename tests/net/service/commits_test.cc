@@ -72,7 +72,7 @@ TEST_F(Commits, ACascadeIsResumedAfterACrash) {
 
 TEST_F(Commits, ABacklogAsksTheDoorsToPauseUntilItHasGone) {
   int reliefs = 0;
-  const Session door(*service, {.on_relief = [&] { ++reliefs; }});
+  const Session listener(*service, {.on_relief = [&] { ++reliefs; }});
   const std::string payload(limits::mib, 'x');
   executor.hold(Lane::Commit);
   std::size_t sent = 0;

@@ -1,4 +1,4 @@
-// Every role against every operation, through both doors of a real server.
+// Every role against every operation, through both APIs of a real server.
 
 #include <fmt/core.h>
 #include <gmock/gmock.h>
@@ -53,7 +53,7 @@ using NativeStep = std::function<Result<>(Client&)>;
 struct Row {
   std::string operation;
   std::string_view allowed;
-  NativeStep native;           // Empty if that door lacks the operation.
+  NativeStep native;           // Empty if that API lacks the operation.
   std::vector<HttpStep> http;  // Each is another way to do it.
 };
 

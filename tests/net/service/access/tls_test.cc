@@ -378,9 +378,9 @@ TEST(BeyondLoopback, StartsOnlyWithTlsAndAccess) {
   }
   const ServerFiles files(both_entries);
   const std::string socket = files.secrets / "socket";
-  const auto isolated = [&](const std::string& doors, const Arguments& flags) {
-    Arguments command =
-        words("unshare --map-current-user --net", sluice_command(words("serve " + doors, flags)));
+  const auto isolated = [&](const std::string& listeners, const Arguments& flags) {
+    Arguments command = words("unshare --map-current-user --net",
+                              sluice_command(words("serve " + listeners, flags)));
     command.insert(command.end(), {"--data", files.secrets / "data", "--socket", socket});
     return command;
   };
