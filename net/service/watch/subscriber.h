@@ -28,6 +28,7 @@ struct Subscriber : std::enable_shared_from_this<Subscriber> {
   bool started = false;
   bool scheduled = false;
   bool reading = false;
+  std::uint64_t found_by_search = 0;  // The last one of the index, which must not list it twice.
 
   // Changes up to here are done with. While it is live, so are all that have been published.
   Revision position{};

@@ -261,12 +261,12 @@ void WatchManager::move(Subscriber& subscriber, Stage stage) {
   if (subscriber.stage == Stage::Ended) return;
   if (subscriber.stage == Stage::Live) {
     subscriber.position = position_of(subscriber);
-    index_.remove(subscriber.request.filter, &subscriber);
+    index_.remove(subscriber);
     --live_count_;
   }
   subscriber.stage = stage;
   if (stage == Stage::Live) {
-    index_.add(subscriber.request.filter, &subscriber);
+    index_.add(subscriber);
     ++live_count_;
   }
   if (stage == Stage::Ended) subscribers_.erase(subscriber.id);
