@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "engine/validation/validation.h"
 #include "net/service/backend.h"
 
 namespace sluice::service {
@@ -12,27 +13,27 @@ Error superseded_error() {
   return {Code::Unavailable, "this client has opened a newer connection"};
 }
 
-Result<> check_serving(const Backend& parts, const Caller& caller) {
+Result<> check_serving(const Backend& backend, const Caller& caller) {
   SLUICE_TRY(caller.permissions);
   if (caller.superseded) return tl::unexpected(superseded_error());
-  if (parts.supervisor.ready() || parts.supervisor.state().has_copy()) return {};
-  return tl::unexpected(parts.supervisor.unavailable());
+  if (backend.supervisor.ready() || backend.supervisor.state().has_copy()) return {};
+  return tl::unexpected(backend.supervisor.unavailable());
 }
 
-// A door sends these on to the leader, unless the lead has changed under it.
-Result<> check_leading(const Backend& parts) {
-  if (!parts.supervisor.state().follows()) return {};
+// A follower forwards these to the leader, so they come here only if the leader has just changed.
+Result<> check_leading(const Backend& backend) {
+  if (!backend.supervisor.state().follows()) return {};
   return fail(Code::Unavailable, "this node is no longer the leader");
 }
 
-// Calls `serve` with the way back, unless the request has to be refused. `rule` gets the permit.
+// Calls `serve` with where to answer, unless the request is refused. `rule` checks the permissions.
 template <class T, class Rule, class Serve>
-void if_allowed(Backend& parts, const std::shared_ptr<Caller>& caller, Reply<T>& reply, Rule rule,
+void if_allowed(Backend& backend, const std::shared_ptr<Caller>& caller, Reply<T>& reply, Rule rule,
                 Serve serve) {
   Return<T> to{caller, std::move(reply)};
   const Result<> allowed =
-      check_serving(parts, *caller).and_then([&] { return rule(*caller->permissions); });
-  if (!allowed) return parts.pipeline.answer(std::move(to), tl::unexpected(allowed.error()));
+      check_serving(backend, *caller).and_then([&] { return rule(*caller->permissions); });
+  if (!allowed) return backend.pipeline.answer(std::move(to), tl::unexpected(allowed.error()));
   serve(std::move(to));
 }
 
@@ -44,120 +45,137 @@ auto readers_of(const What& what) {
   return [&what](const Permissions& permissions) { return permissions.may_read(what); };
 }
 
-auto claimants_of(Backend& parts, const Key& key) {
+auto claimants_of(Backend& backend, const Key& key) {
   return [&](const Permissions& permissions) -> Result<> {
-    SLUICE_TRY(check_leading(parts));
-    return PermittedAuthor(permissions, parts.pipeline.engine()).may_claim(key);
+    SLUICE_TRY(check_leading(backend));
+    return PermittedAuthor(permissions, backend.pipeline.engine()).may_claim(key);
   };
 }
 
 // The reserve is for the writes that let work end and space be freed.
-Result<> check_room(Backend& parts, const Transaction& transaction) {
-  if (!transaction.dry_run) SLUICE_TRY(parts.replica.check_room());
+Result<> check_room(Backend& backend, const Transaction& transaction) {
+  if (!transaction.dry_run) SLUICE_TRY(backend.replica.check_room());
   const auto creates = [&](const Operation& operation) {
     return std::holds_alternative<op::Create>(operation.action) ||
            (std::holds_alternative<op::Apply>(operation.action) &&
-            !parts.pipeline.engine().find(operation.key));
+            !backend.pipeline.engine().find(operation.key));
   };
   if (transaction.dry_run || std::ranges::none_of(transaction.operations, creates) ||
-      parts.workers.store()->has_room()) {
+      backend.workers.store()->has_room()) {
     return {};
   }
   return fail(Code::Unavailable,
               "the server's disk is full, so nothing can be created; free some space on it");
 }
 
-// A verdict holds only if the state that it saw does.
-void cache_answer(Backend& parts, const Caller& caller, std::uint64_t sequence,
+// An answer is kept only once the state that it saw is durable.
+void cache_answer(Backend& backend, const Caller& caller, std::uint64_t sequence,
                   const Result<Receipt>& answer) {
   if (caller.options.client == Uid{} || !caller.permissions) return;
-  parts.pipeline.after_durable(
-      [&parts, origin = caller.origin(sequence), answer](const Error* failure) {
-        if (failure == nullptr) parts.retry_cache.keep(origin, answer);
+  backend.pipeline.after_durable(
+      [&backend, origin = caller.origin(sequence), answer](const Error* failure) {
+        if (failure == nullptr) backend.retry_cache.keep(origin, answer);
       });
+}
+
+std::vector<api::Position> to_page(std::vector<QueuePosition> found) {
+  std::vector<api::Position> page;
+  std::size_t bytes = 0;
+  for (QueuePosition& position : found) {
+    if (bytes >= limits::page_bytes_max) break;
+    bytes += size_in_bytes(*position.unit);
+    page.push_back({std::move(position.unit), position.in_cluster_queue, position.in_local_queue});
+  }
+  return page;
 }
 
 }  // namespace
 
+std::vector<Transaction> transactions_of(const api::WhatIf& request) {
+  std::vector<Transaction> all = applications_of(request.files);
+  all.insert(all.end(), request.transactions.begin(), request.transactions.end());
+  return all;
+}
+
 Session::Session(Service& service, SessionOptions options)
-    : parts_(service.backend()), caller_(std::make_shared<Caller>(Caller{std::move(options)})) {
-  const std::shared_ptr<Caller> older = parts_.callers.add(caller_);
+    : backend_(service.backend()), caller_(std::make_shared<Caller>(Caller{std::move(options)})) {
+  const std::shared_ptr<Caller> older = backend_.callers.add(caller_);
   if (!older) return;
-  parts_.turn_away(*older, superseded_error());
-  parts_.pipeline.after_durable([older](const Error*) {
+  backend_.turn_away(*older, superseded_error());
+  backend_.pipeline.after_durable([older](const Error*) {
     if (older->open && older->options.on_superseded) older->options.on_superseded();
   });
 }
 
 Session::~Session() {
-  parts_.callers.remove(*caller_);
-  parts_.turn_away(*caller_, superseded_error());
+  backend_.callers.remove(*caller_);
+  backend_.turn_away(*caller_, superseded_error());
 }
 
 const Result<Permissions>& Session::permissions() const { return caller_->permissions; }
 
 void Session::submit(const Transaction& transaction, std::uint64_t sequence, Reply<Receipt> reply) {
   // Each operation is judged as the engine comes to it, since it may depend on those before.
-  const auto leader_only = [&](const Permissions&) { return check_leading(parts_); };
-  if_allowed(parts_, caller_, reply, leader_only, [&](Return<Receipt> to) {
+  const auto leader_only = [&](const Permissions&) { return check_leading(backend_); };
+  if_allowed(backend_, caller_, reply, leader_only, [&](Return<Receipt> to) {
     const Permissions& permissions = *caller_->permissions;
-    const Revision before = parts_.pipeline.engine().head();
-    Result<Receipt> receipt = check_room(parts_, transaction).and_then([&] {
-      return parts_.pipeline.apply(transaction, caller_->origin(sequence),
-                                   PermittedAuthor(permissions, parts_.pipeline.engine()));
+    const Revision before = backend_.pipeline.engine().head();
+    Result<Receipt> receipt = check_room(backend_, transaction).and_then([&] {
+      return backend_.pipeline.apply(transaction, caller_->origin(sequence),
+                                   PermittedAuthor(permissions, backend_.pipeline.engine()));
     });
     if (receipt) {
       std::erase_if(receipt->changes,
                     [&](const Change& made) { return !permissions.sees(made.key()); });
     }
-    if (!transaction.dry_run && parts_.pipeline.engine().head() == before) {
-      cache_answer(parts_, *caller_, sequence, receipt);
+    if (!transaction.dry_run && backend_.pipeline.engine().head() == before) {
+      cache_answer(backend_, *caller_, sequence, receipt);
     }
-    parts_.pipeline.answer(std::move(to), std::move(receipt));
+    backend_.pipeline.answer(std::move(to), std::move(receipt));
   });
 }
 
 const Result<Receipt>* Session::cached_answer(std::uint64_t sequence) const {
-  return caller_->permissions ? parts_.retry_cache.find(caller_->origin(sequence)) : nullptr;
+  return caller_->permissions ? backend_.retry_cache.find(caller_->origin(sequence)) : nullptr;
 }
 
 void Session::note_refusal(std::uint64_t sequence, const Error& why) {
-  cache_answer(parts_, *caller_, sequence, tl::unexpected(why));
+  cache_answer(backend_, *caller_, sequence, tl::unexpected(why));
 }
 
 void Session::applied_since(Revision since, Reply<std::vector<storage::ClientTransaction>> reply) {
   const auto sole_identity = [&](const Permissions&) -> Result<> {
-    if (!parts_.callers.has_double(*caller_)) return check_leading(parts_);
+    if (!backend_.callers.has_double(*caller_)) return check_leading(backend_);
     return fail(Code::Expired, "the client is also connected under another identity");
   };
-  if_allowed(parts_, caller_, reply, sole_identity,
-             [&](auto to) { parts_.reads.applied_since(since, std::move(to)); });
+  if_allowed(backend_, caller_, reply, sole_identity,
+             [&](auto to) { backend_.reads.applied_since(since, std::move(to)); });
 }
 
 Result<ObjectPtr> Session::peek(const Key& key) const {
-  SLUICE_TRY(check_serving(parts_, *caller_));
+  SLUICE_TRY(check_serving(backend_, *caller_));
   SLUICE_TRY(caller_->permissions->may_read(key));
-  return parts_.pipeline.engine().find(key);
+  return backend_.pipeline.engine().find(key);
 }
 
 void Session::settle(Reply<> reply) {
-  if_allowed(parts_, caller_, reply, anybody,
-             [&](auto to) { parts_.pipeline.answer(std::move(to), {}); });
+  if_allowed(backend_, caller_, reply, anybody,
+             [&](auto to) { backend_.pipeline.answer(std::move(to), {}); });
 }
 
 void Session::catch_up(Reply<> reply) {
-  if_allowed(parts_, caller_, reply, anybody,
-             [&](auto to) { parts_.replica.catch_up(std::move(to)); });
+  if_allowed(backend_, caller_, reply, anybody,
+             [&](auto to) { backend_.replica.catch_up(std::move(to)); });
 }
 
-void Session::get(const GetRequest& request, Reply<ObjectPtr> reply) {
-  if_allowed(parts_, caller_, reply, readers_of(request.key),
-             [&](auto to) { parts_.reads.get(request, std::move(to)); });
+void Session::call(const api::Get& request, Reply<ObjectPtr> reply, Counters counters) {
+  if_allowed(backend_, caller_, reply, readers_of(request.key),
+             [&](auto to) { backend_.reads.get(request, counters, std::move(to)); });
 }
 
-void Session::list(ListRequest request, Reply<Page> reply) {
-  if_allowed(parts_, caller_, reply, readers_of(request.filter),
-             [&](auto to) { parts_.reads.list(std::move(request), std::move(to)); });
+void Session::call(api::ListPage request, Reply<api::Page> reply, Counters counters) {
+  if_allowed(backend_, caller_, reply, readers_of(request.filter),
+             [&](auto to) { backend_.reads.list(std::move(request), counters, std::move(to)); });
 }
 
 void Session::positions(const Key& queue, std::size_t offset, std::size_t limit,
@@ -165,17 +183,25 @@ void Session::positions(const Key& queue, std::size_t offset, std::size_t limit,
   const auto rule = [&](const Permissions& permissions) {
     return permissions.may_read_positions(queue);
   };
-  if_allowed(parts_, caller_, reply, rule, [&](auto to) {
-    parts_.pipeline.answer(std::move(to), parts_.pipeline.engine().positions(queue, offset, limit));
+  if_allowed(backend_, caller_, reply, rule, [&](auto to) {
+    backend_.pipeline.answer(std::move(to), backend_.pipeline.engine().positions(queue, offset, limit));
   });
 }
 
-void Session::history(HistoryRequest request, Reply<storage::ObjectHistory> reply) {
-  if_allowed(parts_, caller_, reply, readers_of(request.key),
-             [&](auto to) { parts_.reads.history(std::move(request), std::move(to)); });
+void Session::call(const api::Positions& request, Reply<std::vector<api::Position>> reply) {
+  positions(request.queue, request.offset, page_limit(request.limit),
+            [reply = std::move(reply)](Result<std::vector<QueuePosition>> found) {
+              reply(std::move(found).map(to_page));
+            });
 }
 
-void Session::usage(UsageQuery query, Reply<UsageReport> reply) {
+void Session::call(api::History request, Reply<api::HistoryPage> reply) {
+  if_allowed(backend_, caller_, reply, readers_of(request.key),
+             [&](auto to) { backend_.reads.history(std::move(request), std::move(to)); });
+}
+
+void Session::call(api::Usage request, Reply<UsageReport> reply) {
+  UsageQuery& query = request.query;
   const auto readers_of_each = [&](const Permissions& permissions) -> Result<> {
     if (query.namespaces.empty()) query.namespaces = permissions.namespaces;
     for (const Text& ns : query.namespaces) {
@@ -183,14 +209,14 @@ void Session::usage(UsageQuery query, Reply<UsageReport> reply) {
     }
     return {};
   };
-  if_allowed(parts_, caller_, reply, readers_of_each, [&](auto to) {
-    parts_.reads.usage(std::move(query), parts_.alarms.now().wall, std::move(to));
+  if_allowed(backend_, caller_, reply, readers_of_each, [&](auto to) {
+    backend_.reads.usage(std::move(query), backend_.alarms.now().wall, std::move(to));
   });
 }
 
-void Session::explain(const api::Explain& request, Reply<Explanation> reply) {
-  if_allowed(parts_, caller_, reply, readers_of(request.unit), [&](auto to) {
-    parts_.forecasts.ask<Explanation>(
+void Session::call(const api::Explain& request, Reply<Explanation> reply) {
+  if_allowed(backend_, caller_, reply, readers_of(request.unit), [&](auto to) {
+    backend_.forecasts.ask<Explanation>(
         [unit = request.unit](Engine& engine, const Inquiry& how) {
           return engine.explain(unit, how);
         },
@@ -198,15 +224,17 @@ void Session::explain(const api::Explain& request, Reply<Explanation> reply) {
   });
 }
 
-void Session::estimate(const Key& queue, Reply<Estimates> reply) {
-  if_allowed(parts_, caller_, reply, readers_of(queue), [&](auto to) {
-    parts_.forecasts.ask<Estimates>(
+void Session::call(const api::Estimate& request, Reply<Estimates> reply) {
+  const Key& queue = request.queue;
+  if_allowed(backend_, caller_, reply, readers_of(queue), [&](auto to) {
+    backend_.forecasts.ask<Estimates>(
         [queue](Engine& engine, const Inquiry& how) { return engine.estimate(queue, how); },
         thorough_effort, std::move(to));
   });
 }
 
-void Session::what_if(const std::vector<Transaction>& files, Reply<Consequences> reply) {
+void Session::call(const api::WhatIf& request, Reply<Consequences> reply) {
+  const std::vector<Transaction> files = transactions_of(request);
   // It writes nothing, but its refusals tell of the objects that it names.
   const auto readers_of_all = [&](const Permissions& permissions) -> Result<> {
     for (const Transaction& file : files) {
@@ -215,69 +243,67 @@ void Session::what_if(const std::vector<Transaction>& files, Reply<Consequences>
     }
     return {};
   };
-  if_allowed(parts_, caller_, reply, readers_of_all, [&](auto to) {
-    parts_.forecasts.ask<Consequences>(
+  if_allowed(backend_, caller_, reply, readers_of_all, [&](auto to) {
+    backend_.forecasts.ask<Consequences>(
         [files](Engine& engine, const Inquiry& how) { return engine.what_if(files, how); },
         thorough_effort, std::move(to));
   });
 }
 
 void Session::dashboard(const Text& cluster_queue, Reply<Dashboard> reply) {
-  if_allowed(parts_, caller_, reply, anybody, [&](auto to) {
+  if_allowed(backend_, caller_, reply, anybody, [&](auto to) {
     const OverviewQuery query{cluster_queue, List<Text>(caller_->permissions->namespaces)};
-    const Now now = parts_.alarms.now();
-    Dashboard shown{now.wall, parts_.pipeline.engine().overview(query)};
-    shown.samples = parts_.trend.samples(query, shown.overview.backlog, now);
-    parts_.pipeline.answer(std::move(to), std::move(shown));
+    const Now now = backend_.alarms.now();
+    Dashboard shown{now.wall, backend_.pipeline.engine().overview(query)};
+    shown.samples = backend_.trend.samples(query, shown.overview.backlog, now);
+    backend_.pipeline.answer(std::move(to), std::move(shown));
   });
 }
 
-void Session::backup(std::string directory, Reply<storage::BackupReport> reply) {
-  if_allowed(parts_, caller_, reply, std::mem_fn(&Permissions::may_back_up),
-             [&](auto to) { parts_.reads.backup(std::move(directory), std::move(to)); });
+void Session::call(api::Backup request, Reply<api::BackupReceipt> reply) {
+  if_allowed(backend_, caller_, reply, std::mem_fn(&Permissions::may_back_up),
+             [&](auto to) { backend_.reads.backup(std::move(request.directory), std::move(to)); });
 }
 
-Result<std::unique_ptr<Watch>> Session::watch(WatchRequest request, WatchSink& sink) {
-  SLUICE_TRY(check_serving(parts_, *caller_));
-  if (parts_.supervisor.state().is_cut_off())
-    return tl::unexpected(parts_.supervisor.unavailable());
+Result<std::unique_ptr<Watch>> Session::watch(api::Watch request, WatchSink& sink) {
+  SLUICE_TRY(check_serving(backend_, *caller_));
+  if (backend_.supervisor.state().is_cut_off())
+    return tl::unexpected(backend_.supervisor.unavailable());
   SLUICE_TRY(caller_->permissions->may_read(request.filter));
-  return parts_.watches.watch(std::move(request), sink);
+  return backend_.watches.watch(std::move(request), sink);
 }
 
-Ticket Session::wait(WaitRequest request, Reply<ObjectPtr> reply) {
+Ticket Session::wait(api::Wait request, Reply<ObjectPtr> reply) {
   const Ticket ticket{++caller_->tickets};
-  if_allowed(parts_, caller_, reply, readers_of(request.key),
-             [&](auto to) { parts_.waiters.wait(std::move(request), std::move(to), ticket); });
+  if_allowed(backend_, caller_, reply, readers_of(request.key),
+             [&](auto to) { backend_.waiters.wait(std::move(request), std::move(to), ticket); });
   return ticket;
 }
 
-Ticket Session::claim(ClaimRequest request, std::uint64_t sequence, Reply<Receipt> reply) {
+Ticket Session::claim(api::ClaimNext request, std::uint64_t sequence, Reply<Receipt> reply) {
   const Ticket ticket{++caller_->tickets};
-  if_allowed(parts_, caller_, reply, claimants_of(parts_, request.key), [&](auto to) {
-    if (const Result<> room = parts_.replica.check_room(); !room) {
-      return parts_.pipeline.answer(std::move(to), tl::unexpected(room.error()));
+  if_allowed(backend_, caller_, reply, claimants_of(backend_, request.key), [&](auto to) {
+    if (const Result<> room = backend_.replica.check_room(); !room) {
+      return backend_.pipeline.answer(std::move(to), tl::unexpected(room.error()));
     }
-    parts_.claims.claim({std::move(request), sequence}, std::move(to), ticket);
+    backend_.claims.claim({std::move(request), sequence}, std::move(to), ticket);
   });
   return ticket;
 }
 
 void Session::cancel(Ticket ticket) {
-  parts_.waiters.wait_queue().time_out(*caller_, ticket);
-  parts_.claims.wait_queue().time_out(*caller_, ticket);
+  backend_.waiters.wait_queue().time_out(*caller_, ticket);
+  backend_.claims.wait_queue().time_out(*caller_, ticket);
 }
 
-void Session::renew(const Key& unit, Revision epoch, Reply<ObjectPtr> reply) {
-  if_allowed(parts_, caller_, reply, claimants_of(parts_, unit), [&](auto to) {
-    parts_.pipeline.answer(std::move(to), parts_.attachments.renew(unit, epoch));
-  });
-}
-
-void Session::attach(const Key& unit, Revision epoch, Reply<ObjectPtr> reply) {
-  if (parts_.supervisor.state().in_group) return renew(unit, epoch, std::move(reply));
-  if_allowed(parts_, caller_, reply, claimants_of(parts_, unit), [&](auto to) {
-    parts_.pipeline.answer(std::move(to), parts_.attachments.attach(unit, epoch, *caller_));
+void Session::call(const api::Renew& request, Reply<Phase> reply) {
+  if_allowed(backend_, caller_, reply, claimants_of(backend_, request.unit), [&](auto to) {
+    const Result<ObjectPtr> unit =
+        request.attach && !backend_.supervisor.state().in_group
+            ? backend_.attachments.attach(request.unit, request.epoch, *caller_)
+            : backend_.attachments.renew(request.unit, request.epoch);
+    backend_.pipeline.answer(std::move(to),
+                           unit.map([](const ObjectPtr& renewed) { return phase_of(*renewed); }));
   });
 }
 

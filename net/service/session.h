@@ -1,19 +1,18 @@
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <memory>
 #include <optional>
-#include <string>
 #include <vector>
 
 #include "engine/engine.h"
+#include "net/protocol/api.h"
 #include "net/service/access/identities.h"
-#include "net/service/messages.h"
+#include "net/service/reply.h"
 #include "net/service/watch/watch.h"
-#include "storage/offline/backup.h"
+#include "storage/snapshot.h"
 
 namespace sluice::service {
 
@@ -22,13 +21,14 @@ struct Backend;
 struct Caller;
 struct Dashboard;
 
-// Zero leaves it to the server.
-inline std::size_t page_limit(std::size_t asked) {
-  return asked == 0 ? limits::page_objects_max : std::min(asked, limits::page_objects_max);
-}
+// How a read of the newest state shows the counters of queues and cohorts.
+enum class Counters : std::uint8_t { Stored, Live };
+
+// The request's files and then its transactions.
+std::vector<Transaction> transactions_of(const api::WhatIf& request);
 
 struct SessionOptions {
-  // A door gives its connection's credentials. A session without is the process's own: it may do
+  // A server gives its connection's credentials. A session without is the process's own: it may do
   // everything, and its transactions are recorded under `principal`.
   std::optional<Credentials> credentials;
   Text principal;
@@ -50,8 +50,8 @@ enum class Ticket : std::uint64_t {};
 //
 // Each reply is called once, on the loop, never within the call that asked, and only when all that
 // it shows is durable; that goes for refusals too. Replies to submit() keep their order. While the
-// service is not ready, the answer is Unavailable. What the session's permit does not allow is
-// Forbidden, and without a permit everything is Unauthenticated.
+// service is not ready, the answer is Unavailable. What the session's permissions do not allow is
+// Forbidden, and for an unknown identity everything is Unauthenticated.
 //
 // Destroying the session, which any reply may do, drops its replies and cancels its waits and
 // blocking claims. Its submitted transactions still commit. It must not outlive the service.
@@ -76,10 +76,10 @@ class Session {
   // The answer to one of the client's transactions that changed nothing, or null if it is no longer
   // known: only the newest are kept, and none across a restart. Valid until the loop goes on.
   const Result<Receipt>* cached_answer(std::uint64_t sequence) const;
-  // Adds to those a refusal that the door has made by itself, whatever the state.
+  // Adds to those a refusal that the server has made by itself, whatever the state.
   void note_refusal(std::uint64_t sequence, const Error& why);
 
-  // The newest version, or null, for a door that patches it and submits the result in the same
+  // The newest version, or null, for a server that patches it and submits the result in the same
   // turn. It may not be durable: show it, or anything that follows from it, only after settle().
   Result<ObjectPtr> peek(const Key& key) const;
   // Answers when everything applied so far is durable; Unavailable if that fails.
@@ -88,48 +88,47 @@ class Session {
   // Answers when a read that follows will be as fresh as the leader's is now. For a follower.
   void catch_up(Reply<> reply);
 
-  // These answer Expired for a revision or time that is not kept, and for a future revision.
-  void get(const GetRequest& request, Reply<ObjectPtr> reply);  // NotFound rather than null.
-  void list(ListRequest request, Reply<Page> reply);
+  // The requests of api.h that need nothing else. The native server finds them by their type.
 
+  // These answer Expired for a revision or time that is not kept, and for a future revision.
+  void call(const api::Get& request, Reply<ObjectPtr> reply, Counters counters = Counters::Live);
+  void call(api::ListPage request, Reply<api::Page> reply, Counters counters = Counters::Live);
+
+  void call(const api::Positions& request, Reply<std::vector<api::Position>> reply);
+  void call(api::History request, Reply<api::HistoryPage> reply);
+  void call(api::Usage request, Reply<UsageReport> reply);
+  void call(api::Backup request, Reply<api::BackupReceipt> reply);  // The service does not pause.
+
+  // These name no unit that the session may not see. Unavailable if too many are waiting.
+  void call(const api::Explain& request, Reply<Explanation> reply);
+  void call(const api::Estimate& request, Reply<Estimates> reply);
+  void call(const api::WhatIf& request, Reply<Consequences> reply);
+
+  // Attach only for a holder whose death is certain to end the session. A group only renews: its
+  // next leader would know nothing of this session.
+  void call(const api::Renew& request, Reply<Phase> reply);
+
+  // As api::Positions, but not cut to a page.
   void positions(const Key& queue, std::size_t offset, std::size_t limit,
                  Reply<std::vector<QueuePosition>> reply);
-  void history(HistoryRequest request, Reply<storage::ObjectHistory> reply);
-  void usage(UsageQuery query, Reply<UsageReport> reply);
-  // These name no unit that the permit does not show. Unavailable if too many are waiting.
-  void explain(const api::Explain& request, Reply<Explanation> reply);
-  void estimate(const Key& queue, Reply<Estimates> reply);
-  void what_if(const std::vector<Transaction>& files, Reply<Consequences> reply);
   // With the waiting units of that cluster queue, or of all if the name is empty.
   void dashboard(const Text& cluster_queue, Reply<Dashboard> reply);
-  // Into that directory of the server's machine, without pausing the service.
-  void backup(std::string directory, Reply<storage::BackupReport> reply);
 
   // The sink is not called within this call, and must outlive the watch, which must not outlive
   // the service. Unavailable if the service is not ready or has too many watches.
-  Result<std::unique_ptr<Watch>> watch(WatchRequest request, WatchSink& sink);
+  Result<std::unique_ptr<Watch>> watch(api::Watch request, WatchSink& sink);
 
-  // Answers with the first version that meets the goal; for a deletion, with the last one, or null
-  // if there was none. Otherwise: Timeout; NotFound if the object is missing or goes; Conflict if
-  // a unit finishes without meeting a goal that is a phase.
-  Ticket wait(WaitRequest request, Reply<ObjectPtr> reply);
+  Ticket wait(api::Wait request, Reply<ObjectPtr> reply);
 
   // Submits op::Claim as soon as it would find a unit. Those who wait for one key are served in
   // the order in which they came. Timeout if none turns up.
-  Ticket claim(ClaimRequest request, std::uint64_t sequence, Reply<Receipt> reply);
+  Ticket claim(api::ClaimNext request, std::uint64_t sequence, Reply<Receipt> reply);
 
   // A wait or claim that is still waiting answers Timeout now. Any other answers as it would have.
   void cancel(Ticket ticket);
 
-  // Gives the claim a full lease, without a write, and answers with the unit. Conflict if the
-  // claim has ended.
-  void renew(const Key& unit, Revision epoch, Reply<ObjectPtr> reply);
-  // Also keeps the lease from running until the session ends, for a holder whose death is certain
-  // to end it. A group only renews: its next leader would know nothing of this session.
-  void attach(const Key& unit, Revision epoch, Reply<ObjectPtr> reply);
-
  private:
-  Backend& parts_;
+  Backend& backend_;
   std::shared_ptr<Caller> caller_;
 };
 

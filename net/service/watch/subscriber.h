@@ -22,12 +22,13 @@ struct Subscriber : std::enable_shared_from_this<Subscriber> {
   };
 
   std::uint64_t id = 0;
-  WatchRequest request;
+  api::Watch request;
   WatchSink* sink = nullptr;
   Stage stage = Stage::Starting;
   bool started = false;
   bool scheduled = false;
   bool reading = false;
+  std::uint64_t found_by_search = 0;  // The last one of the index, which must not list it twice.
 
   // Changes up to here are done with. While it is live, so are all that have been published.
   Revision position{};
@@ -36,10 +37,10 @@ struct Subscriber : std::enable_shared_from_this<Subscriber> {
   std::vector<Event> gathered;
   std::vector<std::size_t> cuts;  // Where in `gathered` another transaction starts.
 
-  // Keeps the change for flush() if it is news that the filter lets through. `opening` is the first
-  // of its transaction. All changes until the flush are of one array.
+  // Keeps the change for flush() if it is new and matches the filter. All changes until the flush
+  // are of one array.
   void gather(const Change& change, std::string_view record, Encodings& encodings,
-              const Change* opening);
+              const Change* first_of_transaction);
   // Hands over what was gathered, a transaction at a time. False if the sink is full, which drops
   // the rest, or the watch ends.
   bool flush();

@@ -11,10 +11,9 @@ using service::Role;
 // Each identity's token is its name.
 class Access : public ServiceTest {
  protected:
-  void list_identities(const std::vector<Permissions>& permits) {
+  void list_identities(const std::vector<Permissions>& all) {
     service::Identities identities;
-    for (const Permissions& permissions : permits)
-      identities.add_token(permissions.name, permissions);
+    for (const Permissions& permissions : all) identities.add_token(permissions.name, permissions);
     service->set_identities(identities);
   }
 
@@ -87,7 +86,7 @@ TEST_F(Access, UsageShowsOnlyTheNamespacesOfTheIdentity) {
   const auto limited = open_as("limited");
   const auto usage = [&](Session& asker, std::vector<Text> namespaces) {
     Answer<UsageReport> answer;
-    asker.usage({.namespaces = std::move(namespaces)}, answer);
+    asker.call(api::Usage{{.namespaces = std::move(namespaces)}}, answer);
     return run(answer);
   };
   EXPECT_EQ(usage(*session, {}).value().totals.size(), 2U);
@@ -179,11 +178,11 @@ TEST_F(Access, APageTokenNamesNothingOfAnotherNamespace) {
   commit({{create(local_queue("q", "q").in_namespace("a")),
            create(local_queue("q", "q").in_namespace("z")), create(unit("u")),
            create(unit("u").in_namespace("z"))}});
-  service::ListRequest request{.filter = {.ns = "default"}, .as_of = head(), .limit = 1};
+  api::ListPage request{.filter = {.ns = "default"}, .as_of = head(), .limit = 1};
   commit(create(unit("later")));
   std::vector<Key> listed;
   do {
-    const service::Page page = run(list(request)).value();
+    const api::Page page = run(list(request)).value();
     for (const ObjectPtr& object : page.objects) listed.push_back(object->key());
     request.from = page.next;
     EXPECT_TRUE(!page.next || page.next->ns == "default") << to_string(*page.next);

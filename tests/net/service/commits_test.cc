@@ -72,7 +72,7 @@ TEST_F(Commits, ACascadeIsResumedAfterACrash) {
 
 TEST_F(Commits, ABacklogAsksTheDoorsToPauseUntilItHasGone) {
   int reliefs = 0;
-  const Session listening(*service, {.on_relief = [&] { ++reliefs; }});
+  const Session listener(*service, {.on_relief = [&] { ++reliefs; }});
   const std::string payload(limits::mib, 'x');
   executor.hold(Lane::Commit);
   std::size_t sent = 0;
@@ -139,7 +139,8 @@ TEST_F(Commits, AClientThatReconnectsLearnsWhatWasAppliedEvenIfItIsStillBeingWri
 
 TEST_F(Commits, AnIdleServiceDoesNothingUntilItsHistoryComesOfAge) {
   Recorder subscriber;
-  watch(subscriber, {.filter = units(), .bookmarks = true});
+  subscriber.bookmarks = true;
+  watch(subscriber, {.filter = units()});
   commit(create(unit("a").cpu(1)));
   executor.pass(1min);
   const auto jobs = [&] {
