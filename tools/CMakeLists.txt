@@ -1,23 +1,22 @@
-add_executable(sluice main.cc)
-set_target_properties(sluice PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-target_compile_definitions(sluice PRIVATE SLUICE_VERSION="${PROJECT_VERSION}")
-
 # It saves the server a sixth of its CPU time. Sanitizers bring their own allocator.
 if(NOT SLUICE_SANITIZE)
   pkg_check_modules(jemalloc REQUIRED IMPORTED_TARGET jemalloc)
-  target_link_libraries(sluice PRIVATE PkgConfig::jemalloc)
+  set(allocator PkgConfig::jemalloc)
 endif()
 
-add_subdirectory(command)
-target_link_libraries(sluice PRIVATE sluice_command)
+# sluice_program(NAME targets...): the folder's main.cc as a program at the top of the build folder.
+function(sluice_program name)
+  add_executable(${name} main.cc)
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+  target_compile_definitions(${name} PRIVATE SLUICE_VERSION="${PROJECT_VERSION}")
+  target_link_libraries(${name} PRIVATE ${allocator} ${ARGN})
+endfunction()
 
-# Each folder of commands is a library, and has a line in main.cc.
-file(GLOB lists CONFIGURE_DEPENDS */CMakeLists.txt)
-foreach(list ${lists})
-  cmake_path(GET list PARENT_PATH folder)
-  cmake_path(GET folder FILENAME name)
-  if(NOT name STREQUAL command)
-    add_subdirectory(${name})
-    target_link_libraries(sluice PRIVATE sluice_${name})
-  endif()
+sluice_program(sluice)
+foreach(folder command cli generate manifests run serve store)
+  add_subdirectory(${folder})
+  target_link_libraries(sluice PRIVATE sluice_${folder})
 endforeach()
+
+# Built for its test and on request, and never installed.
+add_subdirectory(bench EXCLUDE_FROM_ALL)

@@ -1,6 +1,5 @@
 #include <csignal>
 
-#include "tools/bench/command.h"
 #include "tools/cli/commands.h"
 #include "tools/command/command.h"
 #include "tools/generate/command.h"
@@ -27,7 +26,6 @@ int main(int argc, char** argv) {
   program.subcommands.push_back(sluice::run::run_command());
   program.subcommands.push_back(sluice::store::live_backup_command());
   program.subcommands.push_back(sluice::store::command());
-  program.subcommands.push_back(sluice::bench::command());
   program.subcommands.push_back(sluice::generate::command(program, SLUICE_VERSION));
   return sluice::run_program(program, SLUICE_VERSION, {argv + 1, argv + argc});
 }

@@ -1,3 +1,14 @@
-sluice_library(bench . PUBLIC sluice_command
-                       PRIVATE sluice_client sluice_protocol sluice_http sluice_json fmt::fmt)
-add_subdirectory(peers)
+sluice_library(bench_harness harness
+  PUBLIC sluice_client sluice_command sluice_http sluice_json fmt::fmt)
+sluice_library(bench_scenarios scenarios PUBLIC sluice_bench_harness PRIVATE sluice_protocol)
+
+sluice_program(sluice-bench sluice_bench_scenarios)
+add_dependencies(sluice-bench sluice)
+
+# Without the other stores' client libraries, only the command `peers` is missing.
+pkg_check_modules(peer_clients QUIET IMPORTED_TARGET hiredis libnghttp2 libpq)
+if(peer_clients_FOUND)
+  sluice_library(bench_peers peers PRIVATE sluice_bench_scenarios PkgConfig::peer_clients)
+  target_link_libraries(sluice-bench PRIVATE sluice_bench_peers)
+  target_compile_definitions(sluice-bench PRIVATE SLUICE_BENCH_PEERS)
+endif()

@@ -1,9 +1,11 @@
 #include <gtest/gtest.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <csignal>
 #include <nlohmann/json.hpp>
 
+#include "tests/support/files.h"
 #include "tests/support/server.h"
 
 namespace sluice::test {
@@ -37,19 +39,29 @@ TEST(Bench, EveryScenarioRunsAtASmallSizeAndLeavesNothing) {
   };
   for (auto [arguments, figure] : runs) {
     const TemporaryDirectory directory;
-    arguments.insert(arguments.begin(), "bench");
+    arguments.insert(arguments.begin(), BENCH_PROGRAM);
     arguments.insert(arguments.end(), {"--dir", directory.path(), "-o", "json"});
-    const Exit exit = run(sluice_command(arguments), {.environment = {"SLUICE_MAX_OBJECTS=1"}});
+    const Exit exit = run(arguments, {.environment = {"SLUICE_MAX_OBJECTS=1"}});
     ASSERT_TRUE(exit.ok()) << exit;
     EXPECT_TRUE(nlohmann::json::parse(exit.out).at(figure).is_number()) << exit;
     EXPECT_EQ(rmdir(directory.path().c_str()), 0) << figure;
   }
 }
 
+TEST(Bench, MeasuresTheProgramThatItIsGiven) {
+  const TemporaryDirectory directory;
+  const std::string other = directory.write("other", "#!/bin/sh\necho \"$1\" >>\"$0.ran\"\nexec " +
+                                                         sluice_command({}).front() + " \"$@\"\n");
+  ASSERT_EQ(chmod(other.c_str(), S_IRWXU), 0);
+  const Exit exit =
+      run({BENCH_PROGRAM, "offline", "--units", "2", "--sluice", other, "--dir", directory.path()});
+  ASSERT_TRUE(exit.ok()) << exit;
+  EXPECT_EQ(read_file(other + ".ran"), "serve\nstore\nstore\nstore\nstore\n");
+}
+
 TEST(Bench, AnInterruptedRunFailsAndRemovesItsStore) {
   const TemporaryDirectory directory;
-  Process bench(
-      sluice_command({"bench", "lifecycle", "--units", "3000000", "--dir", directory.path()}));
+  Process bench({BENCH_PROGRAM, "lifecycle", "--units", "3000000", "--dir", directory.path()});
   const std::string started =
       "until [ -S " + directory.path() + "/*/*/socket ]; do sleep 0.01; done";
   ASSERT_TRUE(run({"sh", "-c", started}).ok());

@@ -12,10 +12,10 @@
 #include <set>
 #include <utility>
 
-#include "tools/bench/peers/etcd_members.h"
+#include "tools/bench/harness/etcd_members.h"
+#include "tools/bench/harness/typical.h"
 #include "tools/bench/peers/grpc.h"
 #include "tools/bench/peers/peer.h"
-#include "tools/bench/typical.h"
 
 namespace sluice::bench {
 namespace {
@@ -114,7 +114,7 @@ class Etcd final : public Peer {
  public:
   Result<> start(const PeerSetup& setup) {
     quota_ = setup.quota;
-    auto members = EtcdMembers::start(setup);
+    auto members = setup.start_etcd_members();
     SLUICE_TRY(members);
     members_ = *std::move(members);
     // The leader, which spares each write a hop.
@@ -137,18 +137,18 @@ class Etcd final : public Peer {
     EtcdTransaction transaction;
     transaction.require_version(key, 0);
     transaction.put(key, fmt::format("{} {}", typical_priority(index), unit_body(index)));
-    transaction.send(*channel_, [this] { ++news_->submits; });
+    transaction.send(*channel_, [this] { ++replies_->submits; });
   }
 
   void finish(std::size_t index) override {
     EtcdTransaction transaction;
     transaction.require_value(state_key(index), "admitted");
     transaction.put(state_key(index), "finished");
-    transaction.send(*channel_, [this] { ++news_->finishes; });
+    transaction.send(*channel_, [this] { ++replies_->finishes; });
   }
 
-  Result<> exchange(News& news) override {
-    news_ = &news;
+  Result<> exchange(PeerReplies& replies) override {
+    replies_ = &replies;
     admit();
     return channel_->exchange();
   }
@@ -206,7 +206,7 @@ class Etcd final : public Peer {
     if (key.starts_with(unit_prefix)) {
       pending_.emplace(-static_cast<std::int64_t>(leading_number(value)), index);
     } else if (value == "admitted") {
-      news_->admitted.push_back(index);
+      replies_->admitted.push_back(index);
     } else {
       --used_;
     }
@@ -230,7 +230,7 @@ class Etcd final : public Peer {
   EtcdMembers members_;
   std::unique_ptr<GrpcChannel> channel_;
   std::string version_;
-  News* news_ = nullptr;
+  PeerReplies* replies_ = nullptr;
   bool watching_ = false;
 
   // The controller's.

@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "tools/bench/scenario.h"
-#include "tools/bench/timing.h"
-#include "tools/bench/typical.h"
+#include "tools/bench/harness/scenario.h"
+#include "tools/bench/harness/timing.h"
+#include "tools/bench/harness/typical.h"
 
 namespace sluice::bench {
 namespace {
@@ -14,7 +14,7 @@ class Job {
   Job(Peer& peer, std::size_t quota) : peer_(peer), quota_(quota) {}
 
   // Fills the quota, lets a unit of each priority wait, and frees room for one at a time.
-  Result<> rehearse() {
+  Result<> check_admission_rules() {
     while (seen_.size() < quota_) submit();
     SLUICE_TRY(settle(quota_));
     while (seen_.size() < quota_ + typical_priorities) submit();
@@ -33,7 +33,7 @@ class Job {
     const std::size_t first = seen_.size();
     const Stopwatch stopwatch;
     do {
-      while (seen_.size() < news_.finishes + quota_) submit();
+      while (seen_.size() < replies_.finishes + quota_) submit();
       SLUICE_TRY(exchange());
       while (!running_.empty()) finish_one();
     } while (stopwatch.micros() < static_cast<double>(duration.count()));
@@ -58,11 +58,13 @@ class Job {
     ++finishes_;
   }
 
-  bool is_answered() const { return news_.submits == seen_.size() && news_.finishes == finishes_; }
+  bool is_answered() const {
+    return replies_.submits == seen_.size() && replies_.finishes == finishes_;
+  }
 
   Result<> exchange() {
-    SLUICE_TRY(peer_.exchange(news_));
-    for (const std::size_t index : news_.admitted) {
+    SLUICE_TRY(peer_.exchange(replies_));
+    for (const std::size_t index : replies_.admitted) {
       if (index >= seen_.size() || seen_[index]) {
         return fail(Code::Invalid,
                     fmt::format("the run is wrong: an admission of unit {} was not due", index));
@@ -70,7 +72,7 @@ class Job {
       seen_[index] = true;
       running_.push_back(index);
     }
-    news_.admitted.clear();
+    replies_.admitted.clear();
     if (running_.size() <= quota_) return {};
     return expect_count("units hold quota", running_.size(), quota_);
   }
@@ -90,7 +92,7 @@ class Job {
 
   Peer& peer_;
   std::size_t quota_;
-  News news_;
+  PeerReplies replies_;
   std::vector<bool> seen_;            // For each submitted unit: whether it has been admitted.
   std::vector<std::size_t> running_;  // Admitted, and no finish has been sent.
   std::size_t finishes_ = 0;
@@ -100,7 +102,7 @@ class Job {
 
 Result<double> run_job(Peer& peer, std::size_t quota, Duration duration) {
   Job job(peer, quota);
-  SLUICE_TRY(job.rehearse());
+  SLUICE_TRY(job.check_admission_rules());
   return job.measure(duration);
 }
 

@@ -2,7 +2,7 @@
 
 #include <charconv>
 
-#include "tools/bench/typical.h"
+#include "tools/bench/harness/typical.h"
 
 namespace sluice::bench {
 

@@ -10,11 +10,12 @@
 #include <vector>
 
 #include "engine/model/error.h"
+#include "tools/bench/harness/etcd_members.h"
 
 namespace sluice::bench {
 
-// What a peer has said, all of it durable.
-struct News {
+// What a peer has answered, all of it durable.
+struct PeerReplies {
   std::size_t submits = 0;  // These two count answers.
   std::size_t finishes = 0;
   std::vector<std::size_t> admitted;  // As the subscriber was told.
@@ -34,7 +35,7 @@ class Peer {
   virtual void submit(std::size_t index) = 0;
   virtual void finish(std::size_t index) = 0;
   // Sends what is queued, waits for the store, and adds what it says. A refusal is an error.
-  virtual Result<> exchange(News& news) = 0;
+  virtual Result<> exchange(PeerReplies& replies) = 0;
   // As the store has them. Requires that every request has been answered.
   virtual Result<std::size_t> count_finished() = 0;
   virtual std::string version() const = 0;
@@ -45,6 +46,10 @@ struct PeerSetup {
   std::string directory;  // New and empty.
   std::size_t quota = 0;
   std::size_t etcd_members = 1;
+
+  Result<EtcdMembers> start_etcd_members() const {
+    return EtcdMembers::start(programs + "/usr/bin/etcd", directory, etcd_members);
+  }
 };
 
 Result<std::unique_ptr<Peer>> start_etcd(const PeerSetup& setup);

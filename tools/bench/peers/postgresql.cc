@@ -16,10 +16,10 @@
 #include <random>
 #include <utility>
 
-#include "tools/bench/child.h"
+#include "tools/bench/harness/child.h"
+#include "tools/bench/harness/port.h"
+#include "tools/bench/harness/typical.h"
 #include "tools/bench/peers/peer.h"
-#include "tools/bench/port.h"
-#include "tools/bench/typical.h"
 
 namespace sluice::bench {
 namespace {
@@ -123,14 +123,14 @@ class PostgreSql final : public Peer {
   void submit(std::size_t index) override {
     send("submit",
          {std::to_string(index), std::to_string(typical_priority(index)), unit_body(index)},
-         &News::submits);
+         &PeerReplies::submits);
   }
 
   void finish(std::size_t index) override {
-    send("finish", {std::to_string(index)}, &News::finishes);
+    send("finish", {std::to_string(index)}, &PeerReplies::finishes);
   }
 
-  Result<> exchange(News& news) override {
+  Result<> exchange(PeerReplies& replies) override {
     SLUICE_TRY(sending_);
     if (!admitting_ && std::exchange(may_admit_, false)) {
       admitting_ = true;
@@ -143,9 +143,9 @@ class PostgreSql final : public Peer {
       PGconn* const connection = connections_[at].get();
       if (sockets_[at].revents == 0) continue;
       if (PQconsumeInput(connection) == 0) return sql_failure(PQerrorMessage(connection));
-      if (at < postgresql_writers) SLUICE_TRY(read_answers(at, news));
+      if (at < postgresql_writers) SLUICE_TRY(read_answers(at, replies));
     }
-    read_notifications(news);
+    read_notifications(replies);
     return read_admitter();
   }
 
@@ -161,7 +161,7 @@ class PostgreSql final : public Peer {
   }
 
  private:
-  using Counter = std::size_t News::*;
+  using Counter = std::size_t PeerReplies::*;
 
   const SqlConnection& admitter() const { return connections_[postgresql_writers]; }
   const SqlConnection& subscriber() const { return connections_.back(); }
@@ -242,13 +242,13 @@ class PostgreSql final : public Peer {
   }
 
   // A statement's result comes before its commit, so it is the sync that counts.
-  Result<> read_answers(std::size_t at, News& news) {
+  Result<> read_answers(std::size_t at, PeerReplies& replies) {
     PGconn* const connection = connections_[at].get();
     while (!unanswered_[at].empty() && PQisBusy(connection) == 0) {
       const SqlResult result(PQgetResult(connection));
       if (!result) continue;
       if (PQresultStatus(result.get()) == PGRES_PIPELINE_SYNC) {
-        ++(news.*unanswered_[at].front());
+        ++(replies.*unanswered_[at].front());
         unanswered_[at].pop_front();
         may_admit_ = true;
         continue;
@@ -272,12 +272,12 @@ class PostgreSql final : public Peer {
     return {};
   }
 
-  void read_notifications(News& news) {
+  void read_notifications(PeerReplies& replies) {
     while (PGnotify* const notice = PQnotifies(subscriber().get())) {
       const std::string_view units = notice->extra;
       for (std::size_t at = 0; at < units.size();
            at = std::min(units.find(' ', at), units.size()) + 1) {
-        news.admitted.push_back(leading_number(units.substr(at)));
+        replies.admitted.push_back(leading_number(units.substr(at)));
       }
       PQfreemem(notice);
     }

@@ -5,10 +5,10 @@
 
 #include <utility>
 
-#include "tools/bench/child.h"
+#include "tools/bench/harness/child.h"
+#include "tools/bench/harness/port.h"
+#include "tools/bench/harness/typical.h"
 #include "tools/bench/peers/peer.h"
-#include "tools/bench/port.h"
-#include "tools/bench/typical.h"
 
 namespace sluice::bench {
 namespace {
@@ -139,11 +139,11 @@ class Redis final : public Peer {
     writer().queue({"EVALSHA", finish_hash_, "1", std::to_string(index)});
   }
 
-  Result<> exchange(News& news) override {
+  Result<> exchange(PeerReplies& replies) override {
     for (RedisConnection& connection : connections_) SLUICE_TRY(connection.flush());
     SLUICE_TRY(await_any(sockets_));
     for (std::size_t at = 0; at < connections_.size(); ++at) {
-      if (sockets_[at].revents != 0) SLUICE_TRY(read(connections_[at], news));
+      if (sockets_[at].revents != 0) SLUICE_TRY(read(connections_[at], replies));
     }
     return {};
   }
@@ -171,21 +171,21 @@ class Redis final : public Peer {
     connections_.back().queue({"XREAD", "BLOCK", "0", "STREAMS", "admissions", id});
   }
 
-  Result<> read(RedisConnection& connection, News& news) {
+  Result<> read(RedisConnection& connection, PeerReplies& replies) {
     SLUICE_TRY(connection.receive());
     while (true) {
       const auto reply = connection.next();
       SLUICE_TRY(reply);
       if (!*reply) return {};
       if ((*reply)->type == REDIS_REPLY_INTEGER) {
-        ++((*reply)->integer == submitted_reply ? news.submits : news.finishes);
+        ++((*reply)->integer == submitted_reply ? replies.submits : replies.finishes);
         continue;
       }
       // [[stream, [[id, [field, unit]], ...]]]
       const redisReply& list = *(*reply)->element[0]->element[1];
       const std::span<redisReply* const> entries(list.element, list.elements);
       for (const redisReply* entry : entries) {
-        news.admitted.push_back(leading_number(text_of(*entry->element[1]->element[1])));
+        replies.admitted.push_back(leading_number(text_of(*entry->element[1]->element[1])));
       }
       read_stream_after(text_of(*entries.back()->element[0]));
     }

@@ -24,10 +24,10 @@ std::string rate_text(double rate) {
 
 }  // namespace
 
-void print_standings(std::span<Standing> standings) {
+void print_rates(std::span<StoreRates> stores) {
   Table table(
       {"STORE", "LIFECYCLES/S", "LOWEST", "HIGHEST", "SLUICE / STORE", "LOWEST", "HIGHEST"});
-  for (auto& [store, rates, ratios] : standings) {
+  for (auto& [store, rates, ratios] : stores) {
     std::vector<std::string> cells{store};
     for (const double percent : {50, 0, 100}) cells.push_back(rate_text(rates.percentile(percent)));
     for (const double percent : {50, 0, 100}) {
@@ -39,7 +39,7 @@ void print_standings(std::span<Standing> standings) {
   table.print_rows();
 }
 
-std::string draw_chart(std::span<Standing> standings) {
+std::string draw_chart(std::span<StoreRates> stores) {
   constexpr int width = 720;
   constexpr int left = 175;
   constexpr int bar_width_max = width - left - 90;
@@ -49,9 +49,9 @@ std::string draw_chart(std::span<Standing> standings) {
   constexpr std::string_view ink = "#757d87";
 
   double highest = 0;
-  for (Standing& standing : standings) highest = std::max(highest, standing.rates.percentile(100));
+  for (StoreRates& measured : stores) highest = std::max(highest, measured.rates.percentile(100));
   const auto x_of = [&](double rate) { return left + rate / highest * bar_width_max; };
-  const int bottom = top + row_height * static_cast<int>(standings.size());
+  const int bottom = top + row_height * static_cast<int>(stores.size());
 
   std::string svg = fmt::format(
       R"(<svg xmlns="http://www.w3.org/2000/svg" width="{0}" height="{1}" viewBox="0 0 {0} {1}" )"
@@ -63,7 +63,7 @@ std::string draw_chart(std::span<Standing> standings) {
       "Bars show the median round, and lines the lowest to the highest.</text>\n",
       width, bottom + 24, ink, left, bottom + 12);
   int y = top;
-  for (auto& [store, rates, ratios] : standings) {
+  for (auto& [store, rates, ratios] : stores) {
     const int middle = y + bar_height / 2;
     const int baseline = middle + 5;
     const double high = x_of(rates.percentile(100));
