@@ -10,7 +10,6 @@ endif()
 
 find_package(PkgConfig REQUIRED)
 find_package(absl REQUIRED)
-find_package(CLI11 REQUIRED)
 find_package(RocksDB REQUIRED)
 find_package(simdjson REQUIRED)
 find_package(spdlog REQUIRED)

@@ -83,7 +83,7 @@ install(FILES cmake/sluice-config.cmake ${PROJECT_BINARY_DIR}/sluice-config-vers
 # container images leave out.
 
 set(notices ${CMAKE_INSTALL_DATADIR}/sluice/notices)
-foreach(package libabsl-dev libcapnp-dev libcli11-dev libexpected-dev libfmt-dev libprotozero-dev
+foreach(package libabsl-dev libcapnp-dev libexpected-dev libfmt-dev libprotozero-dev
                 librocksdb-dev libsimdjson-dev libspdlog-dev libyaml-cpp-dev node-llhttp)
   string(REGEX REPLACE "^lib|^node-|-dev$" "" library ${package})
   install(FILES /usr/share/doc/${package}/copyright DESTINATION ${notices} RENAME ${library} OPTIONAL)

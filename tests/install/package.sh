@@ -25,7 +25,7 @@ internal=$(find "$prefix/include" -type f ! -path '*/engine/model/*' ! -path '*/
 for header in net/client/core.h net/client/socket.h engine/validation/rules.h; do
   [[ ! -e $prefix/include/sluice/$header ]] || die "$header is installed"
 done
-for library in absl cli11 expected fmt llhttp protozero Apache-2.0; do
+for library in absl expected fmt llhttp protozero Apache-2.0; do
   [[ -s $prefix/share/sluice/notices/$library ]] || die "no notice for $library"
 done
 
@@ -88,7 +88,7 @@ use_client found -DCMAKE_PREFIX_PATH="$prefix"
 
 step "a project builds the client with FetchContent, from the last commit, and nothing else"
 hidden=()
-for package in absl CLI11 GTest RocksDB simdjson spdlog yaml-cpp; do
+for package in absl GTest RocksDB simdjson spdlog yaml-cpp; do
   hidden+=("-DCMAKE_DISABLE_FIND_PACKAGE_$package=ON")
 done
 use_client fetched -DSLUICE_GIT_URL="file://$root" "${hidden[@]}" \

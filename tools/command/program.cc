@@ -1,12 +1,11 @@
-// The only file that sees CLI11, which is slow to compile.
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include <CLI/App.hpp>
-#include <CLI/Config.hpp>
-#include <CLI/Formatter.hpp>
 #include <algorithm>
+#include <iterator>
+#include <map>
+#include <utility>
 
 #include "engine/model/syntax.h"
 #include "tools/command/command.h"
@@ -20,42 +19,53 @@ namespace {
 constexpr int exit_failed = 1;
 constexpr int exit_wrong_usage = 2;
 
-// A command, as CLI11 knows it.
+// A command, and the words between its name and that of its subcommand.
 struct Level {
   const Command* command;
-  CLI::App* app;
   std::string path;
+  std::vector<Option> named;  // All that it takes, whether or not its help lists them.
+  std::map<std::string, std::vector<std::string>> values;  // By an option's long name.
+  std::vector<std::string> rest;                           // Arguments and unknown options.
+
+  std::vector<std::string>& values_of(const Option& option) {
+    return values[std::string(display_name(option))];
+  }
 };
 
-void declare_option(CLI::App& app, const Option& option) {
-  // Positional arguments are left among the extras: CLI11 would split one that looks like [a,b].
-  if (option.names.empty()) return;
-  CLI::Option* declared =
-      option.value.empty() ? app.add_flag(option.names) : app.add_option(option.names);
-  declared->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+Level level_of(const Command& command, std::string path, const std::vector<Option>& shared) {
+  Level level{&command, std::move(path), listed_options(command, {})};
+  level.named.insert(level.named.end(), shared.begin(), shared.end());
+  return level;
 }
 
-void declare_command(CLI::App& app, const Command& command, const std::vector<Option>& shared) {
-  app.allow_extras()->require_subcommand(0, 1)->set_help_flag();
-  app.add_flag("-h,--help");
-  for (const Option& option : shared) declare_option(app, option);
-  for (const Option& option : command.options) declare_option(app, option);
-  for (const Command& sub : command.subcommands) {
-    declare_command(*app.add_subcommand(sub.name), sub, shared);
-  }
-}
+bool looks_like_option(std::string_view word) { return word.size() > 1 && word.starts_with('-'); }
 
-// From the program down to the command that was named.
-std::vector<Level> named_levels(const Command& program, CLI::App& app) {
-  std::vector<Level> levels{{&program, &app, program.name}};
-  while (!levels.back().app->get_subcommands().empty()) {
-    const Level& outer = levels.back();
-    CLI::App* inner = outer.app->get_subcommands().front();
-    const auto sub =
-        std::ranges::find(outer.command->subcommands, inner->get_name(), &Command::name);
-    levels.push_back({&*sub, inner, outer.path + ' ' + sub->name});
+// Knows "--name value", "--name=value", "-n value", "-nvalue", and "-ab" for "-a -b".
+Result<> split_words(std::vector<std::string> words, const std::vector<Option>& shared,
+                     std::vector<Level>& levels) {
+  for (auto word = words.begin(); word != words.end(); ++word) {
+    Level& level = levels.back();
+    const bool is_long = word->starts_with("--");
+    const std::string name = word->substr(0, is_long ? word->find('=') : 2);
+    const std::string attached = word->substr(name.size());
+    const auto option = std::ranges::find(level.named, name, is_long ? display_name : letter_of);
+    const auto sub = std::ranges::find(level.command->subcommands, *word, &Command::name);
+    if (sub != level.command->subcommands.end()) {
+      levels.push_back(level_of(*sub, level.path + ' ' + sub->name, shared));
+    } else if (!looks_like_option(*word) || option == level.named.end()) {
+      level.rest.push_back(*word);
+    } else if (option->value.empty() && (!is_long || attached.empty())) {
+      level.values_of(*option).emplace_back("true");
+      if (!attached.empty()) word = words.insert(word + 1, '-' + attached) - 1;
+    } else if (!attached.empty()) {
+      level.values_of(*option).push_back(attached.substr(is_long ? 1 : 0));
+    } else if (++word != words.end()) {
+      level.values_of(*option).push_back(*word);
+    } else {
+      return usage_error(fmt::format("{} needs a value", display_name(*option)));
+    }
   }
-  return levels;
+  return {};
 }
 
 Result<> read_values(const Option& option, const std::vector<std::string>& values) {
@@ -70,19 +80,11 @@ Result<> read_values(const Option& option, const std::vector<std::string>& value
   return {};
 }
 
-const std::vector<std::string>& values_of(const Level& level, const Option& option) {
-  return level.app->get_option(std::string(display_name(option)))->results();
-}
-
-Result<> refuse_unknown_options(const Command& command, const std::vector<std::string>& extras) {
-  const auto unknown = std::ranges::find_if(
-      extras, [](const std::string& extra) { return extra.size() > 1 && extra.starts_with('-'); });
-  if (unknown == extras.end()) return {};
-  Invocation unread;
-  const std::vector<Option> shared = connection_options(unread);
-  std::vector<std::string_view> known{"--help"};
-  for (const Option& option : shared) known.push_back(display_name(option));
-  for (const Option& option : command.options) known.push_back(display_name(option));
+Result<> refuse_unknown_options(const Level& level) {
+  const auto unknown = std::ranges::find_if(level.rest, looks_like_option);
+  if (unknown == level.rest.end()) return {};
+  std::vector<std::string_view> known(level.named.size());
+  std::ranges::transform(level.named, known.begin(), display_name);
   const std::string name = unknown->substr(0, unknown->find('='));
   return usage_error("unknown option " + quote(name) +
                      (name.starts_with("--") ? suggestion(name, known) : ""));
@@ -98,24 +100,27 @@ tl::unexpected<Error> surplus_argument(const Command& command, const std::string
   return usage_error("unknown command " + quote(argument) + suggestion(argument, known));
 }
 
-// `plain` are arguments that stood after `--`, and are positional whatever they look like.
-Result<> read_level(const Level& level, bool innermost, const std::vector<std::string>& plain) {
-  std::vector<std::string> extras = level.app->remaining();
+Result<> read_level(Level& level, bool innermost, Invocation& invocation) {
+  const Command& command = *level.command;
+  std::vector<std::string>& rest = level.rest;
   // The options after a misspelt command are unknown only for that reason.
-  if (!level.command->run && !extras.empty() && !extras.front().starts_with('-')) {
-    return surplus_argument(*level.command, extras.front());
+  if (!command.run && !rest.empty() && !rest.front().starts_with('-')) {
+    return surplus_argument(command, rest.front());
   }
-  SLUICE_TRY(refuse_unknown_options(*level.command, extras));
-  extras.insert(extras.end(), plain.begin(), plain.end());
+  SLUICE_TRY(refuse_unknown_options(level));
+  // What follows `--` is positional whatever it looks like, unless the command takes it itself.
+  if (innermost && command.trailing.empty()) {
+    std::ranges::copy(std::exchange(invocation.trailing, {}), std::back_inserter(rest));
+  }
   const Option* missing = nullptr;
-  for (const Option& option : level.command->options) {
-    std::vector<std::string> values;
+  for (const Option& option : command.options) {
+    std::vector<std::string> values = level.values_of(option);
     if (option.names.empty()) {
-      const auto end = repeats(option) || extras.empty() ? extras.end() : extras.begin() + 1;
-      values.assign(extras.begin(), end);
-      extras.erase(extras.begin(), end);
-    } else {
-      values = values_of(level, option);
+      const auto end = repeats(option) || rest.empty() ? rest.end() : rest.begin() + 1;
+      values.assign(rest.begin(), end);
+      rest.erase(rest.begin(), end);
+    } else if (!values.empty()) {
+      invocation.given.emplace_back(display_name(option));
     }
     if (!innermost && !values.empty()) {
       return usage_error(fmt::format("{} must follow the whole command", display_name(option)));
@@ -123,36 +128,28 @@ Result<> read_level(const Level& level, bool innermost, const std::vector<std::s
     if (innermost && missing == nullptr && values.empty() && is_required(option)) missing = &option;
     SLUICE_TRY(read_values(option, values));
   }
-  if (!extras.empty()) return surplus_argument(*level.command, extras.front());
+  if (!rest.empty()) return surplus_argument(command, rest.front());
   if (missing != nullptr) return usage_error(fmt::format("{} is required", display_name(*missing)));
   return {};
 }
 
-Result<> run_levels(const std::vector<Level>& levels, const std::vector<Option>& shared,
+Result<> run_levels(std::vector<Level>& levels, const std::vector<Option>& shared,
                     Invocation& invocation) {
-  const Level& named = levels.back();
-  const Command& command = *named.command;
-  if (std::ranges::any_of(levels, [](const Level& one) { return one.app->count("--help") > 0; })) {
-    print(help_text(command, named.path, shared));
+  const Level& innermost = levels.back();
+  const Command& command = *innermost.command;
+  if (std::ranges::any_of(levels, [](const Level& one) { return one.values.contains("--help"); })) {
+    print(help_text(command, innermost.path, shared));
     return {};
   }
-  for (const Level& level : levels) {
-    const bool innermost = &level == &named;
-    for (const Option& option : shared) SLUICE_TRY(read_values(option, values_of(level, option)));
-    SLUICE_TRY(read_level(level, innermost,
-                          innermost && command.trailing.empty()
-                              ? std::exchange(invocation.trailing, {})
-                              : std::vector<std::string>()));
+  for (Level& level : levels) {
+    for (const Option& option : shared) SLUICE_TRY(read_values(option, level.values_of(option)));
+    SLUICE_TRY(read_level(level, &level == &innermost, invocation));
   }
   if (!command.trailing.empty() && invocation.trailing.empty()) {
     return usage_error(fmt::format("-- {} is required", command.trailing));
   }
-  for (const Option& option : command.options) {
-    if (option.names.empty() || values_of(named, option).empty()) continue;
-    invocation.given.emplace_back(display_name(option));
-  }
   if (command.run) return command.run(invocation);
-  std::fputs(help_text(command, named.path, shared).c_str(), stderr);
+  std::fputs(help_text(command, innermost.path, shared).c_str(), stderr);
   invocation.exit_code = exit_wrong_usage;
   return {};
 }
@@ -183,20 +180,8 @@ int run_program(const Command& program, std::string_view version,
     arguments.erase(mark, arguments.end());
   }
   const std::vector<Option> shared = connection_options(invocation);
-  CLI::App app;
-  declare_command(app, program, shared);
-
-  Result<> result;
-  try {
-    std::ranges::reverse(arguments);  // CLI11 takes them from the back.
-    app.parse(arguments);
-  } catch (const CLI::ArgumentMismatch& error) {
-    std::string_view text = error.what();
-    result = usage_error(fmt::format("{} needs a value", take_until(text, ':')));
-  } catch (const CLI::ParseError& error) {
-    result = usage_error(error.what());
-  }
-  const std::vector<Level> levels = named_levels(program, app);
+  std::vector<Level> levels{level_of(program, program.name, shared)};
+  Result<> result = split_words(std::move(arguments), shared, levels);
   if (result) result = run_levels(levels, shared, invocation);
   flush_output();
   if (result) return invocation.exit_code;

@@ -270,6 +270,16 @@ TEST_F(Commands, WrongUsageExitsTwoAndARefusalOne) {
   EXPECT_TRUE(has(refused("get units"), "start one with `sluice serve"));
 }
 
+TEST_F(Commands, AValueMayBeAttachedToItsOption) {
+  ok("submit --queue=q -rcpu=1 --priority -1 a");
+  for (const char* line : {"get units -A -o name", "get units -Aoname", "get -Ao name -- units",
+                           "get units --all-namespaces=true --output=name"}) {
+    EXPECT_EQ(ok(line), ok("get units --all-namespaces --output name")) << line;
+  }
+  EXPECT_TRUE(has(refused("get units -Az", 2), R"(unknown option "-z")"));
+  EXPECT_TRUE(has(refused("get units --output= name", 2), R"("" must be one of)"));
+}
+
 TEST_F(Commands, TheServerCanBeNamedByTheEnvironment) {
   const Exit exit = run(sluice_command(words("get queues -o name")),
                         {.environment = {"SLUICE_SERVER=" + server().address()}});
