@@ -190,7 +190,7 @@ TEST(Serve, KeepsControlCharactersOutOfItsLog) {
 
 TEST(Serve, FlushesAndCompactionsGiveWayToRequests) {
   const int own = getpriority(PRIO_PROCESS, 0);
-  if (own > 0) GTEST_SKIP() << "it needs room to lower a priority";
+  const int lower = std::min(10, 19 - own);  // Niceness ends at 19.
   Server server;
   const std::string tasks = "/proc/" + std::to_string(server.process().pid()) + "/task";
   const auto niceness_of = [&](std::string_view name) {
@@ -201,7 +201,7 @@ TEST(Serve, FlushesAndCompactionsGiveWayToRequests) {
     }
     return found;
   };
-  EXPECT_TRUE(eventually([&] { return niceness_of("rocksdb:") == std::vector{10, 10}; }));
+  EXPECT_TRUE(eventually([&] { return niceness_of("rocksdb:") == std::vector{lower, lower}; }));
   EXPECT_THAT(niceness_of("commit"), testing::Each(0));
 }
 
