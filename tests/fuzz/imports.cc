@@ -20,7 +20,7 @@ Result<storage::Export> read_import_file(std::string_view text) {
   const auto file = manifests::read_text("f", text, {.with_state = true});
   SLUICE_TRY(file);
   storage::Export all;
-  for (const manifests::Entry& entry : file->entries) all.objects.push_back(entry.object);
+  for (const manifests::FileObject& entry : file->entries) all.objects.push_back(entry.object);
   return all;
 }
 

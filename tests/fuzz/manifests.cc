@@ -15,7 +15,8 @@ namespace {
 std::string meaning_of(const Result<manifests::File>& file) {
   if (!file) return to_string(file.error());
   std::string meaning;
-  for (const manifests::Entry& entry : file->entries) meaning += complete_json(entry.object) + '\n';
+  for (const manifests::FileObject& entry : file->entries)
+    meaning += complete_json(entry.object) + '\n';
   for (const std::string& warning : file->warnings) meaning += warning + '\n';
   return meaning;
 }
@@ -46,7 +47,7 @@ bool fuzz_manifests(std::string_view input) {
   }
   for (const std::string& warning : file->warnings) require_readable({.message = warning});
   Sandbox sandbox;
-  for (const manifests::Entry& entry : file->entries) sandbox.store(entry.object.definition);
+  for (const manifests::FileObject& entry : file->entries) sandbox.store(entry.object.definition);
   sandbox.wait();
   return true;
 }

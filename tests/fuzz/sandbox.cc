@@ -22,7 +22,7 @@ std::vector<ObjectPtr> build_site() {
   using test::unit_key;
   Sandbox sandbox(std::vector<ObjectPtr>{});
   const auto file = require_ok(manifests::read_text("site", seed_file("site.yaml")), "it is read");
-  for (const manifests::Entry& entry : file.entries) sandbox.store(entry.object.definition);
+  for (const manifests::FileObject& entry : file.entries) sandbox.store(entry.object.definition);
   const Operation steps[] = {
       {test::key_of(Kind::AdmissionCheck, "gate"), op::SetCondition{{"Active", Truth::True, "Up"}}},
       {unit_key("claimed"), op::Claim{"worker", std::chrono::seconds(10)}},

@@ -191,7 +191,7 @@ TEST_F(Forged, DamageThatIsServedAsAnOlderState) {
 }
 
 TEST_F(Forged, AnIdleServerThatWakes) {
-  history.idle_spells.push_back({.wake_ups = 1});
+  history.idle_periods.push_back({.wake_ups = 1});
   EXPECT_THAT(verdict_of(check_idleness), HasSubstr("woke 1 times"));
 }
 

@@ -14,12 +14,12 @@ using testing::IsEmpty;
 
 constexpr unsigned fixed_seeds = 36;
 
-TEST(Simulation, TheFixedSeedsKeepEveryPromiseThroughEveryKindOfTrouble) {
-  Tally total;
+TEST(Simulation, TheFixedSeedsKeepEveryPromiseThroughEveryKindOfFault) {
+  Counts total;
   for (Plan plan{.seed = 1}; plan.seed <= fixed_seeds; ++plan.seed) {
     const Report report = simulate(plan);
     ASSERT_THAT(report.breaches, IsEmpty()) << "replay it with: " << replay_command(plan);
-    for (const auto& [what, count] : report.tally) total[what] += count;
+    for (const auto& [what, count] : report.counts) total[what] += count;
   }
   for (const char* what :
        {"crashes with loss of power", "crashes in a start or a recovery", "torn logs healed",

@@ -10,7 +10,7 @@
 
 #include "storage/store.h"
 #include "tests/support/builders.h"
-#include "tests/support/faulty_disk.h"
+#include "tests/support/disk/faulty_disk.h"
 #include "tests/support/files.h"
 #include "tests/support/temporary_directory.h"
 

@@ -103,7 +103,7 @@ TEST_P(ShiftedClock, JumpsUnderLoadLoseNothingAndNeitherDoesARestartAfterThem) {
   EXPECT_THAT(submitter.failures, testing::IsEmpty());
   EXPECT_TRUE(server->stop().ok());
   server->start();
-  EXPECT_THAT(stored_units(*server), testing::ContainerEq(submitter.ledger.units()));
+  EXPECT_THAT(stored_units(*server), testing::ContainerEq(submitter.expected.units()));
   print_figure(jumps, " jumps of ", GetParam(), " days and back");
 }
 

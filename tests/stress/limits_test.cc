@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "tests/stress/crowd.h"
+#include "tests/stress/bystander.h"
 
 namespace sluice::test {
 namespace {
@@ -14,7 +14,7 @@ using protocol::Failure;
 using testing::HasSubstr;
 
 // Each input goes to a real server at its limit, where it is served, and just past it.
-class AtTheLimit : public Crowded {
+class AtTheLimit : public WithBystander {
  public:
   void TearDown() override {
     bystander.await_rounds(1);

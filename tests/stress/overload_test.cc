@@ -4,7 +4,7 @@
 #include <thread>
 
 #include "storage/codec/record.h"
-#include "tests/stress/crowd.h"
+#include "tests/stress/bystander.h"
 #include "tests/stress/submitters.h"
 #include "tests/support/footprint.h"
 
@@ -15,7 +15,7 @@ using namespace std::chrono_literals;
 using protocol::Failure;
 using testing::HasSubstr;
 
-class Overload : public Crowded {
+class Overload : public WithBystander {
  public:
   // Requests of the read lane are served in order, so this lets the others' have their turn.
   void let_the_crowd_be_served() {
@@ -27,18 +27,18 @@ class Overload : public Crowded {
 };
 
 TEST_F(Overload, ThousandsOfConnectionsAreAllServedAndLeaveNothingBehind) {
-  const std::size_t each_door = sized(200, 5000);
-  if (!allow_connections(2 * each_door)) GTEST_SKIP() << "too few file descriptors are allowed";
+  const std::size_t each_api = sized(200, 5000);
+  if (!allow_connections(2 * each_api)) GTEST_SKIP() << "too few file descriptors are allowed";
   const std::size_t descriptors = open_descriptors(server.process().pid());
-  for (std::size_t index = 0; index < each_door; ++index) {
+  for (std::size_t index = 0; index < each_api; ++index) {
     silent_peer().send(frame(1, protocol::Hello{}));
     http_peer();
   }
-  for (std::size_t index = 0; index < each_door; ++index) {
+  for (std::size_t index = 0; index < each_api; ++index) {
     peers[index].send(frame(2, api::Transact{{{create(unit(fmt::format("native-{}", index)))}}}));
     must(http_peers[index]->send(http_request_for({fmt::format("http-{}", index)})));
   }
-  for (std::size_t index = 0; index < each_door; ++index) {
+  for (std::size_t index = 0; index < each_api; ++index) {
     peers[index].next<protocol::Welcome>(1);
     peers[index].next<api::Receipt>(2);
     ASSERT_EQ(must(http_peers[index]->receive()).status, 201);
@@ -145,11 +145,11 @@ TEST_F(Overload, ClientsThatPipelineAndNeverReadCostBoundedMemoryTogether) {
 
 // At full size a byte a second, which is too slow for an HTTP request's deadline.
 TEST_F(Overload, ClientsThatSendAByteAtATimeHoldUpNobody) {
-  const std::size_t each_door = sized(50, 1000);
-  if (!allow_connections(2 * each_door)) GTEST_SKIP() << "too few file descriptors are allowed";
+  const std::size_t each_api = sized(50, 1000);
+  if (!allow_connections(2 * each_api)) GTEST_SKIP() << "too few file descriptors are allowed";
   const std::string native = frame(2, api::Get{key_of(Kind::Namespace, default_namespace)});
   const std::string http = http::format_request("GET", "/readyz");
-  for (std::size_t index = 0; index < each_door; ++index) {
+  for (std::size_t index = 0; index < each_api; ++index) {
     greeted_peer();
     http_peer();
   }

@@ -6,7 +6,7 @@
 #include <fstream>
 #include <thread>
 
-#include "tests/stress/crowd.h"
+#include "tests/stress/bystander.h"
 #include "tests/stress/submitters.h"
 #include "tests/support/clean_stop.h"
 #include "tests/support/footprint.h"
@@ -23,7 +23,7 @@ void expect_to_go_on_with_nothing_lost(Server& server, Submitter& submitter) {
   submitter.go_on_for(1000);
   submitter.finish();
   EXPECT_THAT(submitter.failures, IsEmpty());
-  EXPECT_THAT(stored_units(server), testing::ContainerEq(submitter.ledger.units()));
+  EXPECT_THAT(stored_units(server), testing::ContainerEq(submitter.expected.units()));
 }
 
 TEST(Disk, WhileWritesFailTheServerSaysSoAndAfterwardsItsClientsLearnEveryOutcome) {

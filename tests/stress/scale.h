@@ -6,7 +6,7 @@
 
 #include "engine/model/limits.h"
 
-// Each story here has a short form for every test run, and a full size for `./dev stress` and
+// Each test here has a short form for every test run, and a full size for `./dev stress` and
 // `./dev soak`, which also print figures. No timing is asserted.
 namespace sluice::test {
 

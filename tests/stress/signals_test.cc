@@ -11,7 +11,8 @@
 namespace sluice::test {
 namespace {
 
-void expect_stored_as_answered(const Server& server, const Ledger& native, const Ledger& http) {
+void expect_stored_as_answered(const Server& server, const ExpectedUnits& native,
+                               const ExpectedUnits& http) {
   Names answered = native.units();
   answered.insert(http.units().begin(), http.units().end());
   EXPECT_THAT(stored_units(server), testing::ContainerEq(answered));
@@ -55,11 +56,11 @@ TEST(Signals, KillsUnderLoadLoseNothingRepeatNothingAndLeaveNoGap) {
   }
   native.finish();
   EXPECT_THAT(native.failures, testing::IsEmpty());
-  expect_stored_as_answered(server, native.ledger, http.ledger);
+  expect_stored_as_answered(server, native.expected, http.expected);
   stop_and_verify(server);
   print_figure(kills, " kills under load and ", kills / 10,
-               " of a start; writes acknowledged: ", native.ledger.acknowledged(), " native, ",
-               http.ledger.acknowledged(), " HTTP");
+               " of a start; writes acknowledged: ", native.expected.acknowledged(), " native, ",
+               http.expected.acknowledged(), " HTTP");
 }
 
 TEST(Signals, TerminationUnderLoadAnswersEveryRequestThatItApplied) {
@@ -81,8 +82,8 @@ TEST(Signals, TerminationUnderLoadAnswersEveryRequestThatItApplied) {
     EXPECT_TRUE(exit.ok()) << exit;
 
     start_on_a_new_port(server);
-    expect_stored_as_answered(server, native.ledger, http.ledger);
-    acknowledged += native.ledger.acknowledged() + http.ledger.acknowledged();
+    expect_stored_as_answered(server, native.expected, http.expected);
+    acknowledged += native.expected.acknowledged() + http.expected.acknowledged();
   }
   print_figure(rounds, " terminations; writes acknowledged: ", acknowledged);
 }

@@ -2,14 +2,14 @@
 
 namespace sluice::test {
 
-Ledger::Write Ledger::next() {
+ExpectedUnits::Write ExpectedUnits::next() {
   if (to_delete_.size() <= units_kept_) return {prefix_ + std::to_string(created_++)};
   Write write{std::move(to_delete_.front()), true};
   to_delete_.pop_front();
   return write;
 }
 
-void Ledger::acknowledge(const Write& write) {
+void ExpectedUnits::acknowledge(const Write& write) {
   ++acknowledged_;
   if (write.deletes) {
     units_.erase(write.name);
@@ -56,7 +56,7 @@ void Submitter::finish() {
 
 void Submitter::send() {
   ++sent_;
-  const Ledger::Write write = ledger.next();
+  const ExpectedUnits::Write write = expected.next();
   const Operation operation = write.deletes ? Operation(unit_key(write.name), op::Delete{})
                                             : create(unit(write.name).cpu(1));
   client_.send(api::Transact{{{operation}}}, [this, write](const Result<api::Receipt>& receipt) {
@@ -65,12 +65,12 @@ void Submitter::send() {
       failures[write.name] = to_string(receipt.error());
       return;
     }
-    ledger.acknowledge(write);
+    expected.acknowledge(write);
     newest_ = std::max(newest_, receipt->revision);
   });
 }
 
-std::string http_request_for(const Ledger::Write& write) {
+std::string http_request_for(const ExpectedUnits::Write& write) {
   if (write.deletes) return http::format_request("DELETE", workloads + "/" + write.name);
   static const std::string pattern = to_string(yaml(workload("name: NAME")));
   std::string body = pattern;
@@ -82,7 +82,7 @@ void HttpSubmitter::fill_pipe() {
   if (!connection_) connection_ = server_.connect();
   std::string requests;
   while (unanswered_.size() < 8) {
-    requests += http_request_for(unanswered_.emplace_back(ledger.next()));
+    requests += http_request_for(unanswered_.emplace_back(expected.next()));
   }
   must(connection_->send(requests));
 }
@@ -97,11 +97,11 @@ void HttpSubmitter::go_on_for(std::size_t answers) {
 bool HttpSubmitter::take_answer() {
   const Result<http::Message> answer = connection_->receive();
   if (!answer) return false;
-  const Ledger::Write write = std::move(unanswered_.front());
+  const ExpectedUnits::Write write = std::move(unanswered_.front());
   unanswered_.pop_front();
   if (answer->status == 503) return true;
   EXPECT_EQ(answer->status, write.deletes ? 200 : 201) << answer->body;
-  ledger.acknowledge(write);
+  expected.acknowledge(write);
   return true;
 }
 
@@ -112,13 +112,13 @@ void HttpSubmitter::read_to_the_end() {
 }
 
 void HttpSubmitter::resolve_doubts() {
-  for (const Ledger::Write& write : std::exchange(unanswered_, {})) {
+  for (const ExpectedUnits::Write& write : std::exchange(unanswered_, {})) {
     const bool exists = server_.get(workloads + "/" + write.name).status == 200;
     if (exists != write.deletes) {
-      ledger.acknowledge(write);
+      expected.acknowledge(write);
     } else if (write.deletes) {
       EXPECT_EQ(server_.exchange(http_request_for(write)).status, 200);
-      ledger.acknowledge(write);
+      expected.acknowledge(write);
     }
   }
 }

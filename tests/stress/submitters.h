@@ -8,7 +8,7 @@
 #include "tests/support/connected.h"
 #include "tests/support/kube_api.h"
 
-// Load whose every answer is held to account. Each submitter creates units and deletes them a while
+// Load whose every answer is checked. Each submitter creates units and deletes them a while
 // later, so a write that was lost or applied twice makes a later one fail, and the store stays
 // small.
 namespace sluice::test {
@@ -16,14 +16,14 @@ namespace sluice::test {
 using Names = std::set<std::string>;
 
 // The units that a submitter has been told exist.
-class Ledger {
+class ExpectedUnits {
  public:
   struct Write {
     std::string name;
     bool deletes = false;
   };
 
-  Ledger(std::string prefix, std::size_t units_kept)
+  ExpectedUnits(std::string prefix, std::size_t units_kept)
       : prefix_(std::move(prefix)), units_kept_(units_kept) {}
 
   Write next();
@@ -51,7 +51,7 @@ class Submitter {
   // Awaits every answer, and checks that the watch has had every change up to the last.
   void finish();
 
-  Ledger ledger{"native-", 512};
+  ExpectedUnits expected{"native-", 512};
   std::map<std::string, std::string> failures;
 
  private:
@@ -78,18 +78,18 @@ class HttpSubmitter {
   // Looks up what became of those, as a Kubernetes client must.
   void resolve_doubts();
 
-  Ledger ledger{"http-", 32};
+  ExpectedUnits expected{"http-", 32};
 
  private:
   bool take_answer();
 
   const KubeServer& server_;
   std::unique_ptr<http::Client> connection_;
-  std::deque<Ledger::Write> unanswered_;
+  std::deque<ExpectedUnits::Write> unanswered_;
 };
 
 // An HTTP request that creates a unit of that name in `default`, or deletes it.
-std::string http_request_for(const Ledger::Write& write);
+std::string http_request_for(const ExpectedUnits::Write& write);
 
 Names stored_units(const Server& server);
 

@@ -13,7 +13,7 @@
 
 namespace sluice::test {
 
-// The value of a result that a story relies on.
+// The value of a result that a test relies on.
 template <class T>
 T must(Result<T> result) {
   if (!result) throw std::runtime_error(to_string(result.error()));

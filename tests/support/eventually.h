@@ -20,7 +20,7 @@ namespace sluice::test {
   return true;
 }
 
-// For a story that cannot go on without it.
+// For a test that cannot go on without it.
 inline void eventually(const std::string& what, const std::function<bool()>& holds) {
   if (!eventually(holds)) throw std::runtime_error("never: " + what);
 }

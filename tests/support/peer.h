@@ -16,7 +16,7 @@ inline std::string frame(std::uint64_t id, const protocol::Request& request) {
   return bytes;
 }
 
-// Speaks the native protocol with none of the client's care.
+// Speaks the native protocol directly, with no retries and no checks.
 class Peer : public RawSocket {
  public:
   using RawSocket::RawSocket;

@@ -4,15 +4,15 @@
 #include <string>
 
 #include "tests/support/builders.h"
-#include "tests/support/dice.h"
+#include "tests/support/seeded_random.h"
 
 namespace sluice::test {
 
 // A random tree of queues, and random things that users do to it. The same seed gives the same
 // story.
-class RandomStory : public Dice {
+class RandomStory : public SeededRandom {
  public:
-  using Dice::Dice;
+  using SeededRandom::SeededRandom;
 
   Transaction setting();
   // Looks at the objects to pick something that makes sense; the engine may refuse it all the same.

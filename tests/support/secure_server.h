@@ -55,7 +55,7 @@ struct ServerFiles {
   Certificate authority{"authority"};
 };
 
-// Both doors on loopback with TLS. On the Unix socket the test is an admin.
+// Both APIs on loopback with TLS. On the Unix socket the test is an admin.
 class SecureServer : public ServerFiles, public Server {
  public:
   explicit SecureServer(const std::string& identities);

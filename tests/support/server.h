@@ -16,7 +16,7 @@ std::string source_path(const std::string& name);
 // A real `sluice serve` with a data directory and a Unix socket of its own.
 class Server {
  public:
-  // Starts it and waits until it is ready. For more doors: {"--http", "127.0.0.1:0"}.
+  // Starts it and waits until it is ready. For more listeners: {"--http", "127.0.0.1:0"}.
   // `launcher` goes before the command, as {"prlimit", "--nofile=64"}, and must exec it.
   explicit Server(Arguments flags = {}, Arguments launcher = {});
   struct Unstarted {};

@@ -6,7 +6,7 @@
 
 #include "tests/support/server.h"
 
-// Ways to deny a real server what it needs.
+// Ways to make a real server run short of a resource.
 namespace sluice::test {
 
 // Sets the soft limit, and returns the one before.

@@ -26,7 +26,7 @@ struct FileWrite {
 
 bool joins_units(const manifests::File& file) {
   return std::ranges::any_of(file.entries,
-                             [](const manifests::Entry& entry) { return bool(entry.joining); });
+                             [](const manifests::FileObject& entry) { return bool(entry.merge); });
 }
 
 class FileWriter {
@@ -99,18 +99,18 @@ class FileWriter {
   Result<> join_late_partners() {
     bool has_open_unit = false;
     for (const manifests::File& file : files_) {
-      for (const manifests::Entry& entry : file.entries) {
+      for (const manifests::FileObject& entry : file.entries) {
         // Read again, it would be one more job.
         if (entry.object.key().name.empty()) return {};
-        has_open_unit = has_open_unit || (entry.joining && entry.joining->is_open);
+        has_open_unit = has_open_unit || (entry.merge && entry.merge->is_open);
       }
     }
     if (!has_open_unit || options_.style.dry_run) return {};
     const Result<std::vector<manifests::File>> anew = read();
     SLUICE_TRY(anew);
     for (const manifests::File& file : *anew) {
-      for (const manifests::Entry& entry : file.entries) {
-        if (!entry.joining || entry.joining->replaced.empty()) continue;
+      for (const manifests::FileObject& entry : file.entries) {
+        if (!entry.merge || entry.merge->replaced.empty()) continue;
         // A conflict means that the other command has joined them.
         if (Result<> sent = send(entry.operations()); !sent && !may_be_stale(sent.error())) {
           return sent;
@@ -137,7 +137,7 @@ class FileWriter {
     std::set<Key> missing;
     std::set<Key> given;
     for (const manifests::File& file : files_) {
-      for (const manifests::Entry& entry : file.entries) {
+      for (const manifests::FileObject& entry : file.entries) {
         given.insert(entry.object.key());
         const auto* unit = std::get_if<UnitSpec>(&entry.object.definition->spec);
         if (unit == nullptr || unit->priority || !unit->priority_class_ref) continue;

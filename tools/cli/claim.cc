@@ -10,7 +10,7 @@
 namespace sluice::cli {
 namespace {
 
-struct Claiming {
+struct ClaimOptions {
   Text unit;
   Text queue;
   Text ns = default_namespace;
@@ -19,7 +19,7 @@ struct Claiming {
   Format format = Format::Table;
 };
 
-Result<> claim_unit(const Claiming& options, const Invocation& invocation) {
+Result<> claim_unit(const ClaimOptions& options, const Invocation& invocation) {
   if (options.unit.empty() == options.queue.empty())
     return usage_error("give either a unit's NAME or --queue");
   api::ClaimNext request{options.queue.empty() ? Key{Kind::Unit, options.ns, options.unit}
@@ -37,12 +37,12 @@ Result<> claim_unit(const Claiming& options, const Invocation& invocation) {
   return {};
 }
 
-struct Renewal {
+struct RenewOptions {
   Targets target;
   Revision epoch{};
 };
 
-Result<> renew_claim(const Renewal& options, const Invocation& invocation) {
+Result<> renew_claim(const RenewOptions& options, const Invocation& invocation) {
   const Result<Key> key = options.target.one_key();
   SLUICE_TRY(key);
   const Result<Phase> phase = ask(invocation, api::Renew{*key, options.epoch});
@@ -54,7 +54,7 @@ Result<> renew_claim(const Renewal& options, const Invocation& invocation) {
 }  // namespace
 
 Command claim_command() {
-  auto o = std::make_shared<Claiming>();
+  auto o = std::make_shared<ClaimOptions>();
   return {
       .name = "claim",
       .summary = "Take an admitted unit to work on",
@@ -76,7 +76,7 @@ Command claim_command() {
 }
 
 Command renew_command() {
-  auto o = std::make_shared<Renewal>();
+  auto o = std::make_shared<RenewOptions>();
   return {.name = "renew",
           .summary = "Give a claim a full lease again",
           .details =

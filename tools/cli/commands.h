@@ -55,7 +55,7 @@ Command renew_command();
 // status.cc
 Command status_command();
 
-// usage.cc
+// usage_report.cc
 Command usage_command();
 
 // kubeconfig.cc

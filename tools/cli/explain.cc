@@ -66,41 +66,41 @@ std::string describe_start(const StartEstimate& start, Timestamp now) {
   return fmt::format("{} ({})", format_start(*start.time, now), format_timestamp(*start.time));
 }
 
-void print_standing(const Explanation& told) {
+void print_standing(const Explanation& answer) {
   Facts facts;
-  facts.add("Unit", fmt::format("{}/{}", told.unit.ns, told.unit.name));
-  facts.add("Phase", to_string(told.phase));
-  facts.add("Reason", told.reason);
-  facts.add("Queue", told.local_queue);
-  facts.add("Cluster queue", told.cluster_queue);
-  facts.add("Priority", std::to_string(told.priority));
-  if (const Box<LinePosition>& position = told.position) {
+  facts.add("Unit", fmt::format("{}/{}", answer.unit.ns, answer.unit.name));
+  facts.add("Phase", to_string(answer.phase));
+  facts.add("Reason", answer.reason);
+  facts.add("Queue", answer.local_queue);
+  facts.add("Cluster queue", answer.cluster_queue);
+  facts.add("Priority", std::to_string(answer.priority));
+  if (const Box<LinePosition>& position = answer.position) {
     facts.add("Position", fmt::format("{} of {} in the cluster queue, {} in its local queue",
                                       position->in_cluster_queue + 1, position->waiting,
                                       position->in_local_queue + 1));
   }
-  if (told.start) facts.add("Start", describe_start(*told.start, told.time));
+  if (answer.start) facts.add("Start", describe_start(*answer.start, answer.time));
   facts.print_all();
 }
 
-void print_remedies(const Explanation& told) {
+void print_remedies(const Explanation& answer) {
   List<Text> lines;
-  for (const Remedy& remedy : told.remedies) {
+  for (const Remedy& remedy : answer.remedies) {
     lines.push_back(fmt::format("{}{}", remedy.summary,
                                 remedy.smallest ? "" : " (Not every smaller change was tried.)"));
   }
-  if (!told.remedies_unknown.empty()) {
+  if (!answer.remedies_unknown.empty()) {
     lines.push_back(fmt::format("{} unknown: {}.", lines.empty() ? "That is" : "Other ways are",
-                                told.remedies_unknown));
+                                answer.remedies_unknown));
   }
-  print_sentences(
-      told.remedies.size() > 1 ? "Any one of these would admit it now" : "What would admit it now",
-      lines);
+  print_sentences(answer.remedies.size() > 1 ? "Any one of these would admit it now"
+                                             : "What would admit it now",
+                  lines);
 }
 
-void print_quota(const Explanation& told) {
+void print_quota(const Explanation& answer) {
   std::vector<Row> rows;
-  for (const FlavorStanding& flavor : told.flavors) {
+  for (const FlavorStanding& flavor : answer.flavors) {
     if (!flavor.unsuitable.empty()) {
       rows.push_back(
           {flavor.pod_set.str(), flavor.name.str(), "", "", "", "", "", flavor.unsuitable.str()});
@@ -123,9 +123,9 @@ void print_quota(const Explanation& told) {
       rows);
 }
 
-void print_holders(const Explanation& told) {
+void print_holders(const Explanation& answer) {
   std::set<Text> printed;  // Several pod sets may be short of one flavor.
-  for (const FlavorStanding& flavor : told.flavors) {
+  for (const FlavorStanding& flavor : answer.flavors) {
     if (flavor.queues.empty() || !printed.insert(flavor.name).second) continue;
     std::vector<Row> rows;
     for (const QueueUse& use : flavor.queues) {
@@ -138,25 +138,25 @@ void print_holders(const Explanation& told) {
   }
 }
 
-void print_explanation(const Explanation& told) {
-  print_line(told.message);
-  for (const Text& note : told.notes) print_line(note);
+void print_explanation(const Explanation& answer) {
+  print_line(answer.message);
+  for (const Text& note : answer.notes) print_line(note);
   print("\n");
-  print_standing(told);
-  if (told.start) print_sentences("The start assumes", told.start->assumptions);
-  print_remedies(told);
-  print_units("Evicted units that it waits for", told.victims, told.victim_count);
+  print_standing(answer);
+  if (answer.start) print_sentences("The start assumes", answer.start->assumptions);
+  print_remedies(answer);
+  print_units("Evicted units that it waits for", answer.victims, answer.victim_count);
   std::vector<Row> checks;
-  for (const CheckState& check : told.checks) {
+  for (const CheckState& check : answer.checks) {
     checks.push_back({check.name.str(),
                       std::string(verdict_words()[static_cast<std::size_t>(check.state)]),
-                      format_age(told.time - check.last_transition_time), check.message.str()});
+                      format_age(answer.time - check.last_transition_time), check.message.str()});
   }
   print_section("Admission checks that it needs", {"CHECK", "STATE", "FOR", "MESSAGE"}, checks);
-  print_quota(told);
-  print_holders(told);
-  if (told.position)
-    print_units("Ahead of it", told.position->ahead, told.position->in_cluster_queue);
+  print_quota(answer);
+  print_holders(answer);
+  if (answer.position)
+    print_units("Ahead of it", answer.position->ahead, answer.position->in_cluster_queue);
 }
 
 void print_estimates(const Estimates& estimates) {
@@ -177,11 +177,11 @@ void print_estimates(const Estimates& estimates) {
   }
 }
 
-void print_consequences(const Consequences& told) {
+void print_consequences(const Consequences& answer) {
   const std::vector<std::string_view>& fates = codec::description_of<Fate>().names;
   std::map<Fate, std::int64_t> counts;
   Table table({"FATE", "UNIT", "CLUSTER-QUEUE", "FLAVORS", "AMOUNTS", "WHY"});
-  for (const Consequence& each : told.units) {
+  for (const Consequence& each : answer.units) {
     ++counts[each.fate];
     table.add({std::string(fates[static_cast<std::size_t>(each.fate)]),
                name_of(each.unit) + (each.is_new ? " (new)" : ""), each.unit.cluster_queue.str(),
@@ -192,29 +192,29 @@ void print_consequences(const Consequences& told) {
   for (const auto& [fate, count] : counts) {
     totals.push_back(fmt::format("{} {}", count, fates[static_cast<std::size_t>(fate)]));
   }
-  if (told.unlisted > 0) totals.push_back(fmt::format("{} more not listed", told.unlisted));
+  if (answer.unlisted > 0) totals.push_back(fmt::format("{} more not listed", answer.unlisted));
   if (!totals.empty()) {
     table.print_rows();
     print("\n");
     print_line(
-        fmt::format("{}: {}.", told.unknown.empty() ? "In all" : "So far", join(totals, ", ")));
+        fmt::format("{}: {}.", answer.unknown.empty() ? "In all" : "So far", join(totals, ", ")));
   }
-  if (!told.unknown.empty()) {
+  if (!answer.unknown.empty()) {
     print_line(
-        fmt::format("The {} is unknown: {}.", totals.empty() ? "outcome" : "rest", told.unknown));
+        fmt::format("The {} is unknown: {}.", totals.empty() ? "outcome" : "rest", answer.unknown));
   } else if (totals.empty()) {
     print_line("No unit would be admitted or preempted.");
   }
-  for (const Text& note : told.notes) print_line(note);
+  for (const Text& note : answer.notes) print_line(note);
 }
 
-struct Question {
+struct ExplainOptions {
   Targets target;
   bool thorough = false;
   Format format = Format::Table;
 };
 
-struct Supposal {
+struct WhatIfOptions {
   std::vector<std::string> paths;
   manifests::Options reading;
   Format format = Format::Table;
@@ -230,7 +230,7 @@ Error locate_in(const std::vector<manifests::File>& files, Error error) {
   return error;
 }
 
-Result<> suppose(const Supposal& options, Invocation& invocation) {
+Result<> ask_what_if(const WhatIfOptions& options, Invocation& invocation) {
   ServerStore store(invocation);
   manifests::Options reading = options.reading;
   reading.store = &store;
@@ -241,17 +241,17 @@ Result<> suppose(const Supposal& options, Invocation& invocation) {
     for (const std::string& warning : file.warnings) report("warning: " + warning);
     if (!file.entries.empty()) request.transactions.push_back({file.operations()});
   }
-  const Result<Consequences> told = store.call(std::move(request));
-  if (!told) return tl::unexpected(locate_in(*files, told.error()));
-  // A script must not take an open outcome for "nobody is preempted".
-  if (!told->unknown.empty()) invocation.exit_code = 1;
-  return print_answer(told, options.format, print_consequences);
+  const Result<Consequences> answer = store.call(std::move(request));
+  if (!answer) return tl::unexpected(locate_in(*files, answer.error()));
+  // A script must not take an unknown outcome for "nobody is preempted".
+  if (!answer->unknown.empty()) invocation.exit_code = 1;
+  return print_answer(answer, options.format, print_consequences);
 }
 
 }  // namespace
 
 Command explain_command() {
-  auto o = std::make_shared<Question>();
+  auto o = std::make_shared<ExplainOptions>();
   return {
       .name = "explain",
       .summary = "Say why a unit waits, what would admit it, and when it will start",
@@ -272,7 +272,7 @@ Command explain_command() {
 }
 
 Command estimates_command() {
-  auto o = std::make_shared<Question>();
+  auto o = std::make_shared<ExplainOptions>();
   return {.name = "estimates",
           .summary = "List when the waiting units of a queue's cohort tree will start",
           .details = "It takes run times from `submit --expected-duration`, or else --time-limit.",
@@ -290,7 +290,7 @@ Command estimates_command() {
 }
 
 Command what_if_command() {
-  auto o = std::make_shared<Supposal>();
+  auto o = std::make_shared<WhatIfOptions>();
   return {
       .name = "what-if",
       .summary = "Show who would be admitted and who preempted if files were applied",
@@ -301,7 +301,7 @@ Command what_if_command() {
           "sluice what-if -f more-quota.yaml\nsluice what-if -f job.yaml --queue gpus -o json",
       .options = file_options(o->paths, o->reading) + std::vector{answer_output_option(o->format)},
       .uses_server = true,
-      .run = [o](Invocation& invocation) { return suppose(*o, invocation); }};
+      .run = [o](Invocation& invocation) { return ask_what_if(*o, invocation); }};
 }
 
 }  // namespace sluice::cli

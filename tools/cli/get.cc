@@ -136,7 +136,7 @@ void print_positions(const std::vector<api::Position>& positions, Format format)
   }
 }
 
-// At least `count` of them, if so many wait. The line moves up between two pages, so a page counts
+// At least `count` of them, if so many wait. The queue can move between two pages, so a page counts
 // only if it overlaps what has been read: otherwise units would be skipped.
 Result<std::vector<api::Position>> read_positions(client::Client& client, const Key& queue,
                                                   std::size_t offset, std::size_t count) {

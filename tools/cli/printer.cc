@@ -143,7 +143,7 @@ void print_objects(const std::vector<ObjectPtr>& objects, const ObjectStyle& sty
   printer.finish();
 }
 
-struct ChangePrinter::Entry {
+struct ChangePrinter::ChangeRow {
   const Object& object;
   std::string_view type;
   std::string_view cause;
@@ -162,15 +162,16 @@ ChangePrinter::ChangePrinter(const ChangeStyle& style)
 }
 
 void ChangePrinter::add(const Change& change, Timestamp time, std::string_view principal) {
-  add_entry({*change.object, to_string(change.type), to_string(change.cause), time, principal});
+  add_change_row(
+      {*change.object, to_string(change.type), to_string(change.cause), time, principal});
 }
 
 void ChangePrinter::add_sighting(std::string_view type, std::string_view cause,
                                  const Object& object) {
-  add_entry({.object = object, .type = type, .cause = cause});
+  add_change_row({.object = object, .type = type, .cause = cause});
 }
 
-void ChangePrinter::add_entry(const Entry& entry) {
+void ChangePrinter::add_change_row(const ChangeRow& entry) {
   const Object& object = entry.object;
   const std::string time = style_.with_time ? format_timestamp(entry.time, 3) : "";
   if (is_table(style_.format)) {

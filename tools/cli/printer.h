@@ -64,8 +64,8 @@ class ChangePrinter {
   void flush();  // Prints the rows that are held back for alignment.
 
  private:
-  struct Entry;
-  void add_entry(const Entry& entry);
+  struct ChangeRow;
+  void add_change_row(const ChangeRow& entry);
 
   ChangeStyle style_;
   Table table_;

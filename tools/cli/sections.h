@@ -7,7 +7,7 @@
 
 #include "tools/command/output.h"
 
-// The parts of a page for people, as `describe` and `explain` print it.
+// The parts of a report for people, as `describe` and `explain` print it.
 namespace sluice::cli {
 
 using Row = std::vector<std::string>;

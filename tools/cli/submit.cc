@@ -74,7 +74,7 @@ struct Submission {
   WriteStyle style;
 };
 
-// A receipt has the unit as it was before admission had its say.
+// A receipt has the unit as it was before admission ran.
 ObjectPtr after_admission(client::Client& client, const api::Receipt& receipt, bool dry_run) {
   ObjectPtr unit = receipt.results.front().object;
   if (!dry_run) return client.get(unit->key()).value_or(unit);

@@ -13,7 +13,7 @@
 namespace sluice::cli {
 namespace {
 
-struct Subscription {
+struct WatchOptions {
   std::string kind = "units";
   std::string name;
   Selection selection;
@@ -23,7 +23,7 @@ struct Subscription {
   Format format = Format::Table;
 };
 
-Result<api::Watch> watch_request(const Subscription& options) {
+Result<api::Watch> watch_request(const WatchOptions& options) {
   std::string_view name = options.kind;
   Result<Filter> filter = options.selection.filter(take_until(name, '/'));
   SLUICE_TRY(filter);
@@ -46,7 +46,7 @@ Result<> print_event(ChangePrinter& printer, const client::Event& event) {
   return {};
 }
 
-Result<> watch_changes(const Subscription& options, const Invocation& invocation) {
+Result<> watch_changes(const WatchOptions& options, const Invocation& invocation) {
   const Result<api::Watch> request = watch_request(options);
   SLUICE_TRY(request);
   Result<client::Client> client = connect(invocation);
@@ -79,7 +79,7 @@ Result<> watch_changes(const Subscription& options, const Invocation& invocation
   return outcome;
 }
 
-struct Waiting {
+struct WaitOptions {
   Targets targets;
   std::string goal_text;
   api::Goal goal;
@@ -96,7 +96,8 @@ Result<api::Goal> parse_goal(std::string_view text) {
 }
 
 // Says where the unit stands, which is the next thing that its owner would ask.
-tl::unexpected<Error> timed_out(client::Client& client, const Key& key, const Waiting& options) {
+tl::unexpected<Error> timed_out(client::Client& client, const Key& key,
+                                const WaitOptions& options) {
   std::string message =
       fmt::format("timed out after {} waiting for {} to be {}", format_duration(*options.timeout),
                   to_string(key), options.goal_text);
@@ -107,7 +108,7 @@ tl::unexpected<Error> timed_out(client::Client& client, const Key& key, const Wa
   return fail(Code::Timeout, message);
 }
 
-Result<> wait_for_goal(const Waiting& options, const Invocation& invocation) {
+Result<> wait_for_goal(const WaitOptions& options, const Invocation& invocation) {
   const Result<std::vector<Key>> keys = options.targets.keys();
   SLUICE_TRY(keys);
   Result<client::Client> client = connect(invocation);
@@ -146,7 +147,7 @@ Result<> wait_for_goal(const Waiting& options, const Invocation& invocation) {
 }  // namespace
 
 Command watch_command() {
-  auto o = std::make_shared<Subscription>();
+  auto o = std::make_shared<WatchOptions>();
   const std::vector<Option> own{
       {"", "KIND", "units (default), queues, clusterqueues, ... or all", into(o->kind)},
       {"", "NAME", "Only the object of this name", into(o->name)},
@@ -166,7 +167,7 @@ Command watch_command() {
 }
 
 Command wait_command() {
-  auto o = std::make_shared<Waiting>();
+  auto o = std::make_shared<WaitOptions>();
   const auto read_goal = [&options = *o](std::string_view text) {
     return parse_goal(text).map([&](const api::Goal& goal) {
       options.goal = goal;

@@ -19,9 +19,9 @@ Command command(const Command& program, std::string_view version) {
                        into_choice(*product, {"bash", "zsh", "fish", "man"}), Use::Required}},
           .run = [product, &program, version](Invocation&) -> Result<> {
             constexpr std::array scripts{bash_completion, zsh_completion, fish_completion};
-            const std::vector<Entry> entries = outline(program);
-            print(*product == Product::Man ? manual_page(entries, version)
-                                           : scripts[static_cast<std::size_t>(*product)](entries));
+            const std::vector<OutlinedCommand> outlined = outline(program);
+            print(*product == Product::Man ? manual_page(outlined, version)
+                                           : scripts[static_cast<std::size_t>(*product)](outlined));
             return {};
           }};
 }

@@ -8,8 +8,8 @@
 // Scripts that complete commands, options and paths. They ask no server.
 namespace sluice::generate {
 
-std::string bash_completion(std::span<const Entry> entries);
-std::string zsh_completion(std::span<const Entry> entries);
-std::string fish_completion(std::span<const Entry> entries);
+std::string bash_completion(std::span<const OutlinedCommand> outlined);
+std::string zsh_completion(std::span<const OutlinedCommand> outlined);
+std::string fish_completion(std::span<const OutlinedCommand> outlined);
 
 }  // namespace sluice::generate

@@ -46,12 +46,12 @@ std::string manual_item(std::string_view name, std::string_view value, std::stri
 }
 
 // Without those in `common`.
-std::string manual_options(const Entry& entry, std::span<const Flag> common = {}) {
+std::string manual_options(const OutlinedCommand& item, std::span<const Flag> common = {}) {
   std::string text;
-  for (const Option& option : entry.command->options) {
+  for (const Option& option : item.command->options) {
     if (option.names.empty()) text += manual_item({}, option.value, option.help);
   }
-  for (const Flag& flag : entry.flags) {
+  for (const Flag& flag : item.flags) {
     if (std::ranges::count(common, flag.name, &Flag::name) > 0) continue;
     text += manual_item(flag.letter.empty() ? flag.name : flag.letter + ", " + flag.name,
                         flag.value, flag.help + (flag.repeats ? " (repeatable)" : ""));
@@ -65,21 +65,22 @@ std::string manual_example(std::string_view lines) {
   return text + ".EE\n";
 }
 
-std::string manual_section(const Entry& entry, std::span<const Flag> common) {
-  const Command& command = *entry.command;
-  std::string text = fmt::format(".SS {}\n{}.\n", literal(entry.path), literal(command.summary));
+std::string manual_section(const OutlinedCommand& item, std::span<const Flag> common) {
+  const Command& command = *item.command;
+  std::string text = fmt::format(".SS {}\n{}.\n", literal(item.path), literal(command.summary));
   if (!command.details.empty()) text += literal(command.details) + '\n';
   if (!command.run) return text;
-  text += fmt::format(".PP\n\\fB{}\\fR{}\n", literal(entry.path), literal(synopsis(command)));
-  return text + manual_options(entry, common) + manual_example(command.example);
+  text += fmt::format(".PP\n\\fB{}\\fR{}\n", literal(item.path), literal(synopsis(command)));
+  return text + manual_options(item, common) + manual_example(command.example);
 }
 
 }  // namespace
 
-std::string manual_page(std::span<const Entry> entries, std::string_view version) {
-  const Entry& program = entries.front();
+std::string manual_page(std::span<const OutlinedCommand> outlined, std::string_view version) {
+  const OutlinedCommand& program = outlined.front();
   std::string commands;
-  for (const Entry& entry : entries.subspan(1)) commands += manual_section(entry, program.flags);
+  for (const OutlinedCommand& item : outlined.subspan(1))
+    commands += manual_section(item, program.flags);
   return fmt::format(R"roff(.TH SLUICE 1 "" "sluice {}"
 .nh
 .ad l

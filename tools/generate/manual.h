@@ -9,6 +9,6 @@
 namespace sluice::generate {
 
 // sluice(1), in roff.
-std::string manual_page(std::span<const Entry> entries, std::string_view version);
+std::string manual_page(std::span<const OutlinedCommand> outlined, std::string_view version);
 
 }  // namespace sluice::generate

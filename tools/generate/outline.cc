@@ -5,22 +5,23 @@
 namespace sluice::generate {
 namespace {
 
-void add_entries(const Command& command, const std::string& path, std::vector<Entry>& entries) {
-  Entry& entry = entries.emplace_back(Entry{path, &command});
+void add_commands(const Command& command, const std::string& path,
+                  std::vector<OutlinedCommand>& outlined) {
+  OutlinedCommand& item = outlined.emplace_back(OutlinedCommand{path, &command});
   Invocation unread;
   for (const Option& option : listed_options(command, connection_options(unread))) {
-    entry.flags.push_back({std::string(display_name(option)), std::string(letter_of(option)),
-                           option.value, option.help, repeats(option)});
+    item.flags.push_back({std::string(display_name(option)), std::string(letter_of(option)),
+                          option.value, option.help, repeats(option)});
   }
-  for (const Command& sub : command.subcommands) add_entries(sub, path + ' ' + sub.name, entries);
+  for (const Command& sub : command.subcommands) add_commands(sub, path + ' ' + sub.name, outlined);
 }
 
 }  // namespace
 
-std::vector<Entry> outline(const Command& program) {
-  std::vector<Entry> entries;
-  add_entries(program, program.name, entries);
-  return entries;
+std::vector<OutlinedCommand> outline(const Command& program) {
+  std::vector<OutlinedCommand> outlined;
+  add_commands(program, program.name, outlined);
+  return outlined;
 }
 
 }  // namespace sluice::generate

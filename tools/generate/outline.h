@@ -18,13 +18,13 @@ struct Flag {
   bool takes_path() const { return stands_for_path(value) || value == "SOCKET"; }
 };
 
-struct Entry {
+struct OutlinedCommand {
   std::string path;  // "sluice store verify"
   const Command* command = nullptr;
   std::vector<Flag> flags;  // With those of a connection where they apply, and --help.
 };
 
 // The program and every command in it, each before its subcommands.
-std::vector<Entry> outline(const Command& program);
+std::vector<OutlinedCommand> outline(const Command& program);
 
 }  // namespace sluice::generate

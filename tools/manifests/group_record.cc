@@ -88,7 +88,7 @@ void StoredGroups::read_record(const ObjectPtr& unit) {
   const Options reading{.ns = unit->key().ns, .unknown_fields = codec::UnknownFields::Ignore};
   GroupRecord record{unit, (*kept)["name"].text()};
   for (const Json& document : (*kept)["documents"].items()) {
-    Source& source = sources_.emplace_back(Source{&unheard_, document});
+    Source& source = sources_.emplace_back(Source{&old_warnings_, document});
     std::optional<Job> job = read_job(source, reading);
     if (!job || source.fault || job->ns != reading.ns) return;
     if (job->is_pod_group) {

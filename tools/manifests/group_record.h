@@ -39,7 +39,7 @@ class StoredGroups {
   const Options& options_;
   std::map<Key, ObjectPtr> units_;
   std::vector<GroupRecord> records_;
-  File unheard_;  // Their warnings were given when they were applied.
+  File old_warnings_;  // Their warnings were given when they were applied.
   std::deque<Source> sources_;
 };
 

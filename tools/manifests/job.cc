@@ -86,9 +86,8 @@ void check_document(Source& source, const JobKind& kind, codec::UnknownFields un
   FieldCheck check = check_fields(source.document, kind.type, kind.types, !kind.groups.empty());
   source.document = std::move(check.pruned);
   source.document.set("status", std::move(status));
-  if (const Result<> verdict = codec::judge_faults(check.faults, unknown_fields, nullptr);
-      !verdict) {
-    source.fault = verdict.error();
+  if (const Result<> judged = codec::judge_faults(check.faults, unknown_fields, nullptr); !judged) {
+    source.fault = judged.error();
   } else if (unknown_fields != codec::UnknownFields::Ignore) {
     for (const auto& faults : {check.faults.unknown, check.unknown_of_types}) {
       for (const codec::FieldFault& fault : faults) source.warn(fault.path, fault.message);

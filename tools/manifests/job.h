@@ -10,7 +10,7 @@
 // What another system's job or pod group says about queueing.
 namespace sluice::manifests {
 
-// Some like pods of a job.
+// The pods of a job that share a template.
 struct Replicas {
   Text name;
   std::int32_t count = 1;

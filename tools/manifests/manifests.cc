@@ -108,7 +108,7 @@ Result<Object> read_document(Source& source, const Options& options) {
   return object;
 }
 
-Result<Entry> to_entry(Source& source, const Options& options) {
+Result<FileObject> to_entry(Source& source, const Options& options) {
   Json& document = source.document;
   upgrade_kueue_version(document);
   const Result<Kind> kind = known_kind(document);
@@ -124,8 +124,8 @@ Result<Entry> to_entry(Source& source, const Options& options) {
   }
   SLUICE_TRY(validate_entry(definition));
   warn_of_object(source, *object);
-  return Entry{std::move(*object), source.lines, codec::states_suspension(document),
-               source.joining};
+  return FileObject{std::move(*object), source.lines, codec::states_suspension(document),
+                    source.merge};
 }
 
 // What shows that a Workload has ended, if anything does.
@@ -169,8 +169,8 @@ Result<> add_entries(std::vector<Source>& sources, const Options& options) {
       source.warn_of_ending(ending);
       continue;
     }
-    Result<Entry> entry = to_entry(source, options);
-    const Result<> valid = entry.and_then([&](const Entry& read) {
+    Result<FileObject> entry = to_entry(source, options);
+    const Result<> valid = entry.and_then([&](const FileObject& read) {
       return options.with_state ? Result<>() : repeats.check(source, read.object);
     });
     if (!valid) return tl::unexpected(source.locate(valid.error()));
@@ -181,8 +181,8 @@ Result<> add_entries(std::vector<Source>& sources, const Options& options) {
 
 // A unit gets the default class when it is created, so that must be stored first.
 void put_default_classes_first(std::vector<File>& files) {
-  const auto is_unit = [](const Entry& entry) { return entry.object.kind() == Kind::Unit; };
-  const auto is_default = [](const Entry& entry) { return is_default_class(entry.object); };
+  const auto is_unit = [](const FileObject& entry) { return entry.object.kind() == Kind::Unit; };
+  const auto is_default = [](const FileObject& entry) { return is_default_class(entry.object); };
   const auto first = std::ranges::find_if(
       files, [&](const File& file) { return std::ranges::any_of(file.entries, is_unit); });
   const auto others = std::stable_partition(first, files.end(), [&](const File& file) {
@@ -212,18 +212,18 @@ std::vector<File> without_empty_files(std::vector<File> files) {
 
 }  // namespace
 
-std::vector<Operation> Entry::operations(bool only_new) const {
+std::vector<Operation> FileObject::operations(bool only_new) const {
   const Operation creation(object.key(),
                            op::Create{.definition = object.definition, .create_namespace = true});
   Operation application = application_of(object.definition, !states_suspension);
-  if (!joining) return {only_new ? creation : application};
+  if (!merge) return {only_new ? creation : application};
 
   std::vector<Operation> all;
-  for (const ObjectPtr& unit : joining->replaced) {
+  for (const ObjectPtr& unit : merge->replaced) {
     all.emplace_back(unit->key(), op::Delete{}, Precondition{.revision = unit->revision});
   }
-  if (joining->revised && (!only_new || joining->adds_document)) {
-    application.precondition.revision = joining->revised->revision;
+  if (merge->revised && (!only_new || merge->adds_document)) {
+    application.precondition.revision = merge->revised->revision;
     all.push_back(std::move(application));
   } else {
     all.push_back(creation);
@@ -234,7 +234,7 @@ std::vector<Operation> Entry::operations(bool only_new) const {
 std::vector<Operation> File::operations(bool only_new) const {
   std::vector<Operation> all;
   all.reserve(entries.size());
-  for (const Entry& entry : entries) {
+  for (const FileObject& entry : entries) {
     std::ranges::move(entry.operations(only_new), std::back_inserter(all));
   }
   return all;
@@ -242,7 +242,7 @@ std::vector<Operation> File::operations(bool only_new) const {
 
 Error File::locate(Error error) const {
   std::size_t so_far = 0;
-  for (const Entry& entry : entries) {
+  for (const FileObject& entry : entries) {
     so_far += entry.operations().size();
     if (error.operation && *error.operation < so_far) {
       return located(name, entry.lines, std::move(error));

@@ -40,18 +40,18 @@ struct Options {
 };
 
 // How the unit of a pod group follows from stored ones. It is written only if they are unchanged.
-struct Joining {
+struct GroupMerge {
   ObjectPtr revised;                // Null if the unit is new.
   std::vector<ObjectPtr> replaced;  // It takes over their pods, and they are deleted.
   bool adds_document = false;       // The files have a job or a group that `revised` lacks.
   bool is_open = false;             // It still lacks its group or a job.
 };
 
-struct Entry {
+struct FileObject {
   Object object;  // It has passed validate_definition. The name is empty if it is to be generated.
   codec::SourceLines lines;
   bool states_suspension = false;
-  Box<Joining> joining;
+  Box<GroupMerge> merge;
 
   // It is applied, or with `only_new` created, and so is its namespace.
   std::vector<Operation> operations(bool only_new = false) const;
@@ -59,7 +59,7 @@ struct Entry {
 
 struct File {
   std::string name;
-  std::vector<Entry> entries;         // In the file's order, but default classes go first.
+  std::vector<FileObject> entries;    // In the file's order, but default classes go first.
   std::vector<std::string> warnings;  // Each is one line that starts with the file and the line.
 
   std::vector<Operation> operations(bool only_new = false) const;  // Of each entry in turn.

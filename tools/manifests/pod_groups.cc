@@ -242,10 +242,10 @@ class Joiner {
     Job job = joined(plan.group, plan.jobs);
     job.name = plan.name;
     Source unit = to_unit(job, *plan.origin->source);
-    Joining& joining = unit.joining.edit();
-    joining.revised = store_.unit(gang.ns, plan.name);
-    joining.adds_document = plan.adds_document;
-    joining.is_open = plan.is_gated || plan.jobs.empty();
+    GroupMerge& merge = unit.merge.edit();
+    merge.revised = store_.unit(gang.ns, plan.name);
+    merge.adds_document = plan.adds_document;
+    merge.is_open = plan.is_gated || plan.jobs.empty();
 
     std::set<ObjectPtr> predecessors(plan.predecessors.begin(), plan.predecessors.end());
     // The unit of a group alone may have no record, if an earlier release stored it.
@@ -253,21 +253,21 @@ class Joiner {
         alone && is_of_group_alone(*alone) && !plan.jobs.empty() && plan.group != nullptr) {
       predecessors.insert(alone);
     }
-    if (!predecessors.contains(joining.revised)) joining.adds_document = false;
+    if (!predecessors.contains(merge.revised)) merge.adds_document = false;
     for (const ObjectPtr& earlier : predecessors) {
-      const bool is_same_unit = earlier == joining.revised;
+      const bool is_same_unit = earlier == merge.revised;
       if (is_same_unit && is_of_group_alone(*earlier) == plan.jobs.empty()) continue;
-      if (is_same_unit) joining.revised = nullptr;
-      joining.replaced.push_back(earlier);
+      if (is_same_unit) merge.revised = nullptr;
+      merge.replaced.push_back(earlier);
       if (!earlier->spec_as<UnitSpec>().active) {
         unit.document.edit("spec").set("active", Json::boolean(false));
       }
     }
-    std::ranges::sort(joining.replaced, {}, [](const ObjectPtr& object) { return object->key(); });
+    std::ranges::sort(merge.replaced, {}, [](const ObjectPtr& object) { return object->key(); });
 
     Json& metadata = unit.document.edit("metadata");
     record_group(metadata, gang.name, plan.group, plan.jobs, options_.queue);
-    set_group_gate(metadata, joining.revised.get(), plan.is_gated);
+    set_group_gate(metadata, merge.revised.get(), plan.is_gated);
     units_[plan.origin->source].push_back(std::move(unit));
   }
 

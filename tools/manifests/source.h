@@ -10,14 +10,14 @@
 
 namespace sluice::manifests {
 
-// One object of a file, on its way to becoming an entry.
+// One object of a file, on its way to becoming a FileObject.
 struct Source {
   File* file = nullptr;
   codec::Json document;
   codec::SourceLines lines;
   std::optional<Error> fault;  // The first that a Cursor met.
   bool is_from_job = false;
-  Box<Joining> joining;
+  Box<GroupMerge> merge;
 
   Error locate(Error error) const;
   void warn(std::string field, std::string_view message) const;

@@ -93,26 +93,27 @@ class Guardian {
   }
 
   void take_orders() {
-    Order order;
+    Instruction instruction;
     ssize_t got = 0;
-    while (socket_ >= 0 && (got = recv(socket_, &order, sizeof order, 0)) > 0) obey(order);
+    while (socket_ >= 0 && (got = recv(socket_, &instruction, sizeof instruction, 0)) > 0)
+      obey(instruction);
     if (got == 0 || errno != EAGAIN) {
       socket_ = -1;
       kill_at_ = Instant{};
     }
   }
 
-  void obey(const Order& order) {
-    switch (order.kind) {
-      case Order::Kind::Signal:
-        return pass_on(order.signal);
-      case Order::Kind::Terminate:
+  void obey(const Instruction& instruction) {
+    switch (instruction.kind) {
+      case Instruction::Kind::Signal:
+        return pass_on(instruction.signal);
+      case Instruction::Kind::Terminate:
         return terminate();
-      case Order::Kind::Kill:
+      case Instruction::Kind::Kill:
         kill_at_ = Instant{};
         return;
-      case Order::Kind::MoveDeadline:
-        deadline_ = order.deadline;
+      case Instruction::Kind::MoveDeadline:
+        deadline_ = instruction.deadline;
         reprieved_ = false;
         return;
     }

@@ -21,7 +21,7 @@ struct Launch {
   Duration grace{};    // From SIGTERM to SIGKILL.
 };
 
-struct Order {
+struct Instruction {
   enum class Kind : std::uint8_t { Signal, Terminate, Kill, MoveDeadline };
 
   Kind kind = Kind::Signal;
@@ -32,8 +32,8 @@ struct Order {
 // Each replaces the one before.
 struct Report {
   pid_t command = 0;
-  int stopped_by = 0;  // The signal, if this is the news that the command has stopped.
-  int continues = 0;   // How many orders for SIGCONT had been carried out by then.
+  int stopped_by = 0;  // The signal, if this reports that the command has stopped.
+  int continues = 0;   // How many instructions for SIGCONT had been carried out by then.
   std::optional<int> exit_code;
   bool interrupted = false;  // The command was still running when it was terminated or killed.
   bool expired = false;      // The deadline has passed.

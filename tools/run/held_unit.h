@@ -18,7 +18,7 @@ class HeldUnit {
   HeldUnit& operator=(const HeldUnit&) = delete;
   ~HeldUnit() = default;
 
-  // Does what is due, and waits for news, for input on `descriptor`, or until `latest`.
+  // Does what is due, and waits for the server, for input on `descriptor`, or until `latest`.
   void poll(Instant latest, int descriptor);
 
   const Object& unit() const { return *unit_; }   // The newest version known.

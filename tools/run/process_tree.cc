@@ -12,7 +12,6 @@
 namespace sluice::run {
 namespace {
 
-
 // Returns whether any child is left.
 bool reap_children() {
   pid_t child = 0;
@@ -74,7 +73,7 @@ void ProcessTree::read_reports() {
       if (state_.stopped_by != 0 && state_.continues == continues_) stop_ = state_.stopped_by;
     } else if (got == 0) {
       socket_ = Descriptor();
-    } else if (errno != ECONNRESET) {  // That only says that it left an order unread.
+    } else if (errno != ECONNRESET) {  // That only says that it left an instruction unread.
       return;
     }
   }
@@ -82,20 +81,20 @@ void ProcessTree::read_reports() {
 
 void ProcessTree::signal(int number) {
   if (number == SIGCONT) ++continues_;
-  order({.kind = Order::Kind::Signal, .signal = number});
+  instruction({.kind = Instruction::Kind::Signal, .signal = number});
 }
 
-void ProcessTree::terminate() const { order({.kind = Order::Kind::Terminate}); }
+void ProcessTree::terminate() const { instruction({.kind = Instruction::Kind::Terminate}); }
 
-void ProcessTree::kill() const { order({.kind = Order::Kind::Kill}); }
+void ProcessTree::kill() const { instruction({.kind = Instruction::Kind::Kill}); }
 
 void ProcessTree::move_deadline(Instant deadline) {
   if (std::exchange(deadline_, deadline) == deadline) return;
-  order({.kind = Order::Kind::MoveDeadline, .deadline = deadline});
+  instruction({.kind = Instruction::Kind::MoveDeadline, .deadline = deadline});
 }
 
-void ProcessTree::order(const Order& order) const {
-  send(socket_.number(), &order, sizeof order, MSG_NOSIGNAL);
+void ProcessTree::instruction(const Instruction& instruction) const {
+  send(socket_.number(), &instruction, sizeof instruction, MSG_NOSIGNAL);
 }
 
 }  // namespace sluice::run

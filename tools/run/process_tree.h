@@ -45,7 +45,7 @@ class ProcessTree {
   bool is_gone() const { return gone_; }                       // The command, and every descendant.
 
  private:
-  void order(const Order& order) const;
+  void instruction(const Instruction& instruction) const;
   void read_reports();
 
   Descriptor socket_;

@@ -32,7 +32,7 @@ struct Ending {
   Duration timeout = finish_timeout;
 };
 
-// Only a change to the unit lets such a one run again.
+// Only a change to the unit lets it run again.
 bool is_deactivated_for_good(const Object& unit) {
   const Condition* evicted = find_true(conditions_of(unit), condition::evicted);
   return !unit.spec_as<UnitSpec>().active && evicted != nullptr &&
@@ -98,7 +98,7 @@ class Runner {
         release();
         continue;
       }
-      // The receipt's version is from before admission had its say.
+      // The receipt's version is from before admission ran.
       if (held_->is_followed() && phase != Phase::Admitted) {
         const std::string standing = cli::standing(unit());
         if (std::exchange(shown, standing) != standing) tell("is " + standing);
@@ -180,10 +180,10 @@ class Runner {
   void release() {
     const Revision before = unit().revision;
     transact({held_->fenced(op::Release{})}, client_.options().timeout);
-    await_news(before);
+    await_update(before);
   }
 
-  void await_news(Revision known) {
+  void await_update(Revision known) {
     const Instant until = steady_now() + brief_timeout;
     while (unit().revision == known && !held_->loss() && steady_now() < until) poll(until);
   }
@@ -223,7 +223,7 @@ class Runner {
       if (receipt->error().code != Code::Conflict || steady_now() >= until) {
         return tl::unexpected(receipt->error());
       }
-      await_news(before);  // A reservation has given it a new epoch.
+      await_update(before);  // A reservation has given it a new epoch.
     }
     return {};
   }
@@ -280,7 +280,7 @@ class Runner {
   Notices notices_;
   client::Client client_;
   const Signals& signals_;
-  Selector inputs_;  // The signals, and the tree's news.
+  Selector inputs_;  // The signals, and the process tree's reports.
   ShellJob& job_;
   const Plan& plan_;
   std::optional<HeldUnit> held_;

@@ -82,7 +82,7 @@ bool ShellJob::stop() {
 // still reach the rest of a pipeline, and a script that runs this in the background.
 void ShellJob::follow_stop(ProcessTree& tree) {
   const std::optional<int> signal = tree.take_stop();
-  if (!signal || *signal == SIGSTOP) return;  // A debugger's business, say.
+  if (!signal || *signal == SIGSTOP) return;  // From a debugger, for example.
   if (*signal != SIGTSTP && tcgetpgrp(terminal_.number()) == group_) {
     borrower_ = tree.group();
     tcsetpgrp(terminal_.number(), borrower_);

@@ -10,7 +10,7 @@ namespace sluice::run {
 
 // The process that the user started, as seen from the child that does its work. The first is what a
 // shell stops, continues and waits for. The second is in a group of its own, so it goes on renewing
-// and heeding evictions while the job is stopped, and cleans up when the job is killed.
+// and obeying evictions while the job is stopped, and cleans up when the job is killed.
 class ShellJob {
  public:
   // Forks, and returns in both processes. The child returns what `work` does. The parent calls
@@ -26,7 +26,8 @@ class ShellJob {
   bool stop();
   void note_continued() { stopped_ = false; }
 
-  // Does a shell's part if the command has stopped: lends it the terminal, or stops the job too.
+  // Does what a shell would if the command has stopped: lends it the terminal, or stops the job
+  // too.
   void follow_stop(ProcessTree& tree);
   bool take_terminal_back();
 

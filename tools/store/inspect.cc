@@ -4,7 +4,7 @@
 #include "storage/usage.h"
 #include "storage/verify.h"
 #include "tools/cli/names.h"
-#include "tools/cli/usage.h"
+#include "tools/cli/usage_report.h"
 #include "tools/store/commands.h"
 #include "tools/store/support.h"
 

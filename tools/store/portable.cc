@@ -51,7 +51,8 @@ storage::Export objects_of(std::vector<manifests::File> files) {
   storage::Export all;
   for (manifests::File& file : files) {
     for (const std::string& warning : file.warnings) report("warning: " + warning);
-    for (manifests::Entry& entry : file.entries) all.objects.push_back(std::move(entry.object));
+    for (manifests::FileObject& entry : file.entries)
+      all.objects.push_back(std::move(entry.object));
   }
   return all;
 }

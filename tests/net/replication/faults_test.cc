@@ -19,7 +19,7 @@ namespace {
 // Each fault starts in a healthy group, and has been undone when it returns.
 class Trial {
  public:
-  Trial(Site& site, unsigned seed) : site_(site), dice_(seed), traffic_(site.callers(), seed) {}
+  Trial(Site& site, unsigned seed) : site_(site), rng_(seed), traffic_(site.callers(), seed) {}
 
   using Fault = void (Trial::*)();
 
@@ -126,7 +126,7 @@ class Trial {
   }
 
  private:
-  std::size_t some_follower() { return (leader_ + 1 + dice_.below(2)) % Site::size; }
+  std::size_t some_follower() { return (leader_ + 1 + rng_.below(2)) % Site::size; }
 
   void await_writes(Instant struck_at = steady_now()) {
     outage_ = traffic_.await_write_after(struck_at);
@@ -155,7 +155,7 @@ class Trial {
   }
 
   Site& site_;
-  Dice dice_;
+  SeededRandom rng_;
   Traffic traffic_;
   std::size_t leader_ = 0;
   Duration outage_{};

@@ -32,8 +32,8 @@ Uid stand_in_for(std::size_t line) { return {.low = line + 1}; }
 }  // namespace
 
 Traffic::Traffic(const std::vector<Caller>& callers, unsigned seed)
-    : dice_(seed), workload_(dice_.any(), known_, [this] {
-        return Revision{number(heard_) - std::min<std::uint64_t>(number(heard_), dice_.below(60))};
+    : rng_(seed), workload_(rng_.any(), known_, [this] {
+        return Revision{number(heard_) - std::min<std::uint64_t>(number(heard_), rng_.below(60))};
       }) {
   for (const auto& [principal, options] : callers) {
     lines_.push_back({principal, must(client::Client::connect(options))});
@@ -49,8 +49,8 @@ void Traffic::run(const std::stop_token& stop) {
   while (!stop.stop_requested() || unanswered_ > 0 || heard_ < answered_) {
     if (!stop.stop_requested() && steady_now() >= due) {
       due = steady_now() + pace;
-      const auto line = static_cast<std::size_t>(dice_.below(static_cast<int>(lines_.size())));
-      for (int burst = 1 + dice_.below(3); burst > 0 && lines_[line].open < open_calls_max; --burst)
+      const auto line = static_cast<std::size_t>(rng_.below(static_cast<int>(lines_.size())));
+      for (int burst = 1 + rng_.below(3); burst > 0 && lines_[line].open < open_calls_max; --burst)
         send(line, workload_.next());
     }
     for (Line& line : lines_) line.client.poll(std::chrono::milliseconds(1));

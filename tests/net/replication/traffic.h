@@ -53,7 +53,7 @@ class Traffic {
   std::size_t unanswered_ = 0;
   std::string failure_;
   Tick clock_ = 0;
-  Dice dice_;
+  SeededRandom rng_;
   Workload workload_;
 
   std::atomic<Instant> last_write_sent_at_;

@@ -1,7 +1,7 @@
 #include "net/service/stats/meter.h"
 
 #include "tests/net/service/fixture.h"
-#include "tests/support/faulty_disk.h"
+#include "tests/support/disk/faulty_disk.h"
 
 namespace sluice::test {
 namespace {

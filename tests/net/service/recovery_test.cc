@@ -2,7 +2,7 @@
 #include <random>
 
 #include "tests/net/service/fixture.h"
-#include "tests/support/faulty_disk.h"
+#include "tests/support/disk/faulty_disk.h"
 
 namespace sluice::test {
 namespace {

@@ -28,11 +28,11 @@ Breach check_flipped_bit(const Damage& damage, const Timeline& timeline) {
 
 Breach check_damage(const History& history, const Timeline& timeline) {
   for (const Stop& stop : history.stops) {
-    if (stop.verdict || (stop.disk_failed && stop.verdict.error().code != Code::Damaged &&
-                         stop.verdict.error().code != Code::Invalid)) {
+    if (stop.result || (stop.disk_failed && stop.result.error().code != Code::Damaged &&
+                        stop.result.error().code != Code::Invalid)) {
       continue;
     }
-    return "the server gave up on a sound store: " + to_string(stop.verdict.error());
+    return "the server gave up on a sound store: " + to_string(stop.result.error());
   }
   for (const Damage& damage : history.damages) {
     if (const Breach breach = check_flipped_bit(damage, timeline)) {

@@ -1,5 +1,5 @@
 // Shutdown drains: once it is asked for, no new work is taken, and every accepted request and every
-// watch gets its last word. Only a failing disk excuses an error or an unknown outcome.
+// watch gets a final answer. Only a failing disk excuses an error or an unknown outcome.
 
 #include "tests/simulation/checkers/checkers.h"
 
@@ -25,8 +25,8 @@ Breach check_span(const Span& span, const Stop& stop) {
 Breach check_drains(const History& history, const Timeline& /*timeline*/) {
   for (const Stop& stop : history.stops) {
     if (stop.asked == never) continue;
-    if (!stop.verdict && !stop.disk_failed) {
-      return "a shutdown failed: " + to_string(stop.verdict.error());
+    if (!stop.result && !stop.disk_failed) {
+      return "a shutdown failed: " + to_string(stop.result.error());
     }
     for (const Request& request : history.requests) {
       for (const Span& attempt : request.attempts) {

@@ -28,10 +28,10 @@ enum class Ending : std::uint8_t {
   TurnedAway,  // Unavailable.
   InDoubt,     // OutcomeUnknown.
   HungUp,      // The client closed the connection.
-  Dropped,     // The server went away without a word.
+  Dropped,     // The server went away without an answer.
 };
 
-// The life of a request on one connection, or of a watch.
+// The duration of a request on one connection, or of a watch.
 struct Span {
   Tick begun = 0;
   Tick ended = never;
@@ -112,8 +112,8 @@ struct Start {
 struct Stop {
   Tick asked = never;
   Tick stopped = 0;
-  Result<> verdict;
-  bool disk_failed = false;  // In this process's life.
+  Result<> result;
+  bool disk_failed = false;  // Since this process started.
 };
 
 // Faults and input had stopped, every subscriber was reading, and the server had had ample time.
@@ -125,7 +125,7 @@ struct Rest {
 };
 
 // A long time with no input and no deadline.
-struct IdleSpell {
+struct IdlePeriod {
   std::uint64_t wake_ups = 0;
   std::uint64_t disk_calls = 0;
 };
@@ -164,7 +164,7 @@ struct History {
   std::vector<Start> starts;
   std::vector<Stop> stops;
   std::vector<Rest> rests;
-  std::vector<IdleSpell> idle_spells;
+  std::vector<IdlePeriod> idle_periods;
   std::vector<Backup> backups;
   std::optional<Restore> restore;
   std::vector<Damage> damages;

@@ -86,7 +86,7 @@ class Campaign {
   bool is_over() { return failed_ || (total_["seeds"] > 0 && total_["crashes"] >= crashes_); }
 
   void note(const Plan& plan, const Report& report) {
-    for (const auto& [what, count] : report.tally) total_[what] += count;
+    for (const auto& [what, count] : report.counts) total_[what] += count;
     if (plan.seed % 25 == 0) fmt::print(stderr, "{} crashes so far\n", total_["crashes"]);
     if (report.breaches.empty()) return;
     failed_ = true;
@@ -97,7 +97,7 @@ class Campaign {
   std::mutex mutex_;
   Plan next_;
   unsigned crashes_;
-  Tally total_;
+  Counts total_;
   bool failed_ = false;
 };
 

@@ -8,7 +8,7 @@
 namespace sluice::test {
 
 bool SimulatedClient::stay_connected() {
-  if ((link_ == Link::Down || link_ == Link::Leaving) && scene_.is_ready()) {
+  if ((link_ == Link::Down || link_ == Link::Leaving) && context_.is_ready()) {
     hang_up();
     connect();
   }
@@ -16,15 +16,15 @@ bool SimulatedClient::stay_connected() {
 }
 
 void SimulatedClient::send(Asked asked) {
-  open_[++last_sequence_].request = scene_.history.requests.size();
-  scene_.history.requests.push_back({id_, last_sequence_, std::move(asked)});
-  scene_.count("requests");
+  open_[++last_sequence_].request = context_.history.requests.size();
+  context_.history.requests.push_back({id_, last_sequence_, std::move(asked)});
+  context_.count("requests");
   transmit(last_sequence_);
 }
 
 void SimulatedClient::hang_up() {
   end_attempts(Ending::HungUp);
-  if (session_ && scene_.dice.one_in(2)) half_open_ = std::move(session_);
+  if (session_ && context_.rng.one_in(2)) half_open_ = std::move(session_);
   session_.reset();
 }
 
@@ -39,13 +39,13 @@ void SimulatedClient::end_attempts(Ending ending) {
   ++connection_;
   for (const auto& [sequence, open] : open_) {
     Span& attempt = request(sequence).attempts.back();
-    if (attempt.ending == Ending::Open) attempt = {attempt.begun, scene_.tick(), ending};
+    if (attempt.ending == Ending::Open) attempt = {attempt.begun, context_.tick(), ending};
   }
 }
 
 void SimulatedClient::connect() {
   session_ = std::make_unique<service::Session>(
-      *scene_.service,
+      *context_.service,
       service::SessionOptions{.client = id_, .on_superseded = [this] { half_open_.reset(); }});
   link_ = open_.empty() ? Link::Up : Link::Resuming;
   if (open_.empty()) return;
@@ -59,24 +59,24 @@ void SimulatedClient::resume(const Result<std::vector<storage::ClientTransaction
   if (!applied && applied.error().code != Code::Expired) return hang_up();
   link_ = Link::Up;
   if (!applied) {
-    scene_.count("resumptions that had expired");
+    context_.count("resumptions that had expired");
     return give_up();
   }
   std::uint64_t last_applied = 0;
   for (const auto& [sequence, revision, results] : *applied) {
     last_applied = std::max(last_applied, sequence);
     if (!open_.contains(sequence)) continue;
-    scene_.count("unanswered writes that had happened");
+    context_.count("unanswered writes that had happened");
     conclude(sequence, to_reply(service::Receipt{revision, results}));
   }
   for (const auto& [sequence, open] : std::map(open_)) {
-    if (const Result<service::Receipt>* verdict = session_->cached_answer(sequence)) {
-      conclude(sequence, verdict->map([](const auto& receipt) { return to_reply(receipt); }));
+    if (const Result<service::Receipt>* result = session_->cached_answer(sequence)) {
+      conclude(sequence, result->map([](const auto& receipt) { return to_reply(receipt); }));
     } else if (sequence < last_applied &&
                std::holds_alternative<api::Transact>(request(sequence).asked)) {
       conclude(sequence, fail(Code::Unavailable, "a later transaction has been applied"));
     } else {
-      scene_.count("requests sent again");
+      context_.count("requests sent again");
       transmit(sequence);
     }
   }
@@ -91,8 +91,8 @@ service::Reply<T> SimulatedClient::reply_to(std::uint64_t sequence) {
 }
 
 void SimulatedClient::transmit(std::uint64_t sequence) {
-  open_.at(sequence).since = scene_.service->health().head;
-  request(sequence).attempts.push_back({scene_.tick()});
+  open_.at(sequence).since = context_.service->health().head;
+  request(sequence).attempts.push_back({context_.tick()});
   const Asked& asked = request(sequence).asked;
   constexpr auto live = service::Counters::Live;
   if (const auto* write = std::get_if<api::Transact>(&asked)) {
@@ -113,11 +113,11 @@ void SimulatedClient::transmit(std::uint64_t sequence) {
 
 void SimulatedClient::hear(std::uint64_t sequence, Result<Reply> answer) {
   Span& attempt = request(sequence).attempts.back();
-  attempt = {attempt.begun, scene_.tick(), Ending::Answered};
+  attempt = {attempt.begun, context_.tick(), Ending::Answered};
   if (!answer && answer.error().code == Code::OutcomeUnknown) {
-    scene_.count("outcomes unknown");
+    context_.count("outcomes unknown");
     attempt.ending = Ending::InDoubt;
-  } else if (!answer && answer.error().code == Code::Unavailable && !scene_.is_ready()) {
+  } else if (!answer && answer.error().code == Code::Unavailable && !context_.is_ready()) {
     attempt.ending = Ending::TurnedAway;
   } else {
     return conclude(sequence, std::move(answer));
@@ -127,18 +127,18 @@ void SimulatedClient::hear(std::uint64_t sequence, Result<Reply> answer) {
 
 void SimulatedClient::conclude(std::uint64_t sequence, Result<Reply> answer) {
   Request& concluded = request(sequence);
-  if (scene_.trace) {
-    scene_.trace(fmt::format("{}: {}", concluded.name(),
-                             answer ? fmt::format("revision {}", number(answer->revision))
-                                    : fmt::format("error {}", int(answer.error().code))));
+  if (context_.trace) {
+    context_.trace(fmt::format("{}: {}", concluded.name(),
+                               answer ? fmt::format("revision {}", number(answer->revision))
+                                      : fmt::format("error {}", int(answer.error().code))));
   }
   concluded.answer = std::move(answer);
-  concluded.answered = scene_.tick();
+  concluded.answered = context_.tick();
   open_.erase(sequence);
 }
 
 Request& SimulatedClient::request(std::uint64_t sequence) {
-  return scene_.history.requests[open_.at(sequence).request];
+  return context_.history.requests[open_.at(sequence).request];
 }
 
 }  // namespace sluice::test

@@ -5,16 +5,16 @@
 #include <memory>
 #include <vector>
 
-#include "tests/simulation/simulator/scene.h"
+#include "tests/simulation/simulator/context.h"
 #include "tests/simulation/simulator/workload.h"
 
 namespace sluice::test {
 
-// A native client and its end of the door, without the bytes between them. It pipelines requests,
-// and after a broken connection resumes as docs/protocol.md says.
+// A native client and its session in the server, without the bytes between them. It pipelines
+// requests, and after a broken connection resumes as docs/protocol.md says.
 class SimulatedClient {
  public:
-  SimulatedClient(Scene& scene, Uid id) : scene_(scene), id_(id) {}
+  SimulatedClient(Context& context, Uid id) : context_(context), id_(id) {}
 
   // Connects anew if it has to and can. True if it may send.
   bool stay_connected();
@@ -41,7 +41,7 @@ class SimulatedClient {
   void end_attempts(Ending ending);
   Request& request(std::uint64_t sequence);
 
-  Scene& scene_;
+  Context& context_;
   Uid id_;
   Link link_ = Link::Down;
   std::uint64_t connection_ = 0;  // Replies to an earlier one are lost.

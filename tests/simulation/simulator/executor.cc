@@ -5,16 +5,16 @@
 
 namespace sluice::test {
 
-void DicedExecutor::set_timer(std::optional<Instant> when, Task task) {
+void RandomExecutor::set_timer(std::optional<Instant> when, Task task) {
   due_ = when;
   on_due_ = std::move(task);
 }
 
-void DicedExecutor::run(Lane lane, Task work, Task done) {
+void RandomExecutor::run(Lane lane, Task work, Task done) {
   lanes_[static_cast<std::size_t>(lane)].push_back({std::move(work), std::move(done)});
 }
 
-bool DicedExecutor::step() {
+bool RandomExecutor::step() {
   std::vector<Task> choices;
   if (!deferred_.empty()) {
     choices.emplace_back([&] {
@@ -25,7 +25,7 @@ bool DicedExecutor::step() {
     choices.emplace_back([&] {
       const Task done = std::move(finished_.front());
       finished_.pop_front();
-      scene_.wiring.finish_job(done);
+      context_.wiring.finish_job(done);
     });
   }
   if (due_ && *due_ <= now_.steady) {
@@ -40,12 +40,12 @@ bool DicedExecutor::step() {
       choices.emplace_back([=, this] { work_on(static_cast<Lane>(lane)); });
   }
   if (choices.empty()) return false;
-  scene_.dice.pick(choices)();
+  context_.rng.pick(choices)();
   return true;
 }
 
-void DicedExecutor::work_on(Lane lane) {
-  if (lane == slow_lane_ && !scene_.dice.one_in(12)) return;
+void RandomExecutor::work_on(Lane lane) {
+  if (lane == slow_lane_ && !context_.rng.one_in(12)) return;
   std::deque<Job>& jobs = lanes_[static_cast<std::size_t>(lane)];
   Job job = std::move(jobs.front());
   jobs.pop_front();
@@ -54,13 +54,13 @@ void DicedExecutor::work_on(Lane lane) {
   finished_.push_back(std::move(job.done));
 }
 
-void DicedExecutor::pass(Duration duration, bool frozen) {
+void RandomExecutor::pass(Duration duration, bool frozen) {
   if (due_ && !frozen) duration = std::clamp(*due_ - now_.steady, Duration::zero(), duration);
   now_.wall += duration;
   now_.steady += duration;
 }
 
-void DicedExecutor::forget() {
+void RandomExecutor::forget() {
   set_timer(std::nullopt, nullptr);
   deferred_.clear();
   finished_.clear();

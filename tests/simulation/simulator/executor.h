@@ -7,16 +7,17 @@
 #include <vector>
 
 #include "tests/simulation/simulator/background_work.h"
-#include "tests/simulation/simulator/scene.h"
+#include "tests/simulation/simulator/context.h"
 
 namespace sluice::test {
 
-// The loop, the lanes and RocksDB's background work on one thread, in an order that the dice pick.
-// A job and the task that follows it are separate steps, so anything may come between them.
-class DicedExecutor final : public Executor {
+// The loop, the lanes and RocksDB's background work on one thread, in an order that the seed
+// decides. A job and the task that follows it are separate steps, so anything may come between
+// them.
+class RandomExecutor final : public Executor {
  public:
-  DicedExecutor(Scene& scene, BackgroundWork& background, std::function<void(Lane)> before_job)
-      : scene_(scene), background_(background), before_job_(std::move(before_job)) {}
+  RandomExecutor(Context& context, BackgroundWork& background, std::function<void(Lane)> before_job)
+      : context_(context), background_(background), before_job_(std::move(before_job)) {}
 
   Now now() override { return now_; }
   void defer(Task task) override { deferred_.push_back(std::move(task)); }
@@ -37,7 +38,7 @@ class DicedExecutor final : public Executor {
 
   void work_on(Lane lane);
 
-  Scene& scene_;
+  Context& context_;
   BackgroundWork& background_;
   std::function<void(Lane)> before_job_;
 

@@ -12,11 +12,11 @@ namespace sluice::test {
 namespace {
 
 // Mostly so short that trimming never stops.
-storage::Retention some_retention(Dice& dice) {
+storage::Retention some_retention(SeededRandom& rng) {
   using namespace std::chrono_literals;
   static constexpr std::array<Duration, 4> ages{3s, 30s, 5min, 24h};
   static constexpr std::array sizes{16 * limits::kib, 128 * limits::kib, 1024 * limits::mib};
-  return {dice.pick(ages), dice.pick(sizes)};
+  return {rng.pick(ages), rng.pick(sizes)};
 }
 
 template <class T>
@@ -27,19 +27,19 @@ T read_or_throw(Result<T> result) {
 
 }  // namespace
 
-Machine::Machine(Scene& scene, Task on_exit)
-    : scene_(scene),
+Machine::Machine(Context& context, Task on_exit)
+    : context_(context),
       on_exit_(std::move(on_exit)),
       options_{.directory = path("data"),
-               .retention = some_retention(scene.dice),
+               .retention = some_retention(context.rng),
                .reserve_bytes = 64 * limits::kib,
                .warn =
-                   [&scene](std::string_view warning) {
-                     if (warning.starts_with("dropped")) scene.count("torn logs healed");
+                   [&context](std::string_view warning) {
+                     if (warning.starts_with("dropped")) context.count("torn logs healed");
                    },
-               .disk = background_.disk_on(scene.wiring.wrap(disk_.files())),
-               .new_id = scene.history.store_id},
-      executor_(scene, background_, [this](Lane lane) {
+               .disk = background_.disk_on(context.wiring.wrap(disk_.files())),
+               .new_id = context.history.store_id},
+      executor_(context, background_, [this](Lane lane) {
         if (lane == Lane::Maintenance) read_journal();  // It may be about to trim.
       }) {
   disk_.observe([this](const FaultyDisk::Call& call) { note_disk_call(call); });
@@ -48,13 +48,13 @@ Machine::Machine(Scene& scene, Task on_exit)
 void Machine::start() {
   stop_ = {};
   const auto log = [this](service::Severity, std::string_view line) {
-    if (line.starts_with("recovered")) scene_.count("recoveries from a failed write");
+    if (line.starts_with("recovered")) context_.count("recoveries from a failed write");
   };
-  const auto on_stopped = [this](Result<> verdict) {
-    stop_.stopped = scene_.tick();
-    stop_.verdict = std::move(verdict);
+  const auto on_stopped = [this](Result<> result) {
+    stop_.stopped = context_.tick();
+    stop_.result = std::move(result);
   };
-  scene_.service = &service_.emplace(
+  context_.service = &service_.emplace(
       executor_,
       service::ServiceOptions{
           .open_store = [this] { return open_store(); }, .log = log, .on_stopped = on_stopped});
@@ -68,15 +68,16 @@ Result<std::unique_ptr<storage::Store>> Machine::open_store() {
   read_journal();
   disk_.unobserved([&] {
     storage::Snapshot snapshot = read_or_throw(store_->snapshot());
-    scene_.history.starts.push_back({scene_.tick(), read_or_throw(read_contents(snapshot))});
-    scene_.known = scene_.history.starts.back().found.contents;
-    if (snapshot.floor() > scene_.history.origin.head) scene_.count("starts with trimmed history");
+    context_.history.starts.push_back({context_.tick(), read_or_throw(read_contents(snapshot))});
+    context_.known = context_.history.starts.back().found.contents;
+    if (snapshot.floor() > context_.history.origin.head)
+      context_.count("starts with trimmed history");
   });
   return store;
 }
 
 void Machine::read_journal() {
-  History& history = scene_.history;
+  History& history = context_.history;
   if (store_->head().revision == history.head()) return;
   std::size_t read = history.journal.size();
   disk_.unobserved([&] {
@@ -85,9 +86,9 @@ void Machine::read_journal() {
   });
   for (; read < history.journal.size(); ++read) {
     for (const Change& change : history.journal[read].changes) {
-      fold(scene_.known, change);
-      if (!scene_.trace) continue;
-      scene_.trace(
+      fold(context_.known, change);
+      if (!context_.trace) continue;
+      context_.trace(
           fmt::format("journal: {} {}", version_name(*change.object), to_string(change.cause)));
     }
   }
@@ -96,17 +97,16 @@ void Machine::read_journal() {
 bool Machine::step() {
   const bool busy = executor_.step();
   if (!is_running() || stop_.stopped == 0) return busy;
-  given_up_ =
-      !stop_.verdict && (!stop_.disk_failed || stop_.verdict.error().code == Code::Damaged ||
-                         stop_.verdict.error().code == Code::Invalid);
-  scene_.history.stops.push_back(stop_);
-  scene_.count(stop_.verdict ? "clean shutdowns" : "exits on a failing disk");
+  given_up_ = !stop_.result && (!stop_.disk_failed || stop_.result.error().code == Code::Damaged ||
+                                stop_.result.error().code == Code::Invalid);
+  context_.history.stops.push_back(stop_);
+  context_.count(stop_.result ? "clean shutdowns" : "exits on a failing disk");
   kill();
   return true;
 }
 
 void Machine::drain() {
-  stop_.asked = scene_.tick();
+  stop_.asked = context_.tick();
   service_->drain();
 }
 
@@ -117,7 +117,7 @@ void Machine::kill() {
     executor_.forget();
     service_.reset();
   });
-  scene_.service = nullptr;
+  context_.service = nullptr;
 }
 
 std::shared_ptr<storage::Disk> Machine::spare_disk() {
@@ -127,10 +127,10 @@ std::shared_ptr<storage::Disk> Machine::spare_disk() {
 void Machine::note_disk_call(const FaultyDisk::Call& call) {
   ++disk_calls_;
   stop_.disk_failed = stop_.disk_failed || call.fails;
-  if (!scene_.trace) return;
-  scene_.trace(fmt::format("disk: {} .{} {}{}", call.what,
-                           call.path.substr(directory_.path().size()), call.bytes,
-                           call.fails ? " FAILS" : ""));
+  if (!context_.trace) return;
+  context_.trace(fmt::format("disk: {} .{} {}{}", call.what,
+                             call.path.substr(directory_.path().size()), call.bytes,
+                             call.fails ? " FAILS" : ""));
 }
 
 }  // namespace sluice::test

@@ -8,7 +8,7 @@
 
 #include "storage/store.h"
 #include "tests/simulation/simulator/executor.h"
-#include "tests/support/faulty_disk.h"
+#include "tests/support/disk/faulty_disk.h"
 #include "tests/support/temporary_directory.h"
 
 namespace sluice::test {
@@ -18,10 +18,10 @@ namespace sluice::test {
 class Machine {
  public:
   // `on_exit` is called just before a server goes.
-  Machine(Scene& scene, Task on_exit);
+  Machine(Context& context, Task on_exit);
 
   FaultyDisk& disk() { return disk_; }
-  DicedExecutor& executor() { return executor_; }
+  RandomExecutor& executor() { return executor_; }
   std::uint64_t disk_calls() const { return disk_calls_; }
 
   bool is_running() const { return service_.has_value(); }
@@ -42,7 +42,7 @@ class Machine {
   Result<std::unique_ptr<storage::Store>> open_store();
   void note_disk_call(const FaultyDisk::Call& call);
 
-  Scene& scene_;
+  Context& context_;
   Task on_exit_;
   TemporaryDirectory directory_;
   BackgroundWork background_;
@@ -54,7 +54,7 @@ class Machine {
   Stop stop_;                        // Of the running server, so far.
   storage::Store* store_ = nullptr;  // The last that was opened.
   std::optional<service::Service> service_;
-  DicedExecutor executor_;
+  RandomExecutor executor_;
 };
 
 }  // namespace sluice::test

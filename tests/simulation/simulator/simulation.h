@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "tests/simulation/simulator/scene.h"
+#include "tests/simulation/simulator/context.h"
 
 namespace sluice::test {
 
@@ -15,13 +15,13 @@ struct Plan {
 
 struct Report {
   std::vector<std::string> breaches;
-  Tally tally;
+  Counts counts;
   std::vector<History> histories;  // One for each incarnation.
 };
 
-// Runs the real service, engine and store through a life of crashes and disk faults, and checks
-// what was seen of it. The same plan gives the same run. Should the process die in it, its last
-// words are the replay command.
+// Runs the real service, engine and store through a series of crashes and disk faults, and checks
+// what was seen of it. The same plan gives the same run. If the process crashes, it first prints
+// the replay command.
 Report simulate(const Plan& plan);
 
 std::string replay_command(const Plan& plan);

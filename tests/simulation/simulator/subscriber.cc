@@ -6,12 +6,12 @@ namespace sluice::test {
 
 void SimulatedSubscriber::act() {
   if (!watch_) return open();
-  if (scene_.dice.one_in(12)) return close(Ending::HungUp);
-  room_ = scene_.dice.one_in(3) ? std::optional(scene_.dice.below(3)) : std::nullopt;
+  if (context_.rng.one_in(12)) return close(Ending::HungUp);
+  room_ = context_.rng.one_in(3) ? std::optional(context_.rng.below(3)) : std::nullopt;
   watch_->resume();
 }
 
-void SimulatedSubscriber::read_on() {
+void SimulatedSubscriber::read_all() {
   room_.reset();
   if (watch_) return watch_->resume();
   open();
@@ -20,24 +20,24 @@ void SimulatedSubscriber::read_on() {
 void SimulatedSubscriber::lose_server() { close(Ending::Dropped); }
 
 void SimulatedSubscriber::open() {
-  if (!scene_.is_ready()) return;
+  if (!context_.is_ready()) return;
   api::Watch asked{.filter = filter_, .after = position_, .whole_objects = true};
-  if (!position_ || scene_.dice.one_in(6)) {
+  if (!position_ || context_.rng.one_in(6)) {
     asked.filter = filter_ = workload_.some_filter();
-    asked.snapshot = scene_.dice.one_in(2);
-    asked.after = scene_.dice.one_in(2) ? std::optional(scene_.recent_revision()) : std::nullopt;
+    asked.snapshot = context_.rng.one_in(2);
+    asked.after = context_.rng.one_in(2) ? std::optional(context_.recent_revision()) : std::nullopt;
     position_.reset();
   }
-  session_.emplace(*scene_.service, service::SessionOptions{});
+  session_.emplace(*context_.service, service::SessionOptions{});
   watch_ = session_->watch({asked.filter, asked.after, asked.snapshot, true}, *this).value();
-  index_ = scene_.history.subscriptions.size();
-  scene_.history.subscriptions.push_back({asked, {scene_.tick()}});
-  scene_.count("watches");
+  index_ = context_.history.subscriptions.size();
+  context_.history.subscriptions.push_back({asked, {context_.tick()}});
+  context_.count("watches");
 }
 
 void SimulatedSubscriber::close(Ending ending) {
   if (!watch_) return;
-  record().span = {record().span.begun, scene_.tick(), ending};
+  record().span = {record().span.begun, context_.tick(), ending};
   watch_.reset();
   session_.reset();
 }
@@ -46,8 +46,8 @@ void SimulatedSubscriber::on_start(Revision revision) { position_ = record().sta
 
 void SimulatedSubscriber::on_events(std::span<const service::Event> events) {
   if (room_) --*room_;
-  Delivery delivery{scene_.tick()};
-  for (const service::Event& event : scene_.wiring.deliver(events)) {
+  Delivery delivery{context_.tick()};
+  for (const service::Event& event : context_.wiring.deliver(events)) {
     if (event.sight == api::Sight::Existing) {
       record().existing.push_back(event.change->object);
     } else {
@@ -56,20 +56,20 @@ void SimulatedSubscriber::on_events(std::span<const service::Event> events) {
     }
   }
   if (delivery.events.empty()) return;
-  if (scene_.trace) scene_.trace(fmt::format("watch {}: up to {}", index_, number(*position_)));
-  scene_.tally["events"] += delivery.events.size();
+  if (context_.trace) context_.trace(fmt::format("watch {}: up to {}", index_, number(*position_)));
+  context_.counts["events"] += delivery.events.size();
   record().deliveries.push_back(std::move(delivery));
 }
 
 void SimulatedSubscriber::on_bookmark(Revision revision) {
   position_ = revision;
-  record().deliveries.push_back({.heard = scene_.tick(), .bookmark = revision});
+  record().deliveries.push_back({.heard = context_.tick(), .bookmark = revision});
 }
 
 void SimulatedSubscriber::on_end(const Error& why) {
   if (why.code == Code::Expired) {
-    scene_.count("watches that expired");
-    record().expired_below = scene_.service->health().floor;
+    context_.count("watches that expired");
+    record().expired_below = context_.service->health().floor;
     position_.reset();
   }
   close(Ending::Answered);

@@ -4,7 +4,7 @@
 #include <memory>
 #include <optional>
 
-#include "tests/simulation/simulator/scene.h"
+#include "tests/simulation/simulator/context.h"
 #include "tests/simulation/simulator/workload.h"
 
 namespace sluice::test {
@@ -12,10 +12,11 @@ namespace sluice::test {
 // Watches, reads at an uneven pace, and after an end mostly resumes where it was.
 class SimulatedSubscriber final : private service::WatchSink {
  public:
-  SimulatedSubscriber(Scene& scene, Workload& workload) : scene_(scene), workload_(workload) {}
+  SimulatedSubscriber(Context& context, Workload& workload)
+      : context_(context), workload_(workload) {}
 
   void act();
-  void read_on();      // With no limit, opening a watch if it has none.
+  void read_all();     // With no limit, opening a watch if it has none.
   void lose_server();  // Call it before the service is destroyed.
 
  private:
@@ -27,9 +28,9 @@ class SimulatedSubscriber final : private service::WatchSink {
 
   void open();
   void close(Ending ending);
-  Subscription& record() { return scene_.history.subscriptions[index_]; }
+  Subscription& record() { return context_.history.subscriptions[index_]; }
 
-  Scene& scene_;
+  Context& context_;
   Workload& workload_;
   Filter filter_;
   std::optional<Revision> position_;

@@ -13,7 +13,7 @@ using Asked = decltype(Request::asked);
 // and races that a story for the engine alone has no use for.
 class Workload {
  public:
-  // `known` is what clients go by. `recent_revision` gives one that the store has had.
+  // `known` is what clients believe. `recent_revision` gives one that the store has had.
   Workload(unsigned seed, const Contents& known, std::function<Revision()> recent_revision)
       : known_(known), recent_revision_(std::move(recent_revision)), story_(seed) {}
 

@@ -40,7 +40,7 @@ std::string units_of(const std::string& text, const Options& options = {}) {
   const Result<File> file = read_text("f", text, options);
   if (!file) return to_string(file.error());
   std::ostringstream out;
-  for (const Entry& entry : file->entries) {
+  for (const FileObject& entry : file->entries) {
     const auto& spec = entry.object.spec_as<UnitSpec>();
     out << entry.object.key().name << " in " << spec.queue_name << ':';
     for (const PodSet& pods : spec.pod_sets) {

@@ -19,7 +19,7 @@ std::string objects_in(const std::string& text, const Options& options = {}) {
   const Result<File> file = read_text("f.yaml", text, options);
   if (!file) return to_string(file.error());
   std::string lines;
-  for (const Entry& entry : file->entries) codec::write_object(lines += '\n', entry.object);
+  for (const FileObject& entry : file->entries) codec::write_object(lines += '\n', entry.object);
   return lines;
 }
 

@@ -11,7 +11,7 @@
 
 namespace sluice::test {
 
-class Dice;
+class SeededRandom;
 
 // Real files behind a file system that fails on demand and knows what has been synced. Give disk()
 // to StoreOptions. Any thread may use it.
@@ -48,7 +48,7 @@ class FaultyDisk {
   // Both lose what UnsyncedChanges::lose says, and then mend the disk. They require that no store
   // is open on it.
   void lose_power(std::uint64_t bytes_kept = 0);
-  void lose_power(Dice& dice);
+  void lose_power(SeededRandom& rng);
 
   void observe(std::function<void(const Call&)> observer);
   // The calls made meanwhile are neither observed nor counted. In the first, none fails; in the

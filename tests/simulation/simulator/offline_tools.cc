@@ -1,4 +1,4 @@
-#include "tests/simulation/simulator/chores.h"
+#include "tests/simulation/simulator/offline_tools.h"
 
 #include <algorithm>
 #include <filesystem>
@@ -21,71 +21,70 @@ Result<Found> open_and_read(const storage::StoreOptions& options) {
   return read_contents(*snapshot);
 }
 
-bool lose_power_if_failed(Scene& scene, FaultyDisk& disk) {
+bool lose_power_if_failed(Context& context, FaultyDisk& disk) {
   disk.mend();
   if (!disk.has_failed()) return false;
-  scene.count("crashes");
-  scene.count("crashes with loss of power");
-  scene.count("crashes in a restore or a compaction");
-  disk.lose_power(scene.dice);
+  context.count("crashes");
+  context.count("crashes with loss of power");
+  context.count("crashes in a restore or a compaction");
+  disk.lose_power(context.rng);
   return true;
 }
 
 }  // namespace
 
-void compact_offline(Scene& scene, Machine& machine) {
-  machine.disk().fail_after(scene.dice.below(150));
+void compact_offline(Context& context, Machine& machine) {
+  machine.disk().fail_after(context.rng.below(150));
   if (const auto store = storage::Store::open(machine.store_options())) {
-    if ((*store)->compact() && (*store)->close()) scene.count("compactions");
+    if ((*store)->compact() && (*store)->close()) context.count("compactions");
   }
-  lose_power_if_failed(scene, machine.disk());
+  lose_power_if_failed(context, machine.disk());
 }
 
-void restore_backup(Scene& scene, Machine& machine, const std::string& backup,
+void restore_backup(Context& context, Machine& machine, const std::string& backup,
                     const std::string& directory) {
-  Restore record{.store_id = {scene.history.store_id.high + 1, scene.history.store_id.low}};
+  Restore record{.store_id = {context.history.store_id.high + 1, context.history.store_id.low}};
   storage::RestoreOptions options{.from = backup,
                                   .directory = directory,
                                   .disk = machine.store_options().disk,
                                   .new_id = record.store_id};
   const Timestamp now = machine.executor().now().wall;
-  const Result<Revision>& chosen = scene.dice.pick(scene.history.backups).head;
-  if (chosen && !scene.dice.one_in(3)) {
+  const Result<Revision>& chosen = context.rng.pick(context.history.backups).head;
+  if (chosen && !context.rng.one_in(3)) {
     record.asked = record.revision = *chosen;
     options.at = *chosen;
-    machine.disk().fail_after(scene.dice.below(80));
+    machine.disk().fail_after(context.rng.below(80));
   }
   auto report = storage::restore(options, now);
-  const bool interrupted = record.asked && lose_power_if_failed(scene, machine.disk());
+  const bool interrupted = record.asked && lose_power_if_failed(context, machine.disk());
   if (interrupted && !report) report = storage::restore(options, now);
 
   machine.serve_from(directory);
   // The interrupted one may have got as far as its last step.
   if (report || (interrupted && report.error().code == Code::AlreadyExists)) {
     if (report) record.revision = report->revision;
-    if (scene.dice.one_in(2)) machine.disk().lose_power(scene.dice);
+    if (context.rng.one_in(2)) machine.disk().lose_power(context.rng);
     record.found = open_and_read(machine.store_options());
   } else {
     record.found = tl::unexpected(report.error());
   }
-  scene.history.restore = std::move(record);
-  scene.count("restores");
+  context.history.restore = std::move(record);
+  context.count("restores");
 }
 
-void verify_offline(Scene& scene, Machine& machine) {
+void verify_offline(Context& context, Machine& machine) {
   const storage::StoreOptions& options = machine.store_options();
-  auto store = storage::open_read_only(options.directory, options.disk);
-  const auto verdict =
-      store.and_then([](auto& opened) { return storage::verify(opened.snapshot); });
-  std::ranges::copy(verdict ? verdict->findings : std::vector{to_string(verdict.error())},
-                    std::back_inserter(scene.history.findings));
+  auto store = storage::open_read_allly(options.directory, options.disk);
+  const auto result = store.and_then([](auto& opened) { return storage::verify(opened.snapshot); });
+  std::ranges::copy(result ? result->findings : std::vector{to_string(result.error())},
+                    std::back_inserter(context.history.findings));
 }
 
-void damage_a_copy(Scene& scene, Machine& machine) {
+void damage_copy(Context& context, Machine& machine) {
   namespace fs = std::filesystem;
   const storage::Directory original(machine.store_options().directory);
   // The loss of a commit that is newer than the mark cannot be told from a torn write.
-  if (original.read_mark() != scene.history.head()) return;
+  if (original.read_mark() != context.history.head()) return;
   const storage::Directory copy(machine.path("damaged"));
   fs::remove_all(copy.path());
   fs::copy(original.path(), copy.path(), fs::copy_options::recursive);
@@ -96,16 +95,16 @@ void damage_a_copy(Scene& scene, Machine& machine) {
                             path.find("/MANIFEST-") != std::string::npos;
     if (holds_data && !bytes.empty()) files.emplace_back(path);
   }
-  const fs::path& file = scene.dice.pick(files);
-  const std::size_t offset = scene.dice.any() % fs::file_size(file);
-  flip_bit(file, offset, scene.dice.below(8));
+  const fs::path& file = context.rng.pick(files);
+  const std::size_t offset = context.rng.any() % fs::file_size(file);
+  flip_bit(file, offset, context.rng.below(8));
 
   const auto before = files_in(copy.path());
   const Result<Found> opened =
       open_and_read({.directory = copy.path(), .reserve_bytes = 0, .disk = machine.spare_disk()});
-  scene.history.damages.push_back(
-      {file.filename(), scene.history.head(), opened, files_in(copy.path()) != before});
-  scene.count(opened ? "flipped bits that cost nothing" : "flipped bits that were refused");
+  context.history.damages.push_back(
+      {file.filename(), context.history.head(), opened, files_in(copy.path()) != before});
+  context.count(opened ? "flipped bits that cost nothing" : "flipped bits that were refused");
 }
 
 }  // namespace sluice::test

@@ -4,17 +4,17 @@
 
 #include "tests/simulation/simulator/machine.h"
 
-// What is done to a store's files while no server runs. Each goes into the history.
+// What an operator does to a store's files while no server runs. The history records each.
 namespace sluice::test {
 
 // The power may fail in the middle of these two.
-void compact_offline(Scene& scene, Machine& machine);
+void compact_offline(Context& context, Machine& machine);
 // Requires a backup that was answered. The machine then serves from `directory`.
-void restore_backup(Scene& scene, Machine& machine, const std::string& backup,
+void restore_backup(Context& context, Machine& machine, const std::string& backup,
                     const std::string& directory);
 
-void verify_offline(Scene& scene, Machine& machine);
+void verify_offline(Context& context, Machine& machine);
 // Flips a bit in a copy, and tries to open that. Requires that the journal has been read.
-void damage_a_copy(Scene& scene, Machine& machine);
+void damage_copy(Context& context, Machine& machine);
 
 }  // namespace sluice::test

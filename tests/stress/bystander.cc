@@ -1,4 +1,4 @@
-#include "tests/stress/crowd.h"
+#include "tests/stress/bystander.h"
 
 #include <fmt/core.h>
 #include <poll.h>
@@ -89,27 +89,27 @@ Bystander::Times Bystander::play(const KubeServer& server) {
   return times;
 }
 
-Crowded::Crowded() : server({}, under_memory_cap()) {}
+WithBystander::WithBystander() : server({}, under_memory_cap()) {}
 
-Crowded::~Crowded() {
+WithBystander::~WithBystander() {
   EXPECT_FALSE(HasFailure()) << "the server's log:\n" << server.process().err();
 }
 
-bool Crowded::allow_connections(std::size_t count) {
+bool WithBystander::allow_connections(std::size_t count) {
   allow_all_descriptors();
   rlimit files{};
   return getrlimit(RLIMIT_NOFILE, &files) == 0 && files.rlim_cur >= count + 512;
 }
 
-Peer& Crowded::greeted_peer() {
+Peer& WithBystander::greeted_peer() {
   Peer& peer = silent_peer();
   peer.greet();
   return peer;
 }
 
-http::Client& Crowded::http_peer() { return *http_peers.emplace_back(server.connect()); }
+http::Client& WithBystander::http_peer() { return *http_peers.emplace_back(server.connect()); }
 
-void Crowded::expect_peak_memory_below(std::size_t mib) {
+void WithBystander::expect_peak_memory_below(std::size_t mib) {
   const std::size_t peak = in_mib(peak_resident_bytes(server.process().pid()));
   print_figure("peak memory: ", peak, " MiB");
   EXPECT_TRUE(sanitized || peak < mib) << "the server took " << peak << " MiB";

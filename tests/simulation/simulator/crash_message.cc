@@ -1,4 +1,4 @@
-#include "tests/simulation/simulator/last_words.h"
+#include "tests/simulation/simulator/crash_message.h"
 
 #include <unistd.h>
 
@@ -11,27 +11,28 @@ namespace {
 
 constexpr std::array fatal_signals{SIGABRT, SIGSEGV, SIGBUS, SIGFPE};
 
-thread_local std::string last_line;
+thread_local std::string crash_line;
 std::array<struct sigaction, NSIG> earlier_actions;  // A sanitizer's handler may be among them.
 
 // On return the fault happens again.
-void say_last_line(int signal) {
-  [[maybe_unused]] const auto written = ::write(STDERR_FILENO, last_line.data(), last_line.size());
+void print_crash_message(int signal) {
+  [[maybe_unused]] const auto written =
+      ::write(STDERR_FILENO, crash_line.data(), crash_line.size());
   ::sigaction(signal, &earlier_actions[signal], nullptr);
 }
 
 }  // namespace
 
-LastWords::LastWords(const std::string& line) {
-  last_line = line + "\n";
+CrashMessage::CrashMessage(const std::string& line) {
+  crash_line = line + "\n";
   static std::once_flag handled;
   std::call_once(handled, [] {
     struct sigaction action {};
-    action.sa_handler = say_last_line;
+    action.sa_handler = print_crash_message;
     for (const int signal : fatal_signals) ::sigaction(signal, &action, &earlier_actions[signal]);
   });
 }
 
-LastWords::~LastWords() { last_line.clear(); }
+CrashMessage::~CrashMessage() { crash_line.clear(); }
 
 }  // namespace sluice::test

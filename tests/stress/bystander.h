@@ -15,7 +15,7 @@
 namespace sluice::test {
 
 // A well-behaved client on a thread of its own. In each round it creates a unit through the native
-// door, deletes it over HTTP, and hears of that from its watch.
+// API, deletes it over HTTP, and sees that on its watch.
 class Bystander {
  public:
   explicit Bystander(const KubeServer& server);
@@ -35,11 +35,11 @@ class Bystander {
   std::future<Times> times_;
 };
 
-// A server that dies if it asks for too much memory, with a bystander.
-class Crowded : public testing::Test {
+// A server with a cap on its memory, and a bystander that must be served throughout the test.
+class WithBystander : public testing::Test {
  public:
-  Crowded();
-  ~Crowded() override;
+  WithBystander();
+  ~WithBystander() override;
 
   // Lets this process open that many connections. False if the hard limit is too low.
   static bool allow_connections(std::size_t count);

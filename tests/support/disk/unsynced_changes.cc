@@ -1,4 +1,4 @@
-#include "tests/support/unsynced_changes.h"
+#include "tests/support/disk/unsynced_changes.h"
 
 #include <algorithm>
 #include <filesystem>
@@ -24,11 +24,11 @@ std::uint64_t size_of(const std::string& file) {
   return fs::is_regular_file(file) ? fs::file_size(file) : 0;
 }
 
-void zero_some_sectors(const std::string& file, std::size_t from, Dice& dice) {
+void zero_some_sectors(const std::string& file, std::size_t from, SeededRandom& rng) {
   std::string bytes = read_file(file);
   for (std::size_t end = 0; from < bytes.size(); from = end) {
     end = std::min(bytes.size(), from - from % sector_bytes + sector_bytes);
-    if (dice.one_in(2)) bytes.replace(from, end - from, end - from, 0);
+    if (rng.one_in(2)) bytes.replace(from, end - from, end - from, 0);
   }
   write_file(file, bytes);
 }
@@ -65,19 +65,19 @@ void UnsyncedChanges::lose(std::uint64_t bytes_kept) {
   }
 }
 
-void UnsyncedChanges::lose(Dice& dice) {
+void UnsyncedChanges::lose(SeededRandom& rng) {
   std::map<std::string, bool> reached_the_kept;
   take_back_names([&](const std::string& directory) {
     bool& reached = reached_the_kept[directory];
-    reached = reached || dice.one_in(3);
+    reached = reached || rng.one_in(3);
     return !reached;
   });
   for (const auto& [file, synced] : std::exchange(synced_sizes_, {})) {
     if (size_of(file) <= synced) continue;
     const std::uint64_t unsynced = size_of(file) - synced;
-    const std::uint64_t kept = dice.one_in(2) ? dice.any() % unsynced : dice.below(2) * unsynced;
+    const std::uint64_t kept = rng.one_in(2) ? rng.any() % unsynced : rng.below(2) * unsynced;
     fs::resize_file(file, synced + kept);
-    if (file.ends_with(".log") && dice.one_in(2)) zero_some_sectors(file, synced, dice);
+    if (file.ends_with(".log") && rng.one_in(2)) zero_some_sectors(file, synced, rng);
   }
 }
 

@@ -1,4 +1,4 @@
-#include "tools/cli/usage.h"
+#include "tools/cli/usage_report.h"
 
 #include <fmt/core.h>
 

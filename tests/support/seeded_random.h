@@ -5,9 +5,9 @@
 namespace sluice::test {
 
 // Choices that follow from a seed, whatever the standard library: it uses no distribution.
-class Dice {
+class SeededRandom {
  public:
-  explicit Dice(unsigned seed) : random_(seed) {}
+  explicit SeededRandom(unsigned seed) : random_(seed) {}
 
   int below(int n) { return static_cast<int>(random_() % n); }
   bool one_in(int n) { return below(n) == 0; }

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "tests/support/dice.h"
+#include "tests/support/seeded_random.h"
 
 namespace sluice::test {
 
@@ -35,7 +35,7 @@ class UnsyncedChanges {
   void lose(std::uint64_t bytes_kept);
   // Each directory keeps its first few changes, and each file its first few bytes. Those of a log,
   // whose space is allocated ahead, may have sectors of zeros among them.
-  void lose(Dice& dice);
+  void lose(SeededRandom& rng);
 
  private:
   void take_back_names(const std::function<bool(const std::string& directory)>& is_lost);

@@ -1,4 +1,4 @@
-#include "tests/support/faulty_disk.h"
+#include "tests/support/disk/faulty_disk.h"
 
 #include <rocksdb/env.h>
 #include <rocksdb/file_system.h>
@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "engine/model/check.h"
-#include "tests/support/unsynced_changes.h"
+#include "tests/support/disk/unsynced_changes.h"
 
 namespace sluice::test {
 namespace {
@@ -345,10 +345,10 @@ void FaultyDisk::lose_power(std::uint64_t bytes_kept) {
   files_->state.unsynced.lose(bytes_kept);
 }
 
-void FaultyDisk::lose_power(Dice& dice) {
+void FaultyDisk::lose_power(SeededRandom& rng) {
   mend();
   const std::scoped_lock lock(files_->state.mutex);
-  files_->state.unsynced.lose(dice);
+  files_->state.unsynced.lose(rng);
 }
 
 void FaultyDisk::observe(std::function<void(const Call&)> observer) {
