@@ -1,5 +1,6 @@
 #include <csignal>
 
+#include "tools/bench/heavy/command.h"
 #include "tools/bench/peers/comparison.h"
 #include "tools/bench/scenarios/commands.h"
 
@@ -26,6 +27,7 @@ int main(int argc, char** argv) {
           queue_subscribers_command(),
           kueue_baseline_command(),
           kueue_large_scale_command(),
+          heavy_command(),
 #ifdef SLUICE_BENCH_PEERS
           peers_command(),
 #endif

@@ -1,3 +1,5 @@
 sluice_end_to_end_tests()
-target_compile_definitions(bench_test PRIVATE BENCH_PROGRAM="$<TARGET_FILE:sluice-bench>")
-add_dependencies(bench_test sluice-bench)
+foreach(test bench_test bench_heavy_test)
+  target_compile_definitions(${test} PRIVATE BENCH_PROGRAM="$<TARGET_FILE:sluice-bench>")
+  add_dependencies(${test} sluice-bench)
+endforeach()

@@ -113,9 +113,11 @@ Result<std::string> Child::run(Plan plan) {
 
 Child::~Child() {
   slot_of(pid_).pid = 0;
-  kill(pid_, plan_.stop_signal);
+  stop();
   while (waitpid(pid_, nullptr, 0) < 0 && errno == EINTR) continue;
 }
+
+void Child::stop() const { kill(pid_, plan_.stop_signal); }
 
 Result<> Child::await(const std::function<bool()>& is_ready) const {
   for (const Stopwatch waited; waited.seconds() < start_timeout_seconds;
@@ -149,6 +151,14 @@ double Child::resident_bytes() const {
   double resident_pages = 0;
   std::ifstream(fmt::format("/proc/{}/statm", pid_)) >> mapped_pages >> resident_pages;
   return resident_pages * static_cast<double>(sysconf(_SC_PAGESIZE));
+}
+
+double Child::peak_resident_bytes() const {
+  std::ifstream status(fmt::format("/proc/{}/status", pid_));
+  for (std::string word; status >> word && word != "VmHWM:";) continue;
+  double kibibytes = 0;
+  status >> kibibytes;
+  return kibibytes * 1024;
 }
 
 }  // namespace sluice::bench

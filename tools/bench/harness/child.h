@@ -40,8 +40,11 @@ class Child {
   // Asks until the answer is yes. Fails, with the end of the log, if the program ends or hangs.
   Result<> await(const std::function<bool()>& is_ready) const;
 
+  void stop() const;  // Sends the stop signal, and does not wait. Any thread may call it.
+
   double cpu_seconds() const;  // Of all its threads.
   double resident_bytes() const;
+  double peak_resident_bytes() const;
 
  private:
   Child(Plan plan, pid_t pid) : plan_(std::move(plan)), pid_(pid) {}

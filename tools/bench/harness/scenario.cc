@@ -17,11 +17,6 @@ struct SharedOptions {
   Format format = Format::Table;
 };
 
-std::string figure_text(double value) {
-  const int decimals = value >= 100 || value == std::round(value) ? 0 : value >= 10 ? 1 : 2;
-  return fmt::format("{:.{}f}", std::isfinite(value) ? value : 0, decimals);
-}
-
 void print_report(const Report& measured, Format format) {
   if (format == Format::Json) {
     codec::Json all = codec::Json::object();
@@ -47,6 +42,11 @@ Result<> run_scenario(const Scenario& scenario, const SharedOptions& options) {
 }
 
 }  // namespace
+
+std::string figure_text(double value) {
+  const int decimals = value >= 100 || value == std::round(value) ? 0 : value >= 10 ? 1 : 2;
+  return fmt::format("{:.{}f}", std::isfinite(value) ? value : 0, decimals);
+}
 
 void Report::count(std::string name, std::string label, double value) {
   figures_.push_back({std::move(name), std::move(label), value, ""});

@@ -34,6 +34,9 @@ class Report {
   std::vector<Figure> figures_;
 };
 
+std::string figure_text(
+    double value);  // With about three significant digits, or as a whole number.
+
 // The workspace's directory is new, empty, and removed afterwards. A run whose counts are wrong is
 // an error.
 using Scenario = std::function<Result<>(const Workspace& workspace, Report& report)>;

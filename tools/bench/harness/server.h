@@ -26,8 +26,11 @@ class Server {
   // HTTP address, if a flag asked for one.
   Result<client::Client> connect(const std::string& address = {}) const;
 
+  void kill() const { child_->stop(); }  // Any thread may call it.
+
   double cpu_seconds() const { return child_->cpu_seconds(); }
   double resident_bytes() const { return child_->resident_bytes(); }
+  double peak_resident_bytes() const { return child_->peak_resident_bytes(); }
   // Waits, for a minute at most, until it has done the work that earlier requests left behind.
   void await_idle() const;
   // Runs `work` while a second client keeps asking for the status. That needs no disk, so its

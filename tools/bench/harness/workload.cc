@@ -9,7 +9,6 @@
 #include "tools/bench/harness/typical.h"
 
 namespace sluice::bench {
-namespace {
 
 Box<Definition> definition_of(Key key, Spec spec) {
   Box<Definition> definition;
@@ -18,27 +17,25 @@ Box<Definition> definition_of(Key key, Spec spec) {
   return definition;
 }
 
-}  // namespace
-
 ResourceDecimal whole(std::string_view resource, std::size_t amount) {
   return {resource, {static_cast<Int128>(amount) * Decimal::nanos_per_unit}};
 }
 
-Operation flavor_creation() {
-  return creation(definition_of({Kind::ResourceFlavor, {}, queue_name}, FlavorSpec{}));
+Operation flavor_creation(const Text& name) {
+  return creation(definition_of({Kind::ResourceFlavor, {}, name}, FlavorSpec{}));
 }
 
 Operation cluster_queue_creation(const Text& name, const List<ResourceQuota>& quotas,
-                                 ClusterQueueSpec spec) {
-  ResourceGroup& group = spec.resource_groups.push_back({.flavors = {{queue_name, quotas}}});
+                                 ClusterQueueSpec spec, const List<Text>& flavors) {
+  ResourceGroup& group = spec.resource_groups.push_back({});
+  for (const Text& flavor : flavors) group.flavors.push_back({flavor, quotas});
   for (const ResourceQuota& quota : quotas) group.covered_resources.push_back(quota.name);
   spec.namespace_selector = LabelSelector{};
   return creation(definition_of({Kind::ClusterQueue, {}, name}, std::move(spec)));
 }
 
-Operation local_queue_creation(const Text& name, const Text& cluster_queue) {
-  return creation(
-      definition_of({Kind::LocalQueue, default_namespace, name}, LocalQueueSpec{cluster_queue}));
+Operation local_queue_creation(const Text& name, const Text& cluster_queue, const Text& ns) {
+  return creation(definition_of({Kind::LocalQueue, ns, name}, LocalQueueSpec{cluster_queue}));
 }
 
 Result<> create_queue(client::Client& client, const Decimals& quota,

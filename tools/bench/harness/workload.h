@@ -16,11 +16,15 @@ inline constexpr std::string_view queue_name = "bench";
 // Whole cores for cpu. Lists of these are sorted by resource.
 ResourceDecimal whole(std::string_view resource, std::size_t amount);
 
-// These go into a transaction. A cluster queue has the one flavor, and takes any namespace.
-Operation flavor_creation();
+Box<Definition> definition_of(Key key, Spec spec);
+
+// These go into a transaction. A cluster queue has the same quotas in each of its flavors, and
+// takes any namespace.
+Operation flavor_creation(const Text& name = queue_name);
 Operation cluster_queue_creation(const Text& name, const List<ResourceQuota>& quotas,
-                                 ClusterQueueSpec spec);
-Operation local_queue_creation(const Text& name, const Text& cluster_queue);
+                                 ClusterQueueSpec spec, const List<Text>& flavors = {queue_name});
+Operation local_queue_creation(const Text& name, const Text& cluster_queue,
+                               const Text& ns = default_namespace);
 
 Result<> create_queue(client::Client& client, const Decimals& quota,
                       PreemptionPolicy within_queue = PreemptionPolicy::Never);

@@ -21,7 +21,7 @@ Command preemption_command();
 Command fan_out_command();
 Command queue_subscribers_command();
 
-// kueue.cc: the two loads of Kueue's scalability test, played in real time.
+// kueue.cc: the two loads of Kueue's scalability test.
 Command kueue_baseline_command();
 Command kueue_large_scale_command();
 

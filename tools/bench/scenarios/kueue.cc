@@ -1,14 +1,14 @@
+#include "tools/bench/scenarios/kueue.h"
+
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <memory>
 #include <optional>
 #include <queue>
 #include <vector>
 
-#include "tools/bench/harness/scenario.h"
 #include "tools/bench/harness/server.h"
 #include "tools/bench/harness/timing.h"
 #include "tools/bench/harness/workload.h"
@@ -19,25 +19,6 @@ namespace {
 
 constexpr std::size_t nominal_cores = 20;
 constexpr std::size_t borrowable_cores = 100;
-
-// Each queue gets `count` units of each class, one at the end of every interval.
-struct UnitClass {
-  std::string_view name;
-  std::size_t count = 0;
-  std::size_t cores = 0;
-  std::int32_t priority = 0;
-  double run_seconds = 0;
-  double interval_seconds = 0;
-};
-
-struct KueueLoad {
-  std::size_t cohorts = 0;
-  std::size_t queues_per_cohort = 0;
-  std::array<UnitClass, 3> classes;
-  std::size_t speedup = 1;
-
-  std::size_t queues() const { return cohorts * queues_per_cohort; }
-};
 
 // Submits the units when they are due, and plays their owners: a unit finishes its run time after
 // its admission event, and a preempted one is released at once and starts over.
@@ -57,13 +38,14 @@ class KueueDriver {
   }
 
   Result<> run() {
-    client_.watch({.filter = {.kind = Kind::Unit}},
-                  {.on_start = [this](Revision) { clock_.emplace(); },
-                   .on_events = [this](auto events) { follow(events); },
-                   .on_end = [this](const Error& why) { calls_.note(why); }});
+    const auto watch = client_.watch({.filter = {.kind = Kind::Unit, .ns = default_namespace}},
+                                     {.on_start = [this](Revision) { clock_.emplace(); },
+                                      .on_events = [this](auto events) { follow(events); },
+                                      .on_end = [this](const Error& why) { calls_.note(why); }});
     while (calls_.result && (finished_ < units_.size() || calls_.replies < requests_)) {
       client_.poll(clock_ ? send_due() : std::nullopt);
     }
+    client_.cancel(watch);
     wall_seconds_ = clock_ ? clock_->seconds() : 0;
     return calls_.result;
   }
@@ -197,38 +179,16 @@ class KueueDriver {
   double wall_seconds_ = 0;
 };
 
-Result<> create_cohorts(client::Client& client, const KueueLoad& load) {
-  ResourceQuota quota{.name = "cpu"};
-  quota.nominal_quota = {std::to_string(nominal_cores)};
-  quota.borrowing_limit = Quantity{std::to_string(borrowable_cores)};
-  SLUICE_TRY(client.perform(flavor_creation()));
-  for (std::size_t cohort = 0, queue = 0; cohort < load.cohorts; ++cohort) {
-    const ClusterQueueSpec spec{
-        .cohort_name = fmt::format("cohort-{}", cohort),
-        .preemption = {.within_cluster_queue = PreemptionPolicy::LowerPriority,
-                       .reclaim_within_cohort = PreemptionPolicy::Any}};
-    Transaction members;
-    for (; queue < (cohort + 1) * load.queues_per_cohort; ++queue) {
-      const Text name = numbered_queue(queue);
-      members.operations.push_back(cluster_queue_creation(name, {quota}, spec));
-      members.operations.push_back(local_queue_creation(name, name));
-    }
-    SLUICE_TRY(client.transact(std::move(members)));
-  }
-  return {};
-}
-
 Result<> measure_kueue_load(const KueueLoad& load, const Workspace& workspace, Report& report) {
   const auto server = Server::start(workspace / "server");
   SLUICE_TRY(server);
   auto client = (*server)->connect();
   SLUICE_TRY(client);
-  SLUICE_TRY(create_cohorts(*client, load));
+  SLUICE_TRY(client->perform(flavor_creation()));
+  SLUICE_TRY(create_kueue_queues(*client, load));
 
-  KueueDriver driver(*client, load);
   const double cpu_before = (*server)->cpu_seconds();
-  SLUICE_TRY(driver.run());
-  driver.report_to(report);
+  SLUICE_TRY(play_kueue_load(*client, load, report));
   report.seconds("serverCpu", "server CPU", (*server)->cpu_seconds() - cpu_before);
   report.mebibytes("serverMemory", "server memory at the end", (*server)->resident_bytes());
   for (std::size_t queue = 0; queue < load.queues(); ++queue) {
@@ -260,6 +220,39 @@ Command kueue_command(const std::string& name, std::string summary, const KueueL
 
 }  // namespace
 
+KueueLoad kueue_large_scale_load() {
+  return {.cohorts = 10,
+          .queues_per_cohort = 100,
+          .classes = {{{"small", 35, 1, 50, 0.15, 0.06},
+                       {"medium", 11, 5, 100, 0.35, 0.3},
+                       {"large", 4, 20, 200, 0.7, 0.7}}}};
+}
+
+Result<> create_kueue_queues(client::Client& client, const KueueLoad& load) {
+  ResourceQuota quota{.name = "cpu"};
+  quota.nominal_quota = {std::to_string(nominal_cores)};
+  quota.borrowing_limit = Quantity{std::to_string(borrowable_cores)};
+  for (std::size_t cohort = 0, queue = 0; cohort < load.cohorts; ++cohort) {
+    const ClusterQueueSpec spec{
+        .cohort_name = fmt::format("cohort-{}", cohort),
+        .preemption = {.within_cluster_queue = PreemptionPolicy::LowerPriority,
+                       .reclaim_within_cohort = PreemptionPolicy::Any}};
+    Transaction members;
+    for (; queue < (cohort + 1) * load.queues_per_cohort; ++queue) {
+      const Text name = numbered_queue(queue);
+      members.operations.push_back(cluster_queue_creation(name, {quota}, spec));
+      members.operations.push_back(local_queue_creation(name, name));
+    }
+    SLUICE_TRY(client.transact(std::move(members)));
+  }
+  return {};
+}
+
+Result<> play_kueue_load(client::Client& client, const KueueLoad& load, Report& report) {
+  KueueDriver driver(client, load);
+  return driver.run().map([&] { driver.report_to(report); });
+}
+
 Command kueue_baseline_command() {
   return kueue_command("kueue-baseline", "Play Kueue's baseline load: 15,000 units in 30 queues",
                        {.cohorts = 5,
@@ -272,11 +265,7 @@ Command kueue_baseline_command() {
 Command kueue_large_scale_command() {
   return kueue_command("kueue-large-scale",
                        "Play Kueue's large-scale load: 50,000 units in 1,000 queues",
-                       {.cohorts = 10,
-                        .queues_per_cohort = 100,
-                        .classes = {{{"small", 35, 1, 50, 0.15, 0.06},
-                                     {"medium", 11, 5, 100, 0.35, 0.3},
-                                     {"large", 4, 20, 200, 0.7, 0.7}}}});
+                       kueue_large_scale_load());
 }
 
 }  // namespace sluice::bench
