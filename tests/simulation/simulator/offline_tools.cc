@@ -74,7 +74,7 @@ void restore_backup(Context& context, Machine& machine, const std::string& backu
 
 void verify_offline(Context& context, Machine& machine) {
   const storage::StoreOptions& options = machine.store_options();
-  auto store = storage::open_read_allly(options.directory, options.disk);
+  auto store = storage::open_read_only(options.directory, options.disk);
   const auto result = store.and_then([](auto& opened) { return storage::verify(opened.snapshot); });
   std::ranges::copy(result ? result->findings : std::vector{to_string(result.error())},
                     std::back_inserter(context.history.findings));
