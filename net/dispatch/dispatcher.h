@@ -11,6 +11,6 @@ namespace sluice::dispatch {
 // Kubernetes API, sluice's own routes, the web page, the monitor or the group's leader. Only a node
 // of a group has an upstream. The server must not outlive what is given here.
 http::ServerOptions handlers(Loop& loop, service::Service& service, monitor::Monitor& monitor,
-                               replication::Upstream* upstream);
+                             replication::Upstream* upstream);
 
 }  // namespace sluice::dispatch

@@ -7,7 +7,8 @@ namespace {
 
 // The leader refuses what cannot be read, since it keeps the answers for the client's retries.
 service::Need need_of(const Result<protocol::Request>& request) {
-  const std::optional<Revision> revision = request ? protocol::traits_of(*request).follower_serves_at : std::nullopt;
+  const std::optional<Revision> revision =
+      request ? protocol::traits_of(*request).follower_serves_at : std::nullopt;
   if (!revision) return {.leader = true};
   return {.revision = *revision != Revision{} ? revision : std::nullopt};
 }

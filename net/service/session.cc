@@ -122,7 +122,7 @@ void Session::submit(const Transaction& transaction, std::uint64_t sequence, Rep
     const Revision before = backend_.pipeline.engine().head();
     Result<Receipt> receipt = check_room(backend_, transaction).and_then([&] {
       return backend_.pipeline.apply(transaction, caller_->origin(sequence),
-                                   PermittedAuthor(permissions, backend_.pipeline.engine()));
+                                     PermittedAuthor(permissions, backend_.pipeline.engine()));
     });
     if (receipt) {
       std::erase_if(receipt->changes,
@@ -184,7 +184,8 @@ void Session::positions(const Key& queue, std::size_t offset, std::size_t limit,
     return permissions.may_read_positions(queue);
   };
   if_allowed(backend_, caller_, reply, rule, [&](auto to) {
-    backend_.pipeline.answer(std::move(to), backend_.pipeline.engine().positions(queue, offset, limit));
+    backend_.pipeline.answer(std::move(to),
+                             backend_.pipeline.engine().positions(queue, offset, limit));
   });
 }
 
@@ -303,7 +304,7 @@ void Session::call(const api::Renew& request, Reply<Phase> reply) {
             ? backend_.attachments.attach(request.unit, request.epoch, *caller_)
             : backend_.attachments.renew(request.unit, request.epoch);
     backend_.pipeline.answer(std::move(to),
-                           unit.map([](const ObjectPtr& renewed) { return phase_of(*renewed); }));
+                             unit.map([](const ObjectPtr& renewed) { return phase_of(*renewed); }));
   });
 }
 

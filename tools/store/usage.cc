@@ -1,7 +1,6 @@
-#include "tools/cli/usage.h"
-
 #include "storage/snapshot_usage.h"
 #include "tools/cli/names.h"
+#include "tools/cli/usage_report.h"
 #include "tools/store/commands.h"
 #include "tools/store/support.h"
 

@@ -6,7 +6,6 @@
 
 #include "net/service/node/supervisor.h"
 #include "net/service/pipeline.h"
-#include "storage/offline/checkpoint.h"
 #include "storage/codec/record.h"
 #include "storage/journal_entry.h"
 #include "storage/offline/checkpoint.h"

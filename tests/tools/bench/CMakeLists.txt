@@ -1,1 +1,5 @@
 sluice_end_to_end_tests()
+foreach(test bench_test bench_heavy_test)
+  target_compile_definitions(${test} PRIVATE BENCH_PROGRAM="$<TARGET_FILE:sluice-bench>")
+  add_dependencies(${test} sluice-bench)
+endforeach()
