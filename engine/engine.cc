@@ -24,16 +24,16 @@ struct Engine::Parts {
   Revision head{};
   Agenda agenda;
   Timers timers;
-  bool is_abreast = false;  // The agenda covers everything that put() has brought.
+  bool is_agenda_complete = false;  // The agenda covers everything that put() has brought.
   Timestamp last_time;
 
   Draft begin(Now now) {
     last_time = now.wall;
-    if (!std::exchange(is_abreast, true)) agenda.note_everything(books);
+    if (!std::exchange(is_agenda_complete, true)) agenda.note_everything(books);
     return {books, head, now};
   }
 
-  explain::Live live() { return {books, head, options, is_abreast && !agenda.has_work()}; }
+  explain::Live live() { return {books, head, options, is_agenda_complete && !agenda.has_work()}; }
 
   bool lacks_default_namespace() const {
     return !books.objects().find(Kind::Namespace, default_namespace);
@@ -41,7 +41,7 @@ struct Engine::Parts {
 
   void take_back(Draft& draft) {
     draft.undo();
-    // Putting an object back resets what upkeep had told the books about it.
+    // Putting an object back resets what reconcile() had told the books about it.
     for (const Change& change : draft.changes()) {
       if (!change.previous) continue;
       agenda.note({ChangeType::Updated, change.cause, change.previous, change.object}, books);
@@ -107,7 +107,8 @@ std::vector<Change> Engine::advance(Now now) {
 }
 
 std::optional<Instant> Engine::next_deadline() const {
-  if (!parts_->is_abreast || parts_->agenda.has_work() || parts_->lacks_default_namespace()) {
+  if (!parts_->is_agenda_complete || parts_->agenda.has_work() ||
+      parts_->lacks_default_namespace()) {
     return Instant{};
   }
   const std::optional<Instant> timer = parts_->timers.next();
@@ -120,7 +121,7 @@ void Engine::put(const Change& change) {
   const bool removed = change.type == ChangeType::Deleted;
   parts_->books.put(change.key(), removed ? nullptr : change.object);
   if (removed) parts_->timers.set(*change.object, {}, {});
-  parts_->is_abreast = false;
+  parts_->is_agenda_complete = false;
   skip_to(change.revision());
 }
 

@@ -78,7 +78,7 @@ class Engine {
                                                std::size_t limit);
 
   // These change nothing, and take a time that the inquiry's effort bounds. The answer is about the
-  // state at this call, whenever its sequel runs. NotFound for a missing unit or queue.
+  // state at this call, whenever its deferred part runs. NotFound for a missing unit or queue.
   Result<Deferred<Explanation>> explain(const Key& unit, const Inquiry& inquiry);
   Result<Deferred<Estimates>> estimate(const Key& queue, const Inquiry& inquiry);
   Result<Deferred<Consequences>> what_if(std::vector<Transaction> files, const Inquiry& inquiry);

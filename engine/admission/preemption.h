@@ -25,7 +25,7 @@ Victims find_victims_by_share(const Contender& contender, const Needs& needs, Co
 
 bool fits_nominal_quota(const Need& need);
 
-// The victims so far of one attempt. Their usage is supposed gone while it lasts.
+// The victims so far of one attempt. Their usage counts as gone while it lasts.
 class VictimSet {
  public:
   VictimSet(const Needs& needs, bool may_borrow) : needs_(needs), may_borrow_(may_borrow) {}

@@ -5,7 +5,7 @@
 #include "engine/explain/state_copy.h"
 
 // Engine's explain(), estimate() and what_if(). Each reads the live books for a bounded time,
-// and leaves all that needs a second engine to its sequel.
+// and leaves all that needs a second engine to its deferred part.
 namespace sluice::explain {
 
 Result<Deferred<Explanation>> explain(const Live& live, const Key& unit, const Inquiry& inquiry);

@@ -35,7 +35,7 @@ class Playback {
     read_changes(/*schedules=*/false);
   }
 
-  // Makes the next thing happen. False if nothing is left to, or the rehearsal is in doubt.
+  // Makes the next thing happen. False if nothing is left to, or the scratch engine is in doubt.
   bool step() {
     if (scratch_.doubt() != ScratchEngine::Doubt::None || !scratch_.has_work_left()) return false;
     if (!to_serve_.empty()) {

@@ -2,7 +2,7 @@
 
 #include "engine/explain/scratch_engine.h"
 
-// Start times, from playing a rehearsal forward with the declared run times. That uses it up.
+// Start times, from playing a scratch engine forward with the declared run times. That uses it up.
 namespace sluice::explain {
 
 StartEstimate estimate_start(const Inquiry& inquiry, ScratchEngine& scratch, const Key& unit);

@@ -9,7 +9,7 @@
 
 namespace sluice {
 
-// The bounds of one look-ahead. Past them the answer is "unknown".
+// The bounds of one forecast. Past them the answer is "unknown".
 struct Effort {
   // Copied into the second engine, which is what holds up the first.
   std::size_t waiting_max = 0;  // The rest of each line is left out.

@@ -20,24 +20,24 @@ using Steps = Search::Steps;
 constexpr std::size_t quota_searches_max = 6;
 constexpr Amount raise_max = unlimited / 4;  // So that no sum below overflows.
 
-struct Dial {
+struct Variable {
   QuotaRaise raise;  // Without its `to`.
   Amount missing = 0;
   std::pair<bool, double> distance;
 
-  bool turns_the_same_as(const Dial& other) const {
+  bool raises_the_same_as(const Variable& other) const {
     return raise.object == other.raise.object && raise.field == other.raise.field &&
            raise.flavor == other.raise.flavor && raise.resource == other.raise.resource;
   }
 };
-using Dials = std::vector<Dial>;
+using Variables = std::vector<Variable>;
 
 struct Scale {
   Amount step = 0;    // It divides every request and quota, so settings in between add nothing.
   Amount wanted = 0;  // By all units together.
 };
 
-// What the searches need to know of all the units in the excerpt.
+// What the searches need to know of all the units in the copy.
 struct Census {
   std::map<Text, Scale> scales;  // By resource.
   std::set<std::int32_t> priorities;
@@ -72,73 +72,75 @@ struct Census {
   }
 };
 
-void add_dial(Dials& dials, const Dial& dial) {
-  if (dial.raise.from > raise_max || dial.missing > raise_max) return;
-  for (Dial& known : dials) {
-    if (!known.turns_the_same_as(dial)) continue;
-    if (dial.missing > known.missing) known = dial;
+void add_variable(Variables& variables, const Variable& variable) {
+  if (variable.raise.from > raise_max || variable.missing > raise_max) return;
+  for (Variable& known : variables) {
+    if (!known.raises_the_same_as(variable)) continue;
+    if (variable.missing > known.missing) known = variable;
     return;
   }
-  dials.push_back(dial);
+  variables.push_back(variable);
 }
 
-void add_nominal_dial(Dials& dials, const Cell& cell, const ResourceStanding& resource) {
+void add_nominal_variable(Variables& variables, const Cell& cell,
+                          const ResourceStanding& resource) {
   const QuotaRaise raise{cell.pair.resource, cell.pair.flavor, key_of(*cell.node),
                          QuotaField::NominalQuota, cell.nominal};
-  add_dial(dials, {raise, resource.missing, distance(resource)});
+  add_variable(variables, {raise, resource.missing, distance(resource)});
 }
 
 using Flavors = std::vector<const FlavorStanding*>;  // One for each choice.
 
-Dials nominal_dials(const TreeQueue& queue, const Flavors& flavors) {
-  Dials dials;
+Variables nominal_variables(const TreeQueue& queue, const Flavors& flavors) {
+  Variables variables;
   // The units ahead must be admitted first, whatever they ask for.
   if (queue.spec->queueing_strategy == QueueingStrategy::StrictFIFO) {
     for (const Cell& cell : queue.node->cells) {
-      if (cell.listed) add_nominal_dial(dials, cell, {});
+      if (cell.listed) add_nominal_variable(variables, cell, {});
     }
   }
   for (const FlavorStanding* flavor : flavors) {
     for (const ResourceStanding& resource : flavor->resources) {
-      add_nominal_dial(dials, *queue.node->find({flavor->name, resource.name}), resource);
+      add_nominal_variable(variables, *queue.node->find({flavor->name, resource.name}), resource);
     }
   }
   // What is not short is turned back first. Less of one resource may take more of another, so the
   // scarcest comes next.
-  std::ranges::stable_sort(dials, std::greater(), [](const Dial& dial) {
-    return std::pair(dial.missing == 0, dial.distance);
+  std::ranges::stable_sort(variables, std::greater(), [](const Variable& variable) {
+    return std::pair(variable.missing == 0, variable.distance);
   });
-  return dials;
+  return variables;
 }
 
 // Empty unless borrowing limits are all that binds.
-Dials borrowing_dials(const TreeQueue& queue, const Flavors& flavors) {
-  Dials dials;
+Variables borrowing_variables(const TreeQueue& queue, const Flavors& flavors) {
+  Variables variables;
   for (const FlavorStanding* flavor : flavors) {
     for (const ResourceStanding& resource : flavor->resources) {
       if (resource.missing == 0) continue;
       if (resource.limit != QuotaField::BorrowingLimit) return {};
       const Cell* cell = queue.node->find({flavor->name, resource.name});
       while (key_of(*cell->node) != resource.limited_by) cell = cell->parent;
-      add_dial(dials, {{resource.name, flavor->name, resource.limited_by,
-                        QuotaField::BorrowingLimit, cell->borrowing_limit},
-                       resource.missing});
+      add_variable(variables, {{resource.name, flavor->name, resource.limited_by,
+                                QuotaField::BorrowingLimit, cell->borrowing_limit},
+                               resource.missing});
     }
   }
-  return dials;
+  return variables;
 }
 
 // The nearest flavors, and then each other one in place of its group's nearest.
-std::vector<Dials> ways_to_raise(const TreeQueue& queue, const std::vector<Choice>& choices) {
+std::vector<Variables> ways_to_raise(const TreeQueue& queue, const std::vector<Choice>& choices) {
   Flavors nearest;
   for (const Choice& choice : choices) {
     if (!choice.nearest) return {};
     nearest.push_back(&choice.flavors[*choice.nearest]);
   }
-  std::vector<Dials> ways;
+  std::vector<Variables> ways;
   const auto add = [&](const Flavors& flavors) {
-    for (const Dials& dials : {borrowing_dials(queue, flavors), nominal_dials(queue, flavors)}) {
-      if (!dials.empty() && ways.size() < quota_searches_max) ways.push_back(dials);
+    for (const Variables& variables :
+         {borrowing_variables(queue, flavors), nominal_variables(queue, flavors)}) {
+      if (!variables.empty() && ways.size() < quota_searches_max) ways.push_back(variables);
     }
   };
   add(nearest);
@@ -213,7 +215,7 @@ class RemedyFinder {
         census_(books_, *queue().tree) {}
 
   void find(const std::vector<Choice>& choices, std::int64_t work) {
-    const std::vector<Dials> ways = ways_to_raise(queue(), choices);
+    const std::vector<Variables> ways = ways_to_raise(queue(), choices);
     // Each gets its part, and proofs get what is left once every remedy is found.
     std::int64_t searches = 1 + std::ssize(ways);
     const auto within_its_part = [&](const auto& search) {
@@ -223,7 +225,7 @@ class RemedyFinder {
       work -= part - scratch_.work_left();
     };
     within_its_part([&] { find_priority(); });
-    for (const Dials& dials : ways) within_its_part([&] { find_quota(dials); });
+    for (const Variables& variables : ways) within_its_part([&] { find_quota(variables); });
     searches = std::ssize(finds_);
     for (Find& found : finds_) within_its_part([&] { report(found); });
   }
@@ -276,12 +278,12 @@ class RemedyFinder {
     if (found.search.attempt(found.steps).admits) found.search.narrow(found.steps, {1});
   }
 
-  void find_quota(const Dials& dials) {
-    Find& found = begin([this, dials](const Steps& steps) {
+  void find_quota(const Variables& variables) {
+    Find& found = begin([this, variables](const Steps& steps) {
       Remedy remedy;
-      for (std::size_t i = 0; i < dials.size(); ++i) {
+      for (std::size_t i = 0; i < variables.size(); ++i) {
         if (steps[i] == 0) continue;
-        QuotaRaise& raise = remedy.quota.push_back(dials[i].raise);
+        QuotaRaise& raise = remedy.quota.push_back(variables[i].raise);
         raise.to = raise.from + steps[i] * census_.scales.at(raise.resource).step;
       }
       std::ranges::sort(remedy.quota.edit(), {}, [](const QuotaRaise& raise) {
@@ -292,10 +294,10 @@ class RemedyFinder {
     // What is missing, and enough for that many typical units besides.
     const auto with_room_for = [&](std::int64_t units) {
       Steps steps;
-      for (const Dial& dial : dials) {
-        const Scale& scale = census_.scales.at(dial.raise.resource);
+      for (const Variable& variable : variables) {
+        const Scale& scale = census_.scales.at(variable.raise.resource);
         const Amount room = saturate(Load{scale.wanted} * units / census_.units);
-        steps.push_back((dial.missing + room + scale.step - 1) / scale.step);
+        steps.push_back((variable.missing + room + scale.step - 1) / scale.step);
       }
       return steps;
     };

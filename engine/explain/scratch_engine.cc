@@ -54,7 +54,7 @@ ScratchEngine::ScratchEngine(const StateCopy& state_copy, const Inquiry& inquiry
   options_.objects_max -=
       std::min(options_.objects_max, state_copy.stored_count - books_.objects().count());
   agenda_.note_everything(books_);
-  // Loading is bounded by the excerpt. What has been seen to rest needs no second opinion.
+  // Loading is bounded by the copy. What has been seen to rest needs no second opinion.
   allow(effort_.work_max + std::ssize(state_copy.objects) * change_work);
   if (state_copy.is_at_rest) agenda_.sweeps_to_explain = {};
   heeds_tails_ = !state_copy.is_at_rest;
@@ -176,8 +176,8 @@ std::vector<Change> ScratchEngine::take_changes() {
 std::string ScratchEngine::why_unknown(Doubt doubt) const {
   const std::string_view hint = hint_at_more(effort_);
   if (doubt == Doubt::Work)
-    return fmt::format("it takes more steps than a look-ahead allows{}", hint);
-  return fmt::format("it may depend on waiting units beyond the {} that a look-ahead copies{}",
+    return fmt::format("it takes more steps than a forecast allows{}", hint);
+  return fmt::format("it may depend on waiting units beyond the {} that a forecast copies{}",
                      effort_.waiting_max, hint);
 }
 

@@ -11,17 +11,17 @@
 
 namespace sluice::explain {
 
-// A second engine: the operations and the cascade of the first, on books of its own that hold an
-// excerpt. It knows when it can no longer vouch for being the same, and then stops.
+// A second engine: the operations and the cascade of the first, on books of its own that hold a
+// copy of the state. It knows when it can no longer vouch for being the same, and then stops.
 class ScratchEngine {
  public:
   enum class Doubt : std::uint8_t {
     None,
-    Tail,  // A unit that the excerpt leaves out might have acted.
+    Tail,  // A unit that the copy leaves out might have acted.
     Work,  // The allowance is spent.
   };
 
-  // Finishes what the first engine had yet to do. The excerpt must outlive it.
+  // Finishes what the first engine had yet to do. The copy must outlive it.
   ScratchEngine(const StateCopy& state_copy, const Inquiry& inquiry);
   ScratchEngine(const ScratchEngine&) = delete;
   ScratchEngine& operator=(const ScratchEngine&) = delete;
@@ -45,8 +45,8 @@ class ScratchEngine {
   std::int64_t work_left() const { return work_left_; }
   bool has_work_left() const { return work_left_ > 0; }
 
-  // Whatever is applied while it lasts is undone at its end. No time passes, and no queue's or
-  // other unit's upkeep is done, so it suits only edits of quota and priority. Requires no doubt.
+  // Whatever is applied while it lasts is undone at its end. No time passes, and no queue or
+  // other unit is reconciled, so it suits only edits of quota and priority. Requires no doubt.
   class Trial {
    public:
     explicit Trial(ScratchEngine& scratch);

@@ -56,32 +56,32 @@ Search::Attempt Search::try_out(const Steps& steps) {
 }
 
 void Search::narrow(Steps& steps, const Steps& likely) {
-  for (std::size_t dial = 0; dial < steps.size(); ++dial) {
+  for (std::size_t variable = 0; variable < steps.size(); ++variable) {
     std::int64_t fails = -1;
     const auto probe = [&](std::int64_t setting) {
-      if (setting <= fails || setting >= steps[dial]) return;
+      if (setting <= fails || setting >= steps[variable]) return;
       Steps lower = steps;
-      lower[dial] = setting;
-      (attempt(lower).admits ? steps[dial] : fails) = setting;
+      lower[variable] = setting;
+      (attempt(lower).admits ? steps[variable] : fails) = setting;
     };
     for (const std::int64_t setting :
-         {std::int64_t{0}, likely[dial], likely[dial] - 1, steps[dial] - 1}) {
+         {std::int64_t{0}, likely[variable], likely[variable] - 1, steps[variable] - 1}) {
       probe(setting);
     }
-    while (steps[dial] - fails > 1) probe(fails + (steps[dial] - fails) / 2);
+    while (steps[variable] - fails > 1) probe(fails + (steps[variable] - fails) / 2);
   }
 }
 
 bool Search::prove(Steps& steps) {
-  for (std::size_t dial = 0; dial < steps.size();) {
+  for (std::size_t variable = 0; variable < steps.size();) {
     Steps lower = steps;
-    for (lower[dial] = 0; lower[dial] < steps[dial]; ++lower[dial]) {
+    for (lower[variable] = 0; lower[variable] < steps[variable]; ++lower[variable]) {
       const Attempt& tried = attempt(lower);
       if (tried.doubt != Doubt::None) return false;
       if (tried.admits) break;
     }
     // What failed beside the higher setting may work beside this one.
-    dial = lower == steps ? dial + 1 : 0;
+    variable = lower == steps ? variable + 1 : 0;
     steps = std::move(lower);
   }
   return true;

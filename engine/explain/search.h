@@ -10,7 +10,7 @@
 namespace sluice::explain {
 
 // Looks for the least change that admits a unit, by trying changes out. A change is a number of
-// steps on each of some dials.
+// steps on each of some variables.
 //
 // More does not always help: it may let in a larger unit that is ahead. So a bisection only
 // narrows, and it takes trying every lower setting to prove one the least.
@@ -33,9 +33,11 @@ class Search {
   // The first doubt of any attempt.
   ScratchEngine::Doubt doubt() const { return doubt_; }
 
-  // Lowers each dial in turn, trying `likely` early. Requires steps that admit, and keeps them so.
+  // Lowers each variable in turn, trying `likely` early. Requires steps that admit, and keeps them
+  // so.
   void narrow(Steps& steps, const Steps& likely);
-  // Moves a dial to any lower setting that admits, until none does. False if that is left in doubt.
+  // Moves a variable to any lower setting that admits, until none does. False if that is left in
+  // doubt.
   bool prove(Steps& steps);
 
  private:

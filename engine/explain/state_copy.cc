@@ -78,7 +78,7 @@ class StateCopier {
     if (!has_room()) {
       return fail(Code::TooLarge,
                   fmt::format("the cohort trees concerned have more than {} queues and running "
-                              "units, which is all that a look-ahead copies{}",
+                              "units, which is all that a forecast copies{}",
                               effort_.others_max, hint_at_more(effort_)));
     }
     copy_lines();
@@ -171,9 +171,9 @@ class StateCopier {
     const bool serves_others = key.kind == Kind::Namespace || key.kind == Kind::ResourceFlavor ||
                                key.kind == Kind::AdmissionCheck;
     if (serves_others && object->metadata().deletion_time) {
-      // What keeps it from going may lie outside the excerpt.
+      // What keeps it from going may lie outside the copy.
       Object kept = *object;
-      kept.definition.edit().metadata.finalizers.push_back("sluice/excerpt");
+      kept.definition.edit().metadata.finalizers.push_back("sluice/copy");
       object = std::make_shared<const Object>(std::move(kept));
     }
     state_copy_.objects.push_back(std::move(object));

@@ -19,7 +19,7 @@ struct Live {
   bool is_at_rest = false;  // Every change has had all its consequences.
 };
 
-// What an excerpt leaves out of a local queue's line: enough to tell when that could matter.
+// What a copy leaves out of a local queue's line: enough to tell when that could matter.
 struct Tail {
   struct Part {
     std::shared_ptr<const Shape> shape;  // Without its units.

@@ -19,7 +19,7 @@ UnitSummary summarize(const Inquiry& inquiry, Books& books, const Object& unit);
 
 std::string counted(std::int64_t count, std::string_view noun);  // "1 unit", "2 units"
 std::string worded(const Text& resource, Amount amount);         // "64Gi memory"
-// What follows a bound that was met: that a thorough look-ahead has a higher one, if so.
+// What follows a bound that was met: that a thorough forecast has a higher one, if so.
 std::string_view hint_at_more(const Effort& effort);
 Key key_of(const QuotaNode& node);
 

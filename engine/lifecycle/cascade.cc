@@ -134,7 +134,7 @@ bool Cascade::sweep_to_reconcile() {
 }
 
 bool Cascade::fire_timer() {
-  std::optional<Key> key = timers_.ring(draft_.now().steady);
+  std::optional<Key> key = timers_.fire(draft_.now().steady);
   if (!key) return false;
   budget_.spend(Budget::Work::Visit);
   reconcile_key(*key);

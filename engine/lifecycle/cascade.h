@@ -8,7 +8,8 @@
 
 namespace sluice {
 
-// The changes that follow from those in a draft: upkeep, then timers, then rounds, then reasons.
+// The changes that follow from those in a draft: reconciling, then timers, then rounds, then
+// reasons.
 //
 // What follows for one object, such as the release of an evicted unit that has no worker, always
 // stays in the transaction. The rest stops when the budget is spent, and is left on the agenda.

@@ -7,7 +7,7 @@ namespace sluice {
 
 // Sets the object's timers and makes the first change that the stored state calls for, if any: a
 // deletion, a unit's next step, a queue's condition. It is safe to call at any time, so whatever
-// may have been left undone is finished by calling it again. Returns the alarms that were due.
+// may have been left undone is finished by calling it again. Returns the deadlines that were due.
 DueDeadlines reconcile(Draft& draft, Timers& timers, const ObjectPtr& object);
 
 }  // namespace sluice

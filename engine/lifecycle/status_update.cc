@@ -101,16 +101,6 @@ Result<Cause> complete_reservation(Draft& draft, const Object& before, Object& a
   return reserve(after, std::move(*admission), queue, draft.moment());
 }
 
-void complete_release(const Object& before, Object& after, Timestamp now) {
-  const UnitStatus& was = status_of(before);
-  const bool owner_kept_time = status_of(after).accumulated_past_execution_time_seconds !=
-                               was.accumulated_past_execution_time_seconds;
-  if (!owner_kept_time && !is_finished(before)) accumulate_execution_time(after, before, now);
-  const Condition* evicted = find_true(was.conditions, condition::evicted);
-  drop_reservation(after, {reason::pending_evaluation, evicted != nullptr ? evicted->message : ""},
-                   now);
-}
-
 }  // namespace
 
 Result<Cause> complete_unit_status(Draft& draft, const Object& before, Object& after) {
@@ -134,7 +124,7 @@ Result<Cause> complete_unit_status(Draft& draft, const Object& before, Object& a
     cause = Cause::Evicted;
   }
   if (was.admission && !status.admission) {
-    complete_release(before, after, now);
+    end_run(after, before, now);
     cause = Cause::Released;
   } else if (!status.admission && is_admitted(after)) {
     return invalid("status.admission", "is required while Admitted is True");

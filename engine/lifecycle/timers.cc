@@ -16,16 +16,16 @@ DueDeadlines Timers::set(const Object& object, std::span<const Deadline> deadlin
     }
   }
 
-  DueDeadlines rung;
+  DueDeadlines fired;
   for (const Deadline& deadline : deadlines) {
     const auto known = armed_.find({created_at, deadline.kind});
     if (known == armed_.end() || known->second.identity != deadline.identity) {
       if (!frozen_) start(object, deadline, now);
-    } else if (known->second.has_rung) {
-      rung.add(deadline.kind);
+    } else if (known->second.has_fired) {
+      fired.add(deadline.kind);
     }
   }
-  return rung;
+  return fired;
 }
 
 void Timers::start(const Object& object, const Deadline& deadline, Now now) {
@@ -45,7 +45,7 @@ bool Timers::is_lease_next() const {
   return !waiting_.empty() && waiting_.begin()->first.second.kind == DeadlineKind::Lease;
 }
 
-std::optional<Key> Timers::ring(Instant now) {
+std::optional<Key> Timers::fire(Instant now) {
   if (frozen_ || next().value_or(Instant::max()) > now) return std::nullopt;
   const Id id = waiting_.begin()->first.second;
   Key key = std::move(waiting_.begin()->second);
@@ -55,7 +55,7 @@ std::optional<Key> Timers::ring(Instant now) {
     armed.due = leases_floor_;
     waiting_.try_emplace({armed.due, id}, key);
   } else {
-    armed.has_rung = true;
+    armed.has_fired = true;
   }
   return key;
 }

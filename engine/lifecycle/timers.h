@@ -48,18 +48,18 @@ class DueDeadlines {
 // when it is first seen, so that a jump of the wall clock neither fires nor delays it.
 class Timers {
  public:
-  // Makes these the object's deadlines, and returns the ones that have rung. Even one that is
-  // overdue waits for ring(), so that those missed while the server was down ring in their order.
+  // Makes these the object's deadlines, and returns the ones that have fired. Even one that is
+  // overdue waits for fire(), so that those missed while the server was down fire in their order.
   DueDeadlines set(const Object& object, std::span<const Deadline> deadlines, Now now);
   void start(const Object& object, const Deadline& deadline, Now now);  // Afresh, if it is known.
   void extend_leases_to(Instant instant) { leases_floor_ = std::max(leases_floor_, instant); }
 
   std::optional<Instant> next() const;
   bool is_lease_next() const;
-  // Rings the earliest deadline that has passed, and returns its object.
-  std::optional<Key> ring(Instant now);
+  // Fires the earliest deadline that has passed, and returns its object.
+  std::optional<Key> fire(Instant now);
 
-  // While frozen, for a dry run, set() remembers nothing and nothing rings.
+  // While frozen, for a dry run, set() remembers nothing and nothing fires.
   void freeze(bool frozen) { frozen_ = frozen; }
 
  private:
@@ -72,7 +72,7 @@ class Timers {
   struct Armed {
     std::int64_t identity = 0;
     Instant due;
-    bool has_rung = false;
+    bool has_fired = false;
   };
 
   absl::btree_map<Id, Armed> armed_;

@@ -73,6 +73,20 @@ bool is_requeued_later(std::string_view why) {
          why == reason::local_queue_stopped || why.starts_with(reason::deactivated);
 }
 
+void accumulate_execution_time(Object& unit, const Object& before, Timestamp now) {
+  const std::optional<Timestamp> since = running_since(before);
+  if (!since) return;
+  const Duration spent = std::max(now - *since, Duration::zero());
+  auto& total = edit_status_of(unit).accumulated_past_execution_time_seconds;
+  total = capped(total.value_or(0) + spent / std::chrono::seconds(1));
+}
+
+Why why_released(const Object& unit) {
+  const Condition* evicted = find_true(status_of(unit).conditions, condition::evicted);
+  if (evicted == nullptr) return {"Released", "The reservation was given back"};
+  return {evicted->reason, evicted->message};
+}
+
 const Why& no_reservation() {
   static const Why why{reason::no_reservation, "The workload has no reservation"};
   return why;
@@ -203,15 +217,20 @@ std::int32_t evictions_for(const Object& unit, std::string_view reason) {
 }
 
 void release(Object& unit, Timestamp now) {
-  const Condition* evicted = find_true(status_of(unit).conditions, condition::evicted);
-  const Why why = evicted != nullptr ? Why{evicted->reason, evicted->message}
-                                     : Why{"Released", "The reservation was given back"};
-  // A unit that ran out of time starts from zero if it is resumed.
-  if (!why.reason.view().ends_with(reason::execution_time_exceeded)) {
-    accumulate_execution_time(unit, unit, now);
-  }
-  drop_reservation(unit, {reason::pending_evaluation, why.message}, now);
+  const Why why = why_released(unit);
+  end_run(unit, unit, now);
   set_unit_condition(unit, condition::requeued, !is_requeued_later(why.reason), why, now);
+}
+
+void end_run(Object& unit, const Object& before, Timestamp now) {
+  const Why why = why_released(before);
+  // A unit that ran out of time starts from zero if it is resumed.
+  const bool counts = !why.reason.view().ends_with(reason::execution_time_exceeded) &&
+                      !is_finished(before) &&
+                      status_of(unit).accumulated_past_execution_time_seconds ==
+                          status_of(before).accumulated_past_execution_time_seconds;
+  if (counts) accumulate_execution_time(unit, before, now);
+  drop_reservation(unit, {reason::pending_evaluation, why.message}, now);
 }
 
 void drop_reservation(Object& unit, Why why, Timestamp now) {
@@ -226,14 +245,6 @@ void drop_reservation(Object& unit, Why why, Timestamp now) {
     set_unit_condition(unit, condition::quota_reserved, false, std::move(why), now);
   }
   set_unit_condition(unit, condition::admitted, false, no_reservation(), now);
-}
-
-void accumulate_execution_time(Object& unit, const Object& before, Timestamp now) {
-  const std::optional<Timestamp> since = running_since(before);
-  if (!since) return;
-  const Duration spent = std::max(now - *since, Duration::zero());
-  auto& total = edit_status_of(unit).accumulated_past_execution_time_seconds;
-  total = capped(total.value_or(0) + spent / std::chrono::seconds(1));
 }
 
 void delay_requeue(Object& unit, Timestamp until) {

@@ -45,10 +45,11 @@ std::int32_t evictions_for(const Object& unit, std::string_view reason);
 
 // The second step. Also gives back a reservation that was not evicted.
 void release(Object& unit, Timestamp now);
+// A release without the condition Requeued, for an owner that writes that itself. It adds the time
+// for which `before` has run, unless the owner has.
+void end_run(Object& unit, const Object& before, Timestamp now);
 // What every end of a reservation has in common. It keeps a QuotaReserved=False that is there.
 void drop_reservation(Object& unit, Why why, Timestamp now);
-// Adds the time for which `before` has been running.
-void accumulate_execution_time(Object& unit, const Object& before, Timestamp now);
 
 // requeueAt only moves later.
 void delay_requeue(Object& unit, Timestamp until);

@@ -169,7 +169,7 @@ TEST_F(Asking, PastABoundTheAnswerIsUnknown) {
   submit_many(100);
   const Effort few_waiting{10, 100, 1'000'000};
   EXPECT_EQ(start("u5", few_waiting), format_duration(2h));
-  EXPECT_THAT(start("u50", few_waiting), HasSubstr("beyond the 10 that a look-ahead copies"));
+  EXPECT_THAT(start("u50", few_waiting), HasSubstr("beyond the 10 that a forecast copies"));
   EXPECT_THAT(start("u99", {1000, 100, 100}), HasSubstr("more steps"));
   EXPECT_THAT(start("u5", {1000, 3, 1'000'000}), HasSubstr("more than 3 queues and running units"));
 

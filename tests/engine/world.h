@@ -60,7 +60,7 @@ class World {
   std::vector<std::string> units_in(Phase phase) const;
   QueueStatus live(const Key& queue);
   Amount reserved_cores(std::string_view cluster_queue);
-  // The units' changes since the last call, as "name cause". Reasons and maintenance are left out.
+  // The units' changes since the last call, as "name cause". Reasons and bookkeeping are left out.
   std::vector<std::string> events();
 
   Engine& engine() { return *engine_; }
