@@ -23,16 +23,7 @@ std::optional<Duration> duration_annotation(const Labels& annotations, std::stri
 
 bool Forest::reconfigures(const Object* before, const Object* after) {
   const Kind kind = (after != nullptr ? after : before)->kind();
-  switch (kind) {
-    case Kind::Unit:
-    case Kind::Lease:
-    case Kind::Event:
-    case Kind::PriorityClass:
-    case Kind::WorkloadPriorityClass:
-      return false;
-    default:
-      break;
-  }
+  if (traits_of(kind).engine_use != EngineUse::Quota) return false;
   // Trees point into definitions, so an equal copy counts as a change too.
   if (before == nullptr || after == nullptr) return true;
   if (before->definition.get() != after->definition.get()) return true;
@@ -233,6 +224,7 @@ std::vector<ClusterQueueBook*> Forest::queues_affected(const Object* before, con
   const auto add = [&](ClusterQueueBook* book) {
     if (book != nullptr) found.push_back(book);
   };
+  static_assert(kinds_with_rules == 11, "a new kind may need a case here");
   switch (key.kind) {
     case Kind::ClusterQueue:
     case Kind::Cohort:

@@ -101,6 +101,7 @@ Deadlines local_queue_deadlines(const Object& queue, Books& books, Now now) {
 }  // namespace
 
 Deadlines deadlines_of(const Object& object, Books& books, Now now) {
+  static_assert(kinds_with_rules == 11, "a new kind may need a case here");
   switch (object.kind()) {
     case Kind::Unit:
       return unit_deadlines(object, books, now);

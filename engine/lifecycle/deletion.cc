@@ -17,6 +17,7 @@ bool has_contents(const Text& ns, const Objects& objects) {
 }
 
 bool is_in_use(const Object& object, Books& books) {
+  static_assert(kinds_with_rules == 11, "a new kind may need a case here");
   switch (object.kind()) {
     case Kind::Unit:
       return status_of(object).claim && is_reserved(object);

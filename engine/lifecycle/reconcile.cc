@@ -26,6 +26,7 @@ DueDeadlines reconcile(Draft& draft, Timers& timers, const ObjectPtr& object) {
   const DueDeadlines due =
       timers.set(*object, deadlines_of(*object, books, draft.now()), draft.now());
   if (go_on_with_deletion(draft, object, due.has(DeadlineKind::Retention))) return due;
+  static_assert(kinds_with_rules == 11, "a new kind may need a case here");
   switch (object->kind()) {
     case Kind::Unit:
       reconcile_unit(draft, *object, due);

@@ -4,54 +4,25 @@
 
 #include <charconv>
 
+#include "engine/model/kinds.h"
 #include "engine/model/syntax.h"
 
 namespace sluice {
 namespace {
 
-constexpr std::string_view kueue_group = "kueue.x-k8s.io";
-constexpr std::string_view kueue_version = "v1beta2";
-
-// clang-format off
-constexpr std::array<KindInfo, kind_count> kind_table{{
-    // The last two columns: namespaced, has a status.
-    {Kind::Settings, "Settings", "settings", "sluice", "v1", {}, false, false},
-    {Kind::Namespace, "Namespace", "namespaces", "", "v1", {"ns"}, false, false},
-    {Kind::PriorityClass, "PriorityClass", "priorityclasses", "scheduling.k8s.io", "v1",
-     {"pc"}, false, false},
-    {Kind::WorkloadPriorityClass, "WorkloadPriorityClass", "workloadpriorityclasses", kueue_group,
-     kueue_version, {"wpc"}, false, false},
-    {Kind::ResourceFlavor, "ResourceFlavor", "resourceflavors", kueue_group, kueue_version,
-     {"flavor", "flavors", "rf"}, false, false},
-    {Kind::AdmissionCheck, "AdmissionCheck", "admissionchecks", kueue_group, kueue_version,
-     {"ac"}, false, true},
-    {Kind::Cohort, "Cohort", "cohorts", kueue_group, kueue_version, {"co"}, false, true},
-    {Kind::ClusterQueue, "ClusterQueue", "clusterqueues", kueue_group, kueue_version,
-     {"cq"}, false, true},
-    {Kind::LocalQueue, "LocalQueue", "localqueues", kueue_group, kueue_version,
-     {"queue", "queues", "lq"}, true, true},
-    {Kind::Unit, "Workload", "workloads", kueue_group, kueue_version,
-     {"kwl", "kueueworkload", "kueueworkloads"}, true, true},
-    {Kind::Lease, "Lease", "leases", "coordination.k8s.io", "v1", {}, true, false},
-    {Kind::Event, "Event", "events", "", "v1", {"ev"}, true, false},
-}};
-// clang-format on
-
-constexpr std::array<std::string_view, kind_count> kind_nouns{
-    "settings",       "namespace",
-    "priority class", "workload priority class",
-    "flavor",         "admission check",
-    "cohort",         "cluster queue",
-    "local queue",    "unit",
-    "lease",          "event"};
+constexpr auto kind_infos = [] {
+  std::array<KindInfo, kind_count> infos{};
+  std::ranges::transform(kind_table::rows, infos.begin(), &KindTraits::api);
+  return infos;
+}();
 
 }  // namespace
 
-const KindInfo& info(Kind kind) { return kind_table.at(static_cast<std::size_t>(kind)); }
+const KindInfo& info(Kind kind) { return kind_infos.at(static_cast<std::size_t>(kind)); }
 
-std::span<const KindInfo> all_kinds() { return kind_table; }
+std::span<const KindInfo> all_kinds() { return kind_infos; }
 
-std::string_view noun(Kind kind) { return kind_nouns.at(static_cast<std::size_t>(kind)); }
+std::string_view noun(Kind kind) { return traits_of(kind).noun; }
 
 std::string api_version(Kind kind) {
   const KindInfo& names = info(kind);

@@ -19,7 +19,7 @@ enum class Revision : std::uint64_t {};
 constexpr std::uint64_t number(Revision revision) { return static_cast<std::uint64_t>(revision); }
 constexpr Revision next(Revision revision) { return Revision{number(revision) + 1}; }
 
-// The numbers are stored. Each kind comes after those that it refers to.
+// The numbers are stored. Each kind comes after those that it refers to. kinds.h has their traits.
 enum class Kind : std::uint8_t {
   Settings,
   Namespace,

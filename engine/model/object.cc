@@ -4,6 +4,30 @@
 #include <utility>
 
 namespace sluice {
+namespace {
+
+template <class Variant>
+struct Defaults;
+
+// The default value of each alternative, with any box filled.
+template <class... Alternatives>
+struct Defaults<std::variant<Alternatives...>> {
+  using Variant = std::variant<Alternatives...>;
+
+  template <class T>
+  static Variant of() {
+    T value{};
+    if constexpr (requires { value.edit(); }) value.edit();
+    return value;
+  }
+
+  static Variant at(std::size_t index) {
+    static constexpr std::array<Variant (*)(), sizeof...(Alternatives)> makers{of<Alternatives>...};
+    return makers[index]();
+  }
+};
+
+}  // namespace
 
 Definition::Definition() = default;
 Definition::Definition(const Definition& other) = default;
@@ -21,50 +45,9 @@ Object& Object::operator=(Object&& other) noexcept = default;
 Object::~Object() = default;
 bool Object::operator==(const Object& other) const = default;
 
-Spec default_spec(Kind kind) {
-  switch (kind) {
-    case Kind::Settings:
-      return Box<Settings>(Settings{});
-    case Kind::Namespace:
-      return NamespaceSpec{};
-    case Kind::PriorityClass:
-    case Kind::WorkloadPriorityClass:
-      return PriorityClassSpec{};
-    case Kind::ResourceFlavor:
-      return FlavorSpec{};
-    case Kind::AdmissionCheck:
-      return CheckSpec{};
-    case Kind::Cohort:
-      return CohortSpec{};
-    case Kind::ClusterQueue:
-      return ClusterQueueSpec{};
-    case Kind::LocalQueue:
-      return LocalQueueSpec{};
-    case Kind::Lease:
-      return Box<LeaseSpec>(LeaseSpec{});
-    case Kind::Event:
-      return Box<EventSpec>(EventSpec{});
-    case Kind::Unit:
-      break;
-  }
-  return UnitSpec{};
-}
+Spec default_spec(Kind kind) { return Defaults<Spec>::at(traits_of(kind).spec_index); }
 
-Status default_status(Kind kind) {
-  switch (kind) {
-    case Kind::Unit:
-      return UnitStatus{};
-    case Kind::ClusterQueue:
-    case Kind::LocalQueue:
-      return QueueStatus{};
-    case Kind::Cohort:
-      return CohortStatus{};
-    case Kind::AdmissionCheck:
-      return CheckStatus{};
-    default:
-      return std::monostate{};
-  }
-}
+Status default_status(Kind kind) { return Defaults<Status>::at(traits_of(kind).status_index); }
 
 Object make_object(Key key) {
   Object object;
@@ -77,10 +60,16 @@ Object make_object(Key key) {
 
 const Conditions& conditions_of(const Object& object) {
   if (const auto* unit = std::get_if<UnitStatus>(&object.status)) return unit->conditions;
-  if (const auto* queue = std::get_if<QueueStatus>(&object.status)) return queue->conditions;
-  if (const auto* check = std::get_if<CheckStatus>(&object.status)) return check->conditions;
-  static const Conditions none;
-  return none;
+  return std::visit(
+      [](const auto& status) -> const Conditions& {
+        if constexpr (requires { status.conditions; }) {
+          return status.conditions;
+        } else {
+          static const Conditions none;
+          return none;
+        }
+      },
+      object.status);
 }
 
 Phase phase_of(const Object& unit) {

@@ -5,11 +5,7 @@
 #include <optional>
 #include <variant>
 
-#include "engine/model/builtin.h"
-#include "engine/model/key.h"
-#include "engine/model/queue.h"
-#include "engine/model/settings.h"
-#include "engine/model/unit.h"
+#include "engine/model/kinds.h"
 
 namespace sluice {
 
@@ -60,12 +56,6 @@ struct Metadata {
 
   bool operator==(const Metadata&) const = default;
 };
-
-// The large and rare ones are boxed, since every unit pays for the largest alternative.
-using Spec =
-    std::variant<UnitSpec, Box<Settings>, NamespaceSpec, PriorityClassSpec, FlavorSpec, CheckSpec,
-                 CohortSpec, ClusterQueueSpec, LocalQueueSpec, Box<LeaseSpec>, Box<EventSpec>>;
-using Status = std::variant<std::monostate, UnitStatus, QueueStatus, CohortStatus, CheckStatus>;
 
 // The alternative that belongs to a kind, with its defaults. A box is filled.
 Spec default_spec(Kind kind);

@@ -14,7 +14,7 @@
 #include "engine/model/object.h"
 #include "engine/model/syntax.h"
 
-// What the validate_*.cc files share.
+// What the rules_*.cc files share.
 namespace sluice::validation {
 
 inline constexpr std::size_t any_number = std::numeric_limits<std::size_t>::max();

@@ -13,6 +13,13 @@ inline constexpr std::size_t short_list_max = 8;
 // The engine gives a unit all of its queue's checks.
 inline constexpr std::size_t queue_checks_max = 64;
 
+inline constexpr const char* of_another_kind = "must be of the object's kind";
+
+// rules_kinds.cc
+void inspect_any_spec(const Inspector& root, const Definition& definition);
+void inspect_any_status(const Inspector& at, const Object& object);
+void inspect_fixed_fields(const Inspector& root, const Object& before, const Object& after);
+
 // rules_metadata.cc
 void inspect_metadata(const Inspector& at, const Key& key, const Metadata& metadata);
 void inspect_metadata_update(const Inspector& at, const Object& before, const Object& after);
@@ -46,12 +53,6 @@ void inspect_spec(const Inspector& at, const CohortSpec& spec);
 void inspect_spec(const Inspector& at, const CheckSpec& spec);
 void inspect_status(const Inspector& at, const QueueStatus& status);
 void inspect_share(const Inspector& at, const Box<FairSharingStatus>& share);
-
-// rules_builtin.cc. Classes and events have their fields at the top level.
-void inspect_spec(const Inspector& at, const NamespaceSpec& spec);
-void inspect_spec(const Inspector& at, const LeaseSpec& spec);
-void inspect_priority_class(const Inspector& root, const Key& key, const PriorityClassSpec& spec);
-void inspect_event(const Inspector& root, const EventSpec& event);
 
 // rules_settings.cc
 void inspect_spec(const Inspector& at, const Settings& settings);

@@ -1,27 +1,31 @@
 #include "net/kube/routes.h"
 
-#include <array>
+#include <algorithm>
+#include <tuple>
+#include <vector>
 
 namespace sluice::kube {
 namespace {
 
-constexpr std::array<Resource, 12> served{{
-    {Kind::Namespace},
-    {Kind::Event},
-    {Kind::AdmissionCheck},
-    {Kind::ClusterQueue},
-    {Kind::Cohort},
-    {Kind::LocalQueue},
-    {Kind::ResourceFlavor},
-    {Kind::WorkloadPriorityClass},
-    {Kind::Unit},
-    {Kind::Lease},
-    {Kind::Event, {.events_group = true}},
-    {Kind::PriorityClass},
-}};
+// kubectl gives a name that two groups have to the first, so the core group and Kueue's lead.
+auto discovery_order(const Resource& resource) {
+  const bool is_core = resource.group().empty();
+  return std::tuple(!is_core, !resource.is_kueue(), resource.api_version(),
+                    is_core ? std::string_view() : info(resource.kind).plural);
+}
+
+std::vector<Resource> served_resources() {
+  std::vector<Resource> served;
+  for (const KindInfo& kind : all_kinds()) {
+    if (kind.kind != Kind::Settings) served.push_back({kind.kind});
+  }
+  served.push_back({Kind::Event, {.events_group = true}});
+  std::ranges::stable_sort(served, {}, discovery_order);
+  return served;
+}
 
 const Resource* find_resource(std::string_view version, std::string_view plural) {
-  for (const Resource& resource : served) {
+  for (const Resource& resource : resources()) {
     if (info(resource.kind).plural != plural) continue;
     const bool is_queue = resource.kind == Kind::ClusterQueue || resource.kind == Kind::LocalQueue;
     if (version == resource.api_version() || (is_queue && version == visibility_version)) {
@@ -38,7 +42,10 @@ std::string_view Resource::group() const {
   return slash == std::string_view::npos ? std::string_view() : api_version().substr(0, slash);
 }
 
-std::span<const Resource> resources() { return served; }
+std::span<const Resource> resources() {
+  static const std::vector<Resource> served = served_resources();
+  return served;
+}
 
 std::string path_of(std::string_view api_version) {
   return std::string(api_version == "v1" ? "api/" : "apis/").append(api_version);

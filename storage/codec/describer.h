@@ -115,9 +115,9 @@ void describe(Describer<const T*> d) {
   };
 }
 
-template <class... T>
-void describe_variant(Describer<std::variant<T...>> d,
-                      const std::array<std::string_view, sizeof...(T)>& names) {
+template <class... T, std::size_t Count>
+void describe_variant(Describer<std::variant<T...>> d, const std::string_view (&names)[Count]) {
+  static_assert(Count == sizeof...(T), "each alternative needs its name in the schema");
   using Variant = std::variant<T...>;
   d.type.shape = Shape::Variant;
   std::size_t next = 0;

@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <array>
-
 #include "engine/model/syntax.h"
 #include "storage/codec/object_layout.h"
 #include "storage/codec/writer.h"
@@ -11,27 +9,10 @@
 namespace sluice::codec {
 namespace {
 
-struct Alternatives {
-  std::size_t spec = 0;
-  std::size_t status = 0;
-};
-
-Alternatives alternatives_of(Kind kind) {
-  static const auto table = [] {
-    std::array<Alternatives, kind_count> indexes;
-    for (const KindInfo& each : all_kinds()) {
-      indexes[static_cast<std::size_t>(each.kind)] = {default_spec(each.kind).index(),
-                                                      default_status(each.kind).index()};
-    }
-    return indexes;
-  }();
-  return table[static_cast<std::size_t>(kind)];
-}
-
 void read_status(Decoding& decoding, schema::Status::Reader in, std::optional<Kind> kind,
                  Status& status) {
   decoding.read_struct(layout_of<Status, schema::Status>(), in, &status);
-  if (!kind || status.index() == alternatives_of(*kind).status) return;
+  if (!kind || status.index() == traits_of(*kind).status_index) return;
   if (!std::holds_alternative<std::monostate>(status)) {
     Decoding::refuse(fmt::format("has a status that no {} has", noun(*kind)));
   }
@@ -68,7 +49,7 @@ void read_definition(Decoding& decoding, schema::Definition::Reader in, Definiti
   decoding.read_struct(layout_of<Definition, schema::Definition>(), in, &definition);
   const Kind kind = definition.key.kind;
   if (!in.hasSpec()) definition.spec = default_spec(kind);
-  if (definition.spec.index() != alternatives_of(kind).spec) {
+  if (definition.spec.index() != traits_of(kind).spec_index) {
     Decoding::refuse(fmt::format("has a spec that no {} has", noun(kind)));
   }
 }

@@ -5,6 +5,7 @@
 #include "engine/model/object.h"
 #include "storage/codec/describer.h"
 #include "storage/codec/forms.h"
+#include "storage/codec/model.capnp.h"
 
 namespace sluice::codec {
 namespace {
@@ -56,6 +57,11 @@ const Description& amount_description() {
 }
 
 // ---- What all kinds share
+
+// These name the schema's last enumerants, so that an addition to the model alone does not compile.
+static_assert(static_cast<std::size_t>(schema::Kind::EVENT) + 1 == kind_count);
+static_assert(schema::Spec::EVENT + 1 == std::variant_size_v<Spec>);
+static_assert(schema::Status::CHECK + 1 == std::variant_size_v<Status>);
 
 void describe(Describer<Kind> d) {
   for (const KindInfo& kind : all_kinds()) d.type.names.push_back(kind.name);

@@ -118,27 +118,11 @@ Json schema_of_type(const Description& type) {
   }
 }
 
-// In the order of Kind.
-constexpr std::array<const char*, kind_count> purposes = {
-    "The settings that affect decisions.",
-    "A scope for the names of units, local queues, leases and events.",
-    "A named priority, as Kubernetes has them for pods.",
-    "A named priority for units.",
-    "One variety of resources, such as a model of GPU, and the nodes that have it.",
-    "A controller's verdict that units need before they are admitted.",
-    "A group of cluster queues that lend each other quota.",
-    "A pool of quota and the rules by which units are admitted to it.",
-    "A namespace's way into a cluster queue.",
-    "A unit: one job's pod sets, which are admitted together.",
-    "A lock with a time limit, for leader election.",
-    "A report of something that happened to an object.",
-};
-
 }  // namespace
 
 Json openapi_schema(Kind kind, codec::JsonForm form) {
   Json schema = schema_of_type(document_type(kind, form));
-  schema.set("description", Json::string(purposes[static_cast<std::size_t>(kind)]));
+  schema.set("description", Json::string(traits_of(kind).purpose));
   add_string_field(schema, "apiVersion", "The group and version of this form.");
   add_string_field(schema, "kind", "The kind of this object.");
   if (kind == Kind::Namespace) {

@@ -24,12 +24,11 @@ void rename_for_events_group(Description& event) {
 }
 
 KindForm make_form(Kind kind) {
-  KindForm form{
-      .spec = description_of<Spec>().properties[default_spec(kind).index()].type->unwrapped(),
-      .spec_is_inline = kind == Kind::PriorityClass || kind == Kind::WorkloadPriorityClass ||
-                        kind == Kind::Event};
-  if (const std::size_t index = default_status(kind).index(); index != 0) {
-    form.status = description_of<Status>().properties[index].type;
+  const KindTraits& traits = traits_of(kind);
+  KindForm form{.spec = description_of<Spec>().properties[traits.spec_index].type->unwrapped(),
+                .spec_is_inline = traits.spec_place == SpecPlace::TopLevel};
+  if (traits.api.has_status) {
+    form.status = description_of<Status>().properties[traits.status_index].type;
   }
   if (kind == Kind::WorkloadPriorityClass) {
     form.spec.properties = {*form.spec.find("value"), *form.spec.find("description")};

@@ -1,9 +1,13 @@
+// The way from an object to the rules of its kind, and the rules of the kinds that have few.
+
 #include <fmt/core.h>
 
 #include "engine/validation/rules.h"
 
 namespace sluice::validation {
 namespace {
+
+using validation::inspect_spec;
 
 constexpr std::int32_t user_priority_max = 1'000'000'000;
 
@@ -30,8 +34,6 @@ void inspect_reference(const Inspector& at, const ObjectReference& reference) {
   at["resourceVersion"].text(reference.resource_version);
   at["fieldPath"].text(reference.field_path);
 }
-
-}  // namespace
 
 void inspect_spec(const Inspector& at, const NamespaceSpec& spec) {
   at["finalizers"].each(spec.finalizers, [](const Inspector& item, const Text& finalizer) {
@@ -65,7 +67,7 @@ void inspect_priority_class(const Inspector& root, const Key& key, const Priorit
       "must be PreemptLowerPriority or Never");
 }
 
-void inspect_event(const Inspector& root, const EventSpec& event) {
+void inspect_spec(const Inspector& root, const EventSpec& event) {
   inspect_reference(root["involvedObject"], event.involved_object);
   if (event.related) inspect_reference(root["related"], *event.related);
   root["reason"].text(event.reason);
@@ -80,6 +82,70 @@ void inspect_event(const Inspector& root, const EventSpec& event) {
   root["action"].text(event.action);
   root["reportingComponent"].text(event.reporting_component);
   root["reportingInstance"].text(event.reporting_instance);
+}
+
+// Overloads by the alternative, so that one without rules does not compile.
+struct SpecRules {
+  const Inspector& at;     // Where the spec's fields are.
+  const Inspector& whole;  // The spec itself.
+  const Key& key;
+
+  void operator()(const PriorityClassSpec& spec) const { inspect_priority_class(at, key, spec); }
+  template <class T>
+  void operator()(const Box<T>& spec) const {
+    spec ? (*this)(*spec) : whole.refuse(of_another_kind);
+  }
+  template <class T>
+  void operator()(const T& spec) const {
+    inspect_spec(at, spec);
+  }
+};
+
+struct StatusRules {
+  const Inspector& at;
+  const Object& object;
+
+  void operator()(std::monostate /*none*/) const {}
+  void operator()(const CheckStatus& /*only_conditions*/) const {}
+  void operator()(const QueueStatus& status) const { inspect_status(at, status); }
+  void operator()(const UnitStatus& status) const {
+    inspect_status(at, object.spec_as<UnitSpec>(), status);
+  }
+  void operator()(const CohortStatus& status) const {
+    inspect_share(at["fairSharing"], status.fair_sharing);
+  }
+};
+
+}  // namespace
+
+void inspect_any_spec(const Inspector& root, const Definition& definition) {
+  const KindTraits& kind = traits_of(definition.key.kind);
+  const Inspector spec = root["spec"];
+  if (definition.spec.index() != kind.spec_index) return spec.refuse(of_another_kind);
+  const Inspector& at = kind.spec_place == SpecPlace::TopLevel ? root : spec;
+  std::visit(SpecRules{at, spec, definition.key}, definition.spec);
+}
+
+void inspect_any_status(const Inspector& at, const Object& object) {
+  if (object.status.index() != traits_of(object.kind()).status_index) {
+    return at.refuse(of_another_kind);
+  }
+  inspect_conditions(at["conditions"], conditions_of(object));
+  std::visit(StatusRules{at, object}, object.status);
+}
+
+void inspect_fixed_fields(const Inspector& root, const Object& before, const Object& after) {
+  const auto fixed = [&]<class Owner, class T>(const Inspector& at, T Owner::*member) {
+    at.require(before.spec_as<Owner>().*member == after.spec_as<Owner>().*member,
+               "cannot change; delete the object and create it again");
+  };
+  if (before.kind() == Kind::LocalQueue) {
+    fixed(root["spec"]["clusterQueue"], &LocalQueueSpec::cluster_queue);
+  } else if (before.kind() == Kind::AdmissionCheck) {
+    fixed(root["spec"]["controllerName"], &CheckSpec::controller_name);
+  } else if (before.kind() == Kind::PriorityClass) {
+    fixed(root["value"], &PriorityClassSpec::value);
+  }
 }
 
 }  // namespace sluice::validation
