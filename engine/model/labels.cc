@@ -1,5 +1,7 @@
 #include "engine/model/labels.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "engine/model/sorted.h"
@@ -57,6 +59,14 @@ bool matches(const LabelSelector& selector, const Labels& labels) {
   const auto met = [&](const Requirement& requirement) { return matches(requirement, labels); };
   return std::ranges::all_of(selector.match_labels, present) &&
          std::ranges::all_of(selector.match_expressions, met);
+}
+
+std::string format_labels(const Labels& labels) {
+  std::string text;
+  for (const Label& label : labels) {
+    text += fmt::format("{}{}={}", text.empty() ? "" : ",", label.name.view(), label.value.view());
+  }
+  return text;
 }
 
 }  // namespace sluice

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 #include <string_view>
 
 #include "engine/model/list.h"
@@ -20,6 +21,7 @@ using Labels = List<Label>;
 
 const Text* find_label(const Labels& labels, std::string_view name);
 void set_label(Labels& labels, const Text& name, const Text& value);
+std::string format_labels(const Labels& labels);  // "team=a,tier=low"
 
 // Gt and Lt occur in node affinity only.
 enum class Operator : std::uint8_t { In, NotIn, Exists, DoesNotExist, Gt, Lt };

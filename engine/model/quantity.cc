@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "engine/model/labels.h"
 #include "engine/model/sorted.h"
 #include "engine/model/syntax.h"
 
@@ -153,6 +154,14 @@ void add_to(Amounts& totals, const Text& resource, Amount amount) {
 void add_to(Decimals& totals, const Text& resource, Decimal value) {
   Decimal& total = sorted_entry(totals, resource).value;
   total = total + value;
+}
+
+std::string format_amounts(const Amounts& amounts) {
+  Labels pairs;
+  for (const ResourceAmount& entry : amounts) {
+    pairs.push_back({entry.name, format_amount(entry.name, entry.amount)});
+  }
+  return format_labels(pairs);
 }
 
 }  // namespace sluice

@@ -87,4 +87,6 @@ using Decimals = List<ResourceDecimal>;
 void add_to(Amounts& totals, const Text& resource, Amount amount);
 void add_to(Decimals& totals, const Text& resource, Decimal value);
 
+std::string format_amounts(const Amounts& amounts);  // "cpu=2,memory=8Gi"
+
 }  // namespace sluice

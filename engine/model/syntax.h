@@ -57,6 +57,7 @@ bool take_prefix(std::string_view& text, std::string_view prefix);
 // Up to the first separator, which is dropped, or else all.
 std::string_view take_until(std::string_view& text, char separator);
 
-std::string_view trim(std::string_view text);  // Of ASCII white space.
+std::string_view trim(std::string_view text);   // Of ASCII white space.
+std::string lower_case(std::string_view text);  // Of ASCII letters.
 
 }  // namespace sluice

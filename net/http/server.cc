@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "engine/model/syntax.h"
 #include "net/http/syntax.h"
 #include "net/loop/descriptors.h"
 

@@ -26,14 +26,6 @@ bool unescape(std::string_view text, char plus, std::string& out) {
 
 }  // namespace
 
-std::string lower_case(std::string_view text) {
-  std::string lower(text);
-  for (char& letter : lower) {
-    if (letter >= 'A' && letter <= 'Z') letter = static_cast<char>(letter - 'A' + 'a');
-  }
-  return lower;
-}
-
 std::string_view Target::parameter(std::string_view name) const {
   for (const auto& [key, value] : query) {
     if (key == name) return value;

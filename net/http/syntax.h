@@ -12,8 +12,6 @@ namespace sluice::http {
 
 inline bool is_read(std::string_view method) { return method == "GET" || method == "HEAD"; }
 
-std::string lower_case(std::string_view text);  // Of ASCII letters.
-
 // A request's path and query, decoded. The bytes need not be UTF-8.
 struct Target {
   std::vector<std::string> path;  // Without empty segments.

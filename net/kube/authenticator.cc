@@ -20,7 +20,7 @@ bool names_loopback(const std::string& host) {
 // resolves to this machine, which shows in the Host. With TLS the browser refuses such a name, but
 // would still add its user's certificate to a direct request.
 std::optional<http::Refusal> check_site(const http::Message& request, bool tls) {
-  const std::string host = http::lower_case(request.header("host"));
+  const std::string host = lower_case(request.header("host"));
   const std::string_view origin = request.header("origin");
   if (!origin.empty() && origin != (tls ? "https://" : "http://") + host) {
     return http::Refusal{403, "the Origin must be this server's own"};
@@ -34,7 +34,7 @@ std::optional<http::Refusal> Authenticator::identify(const http::Message& reques
   if (session_ && session_->permissions() && authorization == authorization_) return std::nullopt;
 
   std::string_view token = authorization;
-  const std::string scheme = http::lower_case(take_until(token, ' '));
+  const std::string scheme = lower_case(take_until(token, ' '));
   token = trim(token);
   if (!authorization.empty() && (scheme != "bearer" || token.empty())) {
     return http::Refusal{401, "the Authorization must be a Bearer token"};

@@ -34,7 +34,7 @@ void Call::answer(const Object& object, int status, std::string headers) const {
 }
 
 bool Request::flag(std::string_view name) const {
-  const std::string value = http::lower_case(parameter(name));
+  const std::string value = lower_case(parameter(name));
   return value == "true" || value == "1";
 }
 

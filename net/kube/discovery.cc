@@ -32,7 +32,7 @@ Json resource_entry(const KindInfo& kind, std::string_view subresource, Json ver
   const bool main = subresource.empty();
   return Json::object(
       {{"name", Json::string(fmt::format("{}{}{}", kind.plural, main ? "" : "/", subresource))},
-       {"singularName", Json::string(main ? http::lower_case(kind.name) : "")},
+       {"singularName", Json::string(main ? lower_case(kind.name) : "")},
        {"namespaced", Json::boolean(kind.namespaced)},
        {"kind", Json::string(kind.name)},
        {"verbs", std::move(verbs)}});

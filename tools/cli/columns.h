@@ -26,7 +26,4 @@ std::string standing(const Object& unit);
 // The figure for that flavor and resource, or zeros.
 ResourceUsage usage_of(const List<FlavorUsage>& usage, const Text& flavor, const Text& resource);
 
-std::string format_amounts(const Amounts& amounts);  // "cpu=2,memory=8Gi"
-std::string format_labels(const Labels& labels);     // "team=a,tier=low"
-
 }  // namespace sluice::cli

@@ -70,14 +70,6 @@ std::string join(const std::vector<std::string>& parts, std::string_view separat
   return joined;
 }
 
-std::string lower_case(std::string_view text) {
-  std::string lower(text);
-  for (char& c : lower) {
-    if (c >= 'A' && c <= 'Z') c = static_cast<char>(c - 'A' + 'a');
-  }
-  return lower;
-}
-
 Table::Table(std::vector<std::string> headings, std::size_t indent)
     : widths_(headings.size()), indent_(indent) {
   if (!std::ranges::all_of(headings, &std::string::empty)) add(std::move(headings));

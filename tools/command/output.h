@@ -28,7 +28,6 @@ void report(std::string_view text);  // To stderr.
 bool stderr_is_terminal();
 
 std::string join(const std::vector<std::string>& parts, std::string_view separator);
-std::string lower_case(std::string_view text);  // Of ASCII letters.
 
 // Aligned columns. Cells are made printable, and an empty one shows as "-".
 class Table {
