@@ -8,6 +8,7 @@
 #include "engine/model/syntax.h"
 #include "net/kube/status.h"
 #include "net/kube/unit_events.h"
+#include "storage/codec/json/fields.h"
 
 namespace sluice::kube {
 namespace {
@@ -145,17 +146,40 @@ class Deletion final : public Listing {
 void write_pending_item(std::string& out, const QueuePosition& position) {
   const Object& unit = *position.unit;
   const auto& spec = unit.spec_as<UnitSpec>();
-  out += fmt::format(R"({{"metadata":{{"name":"{}","namespace":"{}","creationTimestamp":"{}")",
-                     unit.key().name.view(), unit.key().ns.view(),
-                     format_timestamp(unit.metadata().creation_time));
+  out += '{';
+  codec::FieldWriter writer(out);
+  writer.open_object("metadata");
+  writer.write_member("name", unit.key().name);
+  writer.write_member("namespace", unit.key().ns);
+  writer.write_member("creationTimestamp", format_timestamp(unit.metadata().creation_time));
   if (!unit.metadata().owner_references.empty()) {
-    out += R"(,"ownerReferences":)";
-    write_json(out, codec::to_json(unit)["metadata"]["ownerReferences"]);
+    const codec::Property& owners = *codec::description_of<Metadata>().find("ownerReferences");
+    writer.write_name(owners.name);
+    writer.write(*owners.type, owners.in(&unit.metadata()));
   }
-  out += fmt::format(R"(}},"priority":{},"localQueueName":"{}",)"
-                     R"("positionInClusterQueue":{},"positionInLocalQueue":{}}})",
-                     spec.priority.value_or(0), spec.queue_name.view(), position.in_cluster_queue,
-                     position.in_local_queue);
+  out += '}';
+  writer.write_member("priority", spec.priority.value_or(0));
+  writer.write_member("localQueueName", spec.queue_name);
+  writer.write_member("positionInClusterQueue",
+                      static_cast<std::int64_t>(position.in_cluster_queue));
+  writer.write_member("positionInLocalQueue", static_cast<std::int64_t>(position.in_local_queue));
+  out += '}';
+}
+
+std::string pending_summary(const std::vector<QueuePosition>& positions) {
+  std::string out = "{";
+  codec::FieldWriter writer(out);
+  writer.write_member("kind", "PendingWorkloadsSummary");
+  writer.write_member("apiVersion", visibility_version);
+  writer.open_object("metadata");
+  out += '}';
+  writer.open_array("items");
+  for (const QueuePosition& position : positions) {
+    if (&position != positions.data()) out += ',';
+    write_pending_item(out, position);
+  }
+  out += "]}";
+  return out;
 }
 
 }  // namespace
@@ -203,27 +227,20 @@ Result<> list_pending(const Call& call, const Request& request) {
   const std::size_t shown = *limit == 0 ? limit_default : std::min(*limit, limit_max);
   // The answer has no field to say that it is short of what was asked for.
   const std::size_t fetched = shown == *limit ? shown : shown + 1;
-  call.session.positions(
-      call.route.key, *offset, fetched,
-      [call, shown](Result<std::vector<QueuePosition>> positions) {
-        if (!positions) return call.refuse(positions.error());
-        std::string headers;
-        if (positions->size() > shown) {
-          const std::string why =
-              fmt::format("more than {} units wait; use limit and offset", shown);
-          if (shown == limit_max) return call.refuse({Code::Malformed, why});
-          positions->pop_back();
-          headers = fmt::format("Warning: 299 - \"{}\"\r\n", why);
-        }
-        std::string body = fmt::format(
-            R"({{"kind":"PendingWorkloadsSummary","apiVersion":"{}","metadata":{{}},"items":[)",
-            visibility_version);
-        for (const QueuePosition& position : *positions) {
-          if (&position != positions->data()) body += ',';
-          write_pending_item(body, position);
-        }
-        call.responder.respond({.body = std::move(body) + "]}", .headers = std::move(headers)});
-      });
+  call.session.positions(call.route.key, *offset, fetched,
+                         [call, shown](Result<std::vector<QueuePosition>> positions) {
+                           if (!positions) return call.refuse(positions.error());
+                           std::string headers;
+                           if (positions->size() > shown) {
+                             const std::string why = fmt::format(
+                                 "more than {} units wait; use limit and offset", shown);
+                             if (shown == limit_max) return call.refuse({Code::Malformed, why});
+                             positions->pop_back();
+                             headers = fmt::format("Warning: 299 - \"{}\"\r\n", why);
+                           }
+                           call.responder.respond({.body = pending_summary(*positions),
+                                                   .headers = std::move(headers)});
+                         });
   return {};
 }
 

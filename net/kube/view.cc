@@ -1,11 +1,10 @@
 #include "net/kube/view.h"
 
-#include <fmt/core.h>
-
 #include "engine/model/syntax.h"
 #include "net/http/syntax.h"
 #include "net/kube/patch/managed_fields.h"
 #include "net/kube/table.h"
+#include "storage/codec/json/fields.h"
 #include "storage/codec/json/template_check.h"
 
 namespace sluice::kube {
@@ -32,15 +31,13 @@ std::optional<View> View::negotiate(const Resource& resource, std::string_view a
   return std::nullopt;
 }
 
-void View::write_type(std::string& out, std::string_view kind_suffix) const {
-  if (table_) {
-    out += R"({"kind":"Table","apiVersion":"meta.k8s.io/v1")";
-    return;
-  }
-  const bool whole = detail_ == Detail::Whole;
-  out += fmt::format(R"({{"kind":"{}{}","apiVersion":"{}")",
-                     whole ? info(resource_.kind).name : "PartialObjectMetadata", kind_suffix,
-                     whole ? resource_.api_version() : "meta.k8s.io/v1");
+void View::open_document(std::string& out, std::string_view kind_suffix) const {
+  const bool whole = shows_whole_objects();
+  const std::string kind(whole ? info(resource_.kind).name : "PartialObjectMetadata");
+  out += '{';
+  codec::FieldWriter writer(out);
+  writer.write_member("kind", table_ ? "Table" : kind + std::string(kind_suffix));
+  writer.write_member("apiVersion", whole ? resource_.api_version() : "meta.k8s.io/v1");
 }
 
 void View::write_object(std::string& out, const Object& object, bool with_columns) const {
@@ -50,19 +47,22 @@ void View::write_object(std::string& out, const Object& object, bool with_column
 }
 
 void View::begin_list(std::string& out, bool with_columns) const {
-  write_type(out, "List");
+  open_document(out, "List");
+  codec::FieldWriter writer(out);
   if (table_ && with_columns) {
-    out += R"(,"columnDefinitions":)";
+    writer.write_name("columnDefinitions");
     write_column_definitions(out, resource_.kind);
   }
-  out += table_ ? R"(,"rows":[)" : R"(,"items":[)";
+  writer.open_array(table_ ? "rows" : "items");
 }
 
 void View::write_item(std::string& out, const Object& object) const {
   if (table_) {
-    out += R"({"cells":)";
+    out += '{';
+    codec::FieldWriter writer(out);
+    writer.write_name("cells");
     write_cells(out, object, std::chrono::floor<Duration>(std::chrono::system_clock::now()));
-    out += R"(,"object":)";
+    writer.write_name("object");
   }
   switch (detail_) {
     case Detail::None:
@@ -84,18 +84,24 @@ void View::write_item(std::string& out, const Object& object) const {
 }
 
 void View::end_list(std::string& out, Revision revision, std::string_view continue_token) {
-  out += fmt::format(R"(],"metadata":{{"resourceVersion":"{}")", number(revision));
-  if (!continue_token.empty()) {
-    out += R"(,"continue":)";
-    codec::write_json_string(out, continue_token);
-  }
+  out += ']';
+  codec::FieldWriter writer(out);
+  writer.open_object("metadata");
+  writer.write_member("resourceVersion", std::to_string(number(revision)));
+  if (!continue_token.empty()) writer.write_member("continue", continue_token);
   out += "}}";
 }
 
 void View::write_bookmark(std::string& out, Revision revision, bool ends_initial_events) const {
-  write_type(out, "");
-  out += fmt::format(R"(,"metadata":{{"resourceVersion":"{}")", number(revision));
-  if (ends_initial_events) out += R"(,"annotations":{"k8s.io/initial-events-end":"true"})";
+  open_document(out, "");
+  codec::FieldWriter writer(out);
+  writer.open_object("metadata");
+  writer.write_member("resourceVersion", std::to_string(number(revision)));
+  if (ends_initial_events) {
+    writer.open_object("annotations");
+    writer.write_member("k8s.io/initial-events-end", "true");
+    out += '}';
+  }
   out += "}}";
 }
 

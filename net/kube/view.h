@@ -38,7 +38,7 @@ class View {
   View(const Resource& resource, bool table, Detail detail)
       : resource_(resource), table_(table), detail_(detail) {}
 
-  void write_type(std::string& out, std::string_view kind_suffix) const;
+  void open_document(std::string& out, std::string_view kind_suffix) const;
 
   Resource resource_;
   bool table_;

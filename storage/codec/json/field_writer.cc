@@ -23,6 +23,26 @@ void FieldWriter::write_name(std::string_view name) {
   out_ += ':';
 }
 
+void FieldWriter::write_member(std::string_view name, std::string_view text) {
+  write_name(name);
+  write_json_string(out_, text);
+}
+
+void FieldWriter::write_member(std::string_view name, std::int64_t value) {
+  write_name(name);
+  write_json_integer(out_, value);
+}
+
+void FieldWriter::open_object(std::string_view name) {
+  write_name(name);
+  out_ += '{';
+}
+
+void FieldWriter::open_array(std::string_view name) {
+  write_name(name);
+  out_ += '[';
+}
+
 void FieldWriter::write_properties(const Description& type, const void* value) {
   const std::string_view resource = type.name_in(value);
   for (const Property& property : type.properties) {

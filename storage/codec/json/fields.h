@@ -33,6 +33,10 @@ class FieldWriter {
   void write(const Description& type, const void* value, std::string_view resource = {});
   // These add to an object that has been opened.
   void write_name(std::string_view name);
+  void write_member(std::string_view name, std::string_view text);
+  void write_member(std::string_view name, std::int64_t value);
+  void open_object(std::string_view name);
+  void open_array(std::string_view name);
   void write_properties(const Description& type, const void* value);
 
  private:

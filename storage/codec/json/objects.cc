@@ -36,9 +36,7 @@ void write_revision(std::string& out, Revision revision) {
 }
 
 void write_text_member(std::string& out, std::string_view name, std::string_view text) {
-  if (text.empty()) return;
-  FieldWriter(out).write_name(name);
-  write_json_string(out, text);
+  if (!text.empty()) FieldWriter(out).write_member(name, text);
 }
 
 void write_metadata(std::string& out, const Object& object, JsonForm form,
@@ -206,24 +204,6 @@ Json to_json(const Object& object, JsonForm form) {
   Result<Json> document = parse_json(text);
   SLUICE_CHECK(document.has_value());
   return std::move(*document);
-}
-
-void write_list_head(std::string& out, const ListHead& head, JsonForm form) {
-  if (head.partial) {
-    open_document(out, meta_version, "PartialObjectMetadataList");
-  } else if (head.kind) {
-    open_document(out, api_version_of(*head.kind, form),
-                  fmt::format("{}List", info(*head.kind).name));
-  } else {
-    open_document(out, "v1", "List");
-  }
-  write_revision(out, head.revision);
-  write_text_member(out, "continue", head.continue_token);
-  if (head.remaining) {
-    FieldWriter(out).write_name("remainingItemCount");
-    write_json_integer(out, *head.remaining);
-  }
-  out += R"(},"items":[)";
 }
 
 Result<Kind> kind_of(const Json& document) {

@@ -33,18 +33,6 @@ void write_partial_object(std::string& out, const Object& object,
                           std::string_view managed_fields = {});
 Json to_json(const Object& object, JsonForm form = {});
 
-struct ListHead {
-  std::optional<Kind> kind;  // Without one it is a `List` of any kinds.
-  bool partial = false;      // A PartialObjectMetadataList.
-  Revision revision{};
-  std::string_view continue_token;
-  std::optional<std::int64_t> remaining;
-};
-
-// A list is its head, its items with commas between them, and list_tail.
-void write_list_head(std::string& out, const ListHead& head, JsonForm form = {});
-inline constexpr std::string_view list_tail = "]}";
-
 enum class UnknownFields : std::uint8_t { Refuse, Warn, Ignore };
 
 struct ReadOptions {

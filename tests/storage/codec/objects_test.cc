@@ -93,15 +93,11 @@ TEST(JsonForm, OfAnEventDependsOnItsGroup) {
             R"("message":"hi","eventTime":"2030-01-02T03:04:05.500000Z"})");
 }
 
-TEST(JsonForm, OfAListHasItsPlaceInTheStore) {
+TEST(JsonForm, WhenPartialHasOnlyTheMetadata) {
   std::string text;
-  codec::write_list_head(text, {Kind::Lease, true, Revision{4}, "next", 2});
   codec::write_partial_object(text, make_object({Kind::Lease, "n", "a"}));
-  EXPECT_EQ(text += codec::list_tail,
-            R"({"apiVersion":"meta.k8s.io/v1","kind":"PartialObjectMetadataList","metadata":)"
-            R"({"resourceVersion":"4","continue":"next","remainingItemCount":2},"items":)"
-            R"([{"apiVersion":"meta.k8s.io/v1","kind":"PartialObjectMetadata","metadata":)"
-            R"({"name":"a","namespace":"n"}}]})");
+  EXPECT_EQ(text, R"({"apiVersion":"meta.k8s.io/v1","kind":"PartialObjectMetadata","metadata":)"
+                  R"({"name":"a","namespace":"n"}})");
 }
 
 TEST(JsonReader, NamesTheFieldAndWhatIsAllowed) {
