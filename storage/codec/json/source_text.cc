@@ -1,45 +1,47 @@
 #include "storage/codec/json/source_text.h"
 
 #include <fmt/core.h>
-#include <kj/encoding.h>
+#include <iconv.h>
 
 #include <algorithm>
+#include <cstdint>
 
 #include "engine/model/syntax.h"
 
 namespace sluice::codec {
 namespace {
 
-template <class Unit>
-std::vector<Unit> code_units(std::string_view bytes, bool big_endian) {
-  std::vector<Unit> units(bytes.size() / sizeof(Unit));
-  for (std::size_t i = 0; i < units.size() * sizeof(Unit); ++i) {
-    const std::size_t place = big_endian ? sizeof(Unit) - 1 - i % sizeof(Unit) : i % sizeof(Unit);
-    Unit& unit = units[i / sizeof(Unit)];
-    unit =
-        static_cast<Unit>(unit | std::uint32_t{static_cast<unsigned char>(bytes[i])} << 8 * place);
+// As YAML has it: a byte-order mark tells the encoding, or else the zeros of a first character
+// that is ASCII. Null for UTF-8.
+const char* wide_encoding_of(std::string_view bytes) {
+  const auto is_zero = [&](std::size_t at) { return at < bytes.size() && bytes[at] == 0; };
+  if (is_zero(0) || bytes.starts_with("\xfe\xff")) {
+    return is_zero(0) && is_zero(1) ? "UTF-32BE" : "UTF-16BE";
   }
-  return units;
+  if (is_zero(1) || bytes.starts_with("\xff\xfe")) {
+    return is_zero(2) && is_zero(3) ? "UTF-32LE" : "UTF-16LE";
+  }
+  return nullptr;
 }
 
-// A byte-order mark tells the encoding, or else the zeros of a first character that is ASCII.
-Result<std::string> to_utf8(std::string_view bytes) {
-  const auto is_zero = [&](std::size_t at) { return at < bytes.size() && bytes[at] == 0; };
-  const bool big_endian = is_zero(0) || bytes.starts_with("\xfe\xff");
-  if (!big_endian && !is_zero(1) && !bytes.starts_with("\xff\xfe")) return std::string(bytes);
-  const bool is_wide = big_endian ? is_zero(0) && is_zero(1) : is_zero(2) && is_zero(3);
-  const auto text = [&] {
-    if (is_wide) {
-      const auto units = code_units<char32_t>(bytes, big_endian);
-      return kj::decodeUtf32({units.data(), units.size()});
-    }
-    const auto units = code_units<char16_t>(bytes, big_endian);
-    return kj::decodeUtf16({units.data(), units.size()});
-  }();
-  if (text.hadErrors || bytes.size() % (is_wide ? 4 : 2) != 0) {
-    return fault_at_line(1, "this is not text in UTF-8, UTF-16 or UTF-32");
+Result<std::string> to_utf8(std::string bytes) {
+  const char* encoding = wide_encoding_of(bytes);
+  if (encoding == nullptr) return bytes;
+  iconv_t converter = iconv_open("UTF-8", encoding);
+  if (reinterpret_cast<std::intptr_t>(converter) == -1) {
+    return fault_at_line(
+        1, fmt::format("this system cannot read {}; save the file as UTF-8", encoding));
   }
-  return std::string(text.cStr(), text.size());
+  std::string text(bytes.size() * 3 / 2, '\0');  // Two bytes become three at most.
+  char* in = bytes.data();
+  char* out = text.data();
+  std::size_t unread = bytes.size();
+  std::size_t room = text.size();
+  iconv(converter, &in, &unread, &out, &room);
+  iconv_close(converter);
+  if (unread > 0) return fault_at_line(1, "this is not text in UTF-8, UTF-16 or UTF-32");
+  text.resize(text.size() - room);
+  return text;
 }
 
 // A place in JSON text.
@@ -129,7 +131,7 @@ tl::unexpected<Error> syntax_fault(std::string_view text, int line, std::string_
 }
 
 Result<std::string> to_clean_utf8(std::string_view bytes) {
-  const Result<std::string> decoded = to_utf8(bytes);
+  const Result<std::string> decoded = to_utf8(std::string(bytes));
   SLUICE_TRY(decoded);
   std::string clean;
   clean.reserve(decoded->size());

@@ -68,6 +68,28 @@ TEST(Yaml, MeansTheSameHoweverItWasSaved) {
   }
 }
 
+TEST(Yaml, ReadsUtf16AndUtf32InBothByteOrders) {
+  const auto saved = [](auto text, bool big_endian) {
+    constexpr std::size_t width = sizeof text[0];
+    std::string bytes;
+    for (const std::uint32_t unit : text) {
+      for (std::size_t i = 0; i < width; ++i) {
+        bytes += static_cast<char>(unit >> 8 * (big_endian ? width - 1 - i : i));
+      }
+    }
+    return bytes;
+  };
+  for (const bool big_endian : {false, true}) {
+    for (const std::string& bytes :
+         {saved(u"a: €😀"s, big_endian), saved(u"\ufeffa: €😀"s, big_endian),
+          saved(U"a: €😀"s, big_endian), saved(U"\ufeffa: €😀"s, big_endian)}) {
+      EXPECT_EQ(from_yaml(bytes), R"({"a":"€😀"})");
+      EXPECT_THAT(from_yaml(bytes + 'x'), testing::HasSubstr("is not text"));
+    }
+    EXPECT_THAT(from_yaml(saved(u"a: \xd800 x"s, big_endian)), testing::HasSubstr("is not text"));
+  }
+}
+
 TEST(Yaml, GivesDocumentsOrTheLineOfTheFault) {
   std::string bomb = "- &a0 [x, x]\n";
   for (int i = 1; i < 40; ++i) {
