@@ -2,7 +2,7 @@
 
 #include "engine/model/syntax.h"
 #include "net/kube/status.h"
-#include "storage/codec/json/usage.h"
+#include "storage/codec/json/usage_format.h"
 
 namespace sluice::rest {
 namespace {

@@ -124,7 +124,7 @@ struct Description {
   }
 };
 
-// For the types that the end of model_description.cc lists. The rest are reached through them.
+// For the types that each *_description.cc lists at its end. The rest are reached through them.
 template <class T>
 const Description& description_of();
 

@@ -1,10 +1,8 @@
-// The one mapping between the model's members and their names in JSON and in model.capnp. The
-// order here is the order in JSON, and the sentences are what `kubectl explain` shows.
+// The stored objects: their members' names in JSON and in model.capnp. The order here is the order
+// in JSON, and the sentences are what `kubectl explain` shows.
 
-#include "engine/model/filter.h"
 #include "engine/model/object.h"
 #include "storage/codec/describer.h"
-#include "storage/codec/forms.h"
 #include "storage/codec/model.capnp.h"
 
 namespace sluice::codec {
@@ -170,24 +168,6 @@ SLUICE_STRUCT(Requirement) {
 SLUICE_STRUCT(LabelSelector) {
   d("matchLabels", &T::match_labels, "Labels that must have these values.");
   d("matchExpressions", &T::match_expressions, "Requirements that must all hold.");
-}
-
-SLUICE_ENUM(Field, "Name", "Namespace", "QueueName", "ClusterQueue", "Phase", "InvolvedName",
-            "InvolvedNamespace", "InvolvedKind", "InvolvedUid", "InvolvedApiVersion", "EventReason",
-            "EventType")
-
-SLUICE_STRUCT(FieldRequirement) {
-  d("field", &T::field);
-  d("value", &T::value);
-  d("negated", &T::negated);
-}
-
-SLUICE_STRUCT(Filter) {
-  d("kind", &T::kind);
-  d("namespace", &T::ns);
-  d("queue", &T::queue);
-  d("labels", &T::labels);
-  d("fields", &T::fields);
 }
 
 // ---- Quantities and pods
@@ -650,60 +630,23 @@ SLUICE_STRUCT(EventSpec) {
   d("reportingInstance", &T::reporting_instance, "Which instance of the controller.");
 }
 
-// ---- The forms of forms.h
-
-SLUICE_STRUCT(DecimalForm) {
-  d("units", &T::units);
-  d("nanos", &T::nanos);
-  d("high", &T::high);
-}
-
-SLUICE_STRUCT(ObjectForm) {
-  d("revision", &T::revision);
-  d("definedAt", &T::defined_at);
-  d("editedAt", &T::edited_at);
-  d("status", &T::status);
-  d("statusManagers", &T::status_managers);
-  d("definition", &T::definition);
-}
-
-template <class Enum>
-void name_values_up_to(Enum last, Description& type) {
-  for (int value = 0; value <= static_cast<int>(last); ++value) {
-    type.names.push_back(to_string(static_cast<Enum>(value)));
-  }
-}
-void describe(Describer<ChangeType> d) { name_values_up_to(ChangeType::Deleted, d.type); }
-void describe(Describer<Cause> d) { name_values_up_to(Cause::Imported, d.type); }
-
-SLUICE_STRUCT(RecordForm) {
-  d("type", &T::type);
-  d("cause", &T::cause);
-  d("key", &T::key);
-  d("uid", &T::uid);
-  d("createdAt", &T::created_at);
-  d("previous", &T::previous);
-  d("object", &T::object);
-}
-
 template const Description& description_of<Admission>();
 template const Description& description_of<Amounts>();
 template const Description& description_of<CheckState>();
 template const Description& description_of<Claim>();
 template const Description& description_of<Condition>();
-template const Description& description_of<DecimalForm>();
 template const Description& description_of<Decimals>();
 template const Description& description_of<Definition>();
 template const Description& description_of<FieldManager>();
-template const Description& description_of<Filter>();
 template const Description& description_of<Key>();
+template const Description& description_of<Kind>();
 template const Description& description_of<Labels>();
+template const Description& description_of<LabelSelector>();
 template const Description& description_of<Object>();
 template const Description& description_of<List<Requirement>>();
 template const Description& description_of<List<Toleration>>();
 template const Description& description_of<Metadata>();
 template const Description& description_of<ReclaimablePods>();
-template const Description& description_of<RecordForm>();
 template const Description& description_of<Revision>();
 template const Description& description_of<Settings>();
 template const Description& description_of<Spec>();

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <set>
 
-#include "storage/codec/json/usage.h"
+#include "storage/codec/json/usage_format.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/names.h"
 #include "tools/cli/requests.h"

@@ -1,4 +1,4 @@
-#include "storage/codec/json/usage.h"
+#include "storage/codec/json/usage_format.h"
 
 #include <fmt/core.h>
 

@@ -1,4 +1,4 @@
-// The names of engine/model/foresight.h in JSON and in protocol.capnp.
+// Explanations, start estimates and what-ifs: their names in JSON and in protocol.capnp.
 
 #include "engine/model/foresight.h"
 #include "storage/codec/describer.h"
