@@ -32,7 +32,7 @@ enum class Cause : std::uint8_t {
   Claimed,
   Reprioritized,  // Its class has a new value.
   Counters,       // A queue's or cohort's figures.
-  Bookkeeping,    // Other upkeep by the engine.
+  Bookkeeping,    // Any other change that the engine makes by itself.
   Imported,
 };
 

@@ -7,6 +7,6 @@ namespace sluice {
 }  // namespace sluice
 
 // For what only a bug of ours can break; on in every build. A crash costs a restart, whereas a
-// wrong ledger, once stored, stays.
+// wrong count, once stored, stays.
 #define SLUICE_CHECK(condition) \
   ((condition) ? void() : ::sluice::fail_check(#condition, __FILE__, __LINE__))

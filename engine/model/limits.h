@@ -2,7 +2,7 @@
 
 #include <cstddef>
 
-// The bounds that several folders share, with what happens at it. docs/limits.md lists them for
+// The bounds that several folders share, with what happens at each. docs/limits.md lists them for
 // users.
 namespace sluice::limits {
 

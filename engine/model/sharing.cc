@@ -3,7 +3,7 @@
 namespace sluice {
 
 template <class Shared>
-const Shared& Sharing::Recent<Shared>::twin_of(const Shared& value) {
+const Shared& Sharing::Recent<Shared>::shared_copy_of(const Shared& value) {
   for (const Shared& recent : values_) {
     if (recent == value) return recent;
   }
@@ -12,7 +12,7 @@ const Shared& Sharing::Recent<Shared>::twin_of(const Shared& value) {
 
 template <class Shared>
 void Sharing::Recent<Shared>::share(Shared& value) {
-  if (value != Shared()) value = twin_of(value);
+  if (value != Shared()) value = shared_copy_of(value);
 }
 
 void Sharing::share(Definition& definition) {
@@ -31,8 +31,8 @@ void Sharing::share(UnitStatus& status) {
   for (std::size_t i = 0; i < status.conditions.size(); ++i) {
     const Text& message = status.conditions[i].message;
     if (message.size() < sizeof(Text)) continue;
-    const Text& twin = messages_.twin_of(message);
-    if (twin.view().data() != message.view().data()) status.conditions.edit()[i].message = twin;
+    const Text& shared = messages_.shared_copy_of(message);
+    if (shared.view().data() != message.view().data()) status.conditions.edit()[i].message = shared;
   }
 }
 

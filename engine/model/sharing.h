@@ -7,7 +7,7 @@
 
 namespace sluice {
 
-// The units of one campaign are nearly alike. This lets their equal parts share memory, by
+// The units of one batch of jobs are nearly alike. This lets their equal parts share memory, by
 // remembering the last few values of each. No value changes. One thread at a time.
 class Sharing {
  public:
@@ -20,7 +20,7 @@ class Sharing {
   class Recent {
    public:
     // The remembered value that equals `value`, which is remembered if there is none.
-    const Shared& twin_of(const Shared& value);
+    const Shared& shared_copy_of(const Shared& value);
     void share(Shared& value);
 
    private:

@@ -71,7 +71,7 @@ std::string Inspector::path() const {
   for (const Inspector* at = this; at->step_ != Step::Root; at = at->parent_) {
     if (at->step_ == Step::Item) {
       path.insert(0, fmt::format("[{}]", at->index_));
-    } else if (at->step_ == Step::Entry) {
+    } else if (at->step_ == Step::MapKey) {
       path.insert(0, fmt::format("[{}]", printable(at->name_)));
     } else {
       path.insert(0, fmt::format("{}{}", at->parent_->step_ == Step::Root ? "" : ".", at->name_));

@@ -26,7 +26,7 @@ class Inspector {
   explicit Inspector(std::optional<Error>& fault) : fault_(&fault) {}
 
   Inspector operator[](const char* member) const { return {this, Step::Member, member}; }
-  Inspector entry(std::string_view key) const { return {this, Step::Entry, key}; }
+  Inspector entry(std::string_view key) const { return {this, Step::MapKey, key}; }
   Inspector item(std::size_t index) const { return {this, Step::Item, {}, index}; }
 
   bool failed() const { return fault_->has_value(); }
@@ -85,7 +85,7 @@ class Inspector {
   }
 
  private:
-  enum class Step : std::uint8_t { Root, Member, Entry, Item };
+  enum class Step : std::uint8_t { Root, Member, MapKey, Item };
   using Names = std::vector<std::pair<std::string_view, std::size_t>>;
 
   Inspector(const Inspector* parent, Step step, std::string_view name, std::size_t index = 0)

@@ -35,9 +35,9 @@ Result<> continue_from(std::string_view token, service::ListRequest& request) {
   return {};
 }
 
-class Listing : public Job {
+class ListStream : public Job {
  public:
-  Listing(Call call, service::ListRequest request, std::size_t limit, Revision at_least)
+  ListStream(Call call, service::ListRequest request, std::size_t limit, Revision at_least)
       : call_(std::move(call)), request_(std::move(request)), left_(limit), at_least_(at_least) {
     call_.view.begin_list(unsent_);
   }
@@ -116,10 +116,10 @@ class Listing : public Job {
   bool blocked_ = false;
 };
 
-class Deletion final : public Listing {
+class Deletion final : public ListStream {
  public:
   Deletion(const Call& call, const Filter& filter, const DeleteOptions& options)
-      : Listing(call, {.filter = filter}, unlimited, {}), options_(options) {}
+      : ListStream(call, {.filter = filter}, unlimited, {}), options_(options) {}
 
  private:
   // The page is of an earlier revision, so an object may have gone or changed since.
@@ -134,7 +134,7 @@ class Deletion final : public Listing {
       }
     }
     auto go_on = [this, deleted = std::move(page)](const auto& done) {
-      done ? Listing::take(deleted) : give_up(done.error());
+      done ? ListStream::take(deleted) : give_up(done.error());
     };
     if (transaction.operations.empty()) return call().session.settle(go_on);
     call().session.submit(transaction, 0, go_on);
@@ -201,9 +201,10 @@ Result<std::unique_ptr<Job>> list(const Call& call, const Request& request) {
     }
     first.as_of = *revision;
   }
-  auto listing = std::make_unique<Listing>(call, first, *limit > 0 ? *limit : unlimited, *revision);
-  listing->start();
-  return listing;
+  auto stream =
+      std::make_unique<ListStream>(call, first, *limit > 0 ? *limit : unlimited, *revision);
+  stream->start();
+  return stream;
 }
 
 Result<std::unique_ptr<Job>> delete_collection(const Call& call, const Request& request,

@@ -14,9 +14,9 @@ std::string_view event_type(Sight sight) {
   return sight == Sight::Left || sight == Sight::Deleted ? "DELETED" : "ADDED";
 }
 
-class Watching final : public Job, public service::WatchSink {
+class WatchStream final : public Job, public service::WatchSink {
  public:
-  Watching(Loop& loop, Call call)
+  WatchStream(Loop& loop, Call call)
       : call_(std::move(call)), timeout_(loop, [this] { time_out(); }) {}
 
   Result<> start(service::WatchRequest request, bool marks_start, std::chrono::seconds timeout) {
@@ -147,10 +147,10 @@ Result<std::unique_ptr<Job>> watch(Loop& loop, const Call& call, const Request& 
 
   constexpr std::size_t seconds_max = 1'000'000'000;  // Keeps microseconds from overflowing.
   const bool marks_start = initial_events && wanted.bookmarks;
-  auto watching = std::make_unique<Watching>(loop, call);
-  SLUICE_TRY(watching->start(std::move(wanted), marks_start,
-                             std::chrono::seconds(std::min(*seconds, seconds_max))));
-  return watching;
+  auto stream = std::make_unique<WatchStream>(loop, call);
+  SLUICE_TRY(stream->start(std::move(wanted), marks_start,
+                           std::chrono::seconds(std::min(*seconds, seconds_max))));
+  return stream;
 }
 
 }  // namespace sluice::kube

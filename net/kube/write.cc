@@ -86,9 +86,10 @@ bool patches_other_part(const Json& body, BodyType type, bool on_status) {
 }
 
 // From a request's body to an operation.
-class Writing {
+class WriteTranslator {
  public:
-  Writing(const Route& route, BodyType type, Json body, FieldWrite author, const ObjectPtr& stored)
+  WriteTranslator(const Route& route, BodyType type, Json body, FieldWrite author,
+                  const ObjectPtr& stored)
       : route_(route),
         type_(type),
         body_(std::move(body)),
@@ -99,8 +100,8 @@ class Writing {
                  .warnings = &warnings_,
                  .skip_status = !author.on_status,
                  .find_stored = [&stored](const Key&) { return stored; }} {}
-  Writing(const Writing&) = delete;
-  Writing& operator=(const Writing&) = delete;
+  WriteTranslator(const WriteTranslator&) = delete;
+  WriteTranslator& operator=(const WriteTranslator&) = delete;
 
   Result<Operation> create() {
     Result<Object> object = codec::read_object(body_, options_);
@@ -276,9 +277,9 @@ Result<> write(const Call& call, const Request& request, BodyType type) {
   const bool creates = call.route.part == Part::Collection;
   const Result<ObjectPtr> stored = creates ? ObjectPtr() : call.session.peek(call.route.key);
   SLUICE_TRY(stored);
-  Writing writing(call.route, type, *body, author, *stored);
-  Result<Operation> operation = creates ? writing.create() : writing.change(stored->get());
-  Result<std::string> headers = judge_unknown_fields(*validation, writing.warnings());
+  WriteTranslator translator(call.route, type, *body, author, *stored);
+  Result<Operation> operation = creates ? translator.create() : translator.change(stored->get());
+  Result<std::string> headers = judge_unknown_fields(*validation, translator.warnings());
   if (operation && headers) {
     if (patches_other_part(*body, type, author.on_status)) {
       *headers += author.on_status

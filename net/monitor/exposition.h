@@ -20,18 +20,18 @@ struct Family {
 class Exposition {
  public:
   static constexpr std::string_view content_type = "text/plain; version=0.0.4; charset=utf-8";
-  using Tag = std::pair<std::string_view, std::string_view>;
-  using Tags = std::initializer_list<Tag>;
+  using MetricLabel = std::pair<std::string_view, std::string_view>;
+  using MetricLabels = std::initializer_list<MetricLabel>;
 
-  // The samples up to the next call are of this family, and have the common tag after their own.
+  // The samples up to the next call are of this family, and have the common label after their own.
   // The texts must last as long.
-  void begin(const Family& family, std::optional<Tag> common = {});
+  void begin(const Family& family, std::optional<MetricLabel> common = {});
 
   template <class Number>
-  void add(Number value, Tags tags = {}) {
-    add_line({}, tags, {}, static_cast<double>(value));
+  void add(Number value, MetricLabels labels = {}) {
+    add_line({}, labels, {}, static_cast<double>(value));
   }
-  void add(const service::Histogram& histogram, Tags tags = {});
+  void add(const service::Histogram& histogram, MetricLabels labels = {});
 
   // A family of one sample.
   template <class Value>
@@ -44,10 +44,10 @@ class Exposition {
   std::string take() { return std::exchange(text_, {}); }  // What was added since the last call.
 
  private:
-  void add_line(std::string_view suffix, Tags tags, std::string_view bound, double value);
+  void add_line(std::string_view suffix, MetricLabels labels, std::string_view bound, double value);
 
   std::string_view name_;
-  std::optional<Tag> common_;
+  std::optional<MetricLabel> common_;
   std::string text_;
 };
 

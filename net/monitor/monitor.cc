@@ -22,8 +22,8 @@ class Monitor::Scrape final : public kube::Job {
   Scrape(Monitor& monitor, http::Responder& responder)
       : monitor_(monitor),
         responder_(responder),
-        timer_(monitor.subjects_.loop, [this] { send_slice(); }),
-        queues_(monitor.subjects_.service.health().role) {
+        timer_(monitor.sources_.loop, [this] { send_slice(); }),
+        queues_(monitor.sources_.service.health().role) {
     monitor_.awaiting_disk_.push_back(this);
     timer_.start(disk_timeout);
   }
@@ -42,7 +42,7 @@ class Monitor::Scrape final : public kube::Job {
       responder_.begin(Exposition::content_type, http::Responder::Length::Finite);
       monitor_.write_own(text_);
     }
-    const bool is_last = queues_.write_slice(monitor_.subjects_.service.meter(), text_);
+    const bool is_last = queues_.write_slice(monitor_.sources_.service.meter(), text_);
     responder_.send(text_.take());
     if (is_last) return responder_.end();
     blocked_ = responder_.congested();
@@ -58,37 +58,36 @@ class Monitor::Scrape final : public kube::Job {
   bool blocked_ = false;
 };
 
-Monitor::Monitor(Subjects subjects)
-    : subjects_(std::move(subjects)),
-      started_(subjects_.executor.now().wall),
+Monitor::Monitor(Sources sources)
+    : sources_(std::move(sources)),
+      started_(sources_.executor.now().wall),
       turn_seconds_(turn_bounds) {
-  subjects_.loop.time_turns(
-      [this](Duration busy) { turn_seconds_.add(service::to_seconds(busy)); });
+  sources_.loop.time_turns([this](Duration busy) { turn_seconds_.add(service::to_seconds(busy)); });
 }
 
-Monitor::~Monitor() { subjects_.loop.time_turns(nullptr); }
+Monitor::~Monitor() { sources_.loop.time_turns(nullptr); }
 
 std::unique_ptr<kube::Job> Monitor::scrape(http::Responder& responder) {
-  look_at_disk();
+  start_measuring_disk();
   return std::make_unique<Scrape>(*this, responder);
 }
 
-void Monitor::look_at_disk() {
-  if (std::exchange(looking_at_disk_, true)) return;
+void Monitor::start_measuring_disk() {
+  if (std::exchange(measuring_disk_, true)) return;
   const auto found = std::make_shared<std::optional<DiskFigures>>();
-  subjects_.executor.run(
+  sources_.executor.run(
       Lane::Read,
-      [found, directory = subjects_.data_directory] { *found = measure_disk(directory); },
+      [found, directory = sources_.data_directory] { *found = measure_disk(directory); },
       [this, found] {
         disk_ = *found;
-        looking_at_disk_ = false;
+        measuring_disk_ = false;
         for (Scrape* const scrape : std::exchange(awaiting_disk_, {})) scrape->go_on();
       });
 }
 
 void Monitor::write_own(Exposition& out) const {
-  write_service_metrics(subjects_.service, out);
-  write_connection_metrics(subjects_.native, subjects_.http, out);
+  write_service_metrics(sources_.service, out);
+  write_connection_metrics(sources_.native, sources_.http, out);
   out.add_family({"sluice_loop_turn_seconds", "histogram",
                   "The work of one turn of the event loop, for which new requests wait."},
                  turn_seconds_);

@@ -16,7 +16,7 @@ namespace sluice::monitor {
 // the loop's turns. It must not outlive what it is given.
 class Monitor {
  public:
-  struct Subjects {
+  struct Sources {
     Loop& loop;
     Executor& executor;
     const service::Service& service;
@@ -25,7 +25,7 @@ class Monitor {
     std::string data_directory;
   };
 
-  explicit Monitor(Subjects subjects);
+  explicit Monitor(Sources sources);
   Monitor(const Monitor&) = delete;
   Monitor& operator=(const Monitor&) = delete;
   ~Monitor();
@@ -36,14 +36,14 @@ class Monitor {
  private:
   class Scrape;
 
-  void look_at_disk();
+  void start_measuring_disk();
   void write_own(Exposition& out) const;
 
-  Subjects subjects_;
+  Sources sources_;
   Timestamp started_;
   service::Histogram turn_seconds_;
   std::optional<DiskFigures> disk_;
-  bool looking_at_disk_ = false;
+  bool measuring_disk_ = false;
   std::vector<Scrape*> awaiting_disk_;
 };
 

@@ -145,7 +145,7 @@ bool QueueMetrics::write_slice(const service::Meter& meter, Exposition& out) {
   std::size_t visited = 0;
   for (; family_ < queue_families.size(); ++family_, next_.reset()) {
     const auto& [family, write, kind] = queue_families[family_];
-    if (!next_) out.begin(family, Exposition::Tag{"replica_role", role_name(role_)});
+    if (!next_) out.begin(family, Exposition::MetricLabel{"replica_role", role_name(role_)});
     for (auto entry = meter.queues().lower_bound(next_.value_or(Key{kind}));
          entry != meter.queues().end() && entry->first.kind == kind; ++entry) {
       if (out.size() >= slice_bytes_max || ++visited > slice_queues_max) {

@@ -4,7 +4,7 @@
 
 #include "net/kube/call.h"
 
-// The read-only web page at /ui. Its files are in page/.
+// The read-only web page at /ui. Its files are in files/.
 namespace sluice::web {
 
 // These show nothing of the store, so they need no credentials; the page then asks for a token.

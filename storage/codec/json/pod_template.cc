@@ -230,13 +230,13 @@ class RecentTemplates {
   }
 
   const PodTemplate* with_text(std::string_view text) const {
-    const auto* found =
-        std::ranges::find_if(entries_, [&](const Entry& entry) { return entry.pod.json == text; });
+    const auto* found = std::ranges::find_if(
+        entries_, [&](const CachedTemplate& entry) { return entry.pod.json == text; });
     return found == entries_.end() ? nullptr : &found->pod;
   }
 
   const PodTemplate* written_for(const PodTemplate& sent) const {
-    const auto* found = std::ranges::find_if(entries_, [&](const Entry& entry) {
+    const auto* found = std::ranges::find_if(entries_, [&](const CachedTemplate& entry) {
       return entry.was_written && entry.pod.requests == sent.requests &&
              entry.pod.placement == sent.placement;
     });
@@ -254,11 +254,11 @@ class RecentTemplates {
  private:
   static constexpr std::size_t text_bytes_max = 64 * limits::kib;
 
-  struct Entry {
+  struct CachedTemplate {
     PodTemplate pod;
     bool was_written = false;  // By template_for.
   };
-  std::array<Entry, 16> entries_;
+  std::array<CachedTemplate, 16> entries_;
   std::size_t next_ = 0;
 };
 

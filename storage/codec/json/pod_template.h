@@ -21,7 +21,7 @@ Result<PodTemplate> derive_template(const Json& pod_template);
 // A template of one container that asks for `requests`.
 Json template_for(const Decimals& requests, const Placement* placement = nullptr);
 
-// What a door does to a definition from a native client: a template with JSON text is derived
+// What the server does to a definition from a native client: a template with JSON text is derived
 // afresh, and one without is written from its requests and placement. Other kinds than units pass
 // untouched. Paths start at "spec".
 Result<> complete_templates(Definition& definition);

@@ -3,7 +3,7 @@
 #include "engine/model/usage.h"
 #include "storage/codec/json/value.h"
 
-// Usage as the command line and the HTTP door both take and show it.
+// Usage as the command line and the HTTP API both take and show it.
 namespace sluice::codec {
 
 inline constexpr Duration default_usage_range = std::chrono::days(7);

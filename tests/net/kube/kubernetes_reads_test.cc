@@ -221,7 +221,7 @@ TEST_F(KubeReads, TransitionsShowAsEventsOfTheirUnitOnly) {
   EXPECT_EQ(api.get(about_a + ",involvedObject.kind%3DJob").names() + api.get(events).names(), "");
 }
 
-TEST(KubeDoor, KubeconfigNeedsIt) {
+TEST(Kubeconfig, NeedsTheHttpListener) {
   const Exit exit = Server().sluice({"kubeconfig"});
   EXPECT_EQ(exit.code, 1);
   EXPECT_THAT(exit.err, testing::HasSubstr("--http"));

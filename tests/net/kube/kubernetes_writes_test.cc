@@ -35,7 +35,7 @@ class KubeWrites : public testing::Test {
   KubeServer api;
 };
 
-TEST_F(KubeWrites, BothDoorsShowOneState) {
+TEST_F(KubeWrites, BothApisShowOneState) {
   const Answer created = api.post(workloads, workload("generateName: job-"));
   ASSERT_EQ(created.status, 201);
   EXPECT_EQ(created["metadata.generation"], "1");

@@ -67,7 +67,7 @@ TEST(KubernetesTypes, UnknownFieldsAreAllNamedAndPruned) {
   EXPECT_THAT(warnings, testing::ElementsAre(R"(unknown field "items[0].x")",
                                              R"(unknown field "items[0].spec.Suspend")",
                                              R"(unknown field "items[0].spec.y")"));
-  EXPECT_EQ(verdict(judge_faults(check.faults, UnknownFields::Refuse, nullptr)),
+  EXPECT_EQ(outcome_of(judge_faults(check.faults, UnknownFields::Refuse, nullptr)),
             "items[0].x: unknown field; items[0].spec.Suspend: unknown field; "
             "items[0].spec.y: unknown field");
 }

@@ -59,7 +59,7 @@ class Message : public testing::Test {
  protected:
   ~Message() noexcept override {}  // NOLINT(modernize-use-equals-default): the builder's may throw.
 
-  std::string refusal() { return verdict(codec::decode(definition.asReader())); }
+  std::string refusal() { return outcome_of(codec::decode(definition.asReader())); }
 
   capnp::MallocMessageBuilder message;
   schema::Definition::Builder definition = message.initRoot<schema::Definition>();
@@ -138,7 +138,7 @@ TEST_F(Message, HasTheStatusOfItsKind) {
   auto status = message.initRoot<schema::Status>();
   EXPECT_TRUE(codec::decode(status.asReader(), Kind::Unit) == Status(UnitStatus()));
   status.initQueue();
-  EXPECT_EQ(verdict(codec::decode(status.asReader(), Kind::Unit)),
+  EXPECT_EQ(outcome_of(codec::decode(status.asReader(), Kind::Unit)),
             "the message has a status that no unit has");
 }
 

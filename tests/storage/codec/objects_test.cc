@@ -20,7 +20,7 @@ TEST(JsonForm, WhenCompleteKeepsEveryFieldOfEveryKind) {
       const Object object = filled_object(kind.kind);
       const Result<Object> back = codec::read_object(codec::to_json(object, {true, events_group}),
                                                      {.form = {.complete = true}});
-      EXPECT_TRUE(back == object) << kind.name << ": " << verdict(back);
+      EXPECT_TRUE(back == object) << kind.name << ": " << outcome_of(back);
     }
   }
 }
@@ -131,7 +131,7 @@ TEST(JsonReader, NamesTheFieldAndWhatIsAllowed) {
       {Kind::Lease, "[]", "expected an object, not a list"},
   };
   for (const auto& [kind, text, expected] : cases) {
-    EXPECT_THAT(verdict(read_as(kind, text)), testing::StartsWith(expected));
+    EXPECT_THAT(outcome_of(read_as(kind, text)), testing::StartsWith(expected));
   }
 }
 
@@ -162,7 +162,7 @@ TEST(SettingsDocument, MayBeBareOrAnObject) {
   EXPECT_TRUE(codec::read_settings(json(spec)) == expected);
   EXPECT_TRUE(codec::read_settings(json(R"({"kind":"Settings","spec":)" + spec + "}")) == expected);
   EXPECT_TRUE(codec::read_settings(Json()) == Settings());
-  EXPECT_THAT(verdict(codec::read_settings(json(R"({"keepFinished":30})"))),
+  EXPECT_THAT(outcome_of(codec::read_settings(json(R"({"keepFinished":30})"))),
               testing::StartsWith("keepFinished: must be a duration such as"));
 }
 
@@ -207,7 +207,7 @@ TEST(PodTemplateText, IsRefusedWithThePathOfTheFault) {
       {R"({"a":)" + std::string(55, '[') + std::string(55, ']') + "}", "is nested more than 56"},
   };
   for (const auto& [spec, expected] : cases) {
-    EXPECT_THAT(verdict(pod_with_spec(spec)), testing::StartsWith(expected));
+    EXPECT_THAT(outcome_of(pod_with_spec(spec)), testing::StartsWith(expected));
   }
 }
 
@@ -221,7 +221,7 @@ TEST(PodTemplateText, FromANativeClientIsWrittenOrDerivedAfresh) {
             R"({"spec":{"containers":[{"name":"main","resources":{"requests":{"cpu":"2"}}}]}})");
   EXPECT_TRUE(pod_sets[1].pod.json == "{}" && pod_sets[1].pod.requests.empty());
   pod_sets.edit()[1].pod.json = "{";
-  EXPECT_THAT(verdict(codec::complete_templates(unit)),
+  EXPECT_THAT(outcome_of(codec::complete_templates(unit)),
               testing::StartsWith("spec.podSets[1].template: not valid JSON"));
 }
 

@@ -21,7 +21,7 @@ TEST(Record, KeepsEveryFieldOfEveryKind) {
   for (const KindInfo& kind : all_kinds()) {
     for (const Object& object : {filled_object(kind.kind), make_object({kind.kind})}) {
       const Result<codec::Record> record = codec::decode_record(record_of(object));
-      EXPECT_TRUE(record && record->object == object) << kind.name << ": " << verdict(record);
+      EXPECT_TRUE(record && record->object == object) << kind.name << ": " << outcome_of(record);
     }
   }
 }
@@ -48,7 +48,7 @@ TEST(Record, OfAStatusChangeOmitsTheDefinition) {
 
   Object redefined = object;
   redefined.defined_at = redefined.revision;
-  EXPECT_THAT(verdict(codec::to_change(record, &redefined)), testing::HasSubstr("is missing"));
+  EXPECT_THAT(outcome_of(codec::to_change(record, &redefined)), testing::HasSubstr("is missing"));
   EXPECT_TRUE(codec::decode_record(record_of(redefined, Extent::Changed))->object.definition ==
               object.definition);
 }
@@ -83,7 +83,7 @@ TEST(Record, HoldsAnObjectOfTheLargestSizeAndLeavesNoTraceInTheNext) {
 TEST(Record, ThatIsCutShortIsDamaged) {
   const std::string bytes = record_of(filled_object(Kind::Lease));
   for (std::size_t size = 0; size < bytes.size(); ++size) {
-    ASSERT_EQ(verdict(codec::decode_record(bytes.substr(0, size))), "the record is cut short");
+    ASSERT_EQ(outcome_of(codec::decode_record(bytes.substr(0, size))), "the record is cut short");
   }
 }
 

@@ -14,7 +14,7 @@ codec::Json json(std::string_view text);  // Requires valid JSON.
 
 // What a user would read of an error, or "ok".
 template <class T>
-std::string verdict(const Result<T>& result) {
+std::string outcome_of(const Result<T>& result) {
   return result ? "ok" : to_string(result.error());
 }
 

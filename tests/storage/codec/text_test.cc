@@ -13,7 +13,7 @@ using namespace std::string_literals;
 // The documents as JSON with spaces between them, or the error.
 std::string from_yaml(std::string_view text) {
   const auto documents = codec::parse_yaml(text);
-  if (!documents) return verdict(documents);
+  if (!documents) return outcome_of(documents);
   std::string all;
   for (const codec::Document& document : *documents) {
     all += (all.empty() ? "" : " ") + to_string(document.value);
@@ -33,7 +33,7 @@ TEST(JsonText, IsRefusedWithItsCause) {
       {"1e999", "too large"},    {nested_lists(100'000), "nested more than 64 deep"},
   };
   for (const auto& [text, expected] : cases) {
-    EXPECT_THAT(verdict(codec::parse_json(text)), testing::HasSubstr(expected));
+    EXPECT_THAT(outcome_of(codec::parse_json(text)), testing::HasSubstr(expected));
   }
 }
 
