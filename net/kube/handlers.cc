@@ -41,9 +41,25 @@ Started without_job(const Result<>& started) {
   return nullptr;
 }
 
-Started start_read(Loop& loop, const Call& call, const Request& request) {
+// The refusal of a read that asks for a state at least as new as a revision that does not exist
+// yet.
+std::optional<http::Response> refuse_future(const service::Service& service,
+                                            const Request& request) {
+  const Revision wanted = request.resource_version().value_or(Revision{});
+  if (!service.ready() || wanted <= service.shown()) return std::nullopt;
+  return revision_too_large(wanted, service.shown());
+}
+
+Started start_read(const Connection& connection, const Call& call, const Request& request) {
   if (call.route.part == Part::PendingWorkloads) return without_job(list_pending(call, request));
-  if (request.flag("watch")) return watch(loop, call, request);
+  const bool watches = request.flag("watch");
+  // A plain watch resumes from its revision instead, and gets 410 for one that is not kept.
+  if (const auto refusal = refuse_future(connection.service, request);
+      refusal && (!watches || request.flag("sendInitialEvents"))) {
+    watches ? refuse_watch(call, *refusal) : call.responder.respond(*refusal);
+    return nullptr;
+  }
+  if (watches) return watch(connection.loop, call, request);
   if (call.route.part == Part::Collection) return list(call, request);
   call.session.get({.key = call.route.key}, [call](const Result<ObjectPtr>& found) {
     found ? call.answer(**found) : call.refuse(found.error());
@@ -73,7 +89,7 @@ std::optional<http::Response> serve_resource(const Connection& connection, const
 
   Started started;
   if (http::is_read(message.method)) {
-    started = start_read(connection.loop, call, request);
+    started = start_read(connection, call, request);
   } else if (const std::optional<BodyType> type = body_type(message, route.resource); !type) {
     return failure(415, "the Content-Type must be one of " +
                             accepted_body_types(message.method, route.resource));

@@ -6,7 +6,6 @@
 #include <limits>
 
 #include "engine/model/syntax.h"
-#include "net/kube/status.h"
 #include "net/kube/unit_events.h"
 #include "storage/codec/json/fields.h"
 
@@ -37,8 +36,8 @@ Result<> continue_from(std::string_view token, service::ListRequest& request) {
 
 class ListStream : public Job {
  public:
-  ListStream(Call call, service::ListRequest request, std::size_t limit, Revision at_least)
-      : call_(std::move(call)), request_(std::move(request)), left_(limit), at_least_(at_least) {
+  ListStream(Call call, service::ListRequest request, std::size_t limit)
+      : call_(std::move(call)), request_(std::move(request)), left_(limit) {
     call_.view.begin_list(unsent_);
   }
 
@@ -57,9 +56,6 @@ class ListStream : public Job {
     request_.limit = std::min(left_, turn_objects_max);
     call_.session.list(request_, [this](Result<service::Page> page) {
       if (!page) return give_up(page.error());
-      if (page->revision < at_least_) {
-        return call_.responder.respond(revision_too_large(at_least_, page->revision));
-      }
       take(std::move(*page));
     });
   }
@@ -109,7 +105,6 @@ class ListStream : public Job {
   Call call_;
   service::ListRequest request_;
   std::size_t left_;
-  Revision at_least_;
   std::string unsent_;
   bool has_items_ = false;
   bool begun_ = false;
@@ -119,7 +114,7 @@ class ListStream : public Job {
 class Deletion final : public ListStream {
  public:
   Deletion(const Call& call, const Filter& filter, const DeleteOptions& options)
-      : ListStream(call, {.filter = filter}, unlimited, {}), options_(options) {}
+      : ListStream(call, {.filter = filter}, unlimited), options_(options) {}
 
  private:
   // The page is of an earlier revision, so an object may have gone or changed since.
@@ -201,8 +196,7 @@ Result<std::unique_ptr<Job>> list(const Call& call, const Request& request) {
     }
     first.as_of = *revision;
   }
-  auto stream =
-      std::make_unique<ListStream>(call, first, *limit > 0 ? *limit : unlimited, *revision);
+  auto stream = std::make_unique<ListStream>(call, first, *limit > 0 ? *limit : unlimited);
   stream->start();
   return stream;
 }

@@ -14,6 +14,16 @@ std::string_view event_type(Sight sight) {
   return sight == Sight::Left || sight == Sight::Deleted ? "DELETED" : "ADDED";
 }
 
+void begin_line(std::string& out, std::string_view type) {
+  out.append(R"({"type":")").append(type).append(R"(","object":)");
+}
+
+void send_error(http::Responder& responder, const http::Response& status) {
+  std::string line;
+  begin_line(line, "ERROR");
+  responder.send(line + status.body + "}\n");
+}
+
 class WatchStream final : public Job, public service::WatchSink {
  public:
   WatchStream(Loop& loop, Call call)
@@ -61,10 +71,6 @@ class WatchStream final : public Job, public service::WatchSink {
 
   bool full() const override { return call_.responder.congested(); }
 
-  static void begin_line(std::string& out, std::string_view type) {
-    out.append(R"({"type":")").append(type).append(R"(","object":)");
-  }
-
   void write_object(std::string& out, const service::Event& event) {
     const bool first = !std::exchange(has_sent_, true);
     const Change& change = *event.change;
@@ -105,9 +111,7 @@ class WatchStream final : public Job, public service::WatchSink {
   }
 
   void fail_with(const Error& error) {
-    std::string line;
-    begin_line(line, "ERROR");
-    call_.responder.send(line + failure(error, call_.route).body + "}\n");
+    send_error(call_.responder, failure(error, call_.route));
     close();
   }
 
@@ -127,6 +131,12 @@ class WatchStream final : public Job, public service::WatchSink {
 };
 
 }  // namespace
+
+void refuse_watch(const Call& call, const http::Response& status) {
+  call.responder.begin("application/json", http::Responder::Length::Endless);
+  send_error(call.responder, status);
+  call.responder.end();
+}
 
 Result<std::unique_ptr<Job>> watch(Loop& loop, const Call& call, const Request& request) {
   const Result<Filter> filter = request.filter(call.route);

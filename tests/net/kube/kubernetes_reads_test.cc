@@ -71,6 +71,22 @@ TEST_F(KubeReads, RefusesWhatItCannotAnswer) {
   EXPECT_EQ(api.get(workloads, "application/vnd.kubernetes.protobuf").status, 406);
 }
 
+TEST_F(KubeReads, ARevisionFromTheFutureGets504) {
+  api.post(workloads, workload("name: a"));
+  const std::string future = "resourceVersion=" + std::to_string(std::stoull(head()) + 1000);
+  for (const std::string target : {"/a?", "/none?", "?", "?resourceVersionMatch=Exact&"}) {
+    const Answer answer = api.get(workloads + target + future);
+    EXPECT_EQ(answer.status, 504) << target;
+    EXPECT_EQ(answer["details.causes.0.reason"], "ResourceVersionTooLarge");
+  }
+  EXPECT_EQ(api.get(workloads + "/a?resourceVersion=" + head()).status, 200);
+
+  KubeWatch watch = api.watch(workloads + "?watch=true&sendInitialEvents=true&" + future);
+  const codec::Json error = watch.next();
+  EXPECT_EQ(at(error, "type") + at(error, "object.code"), "ERROR504");
+  EXPECT_EQ(watch.next_line(), "end");
+}
+
 TEST_F(KubeReads, ListsBySelector) {
   api.post(workloads, workload("name: a, labels: {app: x}"));
   api.post(workloads, workload("name: b, labels: {app: y}"));
