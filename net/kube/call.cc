@@ -20,9 +20,9 @@ Result<std::size_t> parse_count(std::string_view name, std::string_view text) {
 
 void Call::refuse(const Error& error) const { responder.respond(failure(error, route)); }
 
-void Call::refuse_once_settled(Error error) const {
-  session.settle([call = *this, refusal = std::move(error)](const Result<>& settled) {
-    call.refuse(settled ? refusal : settled.error());
+void Call::refuse_once_settled(http::Response refusal) const {
+  session.settle([call = *this, response = std::move(refusal)](const Result<>& settled) {
+    settled ? call.responder.respond(response) : call.refuse(settled.error());
   });
 }
 

@@ -22,7 +22,7 @@ struct Call {
 
   void refuse(const Error& error) const;
   // For a refusal that follows from Session::peek, which may show what is not durable yet.
-  void refuse_once_settled(Error error) const;
+  void refuse_once_settled(http::Response refusal) const;
   // `headers` are further lines for the response.
   void answer(const Object& object, int status = 200, std::string headers = {}) const;
 };

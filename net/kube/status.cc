@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "engine/model/syntax.h"
 
 namespace sluice::kube {
@@ -106,11 +108,11 @@ Json details_of(const Text& name, std::string_view group, std::string_view kind)
   return details;
 }
 
-void set_cause(Json& details, std::string_view reason, std::string_view message,
+void add_cause(Json& details, std::string_view reason, std::string_view message,
                std::string_view field) {
-  details.set("causes", Json::array({Json::object({{"reason", Json::string(reason)},
-                                                   {"message", Json::string(message)},
-                                                   {"field", Json::string(field)}})}));
+  details.edit("causes").edit_items().push_back(Json::object({{"reason", Json::string(reason)},
+                                                              {"message", Json::string(message)},
+                                                              {"field", Json::string(field)}}));
 }
 
 }  // namespace
@@ -142,22 +144,44 @@ http::Response failure(const Error& error, const Route& route) {
     case Code::AlreadyExists:
       return failure_with(status, "AlreadyExists", subject + " already exists", details);
     case Code::Conflict:
-      if (!error.field.empty())
-        set_cause(details, "FieldManagerConflict", error.message, error.field);
       return failure_with(status, "Conflict", subject + " was not changed: " + fault, details);
     case Code::Forbidden:
       if (error.field == "metadata.namespace") {
-        set_cause(details, "NamespaceTerminating", error.message, error.field);
+        add_cause(details, "NamespaceTerminating", error.message, error.field);
       }
       return failure_with(status, "Forbidden", fault, details);
     case Code::Invalid:
       // kubectl prints the causes of a 422, and its message only if it has no details.
       if (error.field.empty()) return failure(status, fault);
-      set_cause(details, "FieldValueInvalid", error.message, error.field);
+      add_cause(details, "FieldValueInvalid", error.message, error.field);
       return failure_with(status, "Invalid", subject + " is invalid: " + fault, details);
     default:
       return failure(status, fault);
   }
+}
+
+http::Response apply_conflicts(std::vector<FieldConflict> conflicts) {
+  std::ranges::stable_sort(conflicts, {}, &FieldConflict::manager);
+  const bool is_one = conflicts.size() == 1;
+  std::string message =
+      fmt::format("Apply failed with {} conflict{}: ", conflicts.size(), is_one ? "" : "s");
+  Json details;
+  const Text* previous = nullptr;
+  for (const auto& [manager, path] : conflicts) {
+    const std::string cause = "conflict with " + quote(manager);
+    add_cause(details, "FieldManagerConflict", cause, path);
+    if (is_one) {
+      message += cause + ": " + path;
+      break;
+    }
+    if (previous == nullptr || *previous != manager) {
+      message +=
+          fmt::format("{}conflicts with {}:", previous == nullptr ? "" : "\n", quote(manager));
+    }
+    message += "\n- " + path;
+    previous = &manager;
+  }
+  return failure_with(409, "Conflict", message, details);
 }
 
 http::Response revision_too_large(Revision wanted, Revision head) {
@@ -165,7 +189,7 @@ http::Response revision_too_large(Revision wanted, Revision head) {
   const std::string message =
       fmt::format("Too large resource version: {}, current: {}", number(wanted), number(head));
   Json details;
-  set_cause(details, "ResourceVersionTooLarge", "Too large resource version", "");
+  add_cause(details, "ResourceVersionTooLarge", "Too large resource version", "");
   return failure_with(504, "Timeout", message, details);
 }
 

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <string_view>
+#include <vector>
 
 #include "engine/model/error.h"
 #include "engine/model/object.h"
 #include "net/http/server.h"
+#include "net/kube/patch/apply.h"
 #include "net/kube/routes.h"
 
 // Responses that hold a Status object.
@@ -21,6 +23,9 @@ inline http::Response describe_refusal(const http::Refusal& why) {
 
 // About the error's subject, or else the route's.
 http::Response failure(const Error& error, const Route& route);
+
+// In kube-apiserver's words, which kubectl prints. Requires at least one.
+http::Response apply_conflicts(std::vector<FieldConflict> conflicts);
 
 // Makes a reflector start afresh.
 http::Response revision_too_large(Revision wanted, Revision head);

@@ -269,7 +269,9 @@ Result<> write(const Call& call, const Request& request, BodyType type) {
   SLUICE_TRY(validation);
   const Result<bool> dry_run = read_dry_run(request);
   SLUICE_TRY(dry_run);
-  const FieldWrite author{*manager, call.route.part == Part::Status, request.flag("force")};
+  std::vector<FieldConflict> conflicts;
+  const FieldWrite author{*manager, call.route.part == Part::Status, request.flag("force"),
+                          &conflicts};
   if (author.force && type != BodyType::ApplyPatch) return invalid("force", "is for an apply only");
   const Result<Json> body = read_body(request, type);
   SLUICE_TRY(body);
@@ -287,10 +289,13 @@ Result<> write(const Call& call, const Request& request, BodyType type) {
                       : "Warning: 299 - \"the status is ignored: write it to /status\"\r\n";
     }
     submit(call, std::move(*operation), *dry_run, *stored, *headers);
+  } else if (headers && !conflicts.empty()) {
+    call.refuse_once_settled(apply_conflicts(std::move(conflicts)));
   } else {
     Call refused = call;
     if (creates) refused.route.key.name = (*body)["metadata"]["name"].text();
-    refused.refuse_once_settled(headers ? operation.error() : headers.error());
+    refused.refuse_once_settled(
+        failure(headers ? operation.error() : headers.error(), refused.route));
   }
   return {};
 }

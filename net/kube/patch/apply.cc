@@ -158,22 +158,25 @@ class Application {
   }
 
   Result<> claim_wanted(const Fields& after) {
+    std::vector<FieldConflict> conflicts;
     for (const auto& [path, field] : wanted_.by_path) {
       Ownership::Owners owners = ownership_.owners_of(path);
       owners.erase(applier_);
       if (!owners.empty() && differs(field_at(before_, path), field_at(after, path))) {
         if (!write_.force) {
-          return tl::unexpected(
-              Error{.code = Code::Conflict,
-                    .message = fmt::format("conflict with {}", quote(owners.begin()->name)),
-                    .field = printable(path)});
+          for (const Owner& owner : owners) conflicts.push_back({owner.name, printable(path)});
         }
         owners.clear();
       }
       owners.insert(applier_);
       ownership_.set_owners(path, std::move(owners));
     }
-    return {};
+    if (conflicts.empty()) return {};
+    Error first{.code = Code::Conflict,
+                .message = "conflict with " + quote(conflicts.front().manager),
+                .field = conflicts.front().path};
+    if (write_.conflicts != nullptr) *write_.conflicts = std::move(conflicts);
+    return tl::unexpected(std::move(first));
   }
 
   const Object* stored_;

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <string>
 #include <string_view>
+#include <vector>
 
 #include "engine/model/error.h"
 #include "engine/model/object.h"
@@ -15,19 +17,26 @@
 // to "sluice". A condition is owned as a whole.
 namespace sluice::kube {
 
+// A field that an apply would change, and one of the other managers that own it.
+struct FieldConflict {
+  Text manager;
+  std::string path;  // ".spec.queueName"
+};
+
 struct FieldWrite {
   std::string_view manager;
   bool on_status = false;  // Through /status; otherwise it is about the metadata and the spec.
   bool force = false;      // Of an apply.
+  std::vector<FieldConflict>* conflicts = nullptr;  // Gets all those of a refused apply.
 };
 
 // The object with `intent` applied and its managers brought up to date; the other part of it, and
 // all that JSON hides, is as stored. `stored` is null for a creation, which `on_status` rules out.
 // Requires `options.kind`. The intent's resourceVersion and uid are the caller's to check.
 //
-// Conflict, with a path such as ".spec.queueName" as the error's field, if it would change another
-// manager's field without force. Malformed for a list with a key twice. TooLarge if
-// the paths of the fields outweigh an object. Else read_object's errors.
+// Conflict, with the first such path as the error's field, if it would change another manager's
+// field without force. Malformed for a list with a key twice. TooLarge if the paths of the fields
+// outweigh an object. Else read_object's errors.
 Result<Object> server_side_apply(const Object* stored, const codec::Json& intent,
                                  const FieldWrite& write, const codec::ReadOptions& options);
 

@@ -200,6 +200,24 @@ TEST_F(KubeWrites, OwnershipOfFieldsSurvivesARestart) {
   EXPECT_EQ(api.apply(flavor + "one", with("a: x"))["metadata.labels"], R"({"a":"x","c":"x"})");
 }
 
+TEST_F(KubeWrites, AnApplyListsAllItsConflicts) {
+  const auto apply = [&](const std::string& manager, const std::string& labels) {
+    return api.apply(kueue + "/resourceflavors/g?fieldManager=" + manager,
+                     "{metadata: {name: g, labels: {" + labels + "}}}");
+  };
+  apply("one", "a: x, c: x");
+  apply("two", "b: x");
+  EXPECT_EQ(apply("new", "b: z")["message"],
+            R"(Apply failed with 1 conflict: conflict with "two": .metadata.labels.b)");
+  const Answer refusal = apply("new", "a: z, b: z, c: z, d: z");
+  EXPECT_EQ(refusal.status, 409);
+  EXPECT_EQ(refusal["message"],
+            "Apply failed with 3 conflicts: conflicts with \"one\":\n- .metadata.labels.a\n"
+            "- .metadata.labels.c\nconflicts with \"two\":\n- .metadata.labels.b");
+  EXPECT_EQ(refusal["details.causes.2.field"] + ' ' + refusal["details.causes.2.message"],
+            R"(.metadata.labels.b conflict with "two")");
+}
+
 TEST_F(KubeWrites, AnAdmissionThatDoesNotFitIsRefused) {
   api.merge(kueue + "/clusterqueues/q", "{metadata: {annotations: {sluice/admission: external}}}");
   const auto reserve = [&](const std::string& name) {
