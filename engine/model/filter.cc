@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <string>
 
 #include "engine/model/syntax.h"
@@ -14,23 +13,28 @@ namespace {
 struct SelectableField {
   std::string_view path;
   Field field;
-  std::optional<Kind> kind;  // Absent if every kind has it.
+  std::optional<Kind> kind;               // Absent if every kind has it.
+  std::string_view path_in_events_group;  // If it differs there.
 };
-constexpr std::array<SelectableField, 13> selectable_fields{{
+constexpr SelectableField selectable_fields[] = {
     {"metadata.name", Field::Name},
     {"metadata.namespace", Field::Namespace},
     {"spec.queueName", Field::QueueName, Kind::Unit},
     {"status.admission.clusterQueue", Field::ClusterQueue, Kind::Unit},
     {"status.phase", Field::Phase, Kind::Unit},
     {"status.phase", Field::Phase, Kind::Namespace},
-    {"involvedObject.name", Field::InvolvedName, Kind::Event},
-    {"involvedObject.namespace", Field::InvolvedNamespace, Kind::Event},
-    {"involvedObject.kind", Field::InvolvedKind, Kind::Event},
-    {"involvedObject.uid", Field::InvolvedUid, Kind::Event},
-    {"involvedObject.apiVersion", Field::InvolvedApiVersion, Kind::Event},
+    {"involvedObject.name", Field::InvolvedName, Kind::Event, "regarding.name"},
+    {"involvedObject.namespace", Field::InvolvedNamespace, Kind::Event, "regarding.namespace"},
+    {"involvedObject.kind", Field::InvolvedKind, Kind::Event, "regarding.kind"},
+    {"involvedObject.uid", Field::InvolvedUid, Kind::Event, "regarding.uid"},
+    {"involvedObject.apiVersion", Field::InvolvedApiVersion, Kind::Event, "regarding.apiVersion"},
+    {"involvedObject.resourceVersion", Field::InvolvedResourceVersion, Kind::Event,
+     "regarding.resourceVersion"},
+    {"involvedObject.fieldPath", Field::InvolvedFieldPath, Kind::Event, "regarding.fieldPath"},
+    {"reportingComponent", Field::EventReporter, Kind::Event, "reportingController"},
     {"reason", Field::EventReason, Kind::Event},
     {"type", Field::EventType, Kind::Event},
-}};
+};
 
 std::string_view unit_field(const Object& unit, Field field) {
   const Box<Admission>& admission = unit.status_as<UnitStatus>().admission;
@@ -51,6 +55,12 @@ std::string_view event_field(const EventSpec& event, Field field) {
       return event.involved_object.uid;
     case Field::InvolvedApiVersion:
       return event.involved_object.api_version;
+    case Field::InvolvedResourceVersion:
+      return event.involved_object.resource_version;
+    case Field::InvolvedFieldPath:
+      return event.involved_object.field_path;
+    case Field::EventReporter:
+      return event.reporting_component;
     case Field::EventReason:
       return event.reason;
     case Field::EventType:
@@ -147,12 +157,14 @@ class LabelSelectorParser {
   std::string_view rest_;
 };
 
-Result<Field> find_selectable_field(Kind kind, std::string_view path) {
+Result<Field> find_selectable_field(Kind kind, std::string_view path, bool events_group) {
   std::string known;
   for (const SelectableField& field : selectable_fields) {
     if (field.kind.value_or(kind) != kind) continue;
-    if (field.path == path) return field.field;
-    known += fmt::format("{}{}", known.empty() ? "" : ", ", field.path);
+    const bool is_renamed = events_group && !field.path_in_events_group.empty();
+    const std::string_view name = is_renamed ? field.path_in_events_group : field.path;
+    if (name == path) return field.field;
+    known += fmt::format("{}{}", known.empty() ? "" : ", ", name);
   }
   return fail(Code::Malformed,
               fmt::format("field label not supported: {} (only {})", quote(path), known));
@@ -190,7 +202,8 @@ Result<LabelSelector> parse_label_selector(std::string_view text) {
   return LabelSelectorParser(text).parse();
 }
 
-Result<List<FieldRequirement>> parse_field_selector(Kind kind, std::string_view text) {
+Result<List<FieldRequirement>> parse_field_selector(Kind kind, std::string_view text,
+                                                    bool events_group) {
   List<FieldRequirement> requirements;
   while (!text.empty()) {
     if (take_prefix(text, ",")) continue;
@@ -202,7 +215,7 @@ Result<List<FieldRequirement>> parse_field_selector(Kind kind, std::string_view 
           Code::Malformed,
           fmt::format("invalid field selector: expected =, == or != after {}", quote(path)));
     }
-    const Result<Field> field = find_selectable_field(kind, trim(path));
+    const Result<Field> field = find_selectable_field(kind, trim(path), events_group);
     SLUICE_TRY(field);
     const Result<std::string> value = take_field_value(text);
     SLUICE_TRY(value);

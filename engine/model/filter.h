@@ -22,6 +22,9 @@ enum class Field : std::uint8_t {
   InvolvedApiVersion,
   EventReason,  // reason
   EventType,    // type
+  InvolvedResourceVersion,
+  InvolvedFieldPath,
+  EventReporter,  // reportingComponent
 };
 
 struct FieldRequirement {
@@ -47,6 +50,8 @@ bool matches(const Filter& filter, const Object& object);
 
 // Kubernetes' syntax for each. Errors are Malformed.
 Result<LabelSelector> parse_label_selector(std::string_view text);
-Result<List<FieldRequirement>> parse_field_selector(Kind kind, std::string_view text);
+// With `events_group`, the fields of an Event have their names of events.k8s.io.
+Result<List<FieldRequirement>> parse_field_selector(Kind kind, std::string_view text,
+                                                    bool events_group = false);
 
 }  // namespace sluice

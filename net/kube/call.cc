@@ -49,7 +49,8 @@ Result<Revision> Request::resource_version() const {
 Result<Filter> Request::filter(const Route& route) const {
   auto labels = parse_label_selector(parameter("labelSelector"));
   SLUICE_TRY(labels);
-  auto fields = parse_field_selector(route.key.kind, parameter("fieldSelector"));
+  auto fields = parse_field_selector(route.key.kind, parameter("fieldSelector"),
+                                     route.resource.form.events_group);
   SLUICE_TRY(fields);
   if (!route.key.name.empty()) fields->push_back({Field::Name, route.key.name});
   return Filter{.kind = route.key.kind,

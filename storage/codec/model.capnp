@@ -172,7 +172,7 @@ struct LabelSelector {
 enum Field {
   name @0; namespace @1; queueName @2; clusterQueue @3; phase @4; involvedName @5;
   involvedNamespace @6; involvedKind @7; involvedUid @8; involvedApiVersion @9; eventReason @10;
-  eventType @11;
+  eventType @11; involvedResourceVersion @12; involvedFieldPath @13; eventReporter @14;
 }
 
 struct FieldRequirement {

@@ -237,6 +237,20 @@ TEST_F(KubeReads, TransitionsShowAsEventsOfTheirUnitOnly) {
   EXPECT_EQ(api.get(about_a + ",involvedObject.kind%3DJob").names() + api.get(events).names(), "");
 }
 
+TEST_F(KubeReads, EachGroupOfEventsSelectsByItsOwnNames) {
+  const std::string group = "/apis/events.k8s.io/v1/namespaces/default/events";
+  const std::string core = "/api/v1/namespaces/default/events";
+  api.post(group, "{metadata: {name: a}, regarding: {kind: Job, name: j}, reportingController: c}");
+  api.post(group, "{metadata: {name: b}, regarding: {kind: Job, name: k, fieldPath: spec}}");
+  const std::string by = "?fieldSelector=";
+  EXPECT_EQ(api.get(group + by + "regarding.kind=Job,regarding.name=j").names(), "a");
+  EXPECT_EQ(api.get(group + by + "regarding.fieldPath=spec").names(), "b");
+  EXPECT_EQ(api.get(group + by + "reportingController=c").names(), "a");
+  EXPECT_EQ(api.get(core + by + "reportingComponent=c").names(), "a");
+  EXPECT_EQ(api.get(group + by + "involvedObject.name=j").status, 400);
+  EXPECT_EQ(api.get(core + by + "regarding.name=j").status, 400);
+}
+
 TEST(Kubeconfig, NeedsTheHttpListener) {
   const Exit exit = Server().sluice({"kubeconfig"});
   EXPECT_EQ(exit.code, 1);
