@@ -118,15 +118,14 @@ class WriteTranslator {
   // `stored` may be null.
   Result<Operation> change(const Object* stored) {
     const bool applies = type_ == BodyType::ApplyPatch;
+    if (stored == nullptr && is_put() && route_.key.kind == Kind::Lease) return create_by_put();
     if (stored == nullptr && (!applies || author_.on_status)) return not_found(route_.key);
     const Result<Json> document = applies ? body_ : new_document(*stored);
     SLUICE_TRY(document);
     SLUICE_TRY(check_key((*document)["metadata"]));
     const Result<Precondition> precondition = precondition_of(*document);
     SLUICE_TRY(precondition);
-    if (stored == nullptr && precondition->uid) {
-      return fail(Code::Conflict, "the body has a uid, and no such object exists");
-    }
+    if (stored == nullptr && precondition->uid) return uid_of_nothing();
 
     Result<Object> object =
         applies ? server_side_apply(stored, body_, author_, options_) : updated(*stored, *document);
@@ -150,6 +149,19 @@ class WriteTranslator {
 
  private:
   bool is_put() const { return type_ < BodyType::MergePatch; }
+
+  static tl::unexpected<Error> uid_of_nothing() {
+    return fail(Code::Conflict, "the body has a uid, and no such object exists");
+  }
+
+  // As in kube-apiserver, a resourceVersion is then no precondition, and a uid is.
+  Result<Operation> create_by_put() {
+    const Result<Precondition> precondition = read_precondition(body_["metadata"]);
+    SLUICE_TRY(precondition);
+    if (precondition->uid) return uid_of_nothing();
+    if (precondition->revision) body_.edit("metadata").take("resourceVersion");
+    return create();
+  }
 
   Copies copies(const Precondition& precondition) const {
     if (type_ == BodyType::JsonPatch) return Copies::None;

@@ -318,6 +318,22 @@ TEST_F(KubeWrites, DeletesACollectionBySelector) {
   EXPECT_EQ(api.get(workloads).names(), "b");
 }
 
+TEST_F(KubeWrites, APutCreatesALease) {
+  const std::string leases = "/apis/coordination.k8s.io/v1/namespaces/default/leases/";
+  const auto put = [&](const std::string& name, const std::string& more) {
+    return api
+        .send("PUT", leases + name,
+              "{metadata: {name: " + name + more + "}, spec: {holderIdentity: me}}")
+        .status;
+  };
+  EXPECT_EQ(put("a", ""), 201);
+  EXPECT_EQ(api.get(leases + "a")["spec.holderIdentity"], "me");
+  EXPECT_EQ(put("a", ""), 422);  // An update still needs the resourceVersion.
+  EXPECT_EQ(put("b", ", resourceVersion: '7'"), 201);
+  EXPECT_EQ(put("c", ", uid: " + api.get(leases + "a")["metadata.uid"]), 409);
+  EXPECT_EQ(api.merge(leases + "c", "{}").status, 404);
+}
+
 TEST_F(KubeWrites, EventsAreOneStoreInTwoGroups) {
   const std::string events = "/apis/events.k8s.io/v1/namespaces/default/events";
   ASSERT_EQ(api.post(events,
