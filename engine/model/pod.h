@@ -29,6 +29,7 @@ struct Toleration {
   Text value;
   TaintEffect effect = TaintEffect::Any;
   std::optional<std::int64_t> toleration_seconds;
+  bool omits_operator = false;  // It is Equal because its JSON had none, and is shown without one.
 
   bool operator==(const Toleration&) const = default;
 };

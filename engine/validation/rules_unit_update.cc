@@ -61,14 +61,24 @@ void inspect_reclaimable_growth(const Inspector& at, const Object& before,
   }
 }
 
+// Whether a toleration spells out its operator makes no difference to the pods.
+List<PodSetUpdate> with_operators(List<PodSetUpdate> updates) {
+  for (PodSetUpdate& update : updates.edit()) {
+    for (Toleration& toleration : update.tolerations.edit()) toleration.omits_operator = false;
+  }
+  return updates;
+}
+
 void inspect_checks_update(const Inspector& at, const List<CheckState>& before,
                            const List<CheckState>& after) {
   if (after.size() > before.size()) at.count(after.size(), 0, short_list_max);
   at.each(after, [&](const Inspector& item, const CheckState& now) {
     const CheckState* old = find_named(before, now.name);
     if (old == nullptr || old->state != CheckVerdict::Ready || now.state != old->state) return;
-    item["podSetUpdates"].require(now.pod_set_updates == old->pod_set_updates,
-                                  "cannot change while the check is Ready");
+    item["podSetUpdates"].require(
+        now.pod_set_updates == old->pod_set_updates ||
+            with_operators(now.pod_set_updates) == with_operators(old->pod_set_updates),
+        "cannot change while the check is Ready");
   });
 }
 

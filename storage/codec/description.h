@@ -41,6 +41,7 @@ enum class Notation : std::uint8_t {
   Quantity,
   PodTemplate,
   PriorityClassRef,
+  Toleration,  // Its operator is shown only if it was given.
 };
 
 // How server-side apply merges a value.

@@ -258,6 +258,7 @@ struct Toleration {
   value @2 :Text;
   effect @3 :TaintEffect;
   tolerationSeconds :union { unset @4 :Void; value @5 :Int64; }
+  omitsOperator @6 :Bool;  # The operator is `equal` because its JSON had none, and is not shown.
 }
 
 # ---- Units

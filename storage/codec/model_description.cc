@@ -204,11 +204,13 @@ SLUICE_STRUCT(Taint) {
 }
 
 SLUICE_STRUCT(Toleration) {
+  d.type.notation = Notation::Toleration;
   d("key", &T::key, "The taint's name; empty for all.");
   d("operator", &T::op, "How the taint's value is compared.").always();
   d("value", &T::value, "The value to compare with.");
   d("effect", &T::effect, "The taint's effect; empty for all.");
   d("tolerationSeconds", &T::toleration_seconds, "How long a NoExecute taint is borne.");
+  d("omitsOperator", &T::omits_operator).internal();
 }
 
 SLUICE_STRUCT(AffinityTerm) { d("matchExpressions", &T::match_expressions); }

@@ -206,6 +206,9 @@ Result<> FieldReader::read_struct(const Description& type, const Json& in, void*
   for (const Json::Member& member : in.members()) {
     if (&member != first) SLUICE_TRY(read_member(type, member, value));
   }
+  if (type.notation == Notation::Toleration && in["operator"].text().empty()) {
+    value_as<Toleration>(value).omits_operator = true;
+  }
   return check_required(type, in);
 }
 

@@ -43,10 +43,12 @@ void FieldWriter::open_array(std::string_view name) {
   out_ += '[';
 }
 
-void FieldWriter::write_properties(const Description& type, const void* value) {
+void FieldWriter::write_properties(const Description& type, const void* value,
+                                   std::string_view except) {
   const std::string_view resource = type.name_in(value);
   for (const Property& property : type.properties) {
     if (property.is_internal && !form_.complete) continue;
+    if (property.name == except) continue;
     const void* member = property.in(value);
     if (!property.is_always_written && is_empty(*property.type, member)) continue;
     write_name(property.name);
@@ -118,7 +120,10 @@ void FieldWriter::write_struct(const Description& type, const void* value) {
       write_name("group");
       write_json_string(out_, info(value_as<PriorityClassRef>(value).kind).group);
     }
-    write_properties(type, value);
+    const bool omits_operator = type.notation == Notation::Toleration && !form_.complete &&
+                                value_as<Toleration>(value).omits_operator &&
+                                value_as<Toleration>(value).op == TolerationOperator::Equal;
+    write_properties(type, value, omits_operator ? "operator" : "");
     out_ += '}';
   }
 }

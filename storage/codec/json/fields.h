@@ -37,7 +37,7 @@ class FieldWriter {
   void write_member(std::string_view name, std::int64_t value);
   void open_object(std::string_view name);
   void open_array(std::string_view name);
-  void write_properties(const Description& type, const void* value);
+  void write_properties(const Description& type, const void* value, std::string_view except = {});
 
  private:
   void write_struct(const Description& type, const void* value);

@@ -114,6 +114,8 @@ constexpr std::string_view required_terms = "requiredDuringSchedulingIgnoredDuri
 Result<> read_placement(const Json& spec, Placement& placement) {
   SLUICE_TRY(read_described(spec, "nodeSelector", placement.node_selector));
   SLUICE_TRY(read_described(spec, "tolerations", placement.tolerations));
+  // The template's own text keeps the spelling, and placements that mean the same must be equal.
+  for (Toleration& toleration : placement.tolerations.edit()) toleration.omits_operator = false;
   const auto read_term = [&](const Json& term) {
     return read_described(term, "matchExpressions",
                           placement.required_affinity.push_back({}).match_expressions);

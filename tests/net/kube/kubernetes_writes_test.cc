@@ -318,6 +318,15 @@ TEST_F(KubeWrites, DeletesACollectionBySelector) {
   EXPECT_EQ(api.get(workloads).names(), "b");
 }
 
+TEST_F(KubeWrites, ATolerationComesBackAsItWasSent) {
+  const std::string sent =
+      R"([{"key":"a","value":"1"},{"key":"b","operator":"Equal"},{"operator":"Exists"}])";
+  api.post(kueue + "/resourceflavors", "{metadata: {name: g}, spec: {tolerations: " + sent + "}}");
+  api.restart();
+  const Answer labelled = api.merge(kueue + "/resourceflavors/g", "{metadata: {labels: {a: b}}}");
+  EXPECT_EQ(labelled["spec.tolerations"], sent);
+}
+
 TEST_F(KubeWrites, APutCreatesALease) {
   const std::string leases = "/apis/coordination.k8s.io/v1/namespaces/default/leases/";
   const auto put = [&](const std::string& name, const std::string& more) {

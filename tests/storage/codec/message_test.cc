@@ -33,15 +33,16 @@ void compare_with_schema(const Description& described, capnp::Type schema) {
     if (type.names[i] == "Workload") continue;
     EXPECT_THAT(lower_letters(name), testing::EndsWith(lower_letters(type.names[i])));
   }
-  std::size_t described_bytes = 0;
+  std::string bytes(type.size, '-');
   for (const codec::Property& property : type.properties) {
     auto field = schema.asStruct().getFieldByName(std::string(property.name));
     if (field.getProto().isGroup()) field = field.getType().asStruct().getFieldByName("value");
     compare_with_schema(*property.type, field.getType());
-    described_bytes += property.type->size;
+    bytes.replace(property.offset, property.type->size, property.type->size, 'x');
   }
-  // Anything more than padding is a member that has no description.
-  EXPECT_TRUE(type.shape != Shape::Struct || type.size - described_bytes < sizeof(Text))
+  // A gap that is longer than padding is a member that has no description.
+  EXPECT_TRUE(type.shape != Shape::Struct ||
+              bytes.find(std::string(sizeof(Text), '-')) == std::string::npos)
       << schema.asStruct().getShortDisplayName().cStr();
 }
 

@@ -58,6 +58,12 @@ class Filler {
       value_as<Quantity>(value) = {std::to_string(serial_), serial_ % 2 == 0};
     } else if (type.notation == Notation::PriorityClassRef) {
       value_as<PriorityClassRef>(value) = {Kind::PriorityClass, "high"};
+    } else if (type.notation == Notation::Toleration) {
+      const bool omits = serial_ % 2 == 0;
+      value_as<Toleration>(value) = {
+          "key",   omits ? TolerationOperator::Equal : TolerationOperator::Gt,
+          "1",     TaintEffect::NoExecute,
+          serial_, omits};
     } else if (type.notation == Notation::PodTemplate) {
       const Placement placement{{{"zone", "a"}},
                                 {{{{"gpu", Operator::Gt, {"2"}}}}},
