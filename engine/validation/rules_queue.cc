@@ -154,7 +154,7 @@ void inspect_spec(const Inspector& at, const ClusterQueueSpec& spec) {
 }
 
 void inspect_spec(const Inspector& at, const LocalQueueSpec& spec) {
-  at["clusterQueue"].shaped(spec.cluster_queue, syntax::subdomain);
+  at["clusterQueue"].shaped_if_set(spec.cluster_queue, syntax::subdomain);
   inspect_weight(at["fairSharing"], spec.fair_sharing);
 }
 

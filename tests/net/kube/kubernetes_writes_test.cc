@@ -327,6 +327,16 @@ TEST_F(KubeWrites, ATolerationComesBackAsItWasSent) {
   EXPECT_EQ(labelled["spec.tolerations"], sent);
 }
 
+TEST_F(KubeWrites, ALocalQueueWithoutAClusterQueueIsInactive) {
+  const std::string queues = kueue + "/namespaces/default/localqueues";
+  ASSERT_EQ(api.post(queues, "{metadata: {name: lone}}").status, 201);
+  api.post(workloads, "{metadata: {name: a}, spec: {queueName: lone, podSets: [{}]}}");
+  api.restart();
+  api.await(queues + "/lone", "status.conditions.Active.reason", "ClusterQueueDoesNotExist");
+  api.await(unit_a, "status.conditions.QuotaReserved.reason", "Misconfigured");
+  EXPECT_EQ(api.send("DELETE", queues + "/lone").status, 200);
+}
+
 TEST_F(KubeWrites, APutCreatesALease) {
   const std::string leases = "/apis/coordination.k8s.io/v1/namespaces/default/leases/";
   const auto put = [&](const std::string& name, const std::string& more) {
