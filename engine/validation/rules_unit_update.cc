@@ -37,20 +37,9 @@ void inspect_frozen_class(const Inspector& at, const Box<PriorityClassRef>& befo
                      frozen_while_reserved);
 }
 
-// Whether the charge is lower for these pods. It is not if they were reclaimable before the
-// reservation, which then left them out.
-bool lowers_charge(const ReclaimablePods& pods, const Object& unit) {
-  const PodSet* pod_set = find_named(unit.spec_as<UnitSpec>().pod_sets, pods.name);
-  const PodSetAssignment* assignment =
-      find_named(unit.status_as<UnitStatus>().admission->pod_set_assignments, pods.name);
-  return pod_set != nullptr && assignment != nullptr &&
-         assignment->count.value_or(pod_set->count) > pod_set->count - pods.count;
-}
-
 void inspect_reclaimable_growth(const Inspector& at, const Object& before,
                                 const List<ReclaimablePods>& after) {
   for (const ReclaimablePods& old : before.status_as<UnitStatus>().reclaimable_pods) {
-    if (!lowers_charge(old, before)) continue;
     const ReclaimablePods* now = find_named(after, old.name);
     if (now == nullptr) {
       at.refuse(fmt::format("must keep {} while the unit has quota reserved", quote(old.name)));

@@ -180,7 +180,7 @@ TEST_F(Life, ReclaimableCountsOnlyGrowWhileReserved) {
   EXPECT_EQ(reserved_cores("q"), 1);
 }
 
-TEST_F(Life, AnOwnerMayClearReclaimablePodsOfAnEarlierReservation) {
+TEST_F(Life, AnOwnerMayClearReclaimablePodsOnlyBetweenReservations) {
   submit(unit("a").cpu(1).pods(4));
   set_reclaimable("a", {{"main", 2}});
   submit(unit("high").cpu(4).priority(1));
@@ -191,7 +191,7 @@ TEST_F(Life, AnOwnerMayClearReclaimablePodsOfAnEarlierReservation) {
 
   set_reclaimable("a", {{"main", 2}});
   release("a");
-  EXPECT_EQ(set_reclaimable("a", {}), "ok");
+  EXPECT_THAT(set_reclaimable("a", {}), HasSubstr("must keep"));
   EXPECT_EQ(assignment("a"), "main=2 cpu@f");
   EXPECT_EQ(reserved_cores("q"), 2);
   finish("a");

@@ -147,11 +147,12 @@ TEST(UnitRules, AReservationFreezesWhatItWasMadeFor) {
       });
 }
 
-TEST(UnitRules, ReclaimablePodsMayGoIfTheReservationLeftThemOut) {
+TEST(UnitRules, ReclaimablePodsStayEvenIfTheReservationLeftThemOut) {
   Object readmitted = running_unit();
   first_assignment(readmitted.edit_status<UnitStatus>()).count = 2;
-  expect_edits<UnitStatus>(readmitted, Write::Update,
-                           {{"", [](UnitStatus& s) { s.reclaimable_pods = {}; }}});
+  expect_edits<UnitStatus>(
+      readmitted, Write::Update,
+      {{"status.reclaimablePods", [](UnitStatus& s) { s.reclaimable_pods = {}; }}});
 }
 
 TEST(UnitRules, AUnitFullOfConditionsCanStillFinish) {
