@@ -59,7 +59,7 @@ groups:
       # Every node of a group exports the queues' figures, and one alert is enough.
       - alert: SluiceQueueIsInactive
         expr: |
-          kueue_pending_workloads{replica_role!="follower"} > 0
+          sum without (status) (kueue_pending_workloads{replica_role!="follower"}) > 0
             and ignoring (status) kueue_cluster_queue_status{status="pending"} == 1
         for: 15m
         labels: {severity: warning}
@@ -69,9 +69,9 @@ groups:
 
       - alert: SluiceQueueIsStuck
         expr: |
-          kueue_pending_workloads{replica_role!="follower"} > 0
+          sum without (status) (kueue_pending_workloads{replica_role!="follower"}) > 0
             and kueue_reserving_active_workloads == 0
-            and increase(kueue_quota_reserved_workloads_total[30m]) == 0
+            and sum without (priority_class) (increase(kueue_quota_reserved_workloads_total[30m])) == 0
             and ignoring (status) kueue_cluster_queue_status{status="active"} == 1
         for: 30m
         labels: {severity: warning}

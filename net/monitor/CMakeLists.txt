@@ -1,3 +1,3 @@
-sluice_library(monitor . PUBLIC sluice_kube sluice_native PRIVATE fmt::fmt)
+sluice_library(monitor . PUBLIC sluice_kube sluice_native PRIVATE sluice_quota fmt::fmt)
 set_source_files_properties(server_metrics.cc PROPERTIES
   COMPILE_DEFINITIONS SLUICE_VERSION="${PROJECT_VERSION}")

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
 #include <iterator>
 
 namespace sluice::monitor {
@@ -48,7 +49,11 @@ void Exposition::add_line(std::string_view suffix, MetricLabels labels, std::str
   if (common_) write_label(text_, std::exchange(separator, ','), common_->first, common_->second);
   if (!bound.empty()) write_label(text_, std::exchange(separator, ','), "le", bound);
   if (separator == ',') text_ += '}';
-  fmt::format_to(std::back_inserter(text_), " {}\n", value);
+  if (std::isfinite(value)) {
+    fmt::format_to(std::back_inserter(text_), " {}\n", value);
+  } else {
+    text_ += std::isnan(value) ? " NaN\n" : " +Inf\n";  // No figure is negative.
+  }
 }
 
 }  // namespace sluice::monitor

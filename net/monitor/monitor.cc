@@ -43,7 +43,7 @@ class Monitor::Scrape final : public kube::Job {
       monitor_.write_own(text_);
     }
     const bool is_last = queues_.write_slice(monitor_.sources_.service.meter(), text_);
-    responder_.send(text_.take());
+    if (text_.size() > 0) responder_.send(text_.take());
     if (is_last) return responder_.end();
     blocked_ = responder_.congested();
     if (!blocked_) go_on();

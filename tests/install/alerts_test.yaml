@@ -90,11 +90,14 @@ tests:
   - name: SluiceQueueIsInactive
     interval: 1m
     input_series:
-      - {series: 'kueue_pending_workloads{cluster_queue="bad"}', values: 3x20}
+      - {series: 'kueue_pending_workloads{cluster_queue="bad",status="active"}', values: 0x20}
+      - {series: 'kueue_pending_workloads{cluster_queue="bad",status="inadmissible"}', values: 3x20}
       - {series: 'kueue_cluster_queue_status{cluster_queue="bad",status="pending"}', values: 1x20}
-      - {series: 'kueue_pending_workloads{cluster_queue="empty"}', values: 0x20}
+      - {series: 'kueue_pending_workloads{cluster_queue="empty",status="active"}', values: 0x20}
+      - {series: 'kueue_pending_workloads{cluster_queue="empty",status="inadmissible"}', values: 0x20}
       - {series: 'kueue_cluster_queue_status{cluster_queue="empty",status="pending"}', values: 1x20}
-      - {series: 'kueue_pending_workloads{cluster_queue="active"}', values: 3x20}
+      - {series: 'kueue_pending_workloads{cluster_queue="active",status="active"}', values: 0x20}
+      - {series: 'kueue_pending_workloads{cluster_queue="active",status="inadmissible"}', values: 3x20}
       - {series: 'kueue_cluster_queue_status{cluster_queue="active",status="pending"}', values: 0x20}
     promql_expr_test:
       - expr: sum by (cluster_queue) (ALERTS{alertname="SluiceQueueIsInactive",alertstate="firing"})
@@ -104,12 +107,16 @@ tests:
   - name: A group alerts once for a queue
     interval: 1m
     input_series:
-      - {series: 'kueue_pending_workloads{cluster_queue="off",replica_role="leader"}', values: 3x60}
-      - {series: 'kueue_pending_workloads{cluster_queue="off",replica_role="follower"}', values: 3x60}
+      - {series: 'kueue_pending_workloads{cluster_queue="off",replica_role="leader",status="active"}', values: 0x60}
+      - {series: 'kueue_pending_workloads{cluster_queue="off",replica_role="leader",status="inadmissible"}', values: 3x60}
+      - {series: 'kueue_pending_workloads{cluster_queue="off",replica_role="follower",status="active"}', values: 0x60}
+      - {series: 'kueue_pending_workloads{cluster_queue="off",replica_role="follower",status="inadmissible"}', values: 3x60}
       - {series: 'kueue_cluster_queue_status{cluster_queue="off",replica_role="leader",status="pending"}', values: 1x60}
       - {series: 'kueue_cluster_queue_status{cluster_queue="off",replica_role="follower",status="pending"}', values: 1x60}
-      - {series: 'kueue_pending_workloads{cluster_queue="stuck",replica_role="leader"}', values: 3x60}
-      - {series: 'kueue_pending_workloads{cluster_queue="stuck",replica_role="follower"}', values: 3x60}
+      - {series: 'kueue_pending_workloads{cluster_queue="stuck",replica_role="leader",status="active"}', values: 0x60}
+      - {series: 'kueue_pending_workloads{cluster_queue="stuck",replica_role="leader",status="inadmissible"}', values: 3x60}
+      - {series: 'kueue_pending_workloads{cluster_queue="stuck",replica_role="follower",status="active"}', values: 0x60}
+      - {series: 'kueue_pending_workloads{cluster_queue="stuck",replica_role="follower",status="inadmissible"}', values: 3x60}
       - {series: 'kueue_reserving_active_workloads{cluster_queue="stuck",replica_role="leader"}', values: 0x60}
       - {series: 'kueue_reserving_active_workloads{cluster_queue="stuck",replica_role="follower"}', values: 0x60}
       - {series: 'kueue_quota_reserved_workloads_total{cluster_queue="stuck",replica_role="leader"}', values: 5x60}
@@ -126,17 +133,22 @@ tests:
   - name: SluiceQueueIsStuck
     interval: 1m
     input_series:
-      - {series: 'kueue_pending_workloads{cluster_queue="bad"}', values: 3x60}
+      - {series: 'kueue_pending_workloads{cluster_queue="bad",status="active"}', values: 0x60}
+      - {series: 'kueue_pending_workloads{cluster_queue="bad",status="inadmissible"}', values: 3x60}
       - {series: 'kueue_reserving_active_workloads{cluster_queue="bad"}', values: 0x60}
       - {series: 'kueue_quota_reserved_workloads_total{cluster_queue="bad"}', values: 5x60}
+      - {series: 'kueue_quota_reserved_workloads_total{cluster_queue="bad",priority_class="high"}', values: 2x60}
       - {series: 'kueue_cluster_queue_status{cluster_queue="bad",status="active"}', values: 1x60}
-      - {series: 'kueue_pending_workloads{cluster_queue="full"}', values: 3x60}
+      - {series: 'kueue_pending_workloads{cluster_queue="full",status="active"}', values: 0x60}
+      - {series: 'kueue_pending_workloads{cluster_queue="full",status="inadmissible"}', values: 3x60}
       - {series: 'kueue_reserving_active_workloads{cluster_queue="full"}', values: 2x60}
       - {series: 'kueue_quota_reserved_workloads_total{cluster_queue="full"}', values: 5x60}
       - {series: 'kueue_cluster_queue_status{cluster_queue="full",status="active"}', values: 1x60}
-      - {series: 'kueue_pending_workloads{cluster_queue="moving"}', values: 3x60}
+      - {series: 'kueue_pending_workloads{cluster_queue="moving",status="active"}', values: 0x60}
+      - {series: 'kueue_pending_workloads{cluster_queue="moving",status="inadmissible"}', values: 3x60}
       - {series: 'kueue_reserving_active_workloads{cluster_queue="moving"}', values: 0x60}
-      - {series: 'kueue_quota_reserved_workloads_total{cluster_queue="moving"}', values: 0+1x60}
+      - {series: 'kueue_quota_reserved_workloads_total{cluster_queue="moving"}', values: 0x60}
+      - {series: 'kueue_quota_reserved_workloads_total{cluster_queue="moving",priority_class="high"}', values: 0+1x60}
       - {series: 'kueue_cluster_queue_status{cluster_queue="moving",status="active"}', values: 1x60}
     promql_expr_test:
       - expr: sum by (cluster_queue) (ALERTS{alertname="SluiceQueueIsStuck",alertstate="firing"})

@@ -1,7 +1,10 @@
 #include "net/service/stats/meter.h"
 
 #include <algorithm>
+#include <utility>
+#include <vector>
 
+#include "engine/books/unit_state.h"
 #include "engine/model/reasons.h"
 
 namespace sluice::service {
@@ -32,6 +35,38 @@ std::string_view counted_reason(std::string_view given) {
   return known != eviction_reasons.end() ? *known : "Other";
 }
 
+// A unit may name a class that does not exist, so here too the series need a bound.
+template <class Figure>
+Figure& for_class(std::map<Text, Figure>& by_class, const Text& name) {
+  constexpr std::size_t classes_max = 32;
+  if (const auto found = by_class.find(name); found != by_class.end()) return found->second;
+  return by_class[by_class.size() <= classes_max ? name : Text("Other")];
+}
+
+// The count that the unit is in, or null.
+std::int64_t PendingExceptions::*pending_exception_of(const Object& unit) {
+  const UnitStatus& status = status_of(unit);
+  if (status.admission) return nullptr;
+  const Condition* why = find_condition(status.conditions, condition::quota_reserved);
+  if (why == nullptr || why->reason == reason::waiting_for_quota || !is_queued(unit))
+    return nullptr;
+  if (!is_ready(unit) || has_failed_check(unit) || why->reason == reason::misconfigured) {
+    return &PendingExceptions::inadmissible;
+  }
+  const bool is_active = why->reason == reason::waiting_for_victims ||
+                         why->reason == reason::waiting_for_pods_ready ||
+                         why->reason == reason::pending_evaluation;
+  return is_active ? &PendingExceptions::active : nullptr;
+}
+
+// The cohort that a queue or a cohort is a member of. Empty for none, and for a null object.
+Text cohort_named_by(const Object* member) {
+  if (member == nullptr) return {};
+  if (member->kind() == Kind::Cohort) return member->spec_as<CohortSpec>().parent_name;
+  return member->kind() == Kind::ClusterQueue ? member->spec_as<ClusterQueueSpec>().cohort_name
+                                              : Text();
+}
+
 // When a unit that is about to be admitted last began to wait.
 Timestamp waiting_since(const Object& unit) {
   Timestamp since = unit.metadata().creation_time;
@@ -53,14 +88,26 @@ Meter::Meter()
     : commit_changes_(change_bounds), commit_bytes_(byte_bounds), sync_seconds_(sync_bounds) {}
 
 void Meter::start(const Engine& engine) {
-  last_used_ = nullptr;
-  std::erase_if(queues_, [&](const auto& entry) { return !engine.find(entry.first); });
-  for (const Kind kind : {Kind::ClusterQueue, Kind::LocalQueue}) {
-    engine.scan({kind}, [this](const ObjectPtr& queue) {
-      keep_queue(queue);
+  const auto visit_all = [&](Kind kind, auto visit) {
+    engine.scan({kind}, [&](const ObjectPtr& object) {
+      visit(object);
       return true;
     });
+  };
+  std::vector<ObjectPtr> gone;
+  for (const auto& [key, queue] : queues_) {
+    if (!engine.find(key)) gone.push_back(queue.object);
   }
+  for (const auto& [name, cohort] : cohorts_) {
+    if (cohort.object && !engine.find(cohort.object->key())) gone.push_back(cohort.object);
+  }
+  for (const Kind kind : {Kind::Cohort, Kind::ClusterQueue, Kind::LocalQueue}) {
+    visit_all(kind, [this](const ObjectPtr& object) { put(object->key(), object); });
+  }
+  for (const ObjectPtr& object : gone) put(object->key(), nullptr);
+
+  pending_exceptions_.clear();
+  visit_all(Kind::Unit, [this](const ObjectPtr& unit) { count_pending(*unit, 1); });
   for (std::size_t kind = 0; kind < kind_count; ++kind) {
     objects_[kind] = engine.count(static_cast<Kind>(kind));
   }
@@ -68,8 +115,9 @@ void Meter::start(const Engine& engine) {
 
 void Meter::reset_tallies() {
   for (auto& [key, queue] : queues_) {
-    if (queue.tally) queue.tally = std::make_unique<QueueTally>();
+    if (key.kind == Kind::ClusterQueue) queue.tallies = {{Text(), QueueTally()}};
   }
+  for (auto& [name, cohort] : cohorts_) cohort.admitted = {{Text(), 0}};
 }
 
 void Meter::count(const Batch& durable) {
@@ -77,54 +125,110 @@ void Meter::count(const Batch& durable) {
   commit_bytes_.add(static_cast<double>(durable.commit.bytes()));
   sync_seconds_.add(to_seconds(durable.write_time));
   for (const Change& change : durable.changes) {
-    if (change.cause == Cause::Waiting) continue;
     const Kind kind = change.object->kind();
+    const bool is_deleted = change.type == ChangeType::Deleted;
     if (change.type == ChangeType::Created) ++objects_[static_cast<std::size_t>(kind)];
-    if (change.type == ChangeType::Deleted) --objects_[static_cast<std::size_t>(kind)];
+    if (is_deleted) --objects_[static_cast<std::size_t>(kind)];
 
-    if (kind == Kind::Unit) {
-      if (change.type == ChangeType::Updated) count_transition(*change.previous, *change.object);
-    } else if (change.type == ChangeType::Deleted) {
-      last_used_ = nullptr;
-      queues_.erase(change.key());
-    } else if (kind == Kind::ClusterQueue || kind == Kind::LocalQueue) {
-      keep_queue(change.object);
+    if (kind != Kind::Unit) {
+      put(change.key(), is_deleted ? nullptr : change.object);
+      continue;
+    }
+    if (change.previous) count_pending(*change.previous, -1);
+    if (!is_deleted) count_pending(*change.object, 1);
+    if (change.type == ChangeType::Updated && change.cause != Cause::Waiting) {
+      count_transition(*change.previous, *change.object);
     }
   }
 }
 
-void Meter::keep_queue(const ObjectPtr& queue) {
-  MeteredQueue& kept = queues_[queue->key()];
-  kept.object = queue;
-  if (queue->kind() == Kind::ClusterQueue && !kept.tally) {
-    kept.tally = std::make_unique<QueueTally>();
+void Meter::put(const Key& key, const ObjectPtr& object) {
+  if (key.kind == Kind::Cohort) return put_cohort(key.name, object);
+  if (key.kind != Kind::ClusterQueue && key.kind != Kind::LocalQueue) return;
+  MeteredQueue& queue = queues_[key];
+  const ObjectPtr before = std::exchange(queue.object, object);
+  move_member(&MeteredCohort::queues, key.name, before.get(), object.get());
+  if (!object) {
+    last_used_ = nullptr;
+    queues_.erase(key);
+  } else if (key.kind == Kind::ClusterQueue) {
+    queue.tallies.try_emplace(Text());
   }
+}
+
+void Meter::put_cohort(const Text& name, const ObjectPtr& object) {
+  const Text parent = cohort_named_by(object.get());
+  MeteredCohort& cohort = cohorts_[name];
+  cohort.parent = parent.empty() ? nullptr : &cohorts_[parent];
+  const ObjectPtr before = std::exchange(cohort.object, object);
+  move_member(&MeteredCohort::cohorts, name, before.get(), object.get());
+  forget_if_unused(name);
+}
+
+void Meter::move_member(std::set<Text> MeteredCohort::*members, const Text& name,
+                        const Object* before, const Object* after) {
+  const Text left = cohort_named_by(before);
+  const Text joined = cohort_named_by(after);
+  if (left == joined) return;
+  if (!joined.empty()) (cohorts_[joined].*members).insert(name);
+  if (left.empty()) return;
+  (cohorts_[left].*members).erase(name);
+  forget_if_unused(left);
+}
+
+void Meter::forget_if_unused(const Text& cohort) {
+  const auto found = cohorts_.find(cohort);
+  if (found == cohorts_.end() || found->second.object) return;
+  if (found->second.queues.empty() && found->second.cohorts.empty()) cohorts_.erase(found);
+}
+
+void Meter::count_pending(const Object& unit, int sign) {
+  const auto exception = pending_exception_of(unit);
+  if (exception == nullptr) return;
+  const auto place = pending_exceptions_.try_emplace(local_queue_of(unit)).first;
+  PendingExceptions& counts = place->second;
+  counts.*exception += sign;
+  if (counts.active == 0 && counts.inadmissible == 0) pending_exceptions_.erase(place);
 }
 
 // By the conditions, since one write of a client can make several transitions under one cause.
 void Meter::count_transition(const Object& before, const Object& unit) {
-  QueueTally* const tally = tally_for(before, unit);
-  if (tally == nullptr) return;
+  MeteredQueue* const queue = queue_of(before, unit);
+  if (queue == nullptr) return;
+  const Box<PriorityClassRef>& class_ref = unit.spec_as<UnitSpec>().priority_class_ref;
+  const Text priority_class = class_ref ? class_ref->name : Text();
+  QueueTally& tally = for_class(queue->tallies, priority_class);
   const auto& earlier = before.status_as<UnitStatus>();
   const auto& status = unit.status_as<UnitStatus>();
   const auto turned_true = [&](std::string_view type) {
     const Condition* found = find_true(status.conditions, type);
     return found != nullptr && !is_true(earlier.conditions, type) ? found : nullptr;
   };
-  if (status.admission && !earlier.admission) ++tally->reserved;
+  if (status.admission && !earlier.admission) ++tally.reserved;
   if (const Condition* admitted = turned_true(condition::admitted)) {
-    ++tally->admitted;
+    ++tally.admitted;
+    count_in_cohorts(*queue->object, priority_class);
     const Duration waited = admitted->last_transition_time - waiting_since(before);
-    tally->wait_seconds.add(to_seconds(std::max(waited, Duration::zero())));
+    tally.wait_seconds.add(to_seconds(std::max(waited, Duration::zero())));
   }
   if (const Condition* evicted = earlier.admission ? turned_true(condition::evicted) : nullptr) {
-    ++tally->evicted[counted_reason(evicted->reason)];
+    ++tally.evicted[counted_reason(evicted->reason)];
   }
-  if (turned_true(condition::finished) != nullptr) ++tally->finished;
+  if (turned_true(condition::finished) != nullptr) ++tally.finished;
 }
 
-// That of the queue where the unit is or was reserved, or else of the one that it waits for.
-QueueTally* Meter::tally_for(const Object& before, const Object& unit) {
+void Meter::count_in_cohorts(const Object& queue, const Text& priority_class) {
+  const auto found = cohorts_.find(cohort_named_by(&queue));
+  MeteredCohort* cohort = found == cohorts_.end() ? nullptr : &found->second;
+  // The count of steps ends the walk in a cycle of cohorts.
+  for (std::size_t steps = 0; cohort != nullptr && steps < cohorts_.size(); ++steps) {
+    ++for_class(cohort->admitted, priority_class);
+    cohort = cohort->parent;
+  }
+}
+
+// The cluster queue where the unit is or was reserved, or else the one that it waits for.
+MeteredQueue* Meter::queue_of(const Object& before, const Object& unit) {
   const Admission* admission = unit.status_as<UnitStatus>().admission.get();
   if (admission == nullptr) admission = before.status_as<UnitStatus>().admission.get();
   const Text* name = admission != nullptr ? &admission->cluster_queue : nullptr;
@@ -139,7 +243,7 @@ QueueTally* Meter::tally_for(const Object& before, const Object& unit) {
     if (found == queues_.end()) return nullptr;
     last_used_ = &found->second;
   }
-  return last_used_->tally.get();
+  return last_used_;
 }
 
 }  // namespace sluice::service

@@ -3,7 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <map>
-#include <memory>
+#include <set>
 #include <string_view>
 
 #include "engine/engine.h"
@@ -12,7 +12,7 @@
 
 namespace sluice::service {
 
-// What has happened to the units of one cluster queue since the server started.
+// What has happened to one cluster queue's units of one priority class since the server started.
 struct QueueTally {
   QueueTally();
 
@@ -24,8 +24,25 @@ struct QueueTally {
 };
 
 struct MeteredQueue {
-  ObjectPtr object;                   // With its stored counters.
-  std::unique_ptr<QueueTally> tally;  // Of a cluster queue only.
+  ObjectPtr object;  // With its stored counters.
+  // Of a cluster queue only, by priority class. It always has the empty name, for units without.
+  std::map<Text, QueueTally> tallies;
+};
+
+// It exists while its object does, or a queue or a cohort names it.
+struct MeteredCohort {
+  ObjectPtr object;  // May be null.
+  MeteredCohort* parent = nullptr;
+  std::set<Text> queues;  // These two are its direct members.
+  std::set<Text> cohorts;
+  std::map<Text, std::uint64_t> admitted{{Text(), 0}};  // In its subtree, by priority class.
+};
+
+// Kueue calls a waiting unit active while it stays in line, and inadmissible once it is set aside.
+// That follows from the queueing strategy, except for the units that are counted here.
+struct PendingExceptions {
+  std::int64_t active = 0;        // They wait for victims, other pods or an external controller.
+  std::int64_t inadmissible = 0;  // They back off, have a failed check, or are misconfigured.
 };
 
 // Keeps the figures for monitoring. It follows the durable commits and never asks the engine, so
@@ -43,6 +60,9 @@ class Meter {
 
   // The cluster queues and the local queues.
   const std::map<Key, MeteredQueue>& queues() const { return queues_; }
+  const std::map<Text, MeteredCohort>& cohorts() const { return cohorts_; }
+  // By local queue, for those that have any.
+  const std::map<Key, PendingExceptions>& pending_exceptions() const { return pending_exceptions_; }
   std::size_t objects(Kind kind) const { return objects_[static_cast<std::size_t>(kind)]; }
   std::uint64_t failures() const { return failures_; }
   const Histogram& commit_changes() const { return commit_changes_; }
@@ -50,12 +70,20 @@ class Meter {
   const Histogram& sync_seconds() const { return sync_seconds_; }
 
  private:
-  void keep_queue(const ObjectPtr& queue);
+  void put(const Key& key, const ObjectPtr& object);  // Null for a deletion.
+  void put_cohort(const Text& name, const ObjectPtr& object);
+  void move_member(std::set<Text> MeteredCohort::*members, const Text& name, const Object* before,
+                   const Object* after);
+  void forget_if_unused(const Text& cohort);
+  void count_pending(const Object& unit, int sign);
   void count_transition(const Object& before, const Object& unit);
-  QueueTally* tally_for(const Object& before, const Object& unit);
+  void count_in_cohorts(const Object& queue, const Text& priority_class);
+  MeteredQueue* queue_of(const Object& before, const Object& unit);
 
   std::map<Key, MeteredQueue> queues_;
-  const MeteredQueue* last_used_ = nullptr;  // Runs of changes tend to be of one queue.
+  MeteredQueue* last_used_ = nullptr;  // Runs of changes tend to be of one queue.
+  std::map<Text, MeteredCohort> cohorts_;
+  std::map<Key, PendingExceptions> pending_exceptions_;
   std::array<std::size_t, kind_count> objects_{};
   std::uint64_t failures_ = 0;
   Histogram commit_changes_;

@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include <cmath>
 #include <map>
 #include <regex>
 #include <set>
@@ -86,46 +87,144 @@ class Metrics : public testing::Test {
   KubeServer server_{{"--metrics", "127.0.0.1:0", "--fair-sharing"}};
 };
 
-const std::string of_q = R"({cluster_queue="q",replica_role="standalone"})";
+std::string labelled(const std::string& labels) {
+  return '{' + labels + R"(,replica_role="standalone"})";
+}
+
+const std::string of_q = labelled(R"(cluster_queue="q")");
+const std::string classless_in_q = labelled(R"(cluster_queue="q",priority_class="")");
+const std::string active_in_q = labelled(R"(cluster_queue="q",status="active")");
+const std::string inadmissible_in_q = labelled(R"(cluster_queue="q",status="inadmissible")");
 
 TEST_F(Metrics, FollowTheUnitsOfAQueue) {
   play_a_preemption();
   const std::string cpu =
       R"({cohort="",cluster_queue="q",flavor="f",resource="cpu",replica_role="standalone"})";
   await(
-      R"(kueue_local_queue_pending_workloads{name="q",namespace="default",replica_role="standalone"})",
+      R"(kueue_local_queue_pending_workloads{name="q",namespace="default",status="inadmissible",replica_role="standalone"})",
       1);
   Samples got = await("kueue_cluster_queue_resource_usage" + cpu, 2.5);
   EXPECT_EQ(got.at("kueue_cluster_queue_nominal_quota" + cpu), 4);
-  EXPECT_EQ(got.at("kueue_pending_workloads" + of_q), 1);
+  EXPECT_EQ(got.at("kueue_cluster_queue_borrowing_limit" + cpu), INFINITY);
+  EXPECT_EQ(got.at("kueue_pending_workloads" + inadmissible_in_q), 1);
   EXPECT_EQ(got.at("kueue_admitted_active_workloads" + of_q), 1);
-  EXPECT_EQ(got.at("kueue_quota_reserved_workloads_total" + of_q), 2);
-  EXPECT_EQ(got.at("kueue_admitted_workloads_total" + of_q), 2);
+  EXPECT_EQ(got.at("kueue_quota_reserved_workloads_total" + classless_in_q), 2);
+  EXPECT_EQ(got.at("kueue_admitted_workloads_total" + classless_in_q), 2);
   EXPECT_EQ(
       got.at(
-          R"(kueue_evicted_workloads_total{cluster_queue="q",reason="Preempted",replica_role="standalone"})"),
+          R"(kueue_evicted_workloads_total{cluster_queue="q",reason="Preempted",priority_class="",replica_role="standalone"})"),
       1);
   EXPECT_EQ(
       got.at(
           R"(kueue_cluster_queue_status{cluster_queue="q",status="active",replica_role="standalone"})"),
       1);
-  EXPECT_EQ(got.at("kueue_admission_wait_time_seconds_count" + of_q), 2);
+  EXPECT_EQ(got.at("kueue_admission_wait_time_seconds_count" + classless_in_q), 2);
   EXPECT_EQ(got.at(R"(sluice_objects{kind="Workload"})"), 2);
 
   sluice("finish low");  // Which was waiting.
   sluice("finish high --dry-run");
-  EXPECT_EQ(scrape().at("kueue_finished_workloads_total" + of_q), 1);
+  EXPECT_EQ(scrape().at("kueue_finished_workloads_total" + classless_in_q), 1);
 
   server().restart();
-  got = await("kueue_pending_workloads" + of_q, 0);
+  got = await("kueue_pending_workloads" + inadmissible_in_q, 0);
   EXPECT_EQ(got.at("kueue_admitted_active_workloads" + of_q), 1);
-  EXPECT_EQ(got.at("kueue_admitted_workloads_total" + of_q), 0);
+  EXPECT_EQ(got.at("kueue_admitted_workloads_total" + classless_in_q), 0);
   EXPECT_EQ(got.at(R"(sluice_objects{kind="Workload"})"), 2);
 
   sluice("delete low high");
   sluice("delete clusterqueue q");
   got = await(R"(sluice_objects{kind="ClusterQueue"})", 0);
-  EXPECT_FALSE(got.contains("kueue_pending_workloads" + of_q));
+  EXPECT_FALSE(got.contains("kueue_pending_workloads" + inadmissible_in_q));
+}
+
+TEST_F(Metrics, PendingUnitsAreActiveOrInadmissible) {
+  const auto expect = [&](double active, double inadmissible) {
+    await("kueue_pending_workloads" + active_in_q, active);
+    await("kueue_pending_workloads" + inadmissible_in_q, inadmissible);
+  };
+  const auto change_queue = [&](const std::string& spec) {
+    ASSERT_EQ(server().merge(kueue + "/clusterqueues/q", "{spec: {" + spec + "}}").status, 200);
+  };
+  server().create_queue(4);
+  sluice("submit low --queue q --request cpu=4");
+  sluice("submit next --queue q --request cpu=4");
+  expect(0, 1);
+  sluice("submit high --queue q --request cpu=4 --priority 5");  // It waits for its victim.
+  expect(1, 1);
+  server().restart();
+  expect(1, 1);
+  sluice("release low");
+  expect(0, 2);
+  change_queue("queueingStrategy: StrictFIFO");
+  expect(2, 0);
+  change_queue("stopPolicy: Hold");
+  expect(0, 2);
+}
+
+TEST_F(Metrics, CountersAreByPriorityClassUpToABound) {
+  server().create_queue(100);
+  for (int i = 0; i < 34; ++i) {
+    const std::string name = "c" + std::to_string(i);
+    server().post(kueue + "/workloadpriorityclasses", "{metadata: {name: " + name + "}, value: 1}");
+    server().post(workloads,
+                  "{metadata: {name: " + name +
+                      "}, spec: {queueName: q, podSets: [{}], priorityClassRef: {name: " + name +
+                      "}}}");
+  }
+  const Samples got = scrape();
+  const auto admitted = [&](const std::string& name) {
+    return got.at("kueue_admitted_workloads_total" +
+                  labelled(R"(cluster_queue="q",priority_class=")" + name + '"'));
+  };
+  EXPECT_EQ(admitted(""), 0);
+  EXPECT_EQ(admitted("c31"), 1);
+  EXPECT_EQ(admitted("Other"), 2);
+}
+
+TEST_F(Metrics, CohortsSumTheirSubtreesAndSharesAreExact) {
+  const auto quota = [](int cpu) {
+    return "resourceGroups: [{coveredResources: [cpu], flavors: [{name: f, resources: [{name: cpu, "
+           "nominalQuota: " +
+           std::to_string(cpu) + "}]}]}]";
+  };
+  const auto of_cpu = [](const std::string& cohort) {
+    return labelled("cohort=\"" + cohort + R"(",flavor="f",resource="cpu")");
+  };
+  const std::string queue_share =
+      "kueue_cluster_queue_weighted_share" + labelled(R"(cluster_queue="q",cohort="team")");
+  const std::string root_admissions = "kueue_cohort_subtree_admitted_workloads_total" +
+                                      labelled(R"(cohort="root",priority_class="")");
+  server().create_queue(1);
+  server().post(kueue + "/cohorts", "{metadata: {name: team}, spec: {parentName: root}}");
+  server().post(kueue + "/clusterqueues",
+                "{metadata: {name: idle}, spec: {cohortName: root, " + quota(2) + "}}");
+  server().merge(kueue + "/clusterqueues/q", "{spec: {cohortName: team}}");
+  sluice("submit a --queue q --request cpu=2");
+
+  await("kueue_cohort_weighted_share" + labelled(R"(cohort="team")"), 1000.0 / 3);
+  const Samples got = await(queue_share, 1000.0 / 3);
+  EXPECT_EQ(got.at("kueue_cohort_subtree_quota" + of_cpu("team")), 1);
+  EXPECT_EQ(got.at("kueue_cohort_subtree_quota" + of_cpu("root")), 3);
+  EXPECT_EQ(got.at("kueue_cohort_subtree_resource_reservations" + of_cpu("root")), 2);
+  EXPECT_EQ(got.at("kueue_cohort_subtree_admitted_active_workloads" + labelled(R"(cohort="root")")),
+            1);
+  EXPECT_EQ(got.at(root_admissions), 1);
+  EXPECT_TRUE(
+      got.contains("kueue_cluster_queue_info" +
+                   labelled(R"(cluster_queue="q",parent_cohort="team",root_cohort="root")")));
+
+  server().merge(kueue + "/clusterqueues/q", "{spec: {fairSharing: {weight: 0}}}");
+  EXPECT_TRUE(std::isnan(scrape().at(queue_share)));
+
+  // A counter does not fall when a member leaves, and a cycle is no tree.
+  server().merge(kueue + "/cohorts/team", "{spec: {parentName: team}}");
+  EXPECT_EQ(scrape().at(root_admissions), 1);
+  EXPECT_FALSE(scrape().contains("kueue_cohort_subtree_quota" + of_cpu("team")));
+  server().send("DELETE", kueue + "/cohorts/team");
+  EXPECT_TRUE(scrape().contains("kueue_cohort_info" +
+                                labelled(R"(cohort="team",parent_cohort="",root_cohort="team")")));
+  server().merge(kueue + "/clusterqueues/idle", "{spec: {cohortName: null}}");
+  EXPECT_FALSE(scrape().contains(root_admissions));
 }
 
 TEST_F(Metrics, AUsersReasonMakesNoSeriesOfItsOwn) {
@@ -140,7 +239,7 @@ TEST_F(Metrics, AUsersReasonMakesNoSeriesOfItsOwn) {
   ASSERT_EQ(evicted.status, 200) << evicted["message"];
   EXPECT_EQ(
       scrape().at(
-          R"(kueue_evicted_workloads_total{cluster_queue="q",reason="Other",replica_role="standalone"})"),
+          R"(kueue_evicted_workloads_total{cluster_queue="q",reason="Other",priority_class="",replica_role="standalone"})"),
       1);
 }
 
@@ -195,7 +294,7 @@ TEST_F(Metrics, AScrapeOfManyQueuesThatIsNotReadHoldsNobodyUp) {
   const auto series_of = [&](std::string_view name) {
     return std::ranges::count_if(got, [&](const auto& one) { return one.first.starts_with(name); });
   };
-  EXPECT_THAT(series_of("kueue_pending_workloads{"), testing::AnyOf(count - 1, count));
+  EXPECT_THAT(series_of("kueue_pending_workloads{") / 2, testing::AnyOf(count - 1, count));
   EXPECT_THAT(series_of("kueue_cluster_queue_status{") / 3, testing::AnyOf(count - 1, count));
   EXPECT_EQ(server().stop().code, 0);
 }

@@ -9,8 +9,9 @@ TEST_F(GroupMetrics, EachAdmissionCountsOnceAmongTheLeaders) {
   KubeServer& first = add_node();
   KubeServer& second = add_node();
   const auto admissions = [](const std::string& role, int count) {
-    return HasSubstr(R"(kueue_admitted_workloads_total{cluster_queue="q",replica_role=")" + role +
-                     "\"} " + std::to_string(count) + "\n");
+    return HasSubstr(
+        R"(kueue_admitted_workloads_total{cluster_queue="q",priority_class="",replica_role=")" +
+        role + "\"} " + std::to_string(count) + "\n");
   };
   const auto metrics_of = [](const KubeServer& node) { return node.get("/metrics").message.body; };
   const auto admit = [&](std::string_view name) {

@@ -11,7 +11,7 @@ class Metering : public ServiceTest {
   Metering() { store_options.disk = disk.disk(); }
 
   const service::QueueTally& tally() const {
-    return *service->meter().queues().at({Kind::ClusterQueue, {}, "q"}).tally;
+    return service->meter().queues().at({Kind::ClusterQueue, {}, "q"}).tallies.at("");
   }
 
   FaultyDisk disk;
