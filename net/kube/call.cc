@@ -20,9 +20,9 @@ Result<std::size_t> parse_count(std::string_view name, std::string_view text) {
 
 void Call::refuse(const Error& error) const { responder.respond(failure(error, route)); }
 
-void Call::refuse_once_settled(Error error) const {
-  session.settle([call = *this, refusal = std::move(error)](const Result<>& settled) {
-    call.refuse(settled ? refusal : settled.error());
+void Call::refuse_once_settled(http::Response refusal) const {
+  session.settle([call = *this, response = std::move(refusal)](const Result<>& settled) {
+    settled ? call.responder.respond(response) : call.refuse(settled.error());
   });
 }
 
@@ -34,7 +34,7 @@ void Call::answer(const Object& object, int status, std::string headers) const {
 }
 
 bool Request::flag(std::string_view name) const {
-  const std::string value = http::lower_case(parameter(name));
+  const std::string value = lower_case(parameter(name));
   return value == "true" || value == "1";
 }
 
@@ -49,7 +49,8 @@ Result<Revision> Request::resource_version() const {
 Result<Filter> Request::filter(const Route& route) const {
   auto labels = parse_label_selector(parameter("labelSelector"));
   SLUICE_TRY(labels);
-  auto fields = parse_field_selector(route.key.kind, parameter("fieldSelector"));
+  auto fields = parse_field_selector(route.key.kind, parameter("fieldSelector"),
+                                     route.resource.form.events_group);
   SLUICE_TRY(fields);
   if (!route.key.name.empty()) fields->push_back({Field::Name, route.key.name});
   return Filter{.kind = route.key.kind,

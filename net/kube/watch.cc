@@ -14,9 +14,19 @@ std::string_view event_type(Sight sight) {
   return sight == Sight::Left || sight == Sight::Deleted ? "DELETED" : "ADDED";
 }
 
-class Watching final : public Job, public service::WatchSink {
+void begin_line(std::string& out, std::string_view type) {
+  out.append(R"({"type":")").append(type).append(R"(","object":)");
+}
+
+void send_error(http::Responder& responder, const http::Response& status) {
+  std::string line;
+  begin_line(line, "ERROR");
+  responder.send(line + status.body + "}\n");
+}
+
+class WatchStream final : public Job, public service::WatchSink {
  public:
-  Watching(Loop& loop, Call call)
+  WatchStream(Loop& loop, Call call)
       : call_(std::move(call)), timeout_(loop, [this] { time_out(); }) {}
 
   Result<> start(api::Watch request, bool bookmarks, bool marks_start,
@@ -63,10 +73,6 @@ class Watching final : public Job, public service::WatchSink {
   bool wants_bookmarks() const override { return bookmarks_; }
   bool full() const override { return call_.responder.congested(); }
 
-  static void begin_line(std::string& out, std::string_view type) {
-    out.append(R"({"type":")").append(type).append(R"(","object":)");
-  }
-
   void write_object(std::string& out, const service::Event& event) {
     const bool first = !std::exchange(has_sent_, true);
     const Change& change = *event.change;
@@ -107,9 +113,7 @@ class Watching final : public Job, public service::WatchSink {
   }
 
   void fail_with(const Error& error) {
-    std::string line;
-    begin_line(line, "ERROR");
-    call_.responder.send(line + failure(error, call_.route).body + "}\n");
+    send_error(call_.responder, failure(error, call_.route));
     close();
   }
 
@@ -130,6 +134,12 @@ class Watching final : public Job, public service::WatchSink {
 
 }  // namespace
 
+void refuse_watch(const Call& call, const http::Response& status) {
+  call.responder.begin("application/json", http::Responder::Length::Endless);
+  send_error(call.responder, status);
+  call.responder.end();
+}
+
 Result<std::unique_ptr<Job>> watch(Loop& loop, const Call& call, const Request& request) {
   const Result<Filter> filter = request.filter(call.route);
   SLUICE_TRY(filter);
@@ -148,10 +158,10 @@ Result<std::unique_ptr<Job>> watch(Loop& loop, const Call& call, const Request& 
   constexpr std::size_t seconds_max = 1'000'000'000;  // Keeps microseconds from overflowing.
   const bool bookmarks = request.flag("allowWatchBookmarks");
   const bool marks_start = initial_events && bookmarks;
-  auto watching = std::make_unique<Watching>(loop, call);
-  SLUICE_TRY(watching->start(std::move(wanted), bookmarks, marks_start,
+  auto stream = std::make_unique<WatchStream>(loop, call);
+  SLUICE_TRY(stream->start(std::move(wanted), bookmarks, marks_start,
                              std::chrono::seconds(std::min(*seconds, seconds_max))));
-  return watching;
+  return stream;
 }
 
 }  // namespace sluice::kube

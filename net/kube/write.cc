@@ -86,9 +86,10 @@ bool patches_other_part(const Json& body, BodyType type, bool on_status) {
 }
 
 // From a request's body to an operation.
-class Writing {
+class WriteTranslator {
  public:
-  Writing(const Route& route, BodyType type, Json body, FieldWrite author, const ObjectPtr& stored)
+  WriteTranslator(const Route& route, BodyType type, Json body, FieldWrite author,
+                  const ObjectPtr& stored)
       : route_(route),
         type_(type),
         body_(std::move(body)),
@@ -99,8 +100,8 @@ class Writing {
                  .warnings = &warnings_,
                  .skip_status = !author.on_status,
                  .find_stored = [&stored](const Key&) { return stored; }} {}
-  Writing(const Writing&) = delete;
-  Writing& operator=(const Writing&) = delete;
+  WriteTranslator(const WriteTranslator&) = delete;
+  WriteTranslator& operator=(const WriteTranslator&) = delete;
 
   Result<Operation> create() {
     Result<Object> object = codec::read_object(body_, options_);
@@ -117,15 +118,14 @@ class Writing {
   // `stored` may be null.
   Result<Operation> change(const Object* stored) {
     const bool applies = type_ == BodyType::ApplyPatch;
+    if (stored == nullptr && is_put() && route_.key.kind == Kind::Lease) return create_by_put();
     if (stored == nullptr && (!applies || author_.on_status)) return not_found(route_.key);
     const Result<Json> document = applies ? body_ : new_document(*stored);
     SLUICE_TRY(document);
     SLUICE_TRY(check_key((*document)["metadata"]));
     const Result<Precondition> precondition = precondition_of(*document);
     SLUICE_TRY(precondition);
-    if (stored == nullptr && precondition->uid) {
-      return fail(Code::Conflict, "the body has a uid, and no such object exists");
-    }
+    if (stored == nullptr && precondition->uid) return uid_of_nothing();
 
     Result<Object> object =
         applies ? server_side_apply(stored, body_, author_, options_) : updated(*stored, *document);
@@ -149,6 +149,19 @@ class Writing {
 
  private:
   bool is_put() const { return type_ < BodyType::MergePatch; }
+
+  static tl::unexpected<Error> uid_of_nothing() {
+    return fail(Code::Conflict, "the body has a uid, and no such object exists");
+  }
+
+  // As in kube-apiserver, a resourceVersion is then no precondition, and a uid is.
+  Result<Operation> create_by_put() {
+    const Result<Precondition> precondition = read_precondition(body_["metadata"]);
+    SLUICE_TRY(precondition);
+    if (precondition->uid) return uid_of_nothing();
+    if (precondition->revision) body_.edit("metadata").take("resourceVersion");
+    return create();
+  }
 
   Copies copies(const Precondition& precondition) const {
     if (type_ == BodyType::JsonPatch) return Copies::None;
@@ -268,7 +281,9 @@ Result<> write(const Call& call, const Request& request, BodyType type) {
   SLUICE_TRY(validation);
   const Result<bool> dry_run = read_dry_run(request);
   SLUICE_TRY(dry_run);
-  const FieldWrite author{*manager, call.route.part == Part::Status, request.flag("force")};
+  std::vector<FieldConflict> conflicts;
+  const FieldWrite author{*manager, call.route.part == Part::Status, request.flag("force"),
+                          &conflicts};
   if (author.force && type != BodyType::ApplyPatch) return invalid("force", "is for an apply only");
   const Result<Json> body = read_body(request, type);
   SLUICE_TRY(body);
@@ -276,9 +291,9 @@ Result<> write(const Call& call, const Request& request, BodyType type) {
   const bool creates = call.route.part == Part::Collection;
   const Result<ObjectPtr> stored = creates ? ObjectPtr() : call.session.peek(call.route.key);
   SLUICE_TRY(stored);
-  Writing writing(call.route, type, *body, author, *stored);
-  Result<Operation> operation = creates ? writing.create() : writing.change(stored->get());
-  Result<std::string> headers = judge_unknown_fields(*validation, writing.warnings());
+  WriteTranslator translator(call.route, type, *body, author, *stored);
+  Result<Operation> operation = creates ? translator.create() : translator.change(stored->get());
+  Result<std::string> headers = judge_unknown_fields(*validation, translator.warnings());
   if (operation && headers) {
     if (patches_other_part(*body, type, author.on_status)) {
       *headers += author.on_status
@@ -286,10 +301,13 @@ Result<> write(const Call& call, const Request& request, BodyType type) {
                       : "Warning: 299 - \"the status is ignored: write it to /status\"\r\n";
     }
     submit(call, std::move(*operation), *dry_run, *stored, *headers);
+  } else if (headers && !conflicts.empty()) {
+    call.refuse_once_settled(apply_conflicts(std::move(conflicts)));
   } else {
     Call refused = call;
     if (creates) refused.route.key.name = (*body)["metadata"]["name"].text();
-    refused.refuse_once_settled(headers ? operation.error() : headers.error());
+    refused.refuse_once_settled(
+        failure(headers ? operation.error() : headers.error(), refused.route));
   }
   return {};
 }

@@ -43,6 +43,7 @@ enum class Notation : std::uint8_t {
   Quantity,
   PodTemplate,
   PriorityClassRef,
+  Toleration,  // Its operator is shown only if it was given.
 };
 
 // How server-side apply merges a value.
@@ -126,7 +127,7 @@ struct Description {
   }
 };
 
-// For the types that the end of model_description.cc lists. The rest are reached through them.
+// For the types that each *_description.cc lists at its end. The rest are reached through them.
 template <class T>
 const Description& description_of();
 

@@ -172,7 +172,7 @@ struct LabelSelector {
 enum Field {
   name @0; namespace @1; queueName @2; clusterQueue @3; phase @4; involvedName @5;
   involvedNamespace @6; involvedKind @7; involvedUid @8; involvedApiVersion @9; eventReason @10;
-  eventType @11;
+  eventType @11; involvedResourceVersion @12; involvedFieldPath @13; eventReporter @14;
 }
 
 struct FieldRequirement {
@@ -258,6 +258,7 @@ struct Toleration {
   value @2 :Text;
   effect @3 :TaintEffect;
   tolerationSeconds :union { unset @4 :Void; value @5 :Int64; }
+  omitsOperator @6 :Bool;  # The operator is `equal` because its JSON had none, and is not shown.
 }
 
 # ---- Units

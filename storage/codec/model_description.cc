@@ -1,10 +1,9 @@
-// The one mapping between the model's members and their names in JSON and in model.capnp. The
-// order here is the order in JSON, and the sentences are what `kubectl explain` shows.
+// The stored objects: their members' names in JSON and in model.capnp. The order here is the order
+// in JSON, and the sentences are what `kubectl explain` shows.
 
-#include "engine/model/filter.h"
 #include "engine/model/object.h"
 #include "storage/codec/describer.h"
-#include "storage/codec/forms.h"
+#include "storage/codec/model.capnp.h"
 
 namespace sluice::codec {
 namespace {
@@ -56,6 +55,11 @@ const Description& amount_description() {
 }
 
 // ---- What all kinds share
+
+// These name the schema's last enumerants, so that an addition to the model alone does not compile.
+static_assert(static_cast<std::size_t>(schema::Kind::EVENT) + 1 == kind_count);
+static_assert(schema::Spec::EVENT + 1 == std::variant_size_v<Spec>);
+static_assert(schema::Status::CHECK + 1 == std::variant_size_v<Status>);
 
 void describe(Describer<Kind> d) {
   for (const KindInfo& kind : all_kinds()) d.type.names.push_back(kind.name);
@@ -166,24 +170,6 @@ SLUICE_STRUCT(LabelSelector) {
   d("matchExpressions", &T::match_expressions, "Requirements that must all hold.");
 }
 
-SLUICE_ENUM(Field, "Name", "Namespace", "QueueName", "ClusterQueue", "Phase", "InvolvedName",
-            "InvolvedNamespace", "InvolvedKind", "InvolvedUid", "InvolvedApiVersion", "EventReason",
-            "EventType")
-
-SLUICE_STRUCT(FieldRequirement) {
-  d("field", &T::field);
-  d("value", &T::value);
-  d("negated", &T::negated);
-}
-
-SLUICE_STRUCT(Filter) {
-  d("kind", &T::kind);
-  d("namespace", &T::ns);
-  d("queue", &T::queue);
-  d("labels", &T::labels);
-  d("fields", &T::fields);
-}
-
 // ---- Quantities and pods
 
 SLUICE_STRUCT(Quantity) {
@@ -218,11 +204,13 @@ SLUICE_STRUCT(Taint) {
 }
 
 SLUICE_STRUCT(Toleration) {
+  d.type.notation = Notation::Toleration;
   d("key", &T::key, "The taint's name; empty for all.");
   d("operator", &T::op, "How the taint's value is compared.").always();
   d("value", &T::value, "The value to compare with.");
   d("effect", &T::effect, "The taint's effect; empty for all.");
   d("tolerationSeconds", &T::toleration_seconds, "How long a NoExecute taint is borne.");
+  d("omitsOperator", &T::omits_operator).internal();
 }
 
 SLUICE_STRUCT(AffinityTerm) { d("matchExpressions", &T::match_expressions); }
@@ -644,60 +632,23 @@ SLUICE_STRUCT(EventSpec) {
   d("reportingInstance", &T::reporting_instance, "Which instance of the controller.");
 }
 
-// ---- The forms of forms.h
-
-SLUICE_STRUCT(DecimalForm) {
-  d("units", &T::units);
-  d("nanos", &T::nanos);
-  d("high", &T::high);
-}
-
-SLUICE_STRUCT(ObjectForm) {
-  d("revision", &T::revision);
-  d("definedAt", &T::defined_at);
-  d("editedAt", &T::edited_at);
-  d("status", &T::status);
-  d("statusManagers", &T::status_managers);
-  d("definition", &T::definition);
-}
-
-template <class Enum>
-void name_values_up_to(Enum last, Description& type) {
-  for (int value = 0; value <= static_cast<int>(last); ++value) {
-    type.names.push_back(to_string(static_cast<Enum>(value)));
-  }
-}
-void describe(Describer<ChangeType> d) { name_values_up_to(ChangeType::Deleted, d.type); }
-void describe(Describer<Cause> d) { name_values_up_to(Cause::Imported, d.type); }
-
-SLUICE_STRUCT(RecordForm) {
-  d("type", &T::type);
-  d("cause", &T::cause);
-  d("key", &T::key);
-  d("uid", &T::uid);
-  d("createdAt", &T::created_at);
-  d("previous", &T::previous);
-  d("object", &T::object);
-}
-
 template const Description& description_of<Admission>();
 template const Description& description_of<Amounts>();
 template const Description& description_of<CheckState>();
 template const Description& description_of<Claim>();
 template const Description& description_of<Condition>();
-template const Description& description_of<DecimalForm>();
 template const Description& description_of<Decimals>();
 template const Description& description_of<Definition>();
 template const Description& description_of<FieldManager>();
-template const Description& description_of<Filter>();
 template const Description& description_of<Key>();
+template const Description& description_of<Kind>();
 template const Description& description_of<Labels>();
+template const Description& description_of<LabelSelector>();
 template const Description& description_of<Object>();
 template const Description& description_of<List<Requirement>>();
 template const Description& description_of<List<Toleration>>();
 template const Description& description_of<Metadata>();
 template const Description& description_of<ReclaimablePods>();
-template const Description& description_of<RecordForm>();
 template const Description& description_of<Revision>();
 template const Description& description_of<Settings>();
 template const Description& description_of<Spec>();

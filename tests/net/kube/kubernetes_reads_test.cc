@@ -71,6 +71,22 @@ TEST_F(KubeReads, RefusesWhatItCannotAnswer) {
   EXPECT_EQ(api.get(workloads, "application/vnd.kubernetes.protobuf").status, 406);
 }
 
+TEST_F(KubeReads, ARevisionFromTheFutureGets504) {
+  api.post(workloads, workload("name: a"));
+  const std::string future = "resourceVersion=" + std::to_string(std::stoull(head()) + 1000);
+  for (const std::string target : {"/a?", "/none?", "?", "?resourceVersionMatch=Exact&"}) {
+    const Answer answer = api.get(workloads + target + future);
+    EXPECT_EQ(answer.status, 504) << target;
+    EXPECT_EQ(answer["details.causes.0.reason"], "ResourceVersionTooLarge");
+  }
+  EXPECT_EQ(api.get(workloads + "/a?resourceVersion=" + head()).status, 200);
+
+  KubeWatch watch = api.watch(workloads + "?watch=true&sendInitialEvents=true&" + future);
+  const codec::Json error = watch.next();
+  EXPECT_EQ(at(error, "type") + at(error, "object.code"), "ERROR504");
+  EXPECT_EQ(watch.next_line(), "end");
+}
+
 TEST_F(KubeReads, ListsBySelector) {
   api.post(workloads, workload("name: a, labels: {app: x}"));
   api.post(workloads, workload("name: b, labels: {app: y}"));
@@ -221,7 +237,21 @@ TEST_F(KubeReads, TransitionsShowAsEventsOfTheirUnitOnly) {
   EXPECT_EQ(api.get(about_a + ",involvedObject.kind%3DJob").names() + api.get(events).names(), "");
 }
 
-TEST(KubeDoor, KubeconfigNeedsIt) {
+TEST_F(KubeReads, EachGroupOfEventsSelectsByItsOwnNames) {
+  const std::string group = "/apis/events.k8s.io/v1/namespaces/default/events";
+  const std::string core = "/api/v1/namespaces/default/events";
+  api.post(group, "{metadata: {name: a}, regarding: {kind: Job, name: j}, reportingController: c}");
+  api.post(group, "{metadata: {name: b}, regarding: {kind: Job, name: k, fieldPath: spec}}");
+  const std::string by = "?fieldSelector=";
+  EXPECT_EQ(api.get(group + by + "regarding.kind=Job,regarding.name=j").names(), "a");
+  EXPECT_EQ(api.get(group + by + "regarding.fieldPath=spec").names(), "b");
+  EXPECT_EQ(api.get(group + by + "reportingController=c").names(), "a");
+  EXPECT_EQ(api.get(core + by + "reportingComponent=c").names(), "a");
+  EXPECT_EQ(api.get(group + by + "involvedObject.name=j").status, 400);
+  EXPECT_EQ(api.get(core + by + "regarding.name=j").status, 400);
+}
+
+TEST(Kubeconfig, NeedsTheHttpListener) {
   const Exit exit = Server().sluice({"kubeconfig"});
   EXPECT_EQ(exit.code, 1);
   EXPECT_THAT(exit.err, testing::HasSubstr("--http"));

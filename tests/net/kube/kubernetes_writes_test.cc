@@ -35,7 +35,7 @@ class KubeWrites : public testing::Test {
   KubeServer api;
 };
 
-TEST_F(KubeWrites, BothDoorsShowOneState) {
+TEST_F(KubeWrites, BothApisShowOneState) {
   const Answer created = api.post(workloads, workload("generateName: job-"));
   ASSERT_EQ(created.status, 201);
   EXPECT_EQ(created["metadata.generation"], "1");
@@ -200,6 +200,24 @@ TEST_F(KubeWrites, OwnershipOfFieldsSurvivesARestart) {
   EXPECT_EQ(api.apply(flavor + "one", with("a: x"))["metadata.labels"], R"({"a":"x","c":"x"})");
 }
 
+TEST_F(KubeWrites, AnApplyListsAllItsConflicts) {
+  const auto apply = [&](const std::string& manager, const std::string& labels) {
+    return api.apply(kueue + "/resourceflavors/g?fieldManager=" + manager,
+                     "{metadata: {name: g, labels: {" + labels + "}}}");
+  };
+  apply("one", "a: x, c: x");
+  apply("two", "b: x");
+  EXPECT_EQ(apply("new", "b: z")["message"],
+            R"(Apply failed with 1 conflict: conflict with "two": .metadata.labels.b)");
+  const Answer refusal = apply("new", "a: z, b: z, c: z, d: z");
+  EXPECT_EQ(refusal.status, 409);
+  EXPECT_EQ(refusal["message"],
+            "Apply failed with 3 conflicts: conflicts with \"one\":\n- .metadata.labels.a\n"
+            "- .metadata.labels.c\nconflicts with \"two\":\n- .metadata.labels.b");
+  EXPECT_EQ(refusal["details.causes.2.field"] + ' ' + refusal["details.causes.2.message"],
+            R"(.metadata.labels.b conflict with "two")");
+}
+
 TEST_F(KubeWrites, AnAdmissionThatDoesNotFitIsRefused) {
   api.merge(kueue + "/clusterqueues/q", "{metadata: {annotations: {sluice/admission: external}}}");
   const auto reserve = [&](const std::string& name) {
@@ -298,6 +316,41 @@ TEST_F(KubeWrites, DeletesACollectionBySelector) {
   EXPECT_EQ(api.send("DELETE", workloads + "?labelSelector=old").names(), "a");
   EXPECT_EQ(api.send("DELETE", workloads + "?labelSelector=old")["items"], "[]");
   EXPECT_EQ(api.get(workloads).names(), "b");
+}
+
+TEST_F(KubeWrites, ATolerationComesBackAsItWasSent) {
+  const std::string sent =
+      R"([{"key":"a","value":"1"},{"key":"b","operator":"Equal"},{"operator":"Exists"}])";
+  api.post(kueue + "/resourceflavors", "{metadata: {name: g}, spec: {tolerations: " + sent + "}}");
+  api.restart();
+  const Answer labelled = api.merge(kueue + "/resourceflavors/g", "{metadata: {labels: {a: b}}}");
+  EXPECT_EQ(labelled["spec.tolerations"], sent);
+}
+
+TEST_F(KubeWrites, ALocalQueueWithoutAClusterQueueIsInactive) {
+  const std::string queues = kueue + "/namespaces/default/localqueues";
+  ASSERT_EQ(api.post(queues, "{metadata: {name: lone}}").status, 201);
+  api.post(workloads, "{metadata: {name: a}, spec: {queueName: lone, podSets: [{}]}}");
+  api.restart();
+  api.await(queues + "/lone", "status.conditions.Active.reason", "ClusterQueueDoesNotExist");
+  api.await(unit_a, "status.conditions.QuotaReserved.reason", "Misconfigured");
+  EXPECT_EQ(api.send("DELETE", queues + "/lone").status, 200);
+}
+
+TEST_F(KubeWrites, APutCreatesALease) {
+  const std::string leases = "/apis/coordination.k8s.io/v1/namespaces/default/leases/";
+  const auto put = [&](const std::string& name, const std::string& more) {
+    return api
+        .send("PUT", leases + name,
+              "{metadata: {name: " + name + more + "}, spec: {holderIdentity: me}}")
+        .status;
+  };
+  EXPECT_EQ(put("a", ""), 201);
+  EXPECT_EQ(api.get(leases + "a")["spec.holderIdentity"], "me");
+  EXPECT_EQ(put("a", ""), 422);  // An update still needs the resourceVersion.
+  EXPECT_EQ(put("b", ", resourceVersion: '7'"), 201);
+  EXPECT_EQ(put("c", ", uid: " + api.get(leases + "a")["metadata.uid"]), 409);
+  EXPECT_EQ(api.merge(leases + "c", "{}").status, 404);
 }
 
 TEST_F(KubeWrites, EventsAreOneStoreInTwoGroups) {

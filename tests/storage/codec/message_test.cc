@@ -33,15 +33,16 @@ void compare_with_schema(const Description& described, capnp::Type schema) {
     if (type.names[i] == "Workload") continue;
     EXPECT_THAT(lower_letters(name), testing::EndsWith(lower_letters(type.names[i])));
   }
-  std::size_t described_bytes = 0;
+  std::string bytes(type.size, '-');
   for (const codec::Property& property : type.properties) {
     auto field = schema.asStruct().getFieldByName(std::string(property.name));
     if (field.getProto().isGroup()) field = field.getType().asStruct().getFieldByName("value");
     compare_with_schema(*property.type, field.getType());
-    described_bytes += property.type->size;
+    bytes.replace(property.offset, property.type->size, property.type->size, 'x');
   }
-  // Anything more than padding is a member that has no description.
-  EXPECT_TRUE(type.shape != Shape::Struct || type.size - described_bytes < sizeof(Text))
+  // A gap that is longer than padding is a member that has no description.
+  EXPECT_TRUE(type.shape != Shape::Struct ||
+              bytes.find(std::string(sizeof(Text), '-')) == std::string::npos)
       << schema.asStruct().getShortDisplayName().cStr();
 }
 
@@ -59,7 +60,7 @@ class Message : public testing::Test {
  protected:
   ~Message() noexcept override {}  // NOLINT(modernize-use-equals-default): the builder's may throw.
 
-  std::string refusal() { return verdict(codec::decode(definition.asReader())); }
+  std::string refusal() { return outcome_of(codec::decode(definition.asReader())); }
 
   capnp::MallocMessageBuilder message;
   schema::Definition::Builder definition = message.initRoot<schema::Definition>();
@@ -138,7 +139,7 @@ TEST_F(Message, HasTheStatusOfItsKind) {
   auto status = message.initRoot<schema::Status>();
   EXPECT_TRUE(codec::decode(status.asReader(), Kind::Unit) == Status(UnitStatus()));
   status.initQueue();
-  EXPECT_EQ(verdict(codec::decode(status.asReader(), Kind::Unit)),
+  EXPECT_EQ(outcome_of(codec::decode(status.asReader(), Kind::Unit)),
             "the message has a status that no unit has");
 }
 

@@ -13,7 +13,7 @@ using namespace std::string_literals;
 // The documents as JSON with spaces between them, or the error.
 std::string from_yaml(std::string_view text) {
   const auto documents = codec::parse_yaml(text);
-  if (!documents) return verdict(documents);
+  if (!documents) return outcome_of(documents);
   std::string all;
   for (const codec::Document& document : *documents) {
     all += (all.empty() ? "" : " ") + to_string(document.value);
@@ -33,7 +33,7 @@ TEST(JsonText, IsRefusedWithItsCause) {
       {"1e999", "too large"},    {nested_lists(100'000), "nested more than 64 deep"},
   };
   for (const auto& [text, expected] : cases) {
-    EXPECT_THAT(verdict(codec::parse_json(text)), testing::HasSubstr(expected));
+    EXPECT_THAT(outcome_of(codec::parse_json(text)), testing::HasSubstr(expected));
   }
 }
 
@@ -65,6 +65,28 @@ TEST(Yaml, MeansTheSameHoweverItWasSaved) {
         "1"s,
         "{\n\t\"a\":\"\\u00e9\",\n\t\"b\":1}"s}) {
     EXPECT_EQ(from_yaml(text), R"({"a":"é","b":1})");
+  }
+}
+
+TEST(Yaml, ReadsUtf16AndUtf32InBothByteOrders) {
+  const auto saved = [](auto text, bool big_endian) {
+    constexpr std::size_t width = sizeof text[0];
+    std::string bytes;
+    for (const std::uint32_t unit : text) {
+      for (std::size_t i = 0; i < width; ++i) {
+        bytes += static_cast<char>(unit >> 8 * (big_endian ? width - 1 - i : i));
+      }
+    }
+    return bytes;
+  };
+  for (const bool big_endian : {false, true}) {
+    for (const std::string& bytes :
+         {saved(u"a: €😀"s, big_endian), saved(u"\ufeffa: €😀"s, big_endian),
+          saved(U"a: €😀"s, big_endian), saved(U"\ufeffa: €😀"s, big_endian)}) {
+      EXPECT_EQ(from_yaml(bytes), R"({"a":"€😀"})");
+      EXPECT_THAT(from_yaml(bytes + 'x'), testing::HasSubstr("is not text"));
+    }
+    EXPECT_THAT(from_yaml(saved(u"a: \xd800 x"s, big_endian)), testing::HasSubstr("is not text"));
   }
 }
 
