@@ -11,13 +11,6 @@
 #include "engine/model/check.h"
 
 namespace sluice {
-namespace {
-
-// While a long cascade is under way, a request does little more than its own part of the work.
-constexpr std::size_t busy_cascade_changes_max = 8;
-
-}  // namespace
-
 struct Engine::Parts {
   EngineOptions options;
   Books books;
@@ -49,16 +42,12 @@ struct Engine::Parts {
   }
 
   void follow_request(Draft& draft, bool dry_run) {
-    const bool is_busy =
-        !dry_run && !(agenda.to_admit.empty() && agenda.sweeps_to_reconcile.empty());
-    const Budget budget(draft.changes().size() +
-                        std::min(options.cascade_changes_max,
-                                 is_busy ? busy_cascade_changes_max : options.cascade_changes_max));
-    if (!dry_run) return Cascade(draft, agenda, timers, budget).follow_request();
-
+    const std::size_t changes_max = options.cascade_changes_max;
+    if (!dry_run) return Cascade(draft, agenda, timers, changes_max).follow_request();
     Agenda scratch = agenda;
+    for (auto& [root, tree] : scratch.trees) tree.is_left_over = false;
     timers.freeze(true);
-    Cascade(draft, scratch, timers, budget).follow_request();
+    Cascade(draft, scratch, timers, changes_max).follow_request();
     timers.freeze(false);
     take_back(draft);
   }
@@ -101,8 +90,9 @@ std::vector<Change> Engine::advance(Now now) {
     const Object fresh = make_object({Kind::Namespace, {}, default_namespace});
     SLUICE_CHECK(create_object(draft, parts_->options, {fresh.definition}).has_value());
   }
-  Cascade(draft, parts_->agenda, parts_->timers, Budget(parts_->options.cascade_changes_max))
-      .catch_up();
+  Cascade cascade(draft, parts_->agenda, parts_->timers, parts_->options.cascade_changes_max);
+  cascade.catch_up();
+  cascade.store_counters();
   return std::move(draft.changes());
 }
 
@@ -128,6 +118,8 @@ void Engine::put(const Change& change) {
 void Engine::skip_to(Revision revision) { parts_->head = std::max(parts_->head, revision); }
 
 Revision Engine::head() const { return parts_->head; }
+
+std::int64_t Engine::work() const { return parts_->books.meter().total(); }
 
 Result<ObjectPtr> Engine::renew(const Key& unit, Revision epoch, Now now) {
   ObjectPtr object = unit.kind == Kind::Unit ? find(unit) : nullptr;
@@ -174,18 +166,10 @@ Result<std::vector<QueuePosition>> Engine::positions(const Key& queue, std::size
       local != nullptr ? *local->cluster_queue : *forest.find_cluster_queue(queue.name);
 
   std::vector<QueuePosition> page;
-  std::size_t ahead = 0;
-  std::map<Key, std::size_t> ahead_locally;
-  visit_line(parts_->books, forest.in_tree(book), [&](const Object& unit) {
-    if (page.size() == limit) return false;
-    const Key own = local_queue_of(unit);
-    const QueuePosition position{nullptr, ahead++, ahead_locally[own]++};
-    if (local == nullptr ? position.in_cluster_queue >= offset
-                         : own == queue && position.in_local_queue >= offset) {
-      page.emplace_back(position).unit = find(unit.key());
-    }
-    return true;
-  });
+  for (const PlacedUnit& placed :
+       page_of_line(parts_->books, forest.in_tree(book), local, offset, limit)) {
+    page.push_back({find(placed.unit->key()), placed.in_cluster_queue, placed.in_local_queue});
+  }
   return page;
 }
 

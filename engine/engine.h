@@ -53,6 +53,7 @@ class Engine {
   // Raises the head to at least `revision`, which may be that of a deletion or of a jump.
   void skip_to(Revision revision);
   Revision head() const;
+  std::int64_t work() const;  // All that it has done, as its budgets count it.
 
   // Gives the claim of that epoch a full lease from `now`, with no change to store. Returns the
   // unit. Conflict if the claim has ended.

@@ -41,6 +41,7 @@ class Pass {
       : contender_(contender), queue_(contender.queue), demand_(demand), options_(options) {}
 
   Assignment run() {
+    contender_.books.meter().add(Work::Judgement);
     result_.counts = options_.counts;
     for (pod_set_ = 0; pod_set_ < demand_.size() && !result_.misfit; ++pod_set_) {
       pod_set_fits_ = true;
@@ -126,6 +127,7 @@ class Pass {
   }
 
   FlavorMarks mark_flavor(const FlavorOffer& flavor, const GroupRequests& requests) {
+    contender_.books.meter().add(Work::Step, requests.size());
     FlavorMarks marks{.flavor = &flavor};
     for (const GroupRequest& request : requests) {
       const Mark mark = mark_pair(*flavor.pairs[request.resource]->cell, request.amount);
@@ -153,13 +155,15 @@ class Pass {
     if (options_.standard == PassOptions::Standard::Capacity) return {};
 
     const Borrowing borrowing = borrowing_for(cell, amount);
-    if (fits(cell, amount, UsageKind::Committed)) return {Grade::Fit, borrowing.level};
+    const bool fits_planned = fits(cell, amount, UsageKind::Planned);
+    if (fits_planned && fits(cell, amount, options_.committed))
+      return {Grade::Fit, borrowing.level};
     note([&] {
       return fmt::format("insufficient unused quota for {} in flavor {}, {} more needed",
                          pair.resource, pair.flavor, shown(amount - unused_quota(cell)));
     });
     if (options_.standard == PassOptions::Standard::Fit) return {Grade::NoFit};
-    if (fits(cell, amount, UsageKind::Planned)) return {Grade::Reclaim, borrowing.level};
+    if (fits_planned) return {Grade::Reclaim, borrowing.level};
     if (amount <= cell.nominal || borrowing.contained || may_preempt_to_borrow()) {
       return mark_by_trial(cell, amount);
     }

@@ -34,6 +34,7 @@ struct PassOptions {
 
   Counts counts;
   Standard standard = Standard::Any;
+  UsageKind committed = UsageKind::Committed;  // What counts as committed usage.
   FlavorPositions starts;  // Scans that are not listed start at the first flavor.
   bool explain = false;
 };

@@ -2,18 +2,27 @@
 
 #include <algorithm>
 #include <limits>
-#include <tuple>
 
 #include "engine/admission/consumption.h"
-#include "engine/model/reasons.h"
 
 namespace sluice {
 namespace {
 
-// Such a unit never takes a hold, so a victim cannot take its preemptor's.
-bool was_preempted(const Object& unit) {
-  const Condition* evicted = find_true(status_of(unit).conditions, condition::evicted);
-  return evicted != nullptr && evicted->reason == reason::preempted;
+bool has_unit_within(const VictimIndex& index, const Reach& reach, WorkMeter& meter) {
+  const std::int64_t end = index.priority_end(reach);
+  for (const auto& [order, unit] : index.units()) {
+    if (order.priority >= end) break;
+    if (reach.covers(order_of(*unit))) return true;
+    meter.add(Work::Step);
+  }
+  return false;
+}
+
+bool is_over_with_evicted(const TreeQueue& queue, Contested contested) {
+  return std::ranges::any_of(contested, [&](const Cell* wanted) {
+    const PairBook* pair = queue.find_pair(*wanted);
+    return pair != nullptr && pair->cell->usage(UsageKind::Committed) > pair->cell->subtree;
+  });
 }
 
 }  // namespace
@@ -27,39 +36,48 @@ bool goes_before(const Candidate& a, const Candidate& b) {
   return a.is_hold != b.is_hold ? a.is_hold : a.order < b.order;
 }
 
-std::optional<Reach> reach_into(const TreeQueue& own, QueueOrder order, const TreeQueue& target) {
+Reaches reaches_of(const Settings& settings, const TreeQueue& own, QueueOrder order, Whose whose) {
   const Preemption& policies = own.spec->preemption;
-  switch (&own == &target ? policies.within_cluster_queue : policies.reclaim_within_cohort) {
+  const bool takes_equal_holds = whose == Whose::Others && settings.fair_sharing;
+  const Reach holds{std::int64_t{order.priority} + (takes_equal_holds ? 1 : 0)};
+  switch (whose == Whose::Own ? policies.within_cluster_queue : policies.reclaim_within_cohort) {
     case PreemptionPolicy::Never:
       break;
     case PreemptionPolicy::LowerPriority:
-      return Reach{order.priority};
+      return {holds, Reach{order.priority}};
     case PreemptionPolicy::LowerOrNewerEqualPriority:
-      return Reach{order.priority, order.position};
+      return {holds, Reach{order.priority, order.position}};
     case PreemptionPolicy::Any:
-      return Reach{std::numeric_limits<std::int64_t>::max()};
+      return {holds, Reach{std::numeric_limits<std::int64_t>::max()}};
   }
-  return std::nullopt;
+  return {};
 }
 
-Load freeable_in(const TreeQueue& own, QueueOrder order, const TreeQueue& target, const Pair& pair,
-                 Load enough) {
-  const std::optional<Reach> reach = reach_into(own, order, target);
-  if (!reach) return 0;
-  const auto book = target.book->pairs.find(pair);
-  if (book == target.book->pairs.end()) return 0;
-  const bool outranks_a_hold = std::ranges::any_of(target.book->holds, [&](const auto& hold) {
-    return priority_of(*hold.second) < order.priority;
-  });
-  return (outranks_a_hold ? book->second.held : 0) + book->second.victims.freeable(*reach, enough);
+Reaches reaches_of(const Contender& contender, Whose whose) {
+  Reaches reaches =
+      reaches_of(contender.books.settings(), contender.queue, order_of(contender.unit), whose);
+  // So a victim cannot take its preemptor's hold.
+  if (was_preempted(contender.unit)) reaches.holds.reset();
+  return reaches;
 }
 
-Load freeable_elsewhere(const TreeQueue& own, QueueOrder order, const Pair& pair, Load enough) {
+Load freeable_in(const PairBook& pair, const Reaches& reaches, Load enough) {
+  return (reaches.holds ? pair.holds.freeable(*reaches.holds, enough) : 0) +
+         (reaches.units ? pair.victims.freeable(*reaches.units, enough) : 0);
+}
+
+Load freeable_elsewhere(const TreeQueue& own, const Cell& cell, const Reaches& reaches,
+                        Load enough) {
   Load sum = 0;
-  for (const TreeQueue* other : own.tree->borrowers()) {
-    if (sum >= enough) break;
-    if (other != &own) sum += freeable_in(own, order, *other, pair, enough - sum);
-  }
+  const auto add = [&](VictimQueues::Sort sort, VictimIndex PairBook::*index, const Reach& reach) {
+    for (const auto& [first, other] : own.tree->victim_queues().of(cell, sort)) {
+      if (sum >= enough || first.first.priority >= reach.priority) break;
+      own.tree->meter().add(Work::Step);
+      if (other != &own) sum += (other->find_pair(cell)->*index).freeable(reach, enough - sum);
+    }
+  };
+  if (reaches.holds) add(VictimQueues::Sort::Holds, &PairBook::holds, *reaches.holds);
+  if (reaches.units) add(VictimQueues::Sort::Units, &PairBook::victims, *reaches.units);
   return sum;
 }
 
@@ -70,78 +88,66 @@ bool is_over_on_any(const QuotaNode& node, Contested contested) {
   });
 }
 
-CandidateStream::CandidateStream(const Contender& contender, const TreeQueue& target,
-                                 Contested contested, const Reach& reach)
-    : target_(&target), reach_(reach) {
+bool could_have_evicted(const Contender& contender, Contested contested) {
+  const TreeQueue& own = contender.queue;
+  WorkMeter& meter = own.tree->meter();
+  const std::optional<Reach> at_home = reaches_of(contender, Whose::Own).units;
+  const std::optional<Reach> elsewhere = reaches_of(contender, Whose::Others).units;
   for (const Cell* cell : contested) {
-    const auto book = target.book->pairs.find(cell->pair);
-    if (book == target.book->pairs.end()) continue;
-    const VictimIndex& index = book->second.victims;
-    cursors_.push_back({index.units().begin(), index.units().end(), index.priority_end(reach)});
+    if (at_home && has_unit_within(own.pair_at(*cell).evicted_units, *at_home, meter)) return true;
+    if (!elsewhere) continue;
+    for (const auto& [first, other] :
+         own.tree->victim_queues().of(*cell, VictimQueues::Sort::EvictedUnits)) {
+      if (first.first.priority >= elsewhere->priority) break;
+      meter.add(Work::Step);
+      if (other != &own && is_over_with_evicted(*other, contested)) return true;
+    }
   }
-  list_holds(contender, contested);
-  // The index cannot follow the local queues' ever-changing usage.
-  if (target.orders_by_usage && target.book->local_queues.size() > 1) {
-    while (const std::optional<Candidate> unit = next_unit()) listed_.push_back(*unit);
+  return false;
+}
+
+CandidateStream::CandidateStream(const Books& books, const TreeQueue& target, Contested contested,
+                                 const Reaches& reaches)
+    : target_(&target) {
+  books.meter().add(Work::Visit);
+  for (const Cell* cell : contested) {
+    const PairBook* pair = target.find_pair(*cell);
+    if (pair == nullptr) continue;
+    if (reaches.holds) add_cursors(books, pair->holds, /*is_hold=*/true, *reaches.holds);
+    if (reaches.units) add_cursors(books, pair->victims, /*is_hold=*/false, *reaches.units);
   }
-  sort_listed(contender.books);
   pop();
 }
 
-void CandidateStream::list_holds(const Contender& contender, Contested contested) {
-  if (was_preempted(contender.unit)) return;
-  for (const auto& [taken_at, holder] : target_->book->holds) {
-    const QueueOrder order = order_of(*holder);
-    if (order.priority >= priority_of(contender.unit) || !reach_.covers(order)) continue;
-    const Candidate hold{holder, target_, true, {order.priority, taken_at}};
-    const bool is_contested = std::ranges::any_of(hold.usage(), [&](const Need& held) {
-      return std::ranges::find(contested, held.cell->pair, &Cell::pair) != contested.end();
-    });
-    if (is_contested) listed_.push_back(hold);
-  }
-}
-
-void CandidateStream::sort_listed(const Books& books) {
-  if (listed_.size() < 2) return;
-  std::map<Key, double> usages;
-  const auto usage_behind = [&](const Candidate& candidate) {
-    if (!target_->orders_by_usage) return 0.0;
-    const auto [known, is_new] = usages.try_emplace(local_queue_of(*candidate.unit));
-    if (is_new) {
-      known->second = weighted_usage(*books.forest().find_local_queue(known->first),
-                                     *books.settings().admission_fair_sharing);
-    }
-    return known->second;
+void CandidateStream::add_cursors(const Books& books, const VictimIndex& index, bool is_hold,
+                                  const Reach& reach) {
+  if (!index.might_have(reach)) return;
+  const auto add = [&](const VictimIndex::Units& units, double usage) {
+    cursors_.push_back(
+        {is_hold, usage, reach, index.priority_end(reach), units.begin(), units.end()});
   };
-  std::ranges::sort(listed_, std::greater(), [&](const Candidate& candidate) {
-    return std::tuple(!candidate.is_hold, -usage_behind(candidate), candidate.order);
-  });
-}
-
-std::optional<Candidate> CandidateStream::next_unit() {
-  while (true) {
-    const VictimIndex::Units::value_type* first = nullptr;
-    for (const Cursor& cursor : cursors_) {
-      if (cursor.at == cursor.end || cursor.at->first.priority >= cursor.priority_end) continue;
-      if (first == nullptr || cursor.at->first < first->first) first = &*cursor.at;
-    }
-    if (first == nullptr) return std::nullopt;
-    // A unit on several contested pairs is at the head of each of their cursors.
-    for (Cursor& cursor : cursors_) {
-      if (cursor.at != cursor.end && cursor.at->second == first->second) ++cursor.at;
-    }
-    if (reach_.covers(order_of(*first->second))) {
-      return Candidate{first->second, target_, false, first->first};
-    }
+  if (!target_->orders_by_usage) return add(index.units(), 0);
+  for (const auto& [local, units] : index.by_local_queue()) {
+    books.meter().add(Work::Visit);
+    add(units, weighted_usage(*books.forest().find_local_queue(local),
+                              *books.settings().admission_fair_sharing));
   }
 }
 
 void CandidateStream::pop() {
-  if (listed_.empty()) {
-    head_ = next_unit();
-  } else {
-    head_ = listed_.back();
-    listed_.pop_back();
+  for (head_.reset(); !head_;) {
+    target_->tree->meter().add(Work::Step, cursors_.size());
+    const Cursor* first = nullptr;
+    for (const Cursor& cursor : cursors_) {
+      if (!cursor.is_done() && (first == nullptr || cursor.key() < first->key())) first = &cursor;
+    }
+    if (first == nullptr) return;
+    const Candidate next{first->at->second, target_, first->is_hold, first->at->first};
+    if (first->reach.covers(order_of(*next.unit))) head_ = next;
+    // A unit on several contested pairs is at the head of each of their cursors.
+    for (Cursor& cursor : cursors_) {
+      if (cursor.at != cursor.end && cursor.at->second == next.unit) ++cursor.at;
+    }
   }
 }
 

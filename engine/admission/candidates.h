@@ -30,23 +30,35 @@ struct Candidate {
 // Between candidates of different queues.
 bool goes_before(const Candidate& a, const Candidate& b);
 
-// What the preemptor's policy lets a unit at that place in line take in `target`, if anything.
-std::optional<Reach> reach_into(const TreeQueue& own, QueueOrder order, const TreeQueue& target);
+// What a preemptor may take in one queue. Empty means none of that sort.
+struct Reaches {
+  std::optional<Reach> holds;
+  std::optional<Reach> units;
+};
 
-// At least what preemption in `target` could free of the pair for such a unit, or else `enough`.
-Load freeable_in(const TreeQueue& own, QueueOrder order, const TreeQueue& target, const Pair& pair,
-                 Load enough);
-// The same over all the other queues of the tree.
-Load freeable_elsewhere(const TreeQueue& own, QueueOrder order, const Pair& pair, Load enough);
+enum class Whose : std::uint8_t { Own, Others };
+
+// What the policies of `own` allow a unit at that place in line.
+Reaches reaches_of(const Settings& settings, const TreeQueue& own, QueueOrder order, Whose whose);
+Reaches reaches_of(const Contender& contender, Whose whose);
+
+// At least what preemption could free of the pair, or else at least `enough`.
+Load freeable_in(const PairBook& pair, const Reaches& reaches, Load enough);
+// The same over the other queues of the tree.
+Load freeable_elsewhere(const TreeQueue& own, const Cell& cell, const Reaches& reaches,
+                        Load enough);
 
 bool is_over_on_any(const QuotaNode& node, Contested contested);
+
+// Whether an evicted unit that is still charged would be a candidate, had it not been evicted.
+bool could_have_evicted(const Contender& contender, Contested contested);
 
 // The candidates of one cluster queue: holds, then units. They are drawn from the index one by one,
 // so that choosing a victim does not cost more for there being many.
 class CandidateStream {
  public:
-  CandidateStream(const Contender& contender, const TreeQueue& target, Contested contested,
-                  const Reach& reach);
+  CandidateStream(const Books& books, const TreeQueue& target, Contested contested,
+                  const Reaches& reaches);
   explicit CandidateStream(const Candidate& only) : target_(only.queue), head_(only) {}
 
   const TreeQueue& queue() const { return *target_; }
@@ -57,19 +69,21 @@ class CandidateStream {
 
  private:
   struct Cursor {
+    bool is_hold = false;
+    double local_usage = 0;  // Under admission fair sharing.
+    Reach reach;
+    std::int64_t priority_end = 0;
     VictimIndex::Units::const_iterator at;
     VictimIndex::Units::const_iterator end;
-    std::int64_t priority_end;
+
+    bool is_done() const { return at == end || at->first.priority >= priority_end; }
+    auto key() const { return std::tuple(!is_hold, -local_usage, at->first); }
   };
 
-  void list_holds(const Contender& contender, Contested contested);
-  void sort_listed(const Books& books);
-  std::optional<Candidate> next_unit();
+  void add_cursors(const Books& books, const VictimIndex& index, bool is_hold, const Reach& reach);
 
   const TreeQueue* target_;
-  Reach reach_;
   std::optional<Candidate> head_;
-  std::vector<Candidate> listed_;  // Last to first. These come before the cursors'.
   absl::InlinedVector<Cursor, 2> cursors_;
 };
 

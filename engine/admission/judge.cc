@@ -13,9 +13,14 @@ Judgement judge_once(const Contender& contender, const Demand& demand, const Pas
     judgement.verdict = Verdict::Fit;
     return judgement;
   }
-  if (!fits(assignment.needs, UsageKind::Planned)) {
-    judgement.victims = find_victims(contender, assignment.needs, assignment.contested);
+  if (fits(assignment.needs, UsageKind::Planned)) {
+    // Its victims are evicted already. Without a hold, the first to leave could come back.
+    const bool holds = !status_of(contender.unit).has_preempted && !was_preempted(contender.unit) &&
+                       could_have_evicted(contender, assignment.contested);
+    judgement.verdict = holds ? Verdict::Evict : Verdict::Blocked;
+    return judgement;
   }
+  judgement.victims = find_victims(contender, assignment.needs, assignment.contested);
   judgement.verdict = judgement.victims.empty() ? Verdict::Blocked : Verdict::Evict;
   return judgement;
 }
@@ -74,11 +79,6 @@ Judgement judge(const Contender& contender) {
   Judgement fitting = judge_sizes(
       contender, demand, {.counts = options.counts, .standard = PassOptions::Standard::Fit});
   return fitting.can_act() ? std::move(fitting) : std::move(first);
-}
-
-Judgement judge_at(const Contender& contender, const Counts& counts) {
-  return judge_once(contender, demand_of(contender.unit, contender.books.settings().resources),
-                    {.counts = counts});
 }
 
 }  // namespace sluice

@@ -8,7 +8,7 @@ namespace sluice {
 enum class Verdict : std::uint8_t {
   NoFit,
   Blocked,  // It lacks quota that preemption could supply, and has no victims.
-  Evict,    // It has victims.
+  Evict,    // It has victims, or they are evicted already.
   Fit,
 };
 
@@ -23,9 +23,6 @@ struct Judgement {
 // What could be done for the unit now, at full size or else with fewer pods or later flavors. If
 // nothing, this is its judgement at full size. Requires an active queue.
 Judgement judge(const Contender& contender);
-
-// One pass at those counts.
-Judgement judge_at(const Contender& contender, const Counts& counts);
 
 // Every pod that is not reclaimable.
 Counts full_counts(const Demand& demand);

@@ -1,59 +1,109 @@
 #include "engine/admission/line.h"
 
+#include <algorithm>
+#include <map>
 #include <queue>
 
 #include "engine/admission/consumption.h"
-#include "engine/admission/size_filter.h"
+#include "engine/books/mix.h"
 
 namespace sluice {
 namespace {
 
-class ShapeProbe final : public SizeTree::Probe {
- public:
-  ShapeProbe(const Books& books, const TreeQueue& queue, const Backlog& backlog, const Shape& shape)
-      : books_(books), queue_(queue), backlog_(backlog), filter_(queue, books.settings(), shape) {}
+// The ready units of a local queue, or those that back off. The line is the merge of all runs.
+struct Run {
+  const LocalQueueBook* local = nullptr;
+  const WaitingUnits* units = nullptr;
+  double usage = 0;
+  std::size_t start = 0;  // The units before it are on earlier pages.
+  std::size_t end = 0;    // While `start` is sought, it is at most this.
 
-  bool might_act(std::span<const Amount> sizes, QueueOrder order) override {
-    return filter_.might_act(sizes, order);
+  LinePlace place_at(std::size_t rank) const { return {usage, units->find_by_order(rank)->first}; }
+  std::size_t count_before(const LinePlace& place) const {
+    if (usage != place.usage) return usage < place.usage ? units->size() : 0;
+    return units->order_of_key(place.order);
   }
-
-  bool acts(QueueOrder order) override {
-    const Object& unit = *backlog_.entries().at(order).unit;
-    last_.emplace(Entry{&queue_, &unit, judge({books_, queue_, unit})});
-    return last_->judgement.can_act();
-  }
-
-  bool ignores_arrival() const override {
-    return queue_.spec->preemption.within_cluster_queue !=
-           PreemptionPolicy::LowerOrNewerEqualPriority;
-  }
-
-  std::optional<Entry> take_last() { return std::move(last_); }
-
- private:
-  const Books& books_;
-  const TreeQueue& queue_;
-  const Backlog& backlog_;
-  SizeFilter filter_;
-  std::optional<Entry> last_;
 };
 
-Offer strict_offer(const Books& books, const TreeQueue& queue) {
-  const Object* head = head_of(books, queue);
-  if (head == nullptr || status_of(*head).hold) return {};
-  Judgement judgement = judge({books, queue, *head});
-  if (judgement.verdict == Verdict::NoFit) return {};
-  return {.entry = Entry{&queue, head, std::move(judgement)}};
+void add_runs(const Books& books, const TreeQueue& queue, const LocalQueueBook& local,
+              std::vector<Run>& runs) {
+  if (local.queued == 0 || !local.is_running()) return;
+  const double usage = place_in_line(books, queue, local, {}).usage;
+  for (const WaitingUnits* units : {&local.ready.units(), &local.backing_off}) {
+    if (!units->empty()) runs.push_back({&local, units, usage, 0, units->size()});
+  }
 }
 
-const Object& unit_in(const Backlog::Entry& entry) { return *entry.unit; }
-const Object& unit_in(const Object* unit) { return *unit; }
+// Moves the starts past the first `count` units of the merge, as quickselect would.
+void skip(std::vector<Run>& runs, std::size_t count) {
+  std::vector<Run*> open;
+  for (Run& run : runs) open.push_back(&run);
+  std::vector<std::size_t> ranks;
+  for (std::uint64_t step = 1; count > 0 && !open.empty(); ++step) {
+    std::size_t width = 0;
+    for (const Run* run : open) width += run->end - run->start;
+    std::size_t chosen = mix(step) % std::max<std::size_t>(width, 1);
+    auto owner = open.begin();
+    for (; chosen >= (*owner)->end - (*owner)->start; ++owner) {
+      chosen -= (*owner)->end - (*owner)->start;
+    }
+    const LinePlace pivot = (*owner)->place_at((*owner)->start + chosen);
 
-// The first unit of the map that is behind `after`, or null.
-template <class Map>
-const Object* next_behind(const Map& units, QueueOrder after) {
-  const auto at = units.upper_bound(after);
-  return at != units.end() ? &unit_in(at->second) : nullptr;
+    ranks.clear();
+    std::size_t before = 0;
+    for (const Run* run : open) before += ranks.emplace_back(run->count_before(pivot)) - run->start;
+    const bool is_skipped = before < count;
+    if (is_skipped) {
+      ++ranks[owner - open.begin()];
+      count -= before + 1;
+    }
+    for (std::size_t i = 0; i < open.size(); ++i) {
+      (is_skipped ? open[i]->start : open[i]->end) = ranks[i];
+    }
+    std::erase_if(open, [](const Run* run) { return run->start == run->end; });
+  }
+}
+
+struct Cursor {
+  LinePlace place;
+  WaitingUnits::const_iterator at;
+  const Run* run = nullptr;
+  bool operator<(const Cursor& other) const { return place > other.place; }
+};
+
+std::vector<Cursor> merge(const std::vector<Run>& runs, std::size_t limit) {
+  std::priority_queue<Cursor> heads;
+  const auto push = [&](const Run& run, WaitingUnits::const_iterator at) {
+    if (at != run.units->end()) heads.push({{run.usage, at->first}, at, &run});
+  };
+  for (const Run& run : runs) push(run, run.units->find_by_order(run.start));
+  std::vector<Cursor> page;
+  while (!heads.empty() && page.size() < limit) {
+    Cursor taken = page.emplace_back(heads.top());
+    heads.pop();
+    push(*taken.run, ++taken.at);
+  }
+  return page;
+}
+
+// How many units of the runs come before each of the page's.
+std::vector<std::size_t> count_before_each(const std::vector<Run>& runs,
+                                           const std::vector<Cursor>& page) {
+  std::vector<std::size_t> counts(page.size());
+  std::vector<std::size_t> between(page.size() + 1);  // Of the short runs, before each unit.
+  for (const Run& run : runs) {
+    if (run.units->size() >= page.size()) {
+      for (std::size_t i = 0; i < page.size(); ++i) counts[i] += run.count_before(page[i].place);
+      continue;
+    }
+    for (const auto& [order, waiting] : *run.units) {
+      const LinePlace place{run.usage, order};
+      ++between[std::ranges::upper_bound(page, place, {}, &Cursor::place) - page.begin()];
+    }
+  }
+  std::size_t so_far = 0;
+  for (std::size_t i = 0; i < page.size(); ++i) counts[i] += so_far += between[i];
+  return counts;
 }
 
 }  // namespace
@@ -66,95 +116,61 @@ LinePlace place_in_line(const Books& books, const TreeQueue& queue, const LocalQ
 
 std::size_t count_ahead(const Books& books, const TreeQueue& queue, const LocalQueueBook& local,
                         LinePlace place) {
-  const double usage = place_in_line(books, queue, local, {}).usage;
-  if (usage != place.usage) return usage < place.usage ? local.queued : 0;
-  return local.ready.count_before(place.order) +
-         std::distance(local.backing_off.begin(), local.backing_off.lower_bound(place.order));
+  std::vector<Run> runs;
+  add_runs(books, queue, local, runs);
+  std::size_t ahead = 0;
+  for (const Run& run : runs) ahead += run.count_before(place);
+  return ahead;
 }
 
-const Object* head_of(const Books& books, const TreeQueue& queue) {
-  const Object* head = nullptr;
+const WaitingUnit* head_of(const Books& books, const TreeQueue& queue) {
+  const SearchIndex* shared = queue.orders_by_usage ? nullptr : queue.book->index.get();
+  if (shared != nullptr && shared->is_current()) {
+    const SizeClass* first = shared->first();
+    return first != nullptr ? first->units.begin()->second : nullptr;
+  }
+  books.meter().add(Work::Step, queue.book->local_queues.size());
+  const WaitingUnit* head = nullptr;
   LinePlace first;
-  for (const LocalQueueBook* local : queue.open_queues) {
-    if (local->ready.entries().empty()) continue;
-    const auto& [order, entry] = *local->ready.entries().begin();
+  for (const auto& [key, local] : queue.book->local_queues) {
+    if (!local->is_open || local->ready.units().empty()) continue;
+    const auto& [order, waiting] = *local->ready.units().begin();
     const LinePlace place = place_in_line(books, queue, *local, order);
     if (head == nullptr || place < first) {
-      head = entry.unit;
+      head = &waiting;
       first = place;
     }
   }
   return head;
 }
 
-Offer offer_of(const Books& books, const TreeQueue& queue, Budget& budget) {
-  if (queue.spec->queueing_strategy == QueueingStrategy::StrictFIFO) {
-    return strict_offer(books, queue);
-  }
-  Offer offer;
-  LinePlace first;
-  for (const LocalQueueBook* local : queue.open_queues) {
-    for (const auto& shape : local->ready.shapes()) {
-      if (shape->units.is_ruled_out(queue.tree->epoch())) continue;
-      ShapeProbe probe(books, queue, local->ready, *shape);
-      const SizeTree::Finding finding = shape->units.first(probe, queue.tree->epoch(), budget);
-      if (finding.unfinished) return {.unfinished = true};
-      if (!finding.order) continue;
-      const LinePlace place = place_in_line(books, queue, *local, *finding.order);
-      if (!offer.entry || place < first) {
-        offer.entry = probe.take_last();
-        first = place;
-      }
-    }
-  }
-  return offer;
-}
+std::vector<PlacedUnit> page_of_line(const Books& books, const TreeQueue& queue,
+                                     const LocalQueueBook* only, std::size_t offset,
+                                     std::size_t limit) {
+  std::vector<Run> shown;
+  if (only != nullptr) add_runs(books, queue, *only, shown);
+  if (only != nullptr && offset >= static_cast<std::size_t>(only->queued)) return {};
+  std::vector<Run> all;
+  for (const auto& [key, local] : queue.book->local_queues) add_runs(books, queue, *local, all);
+  if (only == nullptr) shown = all;
 
-Rank rank_of(const Entry& entry) {
-  return {entry.judgement.assignment.level, order_of(*entry.unit)};
-}
-
-bool might_outrank(const Books& books, const TreeQueue& queue, Rank rival) {
-  for (const LocalQueueBook* local : queue.open_queues) {
-    for (const auto& shape : local->ready.shapes()) {
-      if (shape->units.is_ruled_out(queue.tree->epoch())) continue;
-      const SizeFilter filter(queue, books.settings(), *shape);
-      const auto might_win = [&](std::span<const Amount> sizes, QueueOrder order) {
-        return Rank{0, order} < rival && Rank{filter.level_min(sizes, order), order} < rival &&
-               filter.might_act(sizes, order);
-      };
-      if (shape->units.might_have(might_win, queue.tree->epoch())) return true;
-    }
+  skip(shown, offset);
+  std::map<const LocalQueueBook*, std::size_t> ahead_locally;
+  for (const Run& run : shown) {
+    if (run.start > 0) ahead_locally[run.local] += run.start;
   }
-  return false;
-}
-
-void visit_line(const Books& books, const TreeQueue& queue,
-                const std::function<bool(const Object&)>& visit) {
-  struct Next {
-    LinePlace place;
-    const Object* unit;
-    const LocalQueueBook* local;
-
-    bool operator<(const Next& other) const { return place > other.place; }
-  };
-  std::priority_queue<Next> heads;
-  const auto push = [&](const Object* unit, const LocalQueueBook* local, double usage) {
-    if (unit != nullptr) heads.push({{usage, order_of(*unit)}, unit, local});
-  };
-  for (const auto& [key, local] : queue.book->local_queues) {
-    if (!local->is_running()) continue;
-    const double usage = place_in_line(books, queue, *local, {}).usage;
-    push(next_behind(local->ready.entries(), {}), local, usage);
-    push(next_behind(local->backing_off, {}), local, usage);
+  const std::vector<Cursor> page = merge(shown, limit);
+  const std::vector<std::size_t> ahead =
+      only != nullptr ? count_before_each(all, page) : std::vector<std::size_t>();
+  books.meter().add(Work::Step, all.size() + page.size());
+  std::vector<PlacedUnit> placed;
+  placed.reserve(page.size());
+  for (const Cursor& cursor : page) {
+    placed.push_back({cursor.at->second.unit,
+                      only != nullptr ? ahead[placed.size()] : offset + placed.size(),
+                      ahead_locally[cursor.run->local]++});
   }
-  while (!heads.empty() && visit(*heads.top().unit)) {
-    const Next done = heads.top();
-    heads.pop();
-    push(is_ready(*done.unit) ? next_behind(done.local->ready.entries(), done.place.order)
-                              : next_behind(done.local->backing_off, done.place.order),
-         done.local, done.place.usage);
-  }
+  return placed;
 }
 
 }  // namespace sluice

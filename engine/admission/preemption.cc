@@ -10,9 +10,9 @@ bool could_be_freed(const Contender& contender, const Need& need) {
   const Load missing = need.amount - available(*need.cell, UsageKind::Planned);
   if (need.amount == 0 || missing <= 0) return true;
   const TreeQueue& own = contender.queue;
-  const QueueOrder order = order_of(contender.unit);
-  const Load at_home = freeable_in(own, order, own, need.cell->pair, missing);
-  return at_home + freeable_elsewhere(own, order, need.cell->pair, missing - at_home) >= missing;
+  const Load left =
+      missing - freeable_in(own.pair_at(*need.cell), reaches_of(contender, Whose::Own), missing);
+  return freeable_elsewhere(own, *need.cell, reaches_of(contender, Whose::Others), left) >= left;
 }
 
 }  // namespace
@@ -33,6 +33,7 @@ bool fits_nominal_quota(const Need& need) {
 }
 
 void VictimSet::take(const Candidate& candidate, std::string_view reason) {
+  candidate.queue->tree->meter().add(Work::Visit);
   victims_.push_back({candidate, candidate.usage(), reason});
   gone_.remove(victims_.back().usage);
 }

@@ -2,90 +2,25 @@
 
 #include <algorithm>
 
-#include "engine/admission/eligibility.h"
 #include "engine/admission/entry_order.h"
+#include "engine/admission/holders.h"
+#include "engine/admission/queue_index.h"
+#include "engine/admission/size_filter.h"
 
 namespace sluice {
-namespace {
 
-struct Holder {
-  const TreeQueue* queue;
-  const Object* unit;
-  Needs needs;
+struct RoundState {
+  explicit RoundState(CohortTree& tree) : holders(tree), queues(tree) {}
 
-  const Hold& hold() const { return *status_of(*unit).hold; }
+  Holders holders;
+  QueueIndex queues;
 };
 
-std::vector<Holder> holders_by_age(const CohortTree& tree) {
-  std::vector<Holder> holders;
-  for (const TreeQueue& queue : tree.queues()) {
-    for (const auto& [taken_at, unit] : queue.book->holds) {
-      const Admission& held = status_of(*unit).hold->admission;
-      holders.push_back({&queue, unit, queue.needs_of(charge_of(*unit, held))});
-    }
-  }
-  std::ranges::sort(holders, {}, [](const Holder& holder) { return holder.hold().taken_at; });
-  return holders;
-}
-
-bool is_still_offered(const Books& books, const Holder& holder) {
-  const TreeQueue& queue = *holder.queue;
-  const LocalQueueBook* local = books.forest().find_local_queue(local_queue_of(*holder.unit));
-  if (!queue.active || queue.book->external || std::ranges::count(queue.open_queues, local) == 0) {
-    return false;
-  }
-  for (const PodSetAssignment& assigned : holder.hold().admission.pod_set_assignments) {
-    const PodSet& pod_set = *find_named(spec_of(*holder.unit).pod_sets, assigned.name);
-    for (const auto& [resource, flavor] : assigned.flavors) {
-      if (!queue.lists({flavor, resource})) return false;
-      const Object& object = *books.objects().find(Kind::ResourceFlavor, flavor);
-      if (!is_eligible(object.spec_as<FlavorSpec>(), pod_set.pod.placement)) return false;
-    }
-  }
-  return true;
-}
-
-const Object* first_lapsed_hold(const Books& books, const std::vector<Holder>& holders) {
-  for (const Holder& holder : holders) {
-    if (!is_ready(*holder.unit) || !is_judgeable(*holder.unit) ||
-        !is_still_offered(books, holder)) {
-      return holder.unit;
-    }
-  }
-  TemporaryUsage only_older;
-  for (const Holder& holder : holders) only_older.remove(holder.needs);
-  for (const Holder& holder : holders) {
-    if (!fits(holder.needs, UsageKind::Planned)) return holder.unit;
-    only_older.add(holder.needs);
-  }
-  return nullptr;
-}
+namespace {
 
 Decision reservation(const Books& books, const Object& unit, Admission admission) {
   if (books.is_admission_blocked()) return {Decision::Action::AwaitPods, &unit};
   return {Decision::Action::Reserve, &unit, std::move(admission)};
-}
-
-std::optional<Decision> serve_holders(const Books& books, const std::vector<Holder>& holders) {
-  TemporaryUsage only_older;
-  for (const Holder& holder : holders) only_older.remove(holder.needs, UsageKind::Committed);
-  for (const Holder& holder : holders) {
-    TemporaryUsage not_its_own;
-    not_its_own.remove(holder.needs);
-    const Admission& held = holder.hold().admission;
-    Counts counts;
-    for (const PodSetAssignment& assigned : held.pod_set_assignments) {
-      counts.push_back(assigned.count.value_or(0));
-    }
-    const Contender contender{books, *holder.queue, *holder.unit};
-    const Judgement afresh = judge_at(contender, counts);
-    if (afresh.verdict == Verdict::Fit) {
-      return reservation(books, *holder.unit, to_admission(contender, afresh.assignment));
-    }
-    if (fits(holder.needs, UsageKind::Committed)) return reservation(books, *holder.unit, held);
-    only_older.add(holder.needs, UsageKind::Committed);
-  }
-  return std::nullopt;
 }
 
 bool fits_once_victims_left(const Judgement& judgement) {
@@ -107,45 +42,133 @@ Decision act_on(const Books& books, const Entry& entry) {
   return decision;
 }
 
-// Leaves out entries that cannot go first, since judging one for each queue of a large tree would
-// be most of a round's cost. The lowest rank is sure to go first unless there is fair sharing or a
-// blocked head, which only StrictFIFO puts forward. Empty if the budget has run out.
-std::optional<std::vector<Entry>> gather_entries(const Books& books, const CohortTree& tree,
-                                                 Budget& budget) {
-  std::vector<Entry> entries;
-  std::optional<Rank> lowest;
-  bool lowest_wins = !books.settings().fair_sharing;
-  for (const bool strict : {true, false}) {
-    for (const TreeQueue& queue : tree.queues()) {
-      if (!queue.active || queue.book->external ||
-          (queue.spec->queueing_strategy == QueueingStrategy::StrictFIFO) != strict)
-        continue;
-      if (!strict && lowest_wins && lowest && !might_outrank(books, queue, *lowest)) continue;
-      Offer offer = offer_of(books, queue, budget);
-      if (offer.unfinished) return std::nullopt;
-      if (!offer.entry) continue;
-      const Entry& entry = entries.emplace_back(std::move(*offer.entry));
-      lowest = std::min(lowest.value_or(rank_of(entry)), rank_of(entry));
-      lowest_wins = lowest_wins && entry.judgement.can_act();
-    }
-  }
-  return entries;
+// Saves judging a head of which a quick look shows that it cannot act.
+bool head_might_act(const Books& books, const TreeQueue& queue) {
+  const WaitingUnit* head = head_of(books, queue);
+  const Shape* shape = head != nullptr ? head->size_class->shape : nullptr;
+  return shape != nullptr &&
+         SizeFilter(queue, books.settings(), shape->parts).might_act(head->size_class->bound());
 }
 
-Decision choose_among(const Books& books, std::vector<Entry>& entries) {
-  TemporaryUsage shields;
-  while (std::ranges::any_of(entries, &Judgement::can_act, &Entry::judgement)) {
-    Entry& entry = entries[first_entry(entries, books.settings())];
-    if (!entry.judgement.can_act()) {
-      shields.add(shield_of(entry));
-    } else if (fits_once_victims_left(entry.judgement)) {
-      return act_on(books, entry);
+// Gathers the queues' entries, and chooses among them. Judging an entry for
+// each queue of a large tree would be most of the cost, so it first leaves out those that rank
+// behind one that can act. They matter only if a blocked head then keeps that one from acting.
+class Contest {
+ public:
+  Contest(const Books& books, QueueIndex& index, const Budget& budget)
+      : books_(books), index_(index), budget_(budget) {}
+
+  Decision run() {
+    const Decision unfinished{Decision::Action::Unfinished};
+    if (!index_.catch_up(books_, budget_)) return unfinished;
+    unlisted_.assign(index_.unlisted().begin(), index_.unlisted().end());
+    for (const TreeQueue* queue : unlisted_) {
+      if (ask(*queue) == Answer::Unfinished) return unfinished;
     }
-    std::swap(entry, entries.back());
-    entries.pop_back();
+    if (!ask_listed_queues()) return unfinished;
+    if (lowest_.empty()) return {};
+    if (!ask_blocked_heads()) return unfinished;
+    if (std::optional<Decision> decision = choose()) return std::move(*decision);
+
+    asks_all_ = true;
+    if (!ask_listed_queues() || !ask_blocked_heads()) return unfinished;
+    return choose().value_or(Decision{});
   }
-  return {};
-}
+
+ private:
+  enum class Answer : std::uint8_t { Acts, Idle, Unfinished };
+
+  // Under fair sharing, ranks compare only within a cohort.
+  std::size_t field_of(std::size_t cohort) const {
+    return books_.settings().fair_sharing ? cohort : 0;
+  }
+
+  bool matters(std::size_t cohort, const Rank& rank) const {
+    const auto lowest = lowest_.find(field_of(cohort));
+    return asks_all_ || lowest == lowest_.end() || rank < lowest->second;
+  }
+
+  Answer ask(const TreeQueue& queue) {
+    books_.meter().add(Work::Visit);
+    if (queue.is_strict()) {
+      if (!indexes_of(books_, queue, budget_)) return Answer::Unfinished;
+      if (!head_might_act(books_, queue)) return Answer::Idle;
+    }
+    return take_offer(queue);
+  }
+
+  Answer take_offer(const TreeQueue& queue) {
+    if (queue.is_strict() && !judged_heads_.insert(queue.node->index).second) return Answer::Idle;
+    Offer offer = offer_of(books_, queue, budget_);
+    if (!offer.entry) return offer.unfinished ? Answer::Unfinished : Answer::Idle;
+    const Entry& entry = entries_.emplace_back(std::move(*offer.entry));
+    if (!entry.judgement.can_act()) return Answer::Idle;
+    const QuotaNode* cohort = queue.node->parent;
+    const Rank rank = rank_of(entry, books_.settings());
+    Rank& lowest = lowest_.try_emplace(field_of(cohort ? cohort->index : 0), rank).first->second;
+    lowest = std::min(lowest, rank);
+    return Answer::Acts;
+  }
+
+  // This and the next return false if the budget has run out.
+  bool ask_listed_queues() {
+    bool has_asked = false;
+    for (const auto& [cohort, listed] : index_.cohorts()) {
+      for (const RankedQueue* next = index_.first_met(cohort);
+           next != nullptr && matters(cohort, next->rank); next = index_.first_met(cohort)) {
+        if (std::exchange(has_asked, true) && budget_.is_spent()) return false;
+        const TreeQueue& queue = *next->queue;
+        const Answer answer = ask(queue);
+        if (answer == Answer::Unfinished) return false;
+        answer == Answer::Acts ? index_.unlist(queue) : index_.list_as_idle(books_, queue);
+      }
+    }
+    return true;
+  }
+
+  bool ask_blocked_heads() {
+    for (const TreeQueue* queue : unlisted_) {
+      if (QueueIndex::has_shielding_head(books_.settings(), *queue)) take_offer(*queue);
+    }
+    for (const auto& [cohort, listed] : index_.cohorts()) {
+      for (const auto& [place, queue] : listed.heads) {
+        if (!matters(cohort, place.first)) break;
+        if (budget_.is_spent()) return false;
+        take_offer(*queue);
+      }
+    }
+    return true;
+  }
+
+  // Empty if the entries that were left out might now count, or if none acts.
+  std::optional<Decision> choose() const {
+    if (entries_.size() == 1) return act_on(books_, entries_.front());
+    EntryOrder order(entries_, books_.settings());
+    TemporaryUsage shields;
+    for (auto left = std::ranges::count_if(entries_, &Judgement::can_act, &Entry::judgement);
+         left > 0;) {
+      books_.meter().add(Work::Visit);
+      const Entry& entry = order.next();
+      if (!entry.judgement.can_act()) {
+        shields.add(shield_of(entry));
+        continue;
+      }
+      if (fits_once_victims_left(entry.judgement)) return act_on(books_, entry);
+      if (!asks_all_) break;
+      --left;
+    }
+    return std::nullopt;
+  }
+
+  const Books& books_;
+  QueueIndex& index_;
+  const Budget& budget_;
+  bool asks_all_ = false;
+  absl::InlinedVector<const TreeQueue*, 2> unlisted_;
+  absl::InlinedVector<Entry, 1> entries_;
+  absl::btree_set<std::size_t> judged_heads_;
+  absl::btree_map<std::size_t, Rank> lowest_;  // Among the entries that can act, by field.
+};
 
 }  // namespace
 
@@ -161,16 +184,22 @@ Needs shield_of(const Entry& entry) {
   return shield;
 }
 
-Decision play_round(const Books& books, const CohortTree& tree, Budget& budget) {
-  if (const std::vector<Holder> holders = holders_by_age(tree); !holders.empty()) {
-    if (const Object* lapsed = first_lapsed_hold(books, holders)) {
-      return {Decision::Action::EndHold, lapsed};
-    }
-    if (std::optional<Decision> decision = serve_holders(books, holders)) return *decision;
+Decision play_round(const Books& books, CohortTree& tree, const Budget& budget) {
+  if (!tree.round_state) tree.round_state = std::make_shared<RoundState>(tree);
+  RoundState& state = *tree.round_state;
+  books.meter().add(Work::Visit);
+
+  const Holders::Lapsed lapsed = state.holders.find_lapsed(books, budget);
+  if (lapsed.unfinished) return {Decision::Action::Unfinished};
+  if (!lapsed.units.empty()) {
+    Decision decision{Decision::Action::EndHolds};
+    for (const Object* unit : lapsed.units) decision.victims.push_back({unit, true});
+    return decision;
   }
-  std::optional<std::vector<Entry>> entries = gather_entries(books, tree, budget);
-  if (!entries) return {Decision::Action::Unfinished};
-  return choose_among(books, *entries);
+  if (std::optional<Holders::Served> served = state.holders.first_that_fits(books)) {
+    return reservation(books, *served->unit, std::move(served->admission));
+  }
+  return Contest(books, state.queues, budget).run();
 }
 
 }  // namespace sluice

@@ -3,7 +3,7 @@
 #include <string_view>
 #include <vector>
 
-#include "engine/admission/line.h"
+#include "engine/admission/offer.h"
 
 namespace sluice {
 
@@ -14,7 +14,7 @@ struct Decision {
     Rest,        // Nothing can move.
     AwaitPods,   // Nothing can move; `unit` would, but for blockAdmission.
     Unfinished,  // The budget ran out. Another round goes on from there.
-    EndHold,
+    EndHolds,    // Those of the victims.
     Reserve,
     Preempt,  // Evict the victims, and give `unit` a hold on the admission.
   };
@@ -35,6 +35,6 @@ struct Decision {
 Needs shield_of(const Entry& entry);
 
 // The one next change for the tree. It depends on the stored objects alone.
-Decision play_round(const Books& books, const CohortTree& tree, Budget& budget);
+Decision play_round(const Books& books, CohortTree& tree, const Budget& budget);
 
 }  // namespace sluice

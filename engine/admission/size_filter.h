@@ -1,31 +1,42 @@
 #pragma once
 
+#include <map>
 #include <span>
+#include <vector>
 
-#include "engine/books/books.h"
+#include "engine/admission/candidates.h"
+#include "engine/admission/rank.h"
+#include "engine/admission/signal.h"
 
 namespace sluice {
 
-// A quick test of sizes against one queue's quota that errs on the side of hope. A search asks it
-// about many units, so it looks up the shape's flavors once. It lasts while usage stays the same.
+// A quick test of a shape's sizes against one queue's quota. It may pass units that cannot act, but
+// never fails one that can. A search asks it about many units, so it looks up the shape's flavors
+// once. It lasts while usage stays the same.
 class SizeFilter {
  public:
-  SizeFilter(const TreeQueue& queue, const Settings& settings, const Shape& shape);
+  using Bound = SizeTree::Bound;
 
-  // False only if no unit of the shape, with at least these sizes and at or behind `order`, could
-  // fit or find victims.
-  bool might_act(std::span<const Amount> sizes, QueueOrder order) const;
-  // Likewise, no such unit would borrow at a level below this one.
-  int level_min(std::span<const Amount> sizes, QueueOrder order) const;
+  SizeFilter(const TreeQueue& queue, const Settings& settings, std::span<const ShapePart> parts);
+
+  // False only if none of those units could fit or find victims.
+  bool might_act(const Bound& units) const { return check(units, nullptr); }
+  // If they cannot, one of these is met before they can, unless their own queue changes.
+  std::optional<Triggers> triggers_for(const Bound& units) const;
+
+  // None of their entries would have a lower rank. It depends on their own queue alone.
+  Rank rank_min(const Bound& units) const;
+
+  // A judgement of the shape stays the same while this does.
+  std::uint64_t version() const;
+  // One of these is met once the version is another.
+  void add_version_triggers(Triggers& triggers) const;
 
  private:
-  struct Source {
-    const Cell* cell = nullptr;
-    Amount unused = 0;
-  };
   struct Request {
     std::size_t size = 0;  // Its position among the sizes.
-    Source source;
+    const PairBook* pair = nullptr;
+    Load unused = 0;
   };
   using FlavorRequests = absl::InlinedVector<Request, 3>;
   // A pod set's requests in one resource group, for each eligible flavor.
@@ -33,17 +44,34 @@ class SizeFilter {
   // Pod sets that each fit alone may still be too much together, however they are spread.
   struct Total {
     std::vector<std::size_t> sizes;
-    std::vector<Source> sources;
+    std::vector<const PairBook*> pairs;
   };
 
-  void add_choices(const Shape::Part& part, std::size_t first_size);
-  void add_totals(const Shape& shape);
-  bool might_have_victims(QueueOrder order) const;
-  Load ceiling_with_victims(const Cell& cell, QueueOrder order, Amount enough) const;
-  Load right_to_reclaim(const Cell& cell, Load freeable_at_home) const;
+  void add_choices(const ShapePart& part, std::size_t first_size);
+  void add_totals(std::span<const ShapePart> parts);
+
+  // These add to `triggers`, if that is given, when they return false.
+  bool check(const Bound& units, Triggers* triggers) const;
+  bool could_get(const Request& request, const Bound& units, Triggers* triggers) const;
+  bool has_right_to_reclaim(const Cell& cell, Amount amount, Load at_home,
+                            Triggers* triggers) const;
+  bool has_low_share(Cell& cell, Amount amount, QueueOrder order, Triggers* triggers) const;
+  bool has_enough_victims(const Cell& cell, Load missing, QueueOrder order,
+                          Triggers* triggers) const;
+  bool could_get_total(const Total& total, const Bound& units) const;
+
+  // Adds the trigger, or else those of the version if it is met already.
+  void wait_for(Signal::Kind kind, const Cell& cell, Load threshold, Triggers* triggers) const;
+  Reaches reaches(QueueOrder order, Whose whose) const {
+    return reaches_of(settings_, queue_, order, whose);
+  }
+  UsageKind usage_kind() const;
+  bool depends_on_whole_tree() const;
+  Share share_min(const Bound& units) const;
 
   const TreeQueue& queue_;
   const Settings& settings_;
+  bool has_parts_;
   absl::InlinedVector<std::size_t, 2> uncovered_;  // Sizes that must be zero.
   absl::InlinedVector<Choice, 2> choices_;
   std::map<Text, Total> totals_;

@@ -1,6 +1,7 @@
 // Preemption without fair sharing: queues take back their own quota, and priority decides the rest.
 
 #include <algorithm>
+#include <ranges>
 
 #include "engine/admission/preemption.h"
 #include "engine/model/reasons.h"
@@ -8,126 +9,183 @@
 namespace sluice {
 namespace {
 
-// Victims are sought in this order.
-enum class Standing : std::uint8_t {
+// The ground on which a queue's units may be taken, in the order in which victims are sought.
+enum class Ground : std::uint8_t {
   Reclaimable,  // In a queue that uses quota to which the preemptor has the better right.
   Peer,         // In another queue that borrows, as the preemptor would.
   Own,
 };
 
-struct Source {
-  CandidateStream candidates;
-  Standing standing;
+// The lowest node above the preemptor whose own quota has room for the need, or null. The preemptor
+// has the better right against every queue outside it.
+const QuotaNode* lowest_with_room(const TreeQueue& own, const Needs& needs) {
+  const QuotaNode* node = own.node;
+  const auto has_room = [&](const Need& need) {
+    return need.amount <= room_within(*need.cell, *node);
+  };
+  while (node != nullptr && !std::ranges::all_of(needs, has_room)) node = node->parent;
+  return node;
+}
+
+struct Preemptor {
+  const Contender& contender;
+  Contested contested;
+  const QuotaNode* with_room;
+
+  Ground ground_against(const TreeQueue& other) const {
+    if (&other == &contender.queue) return Ground::Own;
+    const bool is_outside = with_room != nullptr && !is_within(*other.node, *with_room);
+    return is_outside ? Ground::Reclaimable : Ground::Peer;
+  }
+
+  bool may_have(Ground ground) const {
+    if (ground == Ground::Peer) return with_room != contender.queue.node;
+    return ground == Ground::Own || (with_room != nullptr && with_room->parent != nullptr);
+  }
+
+  // Another queue must borrow at every level up to the cohort that it shares with the preemptor.
+  bool may_take_from(const TreeQueue& queue) const {
+    if (&queue == &contender.queue) return true;
+    const QuotaNode* shared = branch_towards(*queue.node, *contender.queue.node).parent;
+    for (const QuotaNode* node = queue.node; node != shared; node = node->parent) {
+      if (!is_over_on_any(*node, contested)) return false;
+    }
+    return true;
+  }
+};
+
+// The holds or the units of all queues that share a ground, in victim order. A queue is looked at
+// only when its first victim could be the next.
+class MergedCandidates {
+ public:
+  MergedCandidates(const Preemptor& preemptor, Ground ground, bool of_holds,
+                   std::optional<Reach> reach)
+      : preemptor_(preemptor), ground_(ground), reach_(reach.value_or(Reach{})) {
+    if (!reach || !preemptor.may_have(ground)) return;
+    (of_holds ? reaches_.holds : reaches_.units) = reach;
+    const TreeQueue& own = preemptor.contender.queue;
+    if (ground == Ground::Own) {
+      open(own);
+      return;
+    }
+    const auto sort = of_holds ? VictimQueues::Sort::Holds : VictimQueues::Sort::Units;
+    for (const Cell* cell : preemptor.contested) {
+      const VictimQueues::Queues& queues = own.tree->victim_queues().of(*cell, sort);
+      unopened_.emplace_back(queues.begin(), queues.end());
+    }
+  }
+
+  // The stream whose front is next, or null.
+  CandidateStream* next() {
+    std::erase_if(open_, [&](const CandidateStream& stream) {
+      return stream.empty() || !preemptor_.may_take_from(stream.queue());
+    });
+    preemptor_.contender.books.meter().add(Work::Step, open_.size());
+    const auto order = [](const CandidateStream& stream) { return stream.front().order; };
+    std::optional<VictimOrder> first;
+    if (!open_.empty()) first = order(*std::ranges::min_element(open_, {}, order));
+    for (Range& range : unopened_) {
+      for (; !range.empty(); range.advance(1)) {
+        const VictimOrder& earliest = range.front().first.first;
+        if (earliest.priority >= reach_.priority || (first && earliest >= *first)) break;
+        if (!open(*range.front().second)) continue;
+        first = std::min(first.value_or(order(open_.back())), order(open_.back()));
+      }
+    }
+    return first ? &*std::ranges::find(open_, *first, order) : nullptr;
+  }
+
+ private:
+  using Range = std::ranges::subrange<VictimQueues::Queues::const_iterator>;
+
+  bool open(const TreeQueue& queue) {
+    preemptor_.contender.books.meter().add(Work::Step);
+    if (preemptor_.ground_against(queue) != ground_ || !preemptor_.may_take_from(queue) ||
+        !seen_.insert(queue.node->index).second) {
+      return false;
+    }
+    CandidateStream stream(preemptor_.contender.books, queue, preemptor_.contested, reaches_);
+    if (stream.empty()) return false;
+    open_.push_back(std::move(stream));
+    return true;
+  }
+
+  const Preemptor& preemptor_;
+  Ground ground_;
+  Reach reach_;
+  Reaches reaches_;
+  std::vector<Range> unopened_;
+  std::vector<CandidateStream> open_;
+  absl::btree_set<std::size_t> seen_;
 };
 
 class PriorityPreemption {
  public:
   PriorityPreemption(const Contender& contender, const Needs& needs, Contested contested)
-      : contender_(contender), own_(contender.queue), needs_(needs), contested_(contested) {}
+      : contender_(contender),
+        needs_(needs),
+        preemptor_{contender, contested, lowest_with_room(contender.queue, needs)} {}
 
   Victims find() const {
-    std::vector<Source> all = sources(/*may_borrow=*/false);
-    const auto has = [&](Standing standing) {
-      return std::ranges::find(all, standing, &Source::standing) != all.end();
-    };
-    const bool has_reclaimable = has(Standing::Reclaimable);
     const bool quota_is_used_up = std::ranges::any_of(
-        contested_, [](const Cell* cell) { return cell->usage() >= cell->nominal; });
+        preemptor_.contested, [](const Cell* cell) { return cell->usage() >= cell->nominal; });
     const bool never_while_borrowing = !reach_while_borrowing();
-
-    if ((!has_reclaimable && !has(Standing::Peer)) || (never_while_borrowing && quota_is_used_up)) {
-      return attempt(/*may_borrow=*/true);
-    }
+    if (never_while_borrowing && quota_is_used_up) return take(/*may_borrow=*/true);
+    const bool has_reclaimable = has(Ground::Reclaimable);
+    if (!has_reclaimable && !has(Ground::Peer)) return take(/*may_borrow=*/true);
     const bool borrow_first = !never_while_borrowing || has_reclaimable;
-    Victims victims = attempt(borrow_first);
-    return victims.empty() ? attempt(!borrow_first) : victims;
+    Victims victims = take(borrow_first);
+    return victims.empty() ? take(!borrow_first) : victims;
   }
 
  private:
   // Which peers the preemptor may take even if it goes on to borrow.
   std::optional<Reach> reach_while_borrowing() const {
-    const BorrowWithinCohort& rule = own_.spec->preemption.borrow_within_cohort;
+    const BorrowWithinCohort& rule = contender_.queue.spec->preemption.borrow_within_cohort;
     if (rule.policy == PreemptionPolicy::Never) return std::nullopt;
     const std::int64_t priority = priority_of(contender_.unit);
     if (!rule.max_priority_threshold) return Reach{priority};
     return Reach{std::min(priority, std::int64_t{*rule.max_priority_threshold} + 1)};
   }
 
-  // Whether `other` borrows at every level up to the cohort that it shares with the preemptor.
-  bool is_borrowing(const TreeQueue& other) const {
-    const QuotaNode* shared = branch_towards(*other.node, *own_.node).parent;
-    for (const QuotaNode* node = other.node; node != shared; node = node->parent) {
-      if (!is_over_on_any(*node, contested_)) return false;
-    }
-    return true;
+  MergedCandidates candidates(Ground ground, bool of_holds, bool may_borrow) const {
+    const Reaches all = reaches_of(contender_, ground == Ground::Own ? Whose::Own : Whose::Others);
+    std::optional<Reach> reach = of_holds ? all.holds : all.units;
+    if (reach && ground == Ground::Peer && may_borrow) reach = reach_while_borrowing();
+    return {preemptor_, ground, of_holds, reach};
   }
 
-  bool has_advantage_over(const TreeQueue& other) const {
-    const QuotaNode* shared = branch_towards(*own_.node, *other.node).parent;
-    for (const QuotaNode* node = own_.node; node != shared; node = node->parent) {
-      const auto has_room = [&](const Need& need) {
-        return need.amount <= room_within(*need.cell, *node);
-      };
-      if (std::ranges::all_of(needs_, has_room)) return true;
-    }
-    return false;
+  bool has(Ground ground) const {
+    return candidates(ground, /*of_holds=*/false, /*may_borrow=*/false).next() != nullptr ||
+           candidates(ground, /*of_holds=*/true, /*may_borrow=*/false).next() != nullptr;
   }
 
-  std::vector<Source> sources(bool may_borrow) const {
-    std::vector<Source> found;
-    const auto add = [&](const TreeQueue& queue, Standing standing) {
-      std::optional<Reach> reach = reach_into(own_, order_of(contender_.unit), queue);
-      if (reach && standing == Standing::Peer && may_borrow) reach = reach_while_borrowing();
-      if (!reach) return;
-      CandidateStream candidates(contender_, queue, contested_, *reach);
-      if (!candidates.empty()) found.push_back({std::move(candidates), standing});
-    };
-    add(own_, Standing::Own);
-    if (own_.spec->preemption.reclaim_within_cohort == PreemptionPolicy::Never) return found;
-    for (const TreeQueue* other : own_.tree->borrowers()) {
-      if (other == &own_ || !is_borrowing(*other)) continue;
-      add(*other, has_advantage_over(*other) ? Standing::Reclaimable : Standing::Peer);
-    }
-    return found;
-  }
-
-  static bool comes_first(const Source& a, const Source& b) {
-    const Candidate& mine = a.candidates.front();
-    const Candidate& theirs = b.candidates.front();
-    if (mine.is_hold == theirs.is_hold && a.standing != b.standing) return a.standing < b.standing;
-    return goes_before(mine, theirs);
-  }
-
-  std::string_view reason_for(const Source& source) const {
-    if (source.standing == Standing::Own) return reason::in_cluster_queue;
+  std::string_view reason_for(Ground ground, const Candidate& victim) const {
+    if (ground == Ground::Own) return reason::in_cluster_queue;
     const std::optional<Reach> borrowing = reach_while_borrowing();
-    const bool while_borrowing = source.standing == Standing::Peer && borrowing &&
-                                 borrowing->covers(order_of(*source.candidates.front().unit));
+    const bool while_borrowing =
+        ground == Ground::Peer && borrowing && borrowing->covers(order_of(*victim.unit));
     return while_borrowing ? reason::in_cohort_while_borrowing : reason::in_cohort_reclamation;
   }
 
-  Victims attempt(bool may_borrow) const {
-    std::vector<Source> open = sources(may_borrow);
+  Victims take(bool may_borrow) const {
     VictimSet victims(needs_, may_borrow);
-    while (!open.empty()) {
-      const auto source = std::ranges::min_element(open, comes_first);
-      CandidateStream& candidates = source->candidates;
-      if (source->standing == Standing::Own || is_borrowing(candidates.queue())) {
-        victims.take(candidates.front(), reason_for(*source));
-        if (victims.is_enough()) return victims.trimmed();
-        candidates.pop();
-      } else {
-        candidates.clear();
+    for (const bool of_holds : {true, false}) {
+      for (const Ground ground : {Ground::Reclaimable, Ground::Peer, Ground::Own}) {
+        MergedCandidates merged = candidates(ground, of_holds, may_borrow);
+        while (CandidateStream* stream = merged.next()) {
+          victims.take(stream->front(), reason_for(ground, stream->front()));
+          if (victims.is_enough()) return victims.trimmed();
+          stream->pop();
+        }
       }
-      if (candidates.empty()) open.erase(source);
     }
     return {};
   }
 
   const Contender& contender_;
-  const TreeQueue& own_;
   const Needs& needs_;
-  Contested contested_;
+  Preemptor preemptor_;
 };
 
 }  // namespace

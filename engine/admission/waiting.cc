@@ -9,6 +9,10 @@
 namespace sluice {
 namespace {
 
+Why inactive(Kind kind, const Text& queue) {
+  return {reason::suspended, fmt::format("{} {} is inactive", info(kind).name, queue)};
+}
+
 bool is_judged(std::string_view shown) {
   return shown == reason::waiting_for_quota || shown == reason::exceeds_max_quota ||
          shown == reason::no_matching_flavor;
@@ -53,10 +57,10 @@ std::optional<Why> why_not_considered(Books& books, const Object& unit) {
   if (std::optional<Why> why = why_queues_refuse(books, unit, book)) return why;
   const TreeQueue& queue = books.forest().in_tree(*book);
   if (!queue.active) {
-    const std::optional<Why> inactive = why_inactive(*book, books.objects());
-    return Why{reason::suspended,
-               fmt::format("ClusterQueue {} is inactive. {}", book->name,
-                           inactive ? inactive->message.view() : "Its cohorts form a cycle")};
+    Why why = inactive(Kind::ClusterQueue, book->name);
+    // Any other cause shows in the queue's own status.
+    if (queue.tree->is_cyclic()) why.message = why.message.str() + ": its cohorts form a cycle";
+    return why;
   }
   if (!selects_namespace(*book, unit.key().ns, books.objects())) {
     return Why{reason::misconfigured,
@@ -99,16 +103,14 @@ std::optional<Why> why_queues_refuse(const Books& books, const Object& unit,
   if (local == nullptr || !local->exists()) {
     return Why{reason::misconfigured, fmt::format("LocalQueue {} doesn't exist", name)};
   }
-  if (!local->is_running()) {
-    return Why{reason::suspended, fmt::format("LocalQueue {} is stopped", name)};
-  }
-  if (queue == nullptr || !queue->exists()) {
+  if (!local->is_running()) return inactive(Kind::LocalQueue, name);
+  if (queue == nullptr || !queue->object) {
     return Why{reason::misconfigured,
                fmt::format("ClusterQueue {} doesn't exist",
                            queue != nullptr ? queue->name : local->spec().cluster_queue)};
   }
-  if (queue->spec().stop_policy != StopPolicy::None) {
-    return Why{reason::suspended, fmt::format("ClusterQueue {} is stopped", queue->name)};
+  if (!queue->exists() || queue->spec().stop_policy != StopPolicy::None) {
+    return inactive(Kind::ClusterQueue, queue->name);
   }
   return std::nullopt;
 }
@@ -123,8 +125,7 @@ std::optional<Why> new_reason_to_wait(Books& books, const Object& unit, bool awa
   const TreeQueue& queue = books.forest().in_tree(*books.cluster_queue_of(unit));
   if (std::optional<Why> why = why_not_judged(unit, queue, awaits_pods))
     return if_new(std::move(why));
-  if (queue.spec->queueing_strategy == QueueingStrategy::StrictFIFO &&
-      head_of(books, queue) != &unit) {
+  if (queue.is_strict() && head_of(books, queue)->unit != &unit) {
     if (reserved == nullptr || is_judged(shown)) return std::nullopt;
     return if_new(Why{reason::pending_evaluation, "Waiting behind the head of a StrictFIFO queue"});
   }
@@ -133,10 +134,12 @@ std::optional<Why> new_reason_to_wait(Books& books, const Object& unit, bool awa
 
 Why why_holding(Books& books, const Object& unit, std::size_t victims) {
   const Contender contender{books, books.forest().in_tree(*books.cluster_queue_of(unit)), unit};
+  const std::string lack = full_size_pass(contender, PassOptions::Standard::Any, true).explanation;
+  if (victims == 0) {
+    return {reason::waiting_for_victims, lack + ". Pending the release of evicted workloads"};
+  }
   return {reason::waiting_for_victims,
-          fmt::format("{}. Pending the preemption of {} workload(s)",
-                      full_size_pass(contender, PassOptions::Standard::Any, true).explanation,
-                      victims)};
+          fmt::format("{}. Pending the preemption of {} workload(s)", lack, victims)};
 }
 
 }  // namespace sluice

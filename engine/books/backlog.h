@@ -1,55 +1,47 @@
 #pragma once
 
-#include <absl/container/btree_map.h>
-
+#include <ext/pb_ds/assoc_container.hpp>
 #include <memory>
 #include <vector>
 
-#include "engine/books/demand.h"
-#include "engine/books/size_tree.h"
+#include "engine/books/search_index.h"
 
 namespace sluice {
 
-// Waiting units that differ in sizes only: their pod sets name the same resources and may run on
-// the same nodes. An entry's sizes are those of each pod set's resources in turn.
-struct Shape {
-  struct Part {
-    Box<Placement> placement;
-    std::vector<Text> resources;
-  };
+// A map that also finds the unit at a position, and the position of a unit, in logarithmic time.
+using WaitingUnits = __gnu_pbds::tree<QueueOrder, WaitingUnit, std::less<>, __gnu_pbds::rb_tree_tag,
+                                      __gnu_pbds::tree_order_statistics_node_update>;
 
-  std::vector<Part> parts;  // Empty in the shape that takes whatever has none of its own.
-  SizeTree units;
-};
-
-// The ready units of one local queue. It knows nothing of the cluster queue, so no change to
-// queues or quota has to rebuild it.
+// The ready units of one local queue. It also keeps them in the index that is searched for them.
 class Backlog {
  public:
-  struct Entry {
-    const Object* unit = nullptr;
-    Shape* shape = nullptr;  // Null for a unit that searches leave out: a holder, or a misfit.
-  };
-  using Entries = absl::btree_map<QueueOrder, Entry>;
+  Backlog() = default;
+  Backlog(const Backlog&) = delete;
+  Backlog& operator=(const Backlog&) = delete;
+  ~Backlog() { end_move(); }
 
-  void add(const Object& unit, const ResourceSettings& settings);
+  void add(const Object& unit);
   void remove(const Object& unit);
-  // Swaps in the unit's new version and returns true, if the two would be filed alike.
+  // Swaps in the unit's new version and returns true, if no search could tell the two apart.
   bool replace(const Object& before, const Object& after);
-  // After a change of the settings.
-  void refile(const ResourceSettings& settings);
 
-  const Entries& entries() const { return entries_; }
-  std::size_t count_before(QueueOrder order) const;
-  const std::vector<std::unique_ptr<Shape>>& shapes() const { return shapes_; }
+  const WaitingUnits& units() const { return units_; }
+
+  // Null while the queue is closed.
+  SearchIndex* index() const { return index_.get(); }
+  // It takes no time, however many units there are: they move when either index catches up.
+  void set_index(std::shared_ptr<SearchIndex> index);
 
  private:
-  Shape* file(const Object& unit, const ResourceSettings& settings);
-  Shape& shape_for(const Demand& demand);
+  friend class SearchIndex;
 
-  Entries entries_;
-  std::vector<std::unique_ptr<Shape>> shapes_;
-  SizeTree unsearched_;  // Without sizes: they are only counted.
+  void move_next();
+  void end_move();
+
+  WaitingUnits units_;
+  std::shared_ptr<SearchIndex> index_;
+  std::vector<std::shared_ptr<SearchIndex>> moving_between_;  // Empty unless a move is under way.
+  QueueOrder moved_until_;
 };
 
 }  // namespace sluice

@@ -11,10 +11,18 @@ void enter(Map& map, const typename Map::key_type& key, const Object& unit, int 
   SLUICE_CHECK(changed);
 }
 
-void add_to_tree(const PairBook& pair, Load committed, Load planned) {
-  if (pair.cell == nullptr) return;
-  add_usage(*pair.cell, UsageKind::Committed, committed);
-  add_usage(*pair.cell, UsageKind::Planned, planned);
+void add_to_tree(const ClusterQueueBook& queue, const PairBook& pair,
+                 CohortTree::UsageChange change) {
+  if (queue.in_tree == nullptr) return;
+  queue.in_tree->tree->change_usage(*queue.in_tree, *pair.cell, change);
+}
+
+void count_class(const Object& unit, LocalQueueBook& local, int sign) {
+  const Box<PriorityClassRef>& named = spec_of(unit).priority_class_ref;
+  if (!named) return;
+  const auto count = local.units_by_class.try_emplace({named->kind, {}, named->name}).first;
+  count->second += sign;
+  if (count->second == 0) local.units_by_class.erase(count);
 }
 
 }  // namespace
@@ -25,18 +33,12 @@ ObjectPtr Books::put(const Key& key, const ObjectPtr& object) {
     put_unit(before.get(), object.get());
     return before;
   }
-  const ResourceSettings resources_before = settings().resources;
   ObjectPtr before = objects_.exchange(key, object);
   if (!before && !object) return before;
   forest_.update(before, object);
   if (key.kind == Kind::Namespace) {
     terminating_.erase(key.name);
     if (object && object->metadata().deletion_time) terminating_.insert(key.name);
-  }
-  if (settings().resources != resources_before) {
-    for (const auto& [local, book] : forest_.local_queues()) {
-      forest_.local_queue(local).ready.refile(settings().resources);
-    }
   }
   return before;
 }
@@ -64,18 +66,24 @@ void Books::file(const Object& unit, LocalQueueBook& local, int sign) {
   const UnitStatus& status = status_of(unit);
   if (!is_ready(unit)) {
     enter(local.others, order_of(unit), unit, sign);
-    if (is_queued(unit)) enter(local.backing_off, order_of(unit), unit, sign);
+    if (is_queued(unit) && sign > 0) local.backing_off.insert({order_of(unit), {&unit}});
+    if (is_queued(unit) && sign < 0) local.backing_off.erase(order_of(unit));
   } else if (sign > 0) {
-    local.ready.add(unit, settings().resources);
+    local.ready.add(unit);
   } else {
     local.ready.remove(unit);
   }
   if (is_queued(unit)) local.queued += sign;
+  count_class(unit, local, sign);
+  if (const TreeQueue* queue = local.cluster_queue ? local.cluster_queue->in_tree : nullptr) {
+    queue->tree->note_waiting_units(*queue);
+    if (status.admission) queue->tree->note_consumption(*queue);
+  }
   if (is_claimable(unit)) {
     enter(local.claimable, order_of(unit), unit, sign);
     enter(local.claimable_by_owner, {unit.metadata().owner, order_of(unit)}, unit, sign);
   }
-  if (status.has_preempted) enter(marked_, unit.metadata().created_at, unit, sign);
+  if (status.has_preempted) mark(unit, sign);
   if (status.hold) hold(unit, sign);
   if (status.admission) {
     ClusterQueueBook& queue = forest_.cluster_queue(status.admission->cluster_queue);
@@ -85,9 +93,17 @@ void Books::file(const Object& unit, LocalQueueBook& local, int sign) {
   }
 }
 
-PairBook& Books::use_pair(ClusterQueueBook& queue, const Pair& pair, int sign) {
-  PairBook& book = queue.pairs[pair];
+void Books::mark(const Object& unit, int sign) {
+  enter(marked_, unit.metadata().created_at, unit, sign);
+  const ClusterQueueBook* queue = cluster_queue_of(unit);
+  if (sign < 0 || queue == nullptr || queue->in_tree == nullptr) return;
+  if (auto& in_tree = queue->in_tree->tree->marked) in_tree->insert(unit.metadata().created_at);
+}
+
+PairBook& Books::use_pair(ClusterQueueBook& queue, const PairAmount& part, int sign) {
+  PairBook& book = queue.pairs[part.pair];
   book.users += sign;
+  if (part.amount > 0) book.positive_users += sign;
   if (book.cell == nullptr) forest_.drop_tree_of(queue);
   return book;
 }
@@ -103,34 +119,35 @@ void Books::charge(const Object& unit, LocalQueueBook& local, ClusterQueueBook& 
 
   for (const PairAmount& part : charge_of(unit, *status_of(unit).admission)) {
     const Load change = Load{part.amount} * sign;
-    PairBook& pair = use_pair(queue, part.pair, sign);
+    PairBook& pair = use_pair(queue, part, sign);
     for (Usage* usage : {&local.usage[part.pair], &pair.usage}) {
       usage->reserved += change;
       if (admitted) usage->admitted += change;
     }
     SLUICE_CHECK(pair.usage.reserved >= 0);
     if (evicted) pair.evicted += change;
-    add_to_tree(pair, change, evicted ? 0 : change);
+    add_to_tree(queue, pair, {change, change, evicted ? 0 : change});
+    VictimIndex& index = evicted ? pair.evicted_units : pair.victims;
     if (sign < 0) {
-      pair.victims.remove(unit, part.amount);
-    } else if (!evicted && !(admitted && queue.minimum_run_time)) {
-      pair.victims.add(unit, part.amount);
+      index.remove(unit, part.amount);
+    } else if (evicted || !(admitted && queue.minimum_run_time)) {
+      index.add(unit, part.amount);
     }
   }
-  forest_.start_epoch(queue);
 }
 
 void Books::hold(const Object& unit, int sign) {
   const Hold& held = *status_of(unit).hold;
   ClusterQueueBook& queue = forest_.cluster_queue(held.admission.cluster_queue);
   enter(queue.holds, held.taken_at, unit, sign);
+  if (queue.in_tree != nullptr) queue.in_tree->tree->note_hold(*queue.in_tree, held.taken_at, sign);
   for (const PairAmount& part : charge_of(unit, held.admission)) {
     const Load change = Load{part.amount} * sign;
-    PairBook& pair = use_pair(queue, part.pair, sign);
+    PairBook& pair = use_pair(queue, part, sign);
     pair.held += change;
-    add_to_tree(pair, change, change);
+    add_to_tree(queue, pair, {0, change, change});
+    sign > 0 ? pair.holds.add(unit, part.amount) : pair.holds.remove(unit, part.amount);
   }
-  forest_.start_epoch(queue);
   forest_.tidy(queue);
 }
 
@@ -138,11 +155,11 @@ void Books::set_preemptible(const Object& unit, bool preemptible) {
   if (!is_reserved(unit) || is_evicted(unit)) return;
   ClusterQueueBook& queue = *cluster_queue_of(unit);
   for (const PairAmount& part : charge_of(unit, *status_of(unit).admission)) {
-    VictimIndex& victims = queue.pairs.at(part.pair).victims;
+    PairBook& pair = queue.pairs.at(part.pair);
     const bool changed =
-        preemptible ? victims.add(unit, part.amount) : victims.remove(unit, part.amount);
+        preemptible ? pair.victims.add(unit, part.amount) : pair.victims.remove(unit, part.amount);
     if (!changed) return;
-    forest_.start_epoch(queue);
+    add_to_tree(queue, pair, {});
   }
 }
 

@@ -28,6 +28,7 @@ class Books {
   const Settings& settings() const { return objects_.settings(); }
   Forest& forest() { return forest_; }
   const Forest& forest() const { return forest_; }
+  WorkMeter& meter() const { return forest_.meter(); }
   Sharing& sharing() { return sharing_; }  // For a unit that is about to be put.
 
   // Where the unit is reserved or holds quota, or else where its local queue leads. May be null.
@@ -46,7 +47,8 @@ class Books {
   void file(const Object& unit, LocalQueueBook& local, int sign);
   void charge(const Object& unit, LocalQueueBook& local, ClusterQueueBook& queue, int sign);
   void hold(const Object& unit, int sign);
-  PairBook& use_pair(ClusterQueueBook& queue, const Pair& pair, int sign);
+  void mark(const Object& unit, int sign);
+  PairBook& use_pair(ClusterQueueBook& queue, const PairAmount& part, int sign);
 
   Objects objects_;
   Forest forest_{objects_};

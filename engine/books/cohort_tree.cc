@@ -1,30 +1,10 @@
 #include "engine/books/cohort_tree.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
+#include <utility>
 
 namespace sluice {
 namespace {
-
-Why inactive_for(std::string_view reason, std::string_view cause) {
-  return {reason, fmt::format("Can't admit new workloads: {}", cause)};
-}
-
-std::optional<Why> why_checks_fail(const List<CheckRule>& rules, const Objects& objects) {
-  for (const CheckRule& rule : rules) {
-    if (objects.find(Kind::AdmissionCheck, rule.name)) continue;
-    return inactive_for("AdmissionCheckNotFound",
-                        fmt::format("AdmissionCheck {} does not exist", rule.name));
-  }
-  for (const CheckRule& rule : rules) {
-    const Object& check = *objects.find(Kind::AdmissionCheck, rule.name);
-    if (is_true(conditions_of(check), condition::active)) continue;
-    return inactive_for("AdmissionCheckInactive",
-                        fmt::format("AdmissionCheck {} is not active", rule.name));
-  }
-  return std::nullopt;
-}
 
 std::vector<GroupOffer> offers_of(const TreeQueue& queue, const Objects& objects) {
   std::vector<GroupOffer> offers;
@@ -46,37 +26,6 @@ std::vector<GroupOffer> offers_of(const TreeQueue& queue, const Objects& objects
 }
 
 }  // namespace
-
-std::optional<Why> why_inactive(const ClusterQueueBook& queue, const Objects& objects) {
-  const ClusterQueueSpec& spec = queue.spec();
-  if (!queue.exists()) return inactive_for("Terminating", "it is being deleted");
-  if (spec.stop_policy != StopPolicy::None) return inactive_for("Stopped", "it is stopped");
-  for (const ResourceGroup& group : spec.resource_groups) {
-    for (const FlavorQuotas& flavor : group.flavors) {
-      if (objects.find(Kind::ResourceFlavor, flavor.name)) continue;
-      return inactive_for("FlavorNotFound",
-                          fmt::format("ResourceFlavor {} does not exist", flavor.name));
-    }
-  }
-  if (!spec.admission_checks_strategy) return std::nullopt;
-  return why_checks_fail(spec.admission_checks_strategy->admission_checks, objects);
-}
-
-bool selects_namespace(const ClusterQueueBook& queue, const Text& ns, const Objects& objects) {
-  const Box<LabelSelector>& selector = queue.spec().namespace_selector;
-  const ObjectPtr& object = objects.find(Kind::Namespace, ns);
-  return selector && object && matches(*selector, object->metadata().labels);
-}
-
-bool refers_to(const ClusterQueueSpec& spec, const Key& key) {
-  if (key.kind == Kind::AdmissionCheck) {
-    const Box<CheckStrategy>& strategy = spec.admission_checks_strategy;
-    return strategy && find_named(strategy->admission_checks, key.name) != nullptr;
-  }
-  return std::ranges::any_of(spec.resource_groups, [&](const ResourceGroup& group) {
-    return find_named(group.flavors, key.name) != nullptr;
-  });
-}
 
 std::optional<TreeQueue::Place> TreeQueue::place_of(const Text& resource) const {
   for (std::size_t group = 0; group < groups.size(); ++group) {
@@ -100,6 +49,24 @@ bool TreeQueue::lists(const Pair& pair) const {
   return cell != nullptr && cell->listed;
 }
 
+const PairBook* TreeQueue::find_pair(const Cell& any) const {
+  const auto own = std::ranges::lower_bound(node->cells, any.number, {}, &Cell::number);
+  return own != node->cells.end() && own->number == any.number ? &pair_at(*own) : nullptr;
+}
+
+void QueueSet::add(const TreeQueue& queue) {
+  const std::size_t node = queue.node->index;
+  if (node >= is_listed_.size()) is_listed_.resize(node + 1);
+  if (is_listed_[node]) return;
+  is_listed_[node] = true;
+  queues_.push_back(&queue);
+}
+
+std::vector<const TreeQueue*> QueueSet::take() {
+  for (const TreeQueue* queue : queues_) is_listed_[queue->node->index] = false;
+  return std::exchange(queues_, {});
+}
+
 CohortTree::~CohortTree() {
   for (const TreeQueue& queue : queues_) {
     queue.book->in_tree = nullptr;
@@ -107,13 +74,17 @@ CohortTree::~CohortTree() {
   }
 }
 
-QuotaNode& CohortTree::add_cohort(const Text& name, QuotaNode* parent, const Objects& objects) {
-  const ObjectPtr& object = objects.find(Kind::Cohort, name);
-  return quota_.add_cohort(name, object ? object->spec_as<CohortSpec>() : CohortSpec{}, parent);
+QuotaNode& CohortTree::add_cohort(const Text& name, QuotaNode* parent) {
+  const ObjectPtr& object = context_.objects.find(Kind::Cohort, name);
+  QuotaNode& node =
+      quota_.add_cohort(name, object ? object->spec_as<CohortSpec>() : CohortSpec{}, parent);
+  cohorts_[name] = &node;
+  return node;
 }
 
-void CohortTree::add_queue(ClusterQueueBook& book, QuotaNode* parent, const Objects& objects) {
+void CohortTree::add_queue(ClusterQueueBook& book, QuotaNode* parent) {
   static const ClusterQueueSpec missing;
+  const Objects& objects = context_.objects;
   TreeQueue& queue = queues_.emplace_back();
   book.in_tree = &queue;
   queue.tree = this;
@@ -123,38 +94,99 @@ void CohortTree::add_queue(ClusterQueueBook& book, QuotaNode* parent, const Obje
   queue.orders_by_usage =
       objects.settings().admission_fair_sharing && queue.spec->admission_scope &&
       queue.spec->admission_scope->admission_mode == AdmissionMode::UsageBasedAdmissionFairSharing;
-  for (const auto& [key, local] : book.local_queues) {
-    if (book.object && local->is_running() && selects_namespace(book, key.ns, objects)) {
-      queue.open_queues.push_back(local);
-    }
-  }
+  for (const auto& [key, local] : book.local_queues) open_or_close(queue, *local);
 
   std::erase_if(book.pairs, [](const auto& entry) { return entry.second.users == 0; });
   std::vector<Pair> used;
   for (const auto& [pair, pair_book] : book.pairs) used.push_back(pair);
   queue.node = &quota_.add_queue(book.name, *queue.spec, parent, used);
+  meter().add(Work::Visit, 1 + book.local_queues.size() + queue.node->cells.size());
 }
 
-void CohortTree::seal(const Objects& objects) {
+void CohortTree::open_or_close(const TreeQueue& queue, LocalQueueBook& local) const {
+  const Objects& objects = context_.objects;
+  local.is_open = queue.book->object && local.is_running() &&
+                  selects_namespace(*queue.book, local.key.ns, objects);
+  if (!local.is_open) return local.ready.set_index(nullptr);
+  std::shared_ptr<SearchIndex>& index = queue.orders_by_usage ? local.own_index : queue.book->index;
+  if (!index || index->settings() != objects.settings().resources) {
+    index = std::make_shared<SearchIndex>(objects.settings().resources);
+  }
+  local.ready.set_index(index);
+}
+
+void CohortTree::seal() {
   quota_.seal();
+  first_version_ = version_ = ++context_.last_version;
+  pair_versions_.assign(quota_.root().cells.size(), version_);
+  if (std::ranges::any_of(queues_, &TreeQueue::reclaims)) {
+    victim_queues_.emplace(quota_, static_cast<bool>(context_.objects.settings().fair_sharing));
+  }
   by_node_.resize(quota_.nodes().size());
   for (TreeQueue& queue : queues_) {
     by_node_[queue.node->index] = &queue;
     for (Cell& cell : queue.node->cells) {
       PairBook& book = queue.book->pairs[cell.pair];
       book.cell = &cell;
-      add_usage(cell, UsageKind::Committed, book.usage.reserved + book.held);
-      add_usage(cell, UsageKind::Planned, book.usage.reserved + book.held - book.evicted);
+      book.victims.keep_by_local_queue(queue.orders_by_usage);
+      book.holds.keep_by_local_queue(queue.orders_by_usage);
+      queue.pairs.push_back(&book);
+      const Load committed = book.usage.reserved + book.held;
+      change_usage(queue, cell, {book.usage.reserved, committed, committed - book.evicted});
     }
-    queue.groups = offers_of(queue, objects);
+    queue.groups = offers_of(queue, context_.objects);
+    hold_count_ += std::ssize(queue.book->holds);
+    note_waiting_units(queue);
   }
 }
 
-void CohortTree::refresh_borrowers() {
-  if (std::exchange(borrowers_epoch_, epoch_) == epoch_) return;
-  borrowers_.clear();
-  for (const TreeQueue& queue : queues_) {
-    if (queue.active && queue.node->is_over_on_any_pair()) borrowers_.push_back(&queue);
+const QuotaNode* CohortTree::find_cohort(const Text& name) const {
+  const auto found = cohorts_.find(name);
+  return found != cohorts_.end() ? found->second : nullptr;
+}
+
+void CohortTree::change_usage(const TreeQueue& queue, Cell& cell, UsageChange change) {
+  add_usage(cell, UsageKind::Charged, change.charged);
+  add_usage(cell, UsageKind::Committed, change.committed);
+  add_usage(cell, UsageKind::Planned, change.planned);
+  // Whatever fits takes nothing from a hold.
+  if (hold_count_ > 0 && change.planned > 0 && available(cell, UsageKind::Planned) < 0) {
+    changes_.is_overdrawn = true;
+  }
+  pair_versions_[cell.number] = version_ = ++context_.last_version;
+  changes_.queues.add(queue);
+  if (victim_queues_) unrefreshed_.add(queue);
+}
+
+void CohortTree::note_hold(const TreeQueue& queue, Revision taken_at, int sign) {
+  hold_count_ += sign;
+  version_ = ++context_.last_version;
+  // A follower plays no rounds, and would only collect these.
+  if (round_state) changes_.holds.insert({taken_at, queue.node->index});
+}
+
+void CohortTree::note_consumption(const TreeQueue& queue) {
+  if (!queue.orders_by_usage) return;
+  version_ = ++context_.last_version;
+  note_waiting_units(queue);
+}
+
+void CohortTree::note_local_queue(const TreeQueue& queue, LocalQueueBook& local) {
+  const bool was_open = local.is_open;
+  if (local.cluster_queue == queue.book) open_or_close(queue, local);
+  if (was_open && (!local.is_open || local.cluster_queue != queue.book)) {
+    for (const auto& [taken_at, unit] : queue.book->holds) note_hold(queue, taken_at, 0);
+  }
+  marked.reset();
+  note_consumption(queue);
+  note_waiting_units(queue);
+}
+
+void CohortTree::refresh() {
+  if (unrefreshed_.empty()) return;
+  for (const TreeQueue* queue : unrefreshed_.take()) {
+    meter().add(Work::Step, 1 + queue->node->cells.size());
+    victim_queues_->update(*queue);
   }
 }
 

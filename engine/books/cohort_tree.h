@@ -1,27 +1,18 @@
 #pragma once
 
+#include <absl/container/btree_set.h>
+
 #include <cstdint>
 #include <deque>
+#include <map>
+#include <memory>
 #include <optional>
-#include <string>
 #include <vector>
 
-#include "engine/books/objects.h"
-#include "engine/books/queue_books.h"
+#include "engine/books/queue_state.h"
+#include "engine/books/victim_queues.h"
 
 namespace sluice {
-
-// A reason with its message, as a condition carries them.
-struct Why {
-  Text reason;
-  Text message;
-};
-
-// Empty if the queue can admit. Requires that its object exists.
-std::optional<Why> why_inactive(const ClusterQueueBook& queue, const Objects& objects);
-bool selects_namespace(const ClusterQueueBook& queue, const Text& ns, const Objects& objects);
-// Whether a cluster queue's spec names that flavor or admission check.
-bool refers_to(const ClusterQueueSpec& spec, const Key& key);
 
 struct FlavorOffer {
   Text name;
@@ -35,6 +26,7 @@ struct GroupOffer {
 };
 
 class CohortTree;
+struct RoundState;
 
 // A cluster queue with all that it refers to looked up.
 struct TreeQueue {
@@ -45,54 +37,130 @@ struct TreeQueue {
   bool active = false;
   bool orders_by_usage = false;  // Admission fair sharing applies.
   std::vector<GroupOffer> groups;
-  std::vector<LocalQueueBook*> open_queues;  // Running, and in a selected namespace.
+  std::vector<const PairBook*> pairs;  // One for each cell of the node.
 
   struct Place {
     std::size_t group = 0;
     std::size_t resource = 0;
   };
   std::optional<Place> place_of(const Text& resource) const;
+
   // Requires that the queue lists the pairs or has charged them.
   Needs needs_of(const Charge& charge) const;
   bool lists(const Pair& pair) const;
+  const PairBook& pair_at(const Cell& own) const { return *pairs[&own - node->cells.data()]; }
+  const PairBook* find_pair(const Cell& any) const;  // Null if it has no cell for that pair.
+
+  bool is_strict() const { return spec->queueing_strategy == QueueingStrategy::StrictFIFO; }
+  bool reclaims() const {
+    return spec->preemption.reclaim_within_cohort != PreemptionPolicy::Never;
+  }
+  bool preempts() const {
+    return reclaims() || spec->preemption.within_cluster_queue != PreemptionPolicy::Never;
+  }
+};
+
+// Names a hold within its tree, oldest first: when it was taken, and the node of its queue.
+using HoldId = std::pair<Revision, std::size_t>;
+
+// Queues of one tree, each listed once.
+class QueueSet {
+ public:
+  void add(const TreeQueue& queue);
+  std::vector<const TreeQueue*> take();  // In the order in which they were added.
+  bool empty() const { return queues_.empty(); }
+
+ private:
+  std::vector<const TreeQueue*> queues_;
+  std::vector<bool> is_listed_;
+};
+
+// What the trees of a forest share.
+struct TreeContext {
+  const Objects& objects;
+  WorkMeter meter;
+  std::uint64_t last_version = 0;
 };
 
 // The cluster queues that share quota, ready for decisions. It is derived from the books, kept in
-// step with their usage, and thrown away when any object that it was built from changes.
+// step with their units and local queues, and thrown away when any other object that it was built
+// from changes. A queue below a cycle of cohorts is a tree of its own and admits nothing.
 class CohortTree {
  public:
-  explicit CohortTree(bool cyclic) : cyclic_(cyclic) {}
+  // What has happened since the last round.
+  struct Changes {
+    QueueSet queues;  // Their waiting or running units have changed.
+    absl::btree_set<HoldId> holds;
+    bool is_overdrawn = true;  // Some hold may no longer fit.
+  };
+
+  CohortTree(TreeContext& context, Key root, bool cyclic)
+      : context_(context), root_(std::move(root)), cyclic_(cyclic) {}
   CohortTree(const CohortTree&) = delete;
   CohortTree& operator=(const CohortTree&) = delete;
   ~CohortTree();
 
   // From the root down, then seal().
-  QuotaNode& add_cohort(const Text& name, QuotaNode* parent, const Objects& objects);
-  void add_queue(ClusterQueueBook& book, QuotaNode* parent, const Objects& objects);
-  void seal(const Objects& objects);
+  QuotaNode& add_cohort(const Text& name, QuotaNode* parent);
+  void add_queue(ClusterQueueBook& book, QuotaNode* parent);
+  void seal();
 
+  const Key& root() const { return root_; }  // A cohort, or its only queue.
+  bool is_cyclic() const { return cyclic_; }
   const QuotaTree& quota() const { return quota_; }
   const std::deque<TreeQueue>& queues() const { return queues_; }
-  const TreeQueue& queue_at(const QuotaNode& leaf) const { return *by_node_[leaf.index]; }
-  // A queue below a cycle of cohorts is a tree of its own and admits nothing.
+  const TreeQueue& queue_at(std::size_t node) const { return *by_node_[node]; }
+  const QuotaNode* find_cohort(const Text& name) const;
+  WorkMeter& meter() const { return context_.meter; }
 
-  // Differs whenever a judgement could, and from every other tree's.
-  std::uint64_t epoch() const { return epoch_; }
-  void start_epoch(std::uint64_t epoch) { epoch_ = epoch; }
+  // The books tell it of their changes with these.
+  struct UsageChange {
+    Load charged = 0;
+    Load committed = 0;
+    Load planned = 0;
+  };
+  void change_usage(const TreeQueue& queue, Cell& cell, UsageChange change);
+  void note_hold(const TreeQueue& queue, Revision taken_at, int sign);
+  void note_waiting_units(const TreeQueue& queue) { changes_.queues.add(queue); }
+  void note_consumption(const TreeQueue& queue);
+  void note_local_queue(const TreeQueue& queue, LocalQueueBook& local);
 
-  // The active queues that were over their nominal quota on any pair at the last refresh, which
-  // must not happen under a TemporaryUsage.
-  const std::vector<const TreeQueue*>& borrowers() const { return borrowers_; }
-  void refresh_borrowers();
+  // A version rises whenever a judgement could differ, and no other tree has had it. The last is
+  // for a judgement that depends on that pair alone.
+  std::uint64_t version() const { return version_; }
+  std::uint64_t first_version() const { return first_version_; }
+  std::uint64_t version_of(std::size_t pair) const { return pair_versions_[pair]; }
+
+  // As of the last refresh, which must not happen under a TemporaryUsage. Requires that some queue
+  // reclaims.
+  const VictimQueues& victim_queues() const { return *victim_queues_; }
+  void refresh();
+
+  // Rounds keep their indexes here, so that those go with the tree.
+  Changes& changes() { return changes_; }
+  std::shared_ptr<RoundState> round_state;
+
+  // Has the units of this tree that have preempted, and perhaps more. Empty if that is unknown.
+  std::optional<absl::btree_set<Revision>> marked;
 
  private:
+  void open_or_close(const TreeQueue& queue, LocalQueueBook& local) const;
+
+  TreeContext& context_;
+  Key root_;
   bool cyclic_;
   QuotaTree quota_;
   std::deque<TreeQueue> queues_;
   std::vector<const TreeQueue*> by_node_;
-  std::uint64_t epoch_ = 0;
-  std::vector<const TreeQueue*> borrowers_;
-  std::uint64_t borrowers_epoch_ = 0;
+  std::map<Text, const QuotaNode*> cohorts_;
+  std::int64_t hold_count_ = 0;
+
+  std::uint64_t first_version_ = 0;
+  std::uint64_t version_ = 0;
+  std::vector<std::uint64_t> pair_versions_;
+  std::optional<VictimQueues> victim_queues_;
+  QueueSet unrefreshed_;
+  Changes changes_;
 };
 
 }  // namespace sluice

@@ -19,6 +19,11 @@ std::optional<Duration> duration_annotation(const Labels& annotations, std::stri
   return text != nullptr ? parse_duration(*text) : std::nullopt;
 }
 
+void tell_tree(const ClusterQueueBook* queue, LocalQueueBook& local) {
+  if (queue == nullptr || queue->in_tree == nullptr) return;
+  queue->in_tree->tree->note_local_queue(*queue->in_tree, local);
+}
+
 }  // namespace
 
 bool Forest::reconfigures(const Object* before, const Object* after) {
@@ -31,14 +36,21 @@ bool Forest::reconfigures(const Object* before, const Object* after) {
                                              is_true(conditions_of(*after), condition::active);
 }
 
+bool Forest::regroups(const Object* before, const Object* after) {
+  return before != nullptr && cohort_above(before) != cohort_above(after);
+}
+
 void Forest::update(const ObjectPtr& before, const ObjectPtr& after) {
   const Key& key = (after ? after : before)->key();
-  if (reconfigures(before.get(), after.get())) {
+  if (key.kind == Kind::LocalQueue) return update_local_queue(key, after);
+  if (key.kind == Kind::Namespace) {
+    for (LocalQueueBook* local : local_queues_in(key.name)) tell_tree(local->cluster_queue, *local);
+  } else if (reconfigures(before.get(), after.get())) {
     relink(before.get(), after.get());
-    for (ClusterQueueBook* book : queues_affected(before.get(), after.get())) drop_tree_of(*book);
+    if (key.kind == Kind::ClusterQueue) drop_tree_of(cluster_queue(key.name));
+    for (const Key& root : roots_affected(before.get(), after.get())) trees_.erase(root);
   }
   if (key.kind == Kind::ClusterQueue) update_cluster_queue(key.name, after);
-  if (key.kind == Kind::LocalQueue) update_local_queue(key, after);
 }
 
 void Forest::relink(const Object* before, const Object* after) {
@@ -68,16 +80,22 @@ void Forest::update_cluster_queue(const Text& name, const ObjectPtr& after) {
 void Forest::update_local_queue(const Key& key, const ObjectPtr& after) {
   LocalQueueBook& book = local_queue(key);
   ClusterQueueBook* left = book.cluster_queue;
+  const bool is_redefined = reconfigures(book.object.get(), after.get());
   book.object = after;
-  book.cluster_queue = after ? &cluster_queue(book.spec().cluster_queue) : nullptr;
-  if (book.cluster_queue != nullptr) {
-    book.cluster_queue->local_queues[key] = &book;
-    start_epoch(*book.cluster_queue);  // Its consumption orders victims.
+  if (!is_redefined) {
+    if (const TreeQueue* queue = left->in_tree) queue->tree->note_consumption(*queue);
+    return;
   }
+  book.cluster_queue = after ? &cluster_queue(book.spec().cluster_queue) : nullptr;
   if (left != nullptr && left != book.cluster_queue) {
     left->local_queues.erase(key);
+    tell_tree(left, book);
+    book.is_open = false;
+    book.ready.set_index(nullptr);
     tidy(*left);
   }
+  if (book.cluster_queue != nullptr) book.cluster_queue->local_queues[key] = &book;
+  tell_tree(book.cluster_queue, book);
   tidy(book);
 }
 
@@ -105,7 +123,7 @@ void Forest::tidy(ClusterQueueBook& book) {
 }
 
 void Forest::tidy(LocalQueueBook& book) {
-  if (book.object || !book.ready.entries().empty() || !book.others.empty()) return;
+  if (book.object || !book.ready.units().empty() || !book.others.empty()) return;
   last_local_queue_ = nullptr;
   local_queues_.erase(Key(book.key));
 }
@@ -138,9 +156,10 @@ Text Forest::parent_of(const Text& cohort) const {
   return cohort_above(objects_.find(Kind::Cohort, cohort).get());
 }
 
-std::optional<Text> Forest::root_of(const Text& cohort) const {
+// Empty below a cycle, and if the way up passes `not_through`.
+std::optional<Text> Forest::root_above(const Text& cohort, const Text& not_through) const {
   Text at = cohort;
-  for (std::size_t steps = 0; steps <= objects_.count(Kind::Cohort); ++steps) {
+  for (std::size_t steps = 0; steps <= objects_.count(Kind::Cohort) && at != not_through; ++steps) {
     Text parent = parent_of(at);
     if (parent.empty()) return at;
     at = std::move(parent);
@@ -148,62 +167,66 @@ std::optional<Text> Forest::root_of(const Text& cohort) const {
   return std::nullopt;
 }
 
+Key Forest::root_of(const ClusterQueueBook& book) const {
+  if (book.in_tree != nullptr) return book.in_tree->tree->root();
+  const std::optional<Text> root = root_above(cohort_above(book.object.get()));
+  return root ? Key{Kind::Cohort, {}, *root} : book.key();
+}
+
 void Forest::grow(CohortTree& tree, const Text& root) {
-  std::vector<QuotaNode*> open{&tree.add_cohort(root, nullptr, objects_)};
+  std::vector<QuotaNode*> open{&tree.add_cohort(root, nullptr)};
   while (!open.empty()) {
     QuotaNode* node = open.back();
     open.pop_back();
     const auto children = children_.find(node->name);
     if (children == children_.end()) continue;
-    for (const Text& name : children->second.queues) {
-      tree.add_queue(cluster_queues_.at(name), node, objects_);
-    }
-    for (const Text& name : children->second.cohorts) {
-      open.push_back(&tree.add_cohort(name, node, objects_));
-    }
+    for (const Text& name : children->second.queues) tree.add_queue(cluster_queues_.at(name), node);
+    for (const Text& name : children->second.cohorts) open.push_back(&tree.add_cohort(name, node));
   }
 }
 
 const TreeQueue& Forest::in_tree(ClusterQueueBook& book) {
-  if (book.in_tree == nullptr) build_tree_of(book);
-  book.in_tree->tree->refresh_borrowers();
+  if (book.in_tree == nullptr) build_tree(root_of(book));
+  book.in_tree->tree->refresh();
   return *book.in_tree;
 }
 
-void Forest::build_tree_of(ClusterQueueBook& book) {
-  const Text cohort = cohort_above(book.object.get());
-  const std::optional<Text> root = cohort.empty() ? std::nullopt : root_of(cohort);
-  auto tree = std::make_unique<CohortTree>(!cohort.empty() && !root);
-  if (root) {
-    grow(*tree, *root);
+CohortTree* Forest::find_tree(const Key& root) {
+  const auto built = trees_.find(root);
+  CohortTree* tree = built != trees_.end() ? built->second.get() : build_tree(root);
+  if (tree != nullptr) tree->refresh();
+  return tree;
+}
+
+CohortTree* Forest::build_tree(const Key& root) {
+  std::unique_ptr<CohortTree> tree;
+  if (root.kind == Kind::Cohort) {
+    if (!parent_of(root.name).empty()) return nullptr;
+    tree = std::make_unique<CohortTree>(context_, root, /*cyclic=*/false);
+    grow(*tree, root.name);
+    if (tree->queues().empty()) return nullptr;
   } else {
-    tree->add_queue(book, nullptr, objects_);
+    ClusterQueueBook* book = find_cluster_queue(root.name);
+    if (book == nullptr || root_of(*book) != root) return nullptr;
+    tree = std::make_unique<CohortTree>(context_, root, !cohort_above(book->object.get()).empty());
+    tree->add_queue(*book, nullptr);
   }
-  tree->seal(objects_);
-  tree->start_epoch(++epochs_);
-  trees_[book.in_tree->tree] = std::move(tree);
+  tree->seal();
+  return (trees_[root] = std::move(tree)).get();
 }
 
 const QuotaNode* Forest::cohort_node(const Text& name) {
-  std::vector<ClusterQueueBook*> queues;
-  add_connected(name, queues);
-  if (queues.empty()) return nullptr;
-  for (const QuotaNode& node : in_tree(*queues.front()).tree->quota().nodes()) {
-    if (!node.is_queue && node.name == name) return &node;
-  }
-  return nullptr;
+  const std::optional<Text> root = root_above(name);
+  const CohortTree* tree = root ? find_tree({Kind::Cohort, {}, *root}) : nullptr;
+  return tree != nullptr ? tree->find_cohort(name) : nullptr;
 }
 
-void Forest::drop_tree_of(ClusterQueueBook& book) {
-  if (book.in_tree != nullptr) trees_.erase(static_cast<const CohortTree*>(book.in_tree->tree));
-}
-
-void Forest::start_epoch(ClusterQueueBook& book) {
-  if (book.in_tree != nullptr) book.in_tree->tree->start_epoch(++epochs_);
+void Forest::drop_tree_of(const ClusterQueueBook& book) {
+  if (book.in_tree != nullptr) trees_.erase(root_of(book));
 }
 
 // Walks up as well as down, which reaches the whole tree and survives a cycle.
-void Forest::add_connected(const Text& cohort, std::vector<ClusterQueueBook*>& found) {
+void Forest::add_connected(const Text& cohort, std::vector<Key>& queues) const {
   std::set<Text> seen{Text()};
   std::vector<Text> open{cohort};
   while (!open.empty()) {
@@ -214,41 +237,55 @@ void Forest::add_connected(const Text& cohort, std::vector<ClusterQueueBook*>& f
     const auto children = children_.find(name);
     if (children == children_.end()) continue;
     open.insert(open.end(), children->second.cohorts.begin(), children->second.cohorts.end());
-    for (const Text& queue : children->second.queues) found.push_back(&cluster_queue(queue));
+    for (const Text& queue : children->second.queues) {
+      queues.push_back({Kind::ClusterQueue, {}, queue});
+    }
   }
 }
 
-std::vector<ClusterQueueBook*> Forest::queues_affected(const Object* before, const Object* after) {
+std::vector<Key> Forest::roots_affected(const Object* before, const Object* after) {
+  const Key& key = (after != nullptr ? after : before)->key();
+  std::vector<Key> roots;
+  if (key.kind != Kind::ClusterQueue && key.kind != Kind::Cohort) {
+    for (const ClusterQueueBook* queue : queues_using(before, after)) {
+      Key root = root_of(*queue);
+      if (roots.empty() || roots.back() != root) roots.push_back(std::move(root));
+    }
+    return roots;
+  }
+  roots.push_back(key);  // It may have been a root, or have become one.
+  for (const Text& parent : {cohort_above(before), cohort_above(after)}) {
+    if (parent.empty()) continue;
+    if (const auto root = root_above(parent, key.kind == Kind::Cohort ? key.name : Text())) {
+      roots.push_back({Kind::Cohort, {}, *root});
+    } else if (key.kind == Kind::Cohort) {
+      add_connected(key.name, roots);  // There is a cycle, or there was one.
+    }
+  }
+  return roots;
+}
+
+std::vector<ClusterQueueBook*> Forest::queues_using(const Object* before, const Object* after) {
   const Key& key = (after != nullptr ? after : before)->key();
   std::vector<ClusterQueueBook*> found;
   const auto add = [&](ClusterQueueBook* book) {
     if (book != nullptr) found.push_back(book);
   };
   static_assert(kinds_with_rules == 11, "a new kind may need a case here");
-  switch (key.kind) {
-    case Kind::ClusterQueue:
-    case Kind::Cohort:
-      if (key.kind == Kind::Cohort) {
-        add_connected(key.name, found);
-      } else {
-        add(find_cluster_queue(key.name));
-        add_connected(cohort_above(after), found);
-      }
-      if (cohort_above(before) != cohort_above(after)) add_connected(cohort_above(before), found);
-      break;
-    case Kind::LocalQueue:
-      for (const Object* version : {before, after}) {
-        if (version == nullptr) continue;
-        add(find_cluster_queue(version->spec_as<LocalQueueSpec>().cluster_queue));
-      }
-      break;
-    case Kind::Namespace:
-      for (LocalQueueBook* local : local_queues_in(key.name)) add(local->cluster_queue);
-      break;
-    default:
-      for (auto& [name, book] : cluster_queues_) {
-        if (key.kind == Kind::Settings || (book.object && refers_to(book.spec(), key))) add(&book);
-      }
+  if (key.kind == Kind::ClusterQueue) {
+    add(find_cluster_queue(key.name));
+  } else if (key.kind == Kind::LocalQueue) {
+    for (const Object* version : {before, after}) {
+      if (version == nullptr) continue;
+      add(find_cluster_queue(version->spec_as<LocalQueueSpec>().cluster_queue));
+    }
+  } else if (key.kind == Kind::Namespace) {
+    for (LocalQueueBook* local : local_queues_in(key.name)) add(local->cluster_queue);
+  } else if (key.kind != Kind::Cohort) {
+    meter().add(Work::Step, cluster_queues_.size());
+    for (auto& [name, book] : cluster_queues_) {
+      if (key.kind == Kind::Settings || (book.object && refers_to(book.spec(), key))) add(&book);
+    }
   }
   return found;
 }

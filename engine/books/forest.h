@@ -12,7 +12,7 @@ namespace sluice {
 // The queues' books, how they hang together, and the trees built from them on demand.
 class Forest {
  public:
-  explicit Forest(const Objects& objects) : objects_(objects) {}
+  explicit Forest(const Objects& objects) : objects_(objects), context_{objects} {}
 
   // Follows a change, already made in the objects, of anything but a unit. Either may be null.
   void update(const ObjectPtr& before, const ObjectPtr& after);
@@ -30,18 +30,24 @@ class Forest {
   const std::map<Text, ClusterQueueBook>& cluster_queues() const { return cluster_queues_; }
   const std::map<Key, LocalQueueBook>& local_queues() const { return local_queues_; }
 
-  // The result lasts until the next change of any object.
+  // A tree is named by its root: a cohort, or else its only cluster queue.
+  Key root_of(const ClusterQueueBook& book) const;
+  // The results of these three last until the next change of any object.
   const TreeQueue& in_tree(ClusterQueueBook& book);
-  // Null if the cohort is part of a cycle or has no cluster queue below it.
-  const QuotaNode* cohort_node(const Text& name);
-  void drop_tree_of(ClusterQueueBook& book);
-  // Something other than the queue's configuration has changed what a judgement could be.
-  void start_epoch(ClusterQueueBook& book);
+  CohortTree* find_tree(const Key& root);  // Null if that is no root, or has no queue below it.
+  const QuotaNode* cohort_node(const Text& name);  // Null likewise, and in a cycle.
+  void drop_tree_of(const ClusterQueueBook& book);
+
+  WorkMeter& meter() const { return context_.meter; }
 
   // Whether the change of an object other than a unit matters to any tree.
   static bool reconfigures(const Object* before, const Object* after);
-  // The cluster queues whose tree such a change alters.
-  std::vector<ClusterQueueBook*> queues_affected(const Object* before, const Object* after);
+  // The trees that such a change alters, perhaps with repeats.
+  std::vector<Key> roots_affected(const Object* before, const Object* after);
+  // The cluster queues that are, or name, that object. A namespace is named through local queues.
+  std::vector<ClusterQueueBook*> queues_using(const Object* before, const Object* after);
+  // Whether it moves a cluster queue or a cohort to another parent.
+  static bool regroups(const Object* before, const Object* after);
   std::vector<LocalQueueBook*> local_queues_in(const Text& ns);
   bool is_named_by_a_queue(const Key& flavor_or_check) const;
 
@@ -55,20 +61,20 @@ class Forest {
   void update_cluster_queue(const Text& name, const ObjectPtr& after);
   void update_local_queue(const Key& key, const ObjectPtr& after);
   Text parent_of(const Text& cohort) const;
-  std::optional<Text> root_of(const Text& cohort) const;
-  void add_connected(const Text& cohort, std::vector<ClusterQueueBook*>& found);
-  void build_tree_of(ClusterQueueBook& book);
+  std::optional<Text> root_above(const Text& cohort, const Text& not_through = {}) const;
+  void add_connected(const Text& cohort, std::vector<Key>& queues) const;
+  CohortTree* build_tree(const Key& root);
   void grow(CohortTree& tree, const Text& root);
 
   const Objects& objects_;
+  mutable TreeContext context_;
   std::map<Text, ClusterQueueBook> cluster_queues_;
   std::map<Key, LocalQueueBook> local_queues_;
   // One change asks for its two queues a dozen times.
   mutable const ClusterQueueBook* last_cluster_queue_ = nullptr;
   mutable const LocalQueueBook* last_local_queue_ = nullptr;
   std::map<Text, Children> children_;
-  std::map<const CohortTree*, std::unique_ptr<CohortTree>> trees_;  // Never iterated.
-  std::uint64_t epochs_ = 0;
+  std::map<Key, std::unique_ptr<CohortTree>> trees_;  // By root.
 };
 
 }  // namespace sluice

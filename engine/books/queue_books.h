@@ -37,14 +37,17 @@ struct LocalQueueBook {
   ObjectPtr object;
   ClusterQueueBook* cluster_queue = nullptr;  // Set while the object exists.
 
+  bool is_open = false;  // Running, and in a selected namespace. Valid while its tree is built.
+  std::shared_ptr<SearchIndex> own_index;  // Used if its cluster queue orders by usage.
   Backlog ready;
   UnitsInOrder others;       // Every other unit that is not finished.
-  UnitsInOrder backing_off;  // Those of them that are queued.
+  WaitingUnits backing_off;  // Those of them that are queued.
   UnitsInOrder claimable;
   absl::btree_map<std::pair<Text, QueueOrder>, const Object*> claimable_by_owner;
   std::int64_t queued = 0;
   UnitCounts counts;
   std::map<Pair, Usage> usage;
+  std::map<Key, std::int64_t> units_by_class;  // Those that name a priority class.
 
   const LocalQueueSpec& spec() const { return object->spec_as<LocalQueueSpec>(); }
   bool exists() const { return object && !object->metadata().deletion_time; }
@@ -55,8 +58,11 @@ struct PairBook {
   Usage usage;
   Load evicted = 0;  // The part of the reserved usage that is on its way back.
   Load held = 0;
-  std::size_t users = 0;  // Units and holds, which may be charged nothing.
+  std::size_t users = 0;           // Units and holds, which may be charged nothing.
+  std::size_t positive_users = 0;  // Those that are charged something.
   VictimIndex victims;
+  VictimIndex holds;
+  VictimIndex evicted_units;
   Cell* cell = nullptr;  // Set while the queue's tree is built.
 };
 
@@ -71,6 +77,7 @@ struct ClusterQueueBook {
   std::optional<Duration> minimum_run_time;
 
   std::map<Key, LocalQueueBook*> local_queues;
+  std::shared_ptr<SearchIndex> index;  // Used unless it orders them by usage.
   UnitsInOrder reserved;
   UnitsByRevision holds;
   UnitCounts counts;

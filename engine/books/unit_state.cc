@@ -7,6 +7,11 @@
 
 namespace sluice {
 
+bool was_preempted(const Object& unit) {
+  const Condition* evicted = find_true(status_of(unit).conditions, condition::evicted);
+  return evicted != nullptr && evicted->reason == reason::preempted;
+}
+
 bool is_gated(const Object& unit) {
   const Text* gates = find_label(unit.metadata().annotations, annotation::gated_by);
   return gates != nullptr && !gates->empty();

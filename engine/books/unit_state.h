@@ -34,6 +34,7 @@ inline bool is_pending(const Object& unit) {
   return !status_of(unit).admission && !is_finished(unit);
 }
 
+bool was_preempted(const Object& unit);  // It has had no reservation since.
 bool is_gated(const Object& unit);
 bool is_on_hold(const Object& unit);
 bool is_queued(const Object& unit);  // It counts as waiting in its queue.

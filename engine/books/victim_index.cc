@@ -1,18 +1,22 @@
 #include "engine/books/victim_index.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace sluice {
 namespace {
 
 VictimOrder victim_order_of(const Object& unit) {
-  return {priority_of(unit), status_of(unit).reserved_at, unit.metadata().created_at};
+  const UnitStatus& status = status_of(unit);
+  return {priority_of(unit), status.hold ? status.hold->taken_at : status.reserved_at,
+          unit.metadata().created_at};
 }
 
 }  // namespace
 
 bool VictimIndex::add(const Object& unit, Amount amount) {
   if (!units_.insert({victim_order_of(unit), &unit}).second) return false;
+  if (keeps_by_local_queue_) by_local_queue_[local_queue_of(unit)][victim_order_of(unit)] = &unit;
   Level& level = levels_[priority_of(unit)];
   ++level.count;
   level.total += amount;
@@ -22,10 +26,22 @@ bool VictimIndex::add(const Object& unit, Amount amount) {
 
 bool VictimIndex::remove(const Object& unit, Amount amount) {
   if (units_.erase(victim_order_of(unit)) == 0) return false;
+  if (keeps_by_local_queue_) {
+    const auto part = by_local_queue_.find(local_queue_of(unit));
+    part->second.erase(victim_order_of(unit));
+    if (part->second.empty()) by_local_queue_.erase(part);
+  }
   const auto level = levels_.find(priority_of(unit));
   level->second.total -= amount;
   if (--level->second.count == 0) levels_.erase(level);
   return true;
+}
+
+void VictimIndex::keep_by_local_queue(bool keep) {
+  if (std::exchange(keeps_by_local_queue_, keep) == keep) return;
+  by_local_queue_.clear();
+  if (!keep) return;
+  for (const auto& entry : units_) by_local_queue_[local_queue_of(*entry.second)].insert(entry);
 }
 
 std::int64_t VictimIndex::priority_end(const Reach& reach) const {

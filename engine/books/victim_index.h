@@ -3,6 +3,8 @@
 #include <absl/container/btree_map.h>
 
 #include <cstdint>
+#include <map>
+#include <optional>
 
 #include "engine/books/unit_state.h"
 
@@ -33,18 +35,26 @@ struct Reach {
   }
 };
 
-// The units that could be preempted for one pair of one cluster queue.
+// The running units, the holds or the evicted units that have one pair of one cluster queue.
 class VictimIndex {
  public:
   using Units = absl::btree_map<VictimOrder, const Object*>;
 
-  // Each returns false, and does nothing, if the unit is there already or is not there.
+  // Each returns false, and does nothing, if the unit is there already or is not there. A unit that
+  // has a hold stands for that.
   bool add(const Object& unit, Amount amount);
   bool remove(const Object& unit, Amount amount);
 
   const Units& units() const { return units_; }
+  // Empty unless it is asked for, which only a queue that orders its local queues by usage does.
+  const std::map<Key, Units>& by_local_queue() const { return by_local_queue_; }
+  void keep_by_local_queue(bool keep);
+
   // No unit at or above this priority is within reach.
   std::int64_t priority_end(const Reach& reach) const;
+  bool might_have(const Reach& reach) const {
+    return !units_.empty() && units_.begin()->first.priority < priority_end(reach);
+  }
   // At least what taking every unit within reach would free, or else at least `enough`.
   Load freeable(const Reach& reach, Load enough) const;
 
@@ -57,6 +67,8 @@ class VictimIndex {
 
   Units units_;
   absl::btree_map<std::int32_t, Level> levels_;
+  std::map<Key, Units> by_local_queue_;
+  bool keeps_by_local_queue_ = false;
 };
 
 }  // namespace sluice

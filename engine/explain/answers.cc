@@ -28,10 +28,10 @@ Box<LinePosition> position_of(const Inquiry& inquiry, Books& books, const Object
     if (other == local) position.in_local_queue = ahead;
     position.waiting += other->queued;
   }
-  visit_line(books, queue, [&](const Object& other) {
-    if (&other != &unit) position.ahead.push_back(summarize(inquiry, books, other));
-    return &other != &unit && position.ahead.size() < units_listed_max;
-  });
+  const auto listed = std::min<std::size_t>(position.in_cluster_queue, units_listed_max);
+  for (const PlacedUnit& other : page_of_line(books, queue, nullptr, 0, listed)) {
+    position.ahead.push_back(summarize(inquiry, books, *other.unit));
+  }
   return position;
 }
 

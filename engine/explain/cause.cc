@@ -102,6 +102,13 @@ class Diagnostician {
     return format_age(std::max(inquiry_.now.wall - condition.last_transition_time, Duration()));
   }
 
+  std::string why_suspended() const {
+    const LocalQueueBook& local = *books_.forest().find_local_queue(local_queue_of(unit_));
+    if (!local.is_running()) return "The local queue is held; `sluice resume` undoes that.";
+    const std::optional<Why> why = why_inactive(*books_.cluster_queue_of(unit_), books_.objects());
+    return why ? why->message.str() : "Take the parentName out of one of those cohorts.";
+  }
+
   void explain_not_considered(const Why& why) {
     found_.needs_help = true;
     if (why.reason == reason::deactivated) {
@@ -116,6 +123,7 @@ class Diagnostician {
     }
     conclude(why.reason,
              fmt::format("It is not considered for admission: {}.", clause(why.message)));
+    if (why.reason == reason::suspended) found_.notes.push_back(why_suspended());
     if (books_.objects().find(local_queue_of(unit_))) return;
     std::vector<std::string> names;
     books_.objects().scan({Kind::LocalQueue, unit_.key().ns}, [&](const ObjectPtr& queue) {
@@ -138,8 +146,8 @@ class Diagnostician {
       return explain_not_judged(*why, contender.queue);
     }
     found_.may_be_remedied = true;
-    const bool is_strict = contender.queue.spec->queueing_strategy == QueueingStrategy::StrictFIFO;
-    if (const Object* head = is_strict ? head_of(books_, contender.queue) : &unit_;
+    if (const Object* head =
+            contender.queue.is_strict() ? head_of(books_, contender.queue)->unit : &unit_;
         head != &unit_) {
       found_.notes.push_back("The head: " + diagnose_head(*head));
       return conclude(reason::pending_evaluation,
@@ -271,12 +279,10 @@ class Diagnostician {
   void explain_passed_over(const TreeQueue& own) {
     if (books_.is_admission_blocked()) return explain_blocked();
     for (const TreeQueue& queue : own.tree->queues()) {
-      if (&queue == &own || !queue.active || queue.book->external ||
-          queue.spec->queueing_strategy != QueueingStrategy::StrictFIFO) {
+      if (&queue == &own || !queue.active || queue.book->external || !queue.is_strict()) {
         continue;
       }
-      Budget unused(1);
-      const Offer offer = offer_of(books_, queue, unused);
+      const Offer offer = offer_of(books_, queue, Budget(books_.meter(), 1));
       if (!offer.entry || offer.entry->judgement.can_act() || !is_shielded(*offer.entry, own))
         continue;
       return conclude(reason::waiting_for_quota,

@@ -8,10 +8,11 @@
 namespace sluice {
 namespace {
 
+// A hold is for quota that its victims still use, so it must not count too.
 QuotaUse use_of(const Cell& cell) {
-  const Amount used = saturate(cell.usage(UsageKind::Committed));
+  const Amount used = saturate(cell.usage(UsageKind::Charged));
   const Amount idle = std::max<Amount>(0, cell.subtree - used);
-  const Amount free = std::min(idle, unused_quota(cell));
+  const Amount free = saturate(std::clamp<Load>(available(cell, UsageKind::Charged), 0, idle));
   return {.resource = cell.pair.resource,
           .flavor = cell.pair.flavor,
           .nominal = cell.subtree,
@@ -27,18 +28,10 @@ NodeOverview overview_of_node(const CohortTree& tree, const QuotaNode& node) {
                      .is_cohort = !node.is_queue};
   for (const Cell& cell : node.cells) shown.quotas.push_back(use_of(cell));
   if (!node.is_queue) return shown;
-  const ClusterQueueBook& book = *tree.queue_at(node).book;
+  const ClusterQueueBook& book = *tree.queue_at(node.index).book;
   shown.running = book.counts.reserving;
   for (const auto& [key, local] : book.local_queues) shown.waiting += local->queued;
   return shown;
-}
-
-Needs held_in(const ClusterQueueBook& queue) {
-  Needs held;
-  for (const auto& [pair, book] : queue.pairs) {
-    if (book.held != 0 && book.cell != nullptr) add_need(held, book.cell, saturate(book.held));
-  }
-  return held;
 }
 
 void add_trees(Books& books, Overview& overview) {
@@ -50,12 +43,6 @@ void add_trees(Books& books, Overview& overview) {
     if (!book.object) continue;
     const CohortTree& tree = *forest.in_tree(*forest.find_cluster_queue(name)).tree;
     if (!seen.insert(&tree).second) continue;
-    // A hold is for quota that its victims still use, which must not count twice.
-    TemporaryUsage without_holds;
-    for (const QuotaNode& node : tree.quota().nodes()) {
-      if (node.is_queue)
-        without_holds.remove(held_in(*tree.queue_at(node).book), UsageKind::Committed);
-    }
     for (const QuotaNode& node : tree.quota().nodes()) {
       if (overview.nodes.size() == Overview::nodes_max) break;
       overview.nodes.push_back(overview_of_node(tree, node));
@@ -83,11 +70,10 @@ void add_waiting(const Books& books, const OverviewQuery& query, Overview& overv
     const Text leads_to = local.cluster_queue != nullptr ? local.cluster_queue->name : Text();
     if (!query.cluster_queue.empty() && query.cluster_queue != leads_to) continue;
     overview.waiting_count += local.queued;
-    for (const auto& [order, entry] : local.ready.entries()) {
-      if (!keep_if_early(first, order, entry.unit)) break;
-    }
-    for (const auto& [order, unit] : local.backing_off) {
-      if (!keep_if_early(first, order, unit)) break;
+    for (const WaitingUnits* units : {&local.ready.units(), &local.backing_off}) {
+      for (const auto& [order, waiting] : *units) {
+        if (!keep_if_early(first, order, waiting.unit)) break;
+      }
     }
   }
   for (const auto& [order, unit] : first) {

@@ -13,7 +13,7 @@ struct QuotaUse {
   Text resource;
   Text flavor;
   Amount nominal = 0;
-  Amount used = 0;      // Holds and evicted units included.
+  Amount used = 0;      // Evicted units included.
   Amount borrowed = 0;  // The part of that above the nominal quota.
   Amount lent = 0;      // These two make up the rest of the nominal quota.
   Amount free = 0;

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <iterator>
 
-#include "engine/admission/line.h"
 #include "engine/admission/size_filter.h"
 #include "engine/explain/wording.h"
 #include "engine/lifecycle/operations.h"
@@ -17,8 +16,14 @@ constexpr std::size_t slice_changes = 16;
 
 // In the units of Effort::work_max.
 constexpr std::int64_t change_work = 3;
-constexpr std::int64_t full_slice_work = slice_changes * change_work;
 constexpr std::int64_t reconfiguration_work = 20;  // And more for each queue of the tree.
+
+void skip_reasons(Agenda& agenda) {
+  for (auto& [root, tree] : agenda.trees) {
+    tree.next_to_review.reset();
+    tree.sweeps_to_explain = {};
+  }
+}
 
 ObjectPtr with_endless_lease(const ObjectPtr& object) {
   if (object->kind() != Kind::Unit || !status_of(*object).claim) return object;
@@ -55,7 +60,7 @@ ScratchEngine::ScratchEngine(const StateCopy& state_copy, const Inquiry& inquiry
   agenda_.note_everything(books_);
   // Loading is bounded by the copy. What has been seen to rest needs no second opinion.
   allow(effort_.work_max + std::ssize(state_copy.objects) * change_work);
-  if (state_copy.is_at_rest) agenda_.sweeps_to_explain = {};
+  if (state_copy.is_at_rest) skip_reasons(agenda_);
   heeds_tails_ = !state_copy.is_at_rest;
   settle();
   heeds_tails_ = true;
@@ -80,7 +85,10 @@ Result<> ScratchEngine::apply(std::span<const Operation> operations) {
     work_left_ -= reconfiguration_work + 10 * std::ssize(books_.forest().cluster_queues());
   }
   run(draft, 0);
-  if (in_trial_) agenda_.sweeps_to_reconcile = agenda_.sweeps_to_explain = {};
+  if (in_trial_) {
+    skip_reasons(agenda_);
+    for (auto& [root, tree] : agenda_.trees) tree.sweeps_to_reconcile = {};
+  }
   settle();
   return {};
 }
@@ -98,17 +106,17 @@ void ScratchEngine::pass_to(Timestamp time) {
 }
 
 void ScratchEngine::run(Draft& draft, std::size_t changes_max) {
-  Cascade cascade(draft, agenda_, timers_, Budget(changes_max));
+  const std::int64_t before = books_.meter().total();
+  Cascade cascade(draft, agenda_, timers_, changes_max);
   cascade.watch_rounds(watcher_);
-  // catch_up() also stores counters, which cost much and decide nothing.
-  if (changes_max == 0 || agenda_.sweeps_to_explain.empty()) {
-    cascade.follow_request();
-  } else {
-    cascade.catch_up();
-  }
-  const std::int64_t work = std::ssize(draft.changes()) * change_work;
-  work_left_ -= changes_max > 0 && agenda_.has_work() ? std::max(work, full_slice_work) : work;
+  changes_max == 0 ? cascade.follow_request() : cascade.catch_up();
+  charge_since(before);
   std::ranges::move(draft.changes(), std::back_inserter(log_));
+}
+
+void ScratchEngine::charge_since(std::int64_t meter_total) {
+  const std::int64_t spent = books_.meter().total() - meter_total;
+  work_left_ -= 1 + spent * change_work / WorkMeter::amount(Work::Change, 1);
 }
 
 void ScratchEngine::settle() {
@@ -123,15 +131,15 @@ void ScratchEngine::settle() {
 }
 
 void ScratchEngine::watch_round(const CohortTree& tree) {
-  for (const TreeQueue& queue : tree.queues()) {
-    if (!queue.active || queue.book->external) continue;
-    for (const LocalQueueBook* local : queue.open_queues) {
-      if (!local->ready.entries().empty()) --work_left_;
-      if (!heeds_tails_ || doubt_ != Doubt::None) continue;
-      const auto tail = state_copy_.tails.find(local->key);
-      if (tail != state_copy_.tails.end() && could_tail_act(queue, *local, tail->second)) {
-        raise(has_work_left() ? Doubt::Tail : Doubt::Work);
-      }
+  if (!heeds_tails_) return;
+  for (const auto& [key, tail] : state_copy_.tails) {
+    const LocalQueueBook* local = books_.forest().find_local_queue(key);
+    if (doubt_ != Doubt::None || local == nullptr || local->cluster_queue == nullptr) continue;
+    const TreeQueue* queue = local->cluster_queue->in_tree;
+    if (queue == nullptr || queue->tree != &tree || !queue->active || queue->book->external)
+      continue;
+    if (local->is_open && could_tail_act(*queue, *local, tail)) {
+      raise(has_work_left() ? Doubt::Tail : Doubt::Work);
     }
   }
 }
@@ -144,20 +152,18 @@ bool ScratchEngine::could_tail_act(const TreeQueue& queue, const LocalQueueBook&
     return place_in_line(books_, queue, own, order_of(unit)) <=
            place_in_line(books_, queue, local, tail.first);
   };
-  if (queue.spec->queueing_strategy == QueueingStrategy::StrictFIFO) {
-    const Object* head = head_of(books_, queue);
-    return head == nullptr || !is_ahead(*head);
+  if (queue.is_strict()) {
+    const WaitingUnit* head = head_of(books_, queue);
+    return head == nullptr || !is_ahead(*head->unit);
   }
   const auto might_act = [&](const Tail::Part& part) {
-    return SizeFilter(queue, books_.settings(), *part.shape).might_act(part.least, tail.first);
+    return SizeFilter(queue, books_.settings(), part.shape).might_act({tail.first, part.least});
   };
   if (std::ranges::none_of(tail.parts, might_act)) return false;
-  for (--work_left_; has_work_left(); work_left_ -= full_slice_work) {
-    Budget budget(slice_changes);
-    const Offer offer = offer_of(books_, queue, budget);
-    if (!offer.unfinished) return !offer.entry || !is_ahead(*offer.entry->unit);
-  }
-  return true;
+  const Offer offer = offer_of(
+      books_, queue, Budget(books_.meter(), std::max<std::int64_t>(work_left_, 0) / change_work));
+  if (offer.unfinished) work_left_ = 0;
+  return !offer.entry || !is_ahead(*offer.entry->unit);
 }
 
 void ScratchEngine::raise(Doubt doubt) {
@@ -205,7 +211,7 @@ ScratchEngine::Trial::~Trial() {
   of_.head_ = head_;
   Draft draft(of_.books_, of_.head_, of_.now_);
   of_.run(draft, 0);
-  agenda.to_admit.clear();
+  agenda.trees.clear();
   agenda.awaiting_pods = std::move(awaiting_pods_);
   of_.timers_.freeze(false);
   of_.in_trial_ = false;

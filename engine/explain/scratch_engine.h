@@ -68,6 +68,7 @@ class ScratchEngine {
 
  private:
   void run(Draft& draft, std::size_t changes_max);
+  void charge_since(std::int64_t meter_total);
   void settle();
   void watch_round(const CohortTree& tree);
   bool could_tail_act(const TreeQueue& queue, const LocalQueueBook& local, const Tail& tail);

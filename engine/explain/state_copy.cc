@@ -17,12 +17,15 @@ constexpr Kind shared_kinds[] = {Kind::Settings,       Kind::PriorityClass,
 
 Tail tail_of(const Backlog& line, QueueOrder first, std::size_t count) {
   Tail tail{first, count};
-  for (const auto& shape : line.shapes()) {
-    if (shape->units.count_before(first) == shape->units.size()) continue;
-    const auto bare = std::make_shared<Shape>();
-    bare->parts = shape->parts;
-    const std::span<const Amount> least = shape->units.least();
-    tail.parts.push_back({bare, {least.begin(), least.end()}});
+  const SearchIndex* index = line.index();
+  if (index == nullptr || !index->is_current()) {
+    tail.parts.emplace_back();  // It stands for any unit.
+    return tail;
+  }
+  for (const auto& shape : index->shapes()) {
+    if (shape->by_order.empty()) continue;
+    const std::span<const Amount> least = shape->by_order.bound().sizes;
+    tail.parts.push_back({shape->parts, {least.begin(), least.end()}});
   }
   return tail;
 }
@@ -60,7 +63,7 @@ class StateCopier {
       add_cohort(subject.spec_as<CohortSpec>().parent_name);
     } else if (Forest::reconfigures(nullptr, &subject)) {
       if (key.kind == Kind::LocalQueue) add_local_queue(forest_.find_local_queue(key));
-      for (ClusterQueueBook* queue : forest_.queues_affected(stored, &subject)) {
+      for (ClusterQueueBook* queue : forest_.queues_using(stored, &subject)) {
         add_cluster_queue(queue);
       }
     }
@@ -106,8 +109,11 @@ class StateCopier {
   void add_cohort(const Text& name) {
     if (name.empty() || !cohorts_.insert(name).second) return;
     const Object cohort = make_object({Kind::Cohort, {}, name});
-    for (ClusterQueueBook* queue : forest_.queues_affected(nullptr, &cohort)) {
-      add_cluster_queue(queue);
+    const Object* stored = books_.objects().find(cohort.key()).get();
+    for (const Key& root : forest_.roots_affected(stored, &cohort)) {
+      if (const CohortTree* tree = forest_.find_tree(root)) {
+        add_cluster_queue(tree->queues().front().book);
+      }
     }
   }
 
@@ -146,14 +152,13 @@ class StateCopier {
 
   // Short lines are copied whole, and the long ones share the rest.
   void copy_lines() {
-    std::ranges::stable_sort(local_queues_, {}, [](const LocalQueueBook* local) {
-      return local->ready.entries().size();
-    });
+    std::ranges::stable_sort(
+        local_queues_, {}, [](const LocalQueueBook* local) { return local->ready.units().size(); });
     std::size_t left = effort_.waiting_max;
     for (std::size_t i = 0; i < local_queues_.size(); ++i) {
       const LocalQueueBook& local = *local_queues_[i];
-      for (const auto& [order, unit] : local.backing_off) copy(*unit);
-      const Backlog::Entries& line = local.ready.entries();
+      for (const auto& [order, waiting] : local.backing_off) copy(*waiting.unit);
+      const WaitingUnits& line = local.ready.units();
       const std::size_t share = std::max<std::size_t>(1, left / (local_queues_.size() - i));
       const std::size_t taken = std::min(line.size(), share);
       left -= std::min(left, taken);

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <map>
-#include <memory>
 #include <span>
 #include <vector>
 
@@ -22,8 +21,8 @@ struct Live {
 // What a copy leaves out of a local queue's line: enough to tell when that could matter.
 struct Tail {
   struct Part {
-    std::shared_ptr<const Shape> shape;  // Without its units.
-    std::vector<Amount> least;           // No unit is smaller.
+    std::vector<ShapePart> shape;
+    std::vector<Amount> least;  // No unit is smaller.
   };
 
   QueueOrder first;

@@ -1,124 +1,209 @@
 #include "engine/lifecycle/agenda.h"
 
+#include <algorithm>
+
 #include "engine/lifecycle/priority.h"
 #include "engine/lifecycle/queue_status.h"
 
 namespace sluice {
 namespace {
 
-void push_once(std::deque<Key>& keys, const Key& key) {
+template <class Keys>
+void push_once(Keys& keys, const Key& key) {
   if (keys.empty() || keys.back() != key) keys.push_back(key);
+}
+
+void add_units(Sweeps& sweeps, const LocalQueueBook& queue) {
+  sweeps.add_ready(queue);
+  sweeps.add_others(queue);
 }
 
 }  // namespace
 
-bool Agenda::has_work() const {
-  return !to_reconcile.empty() || !sweeps_to_reconcile.empty() || !to_admit.empty() ||
-         !to_explain.empty() || !sweeps_to_explain.empty();
+const Key& Agenda::no_tree() {
+  static const Key none{Kind::Settings};
+  return none;
 }
 
-void Agenda::admit_in(const ClusterQueueBook* queue) {
-  if (queue == nullptr || (!to_admit.empty() && to_admit.back() == queue->name)) return;
-  to_admit.push_back(queue->name);
+TreeAgenda& Agenda::of(const Key& root) {
+  TreeAgenda& tree = trees[root];
+  if (!std::exchange(tree.is_noted, true)) noted.push_back(root);
+  return tree;
+}
+
+TreeAgenda& Agenda::of(const ClusterQueueBook* queue, const Books& books) {
+  if (queue == nullptr) return of(no_tree());
+  return of(books.forest().root_of(*queue));
+}
+
+void Agenda::end_transaction() {
+  for (const Key& root : noted) {
+    const auto found = trees.find(root);
+    if (found == trees.end()) continue;
+    found->second.is_noted = false;
+    found->second.is_left_over = found->second.may_decide_more();
+  }
+  noted.clear();
+}
+
+void Agenda::admit_in(const ClusterQueueBook* queue, const Books& books) {
+  if (queue == nullptr) return;
+  TreeAgenda& tree = of(queue, books);
+  tree.needs_round = true;
+  // A unit comes to the head without changing itself.
+  if (queue->object && queue->spec().queueing_strategy == QueueingStrategy::StrictFIFO) {
+    tree.heads_to_explain.insert(queue->name);
+  }
+}
+
+void Agenda::explain(const Object& unit, Books& books) {
+  TreeAgenda& tree = of(books.cluster_queue_of(unit), books);
+  if (tree.explained == tree.to_explain.size()) {
+    tree.to_explain.clear();
+    tree.explained = 0;
+  }
+  push_once(tree.to_explain, unit.key());
+}
+
+void Agenda::review(const ClusterQueueBook& queue, TreeAgenda& tree) {
+  counters.touch(queue.key());
+  for (const auto& [key, local] : queue.local_queues) {
+    counters.touch(key);
+    add_units(tree.sweeps_to_explain, *local);
+  }
 }
 
 void Agenda::note(const Change& change, Books& books) {
   const Key& key = change.key();
   const bool removed = change.type == ChangeType::Deleted;
   push_once(to_reconcile, key);
-  if (removed && books.is_terminating(key.ns))
+  if (removed && books.is_terminating(key.ns)) {
     push_once(to_reconcile, {Kind::Namespace, {}, key.ns});
-
+  }
   if (key.kind == Kind::Unit) {
     note_unit(change, books);
   } else if (Forest::reconfigures(change.previous.get(), result_of(change))) {
     note_configuration(change, books);
   } else if (std::holds_alternative<PriorityClassSpec>(change.object->definition->spec)) {
-    if (!removed && change.object->edited_at == change.revision())
-      sweeps_to_reconcile.add_kind(Kind::Unit);
+    if (!removed && change.object->edited_at == change.revision()) note_class(key, books);
   } else if (key.kind == Kind::LocalQueue && books.settings().admission_fair_sharing) {
     const LocalQueueBook* local = books.forest().find_local_queue(key);
-    if (local != nullptr) admit_in(local->cluster_queue);
+    if (local != nullptr) admit_in(local->cluster_queue, books);
   }
 }
 
 void Agenda::note_unit(const Change& change, Books& books) {
   // A new reason changes no count and no decision.
   if (change.cause == Cause::Waiting) return;
-  if (is_pending(*change.object)) push_once(to_explain, change.key());
+  if (is_pending(*change.object)) explain(*change.object, books);
+  const ClusterQueueBook* last = nullptr;
   for (const Object* unit : {change.previous.get(), change.object.get()}) {
     if (unit == nullptr || is_finished(*unit)) continue;
     counters.touch(local_queue_of(*unit));
     const ClusterQueueBook* queue = books.cluster_queue_of(*unit);
-    if (queue == nullptr) continue;
-    admit_in(queue);
+    if (queue == nullptr || queue == std::exchange(last, queue)) continue;
+    admit_in(queue, books);
     counters.touch(queue->key());
     if (!queue->exists()) push_once(to_reconcile, queue->key());
   }
   if (awaiting_pods.empty() || books.is_admission_blocked()) return;
   for (const Key& key : std::exchange(awaiting_pods, {})) {
-    const ObjectPtr& unit = books.objects().find(key);
-    if (unit) admit_in(books.cluster_queue_of(*unit));
-    to_explain.push_back(key);
+    const ObjectPtr unit = books.objects().find(key);
+    if (!unit) continue;
+    admit_in(books.cluster_queue_of(*unit), books);
+    explain(*unit, books);
+  }
+}
+
+void Agenda::note_class(const Key& key, const Books& books) {
+  books.meter().add(Work::Step, books.forest().local_queues().size());
+  for (const auto& [name, local] : books.forest().local_queues()) {
+    if (!local.units_by_class.contains(key)) continue;
+    add_units(of(local.cluster_queue, books).sweeps_to_reconcile, local);
   }
 }
 
 void Agenda::note_configuration(const Change& change, Books& books) {
   const Key& key = change.key();
   Forest& forest = books.forest();
+  const Object* const before = change.previous.get();
+  const Object* const after = result_of(change);
   if (has_counters(key.kind)) counters.touch(key);
-  if (key.kind == Kind::Settings) return note_everything(books);
+  const auto is_sweeping = [](const auto& tree) {
+    return tree.second.is_left_over && !tree.second.sweeps_to_reconcile.empty();
+  };
+  // A sweep holds back the rounds of the tree under which it is filed, which may now be another.
+  if (key.kind == Kind::Settings ||
+      (Forest::regroups(before, after) && std::ranges::any_of(trees, is_sweeping))) {
+    return note_everything(books);
+  }
+
   if (key.kind == Kind::Namespace) {
-    if (change.object->metadata().deletion_time) sweeps_to_reconcile.add_namespace(key.name);
+    const auto is_going = static_cast<bool>(change.object->metadata().deletion_time);
+    if (is_going) of(no_tree()).sweeps_to_reconcile.add_namespace(key.name);
     for (const LocalQueueBook* local : forest.local_queues_in(key.name)) {
-      note_local_queue(*local, /*with_units=*/false);
+      note_local_queue(*local, books);
+      if (is_going) add_units(of(local->cluster_queue, books).sweeps_to_reconcile, *local);
     }
     return;
   }
-  const std::vector<ClusterQueueBook*> affected =
-      forest.queues_affected(change.previous.get(), result_of(change));
   if (key.kind == Kind::LocalQueue) {
-    if (const LocalQueueBook* local = forest.find_local_queue(key)) note_local_queue(*local, true);
-    for (const ClusterQueueBook* queue : affected) {
-      admit_in(queue);
+    for (const ClusterQueueBook* queue : forest.queues_using(before, after)) {
+      admit_in(queue, books);
       counters.touch(queue->key());
     }
+    if (const LocalQueueBook* local = forest.find_local_queue(key)) {
+      note_local_queue(*local, books);
+      of(local->cluster_queue, books).sweeps_to_reconcile.add_others(*local);
+    }
     return;
   }
+
+  for (const ClusterQueueBook* queue : forest.queues_using(before, after)) {
+    note_cluster_queue(*queue, books, /*with_units=*/queue->key() == key);
+  }
   // For the rest of a tree only the quota has changed, which takes nothing from a running unit.
-  for (const ClusterQueueBook* queue : affected) {
-    note_cluster_queue(*queue, /*with_units=*/queue->key() == key);
+  for (const Key& root : forest.roots_affected(before, after)) {
+    TreeAgenda& tree = of(root);
+    tree.needs_round = true;
+    tree.next_to_review = 0;
   }
   // A flavor or a check may have been waiting for this queue to let go of it.
-  if (key.kind == Kind::ClusterQueue && change.previous) {
-    sweeps_to_reconcile.add_kind(Kind::ResourceFlavor);
-    sweeps_to_reconcile.add_kind(Kind::AdmissionCheck);
+  if (key.kind == Kind::ClusterQueue && before != nullptr) {
+    of(no_tree()).sweeps_to_reconcile.add_kind(Kind::ResourceFlavor);
+    of(no_tree()).sweeps_to_reconcile.add_kind(Kind::AdmissionCheck);
   }
 }
 
-void Agenda::note_local_queue(const LocalQueueBook& queue, bool with_units) {
-  to_reconcile.push_back(queue.key);
+void Agenda::note_local_queue(const LocalQueueBook& queue, const Books& books) {
   counters.touch(queue.key);
-  if (with_units) sweeps_to_reconcile.add_others(queue);
-  admit_in(queue.cluster_queue);
-  sweeps_to_explain.add_ready(queue);
-  sweeps_to_explain.add_others(queue);
+  admit_in(queue.cluster_queue, books);
+  add_units(of(queue.cluster_queue, books).sweeps_to_explain, queue);
 }
 
-void Agenda::note_cluster_queue(const ClusterQueueBook& queue, bool with_units) {
-  to_reconcile.push_back(queue.key());
-  counters.touch(queue.key());
-  if (with_units) sweeps_to_reconcile.add_reserved(queue);
-  admit_in(&queue);
-  for (const auto& [key, local] : queue.local_queues) note_local_queue(*local, with_units);
+void Agenda::note_cluster_queue(const ClusterQueueBook& queue, const Books& books,
+                                bool with_units) {
+  admit_in(&queue, books);
+  Sweeps& sweeps = of(&queue, books).sweeps_to_reconcile;
+  sweeps.add_object(queue.key());
+  sweeps.add_local_queues(queue);
+  if (!with_units) return;
+  sweeps.add_reserved(queue);
+  books.meter().add(Work::Step, queue.local_queues.size());
+  for (const auto& [key, local] : queue.local_queues) sweeps.add_others(*local);
 }
 
 void Agenda::note_everything(Books& books) {
-  for (const KindInfo& kind : all_kinds()) sweeps_to_reconcile.add_kind(kind.kind);
-  for (const auto& [name, queue] : books.forest().cluster_queues())
-    note_cluster_queue(queue, false);
-  for (const auto& [key, queue] : books.forest().local_queues()) {
-    if (queue.cluster_queue == nullptr) note_local_queue(queue, false);
+  is_sweeping_everything = true;
+  for (const KindInfo& kind : all_kinds()) of(no_tree()).sweeps_to_reconcile.add_kind(kind.kind);
+  const Forest& forest = books.forest();
+  books.meter().add(Work::Step, forest.cluster_queues().size() + forest.local_queues().size());
+  for (const auto& [name, queue] : forest.cluster_queues()) {
+    admit_in(&queue, books);
+    of(&queue, books).next_to_review = 0;
+  }
+  for (const auto& [key, queue] : forest.local_queues()) {
+    if (queue.cluster_queue == nullptr) note_local_queue(queue, books);
   }
   books.objects().scan({Kind::Cohort}, [&](const ObjectPtr& cohort) {
     counters.touch(cohort->key());

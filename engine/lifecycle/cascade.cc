@@ -1,77 +1,65 @@
 #include "engine/lifecycle/cascade.h"
 
-#include <fmt/core.h>
+#include <algorithm>
 
-#include "engine/admission/line.h"
 #include "engine/admission/waiting.h"
+#include "engine/lifecycle/decisions.h"
 #include "engine/lifecycle/queue_status.h"
 #include "engine/lifecycle/reconcile.h"
 #include "engine/lifecycle/transitions.h"
 #include "engine/model/limits.h"
-#include "engine/model/reasons.h"
 
 namespace sluice {
 namespace {
 
-// Whether the change comes from outside the circle of preempting, releasing and reserving. Only
-// such a change lets a unit that has preempted do so again, which is why preemption always ends.
-bool is_input(const Change& change) {
-  if (change.type != ChangeType::Updated) return true;
-  const Object& before = *change.previous;
-  const Object& after = *change.object;
-  if (before.metadata().generation != after.metadata().generation) return true;
-  if (after.kind() != Kind::Unit) return false;
-  const Condition* evicted = find_true(status_of(after).conditions, condition::evicted);
-  return is_finished(before) != is_finished(after) ||
-         status_of(before).reclaimable_pods != status_of(after).reclaimable_pods ||
-         (evicted != nullptr && !is_evicted(before) && evicted->reason != reason::preempted);
-}
-
-std::vector<ClusterQueueBook*> queues_touched(const Change& change, Books& books) {
-  if (change.key().kind != Kind::Unit) {
-    if (!Forest::reconfigures(nullptr, change.object.get())) return {};
-    return books.forest().queues_affected(change.previous.get(), result_of(change));
-  }
-  std::vector<ClusterQueueBook*> queues;
-  for (const Object* unit : {change.previous.get(), change.object.get()}) {
-    ClusterQueueBook* queue = unit != nullptr ? books.cluster_queue_of(*unit) : nullptr;
-    if (queue != nullptr) queues.push_back(queue);
-  }
-  return queues;
-}
-
-std::string_view grounds_for(std::string_view why) {
-  if (why == reason::in_cluster_queue) return "prioritization in the ClusterQueue";
-  if (why == reason::in_cohort_fair_sharing) return "fair sharing within the cohort";
-  return why == reason::in_cohort_reclamation ? "reclamation within the cohort"
-                                              : "reclamation within the cohort while borrowing";
-}
+// In a tree with a long cascade under way, a request does little more than its own part.
+constexpr std::size_t busy_changes_max = 8;
+// Timers go first, and are counted apart, so that a flood of them holds up no round.
+constexpr std::size_t request_timers_max = 16;
+constexpr std::size_t timers_max = 256;
 
 }  // namespace
 
+Cascade::Cascade(Draft& draft, Agenda& agenda, Timers& timers, std::size_t changes_max)
+    : draft_(draft),
+      books_(draft.books()),
+      agenda_(agenda),
+      timers_(timers),
+      budget_(books_.meter(), draft.changes().size() + changes_max),
+      busy_budget_(books_.meter(),
+                   draft.changes().size() + std::min(changes_max, busy_changes_max)) {}
+
 void Cascade::follow_request() {
-  // Leases end only in catch_up(), before which the server can say that it was not listening.
-  const auto fire_other_timer = [&] { return !timers_.is_lease_next() && fire_timer(); };
-  do {
-    follow_up();
-  } while (!budget_.is_spent() &&
-           (sweep_to_reconcile() || fire_other_timer() || play_a_round() || explain_next()));
+  is_request_ = true;
+  timers_left_ = request_timers_max;
+  run();
 }
 
 void Cascade::catch_up() {
+  timers_left_ = timers_max;
+  run();
+}
+
+void Cascade::store_counters() {
+  const Budget budget(books_.meter(), limits::cascade_changes_max);
+  while (!budget.is_spent() && agenda_.counters.store_one(draft_)) follow_up();
+  agenda_.end_transaction();
+}
+
+void Cascade::run() {
   do {
     follow_up();
-  } while (!budget_.is_spent() && (sweep_to_reconcile() || fire_timer() || play_a_round() ||
-                                   explain_next() || sweep_to_explain()));
-  // With a share of their own, so that they keep pace during a long cascade.
-  std::size_t looks = 0;
-  while (looks++ < limits::cascade_changes_max && agenda_.counters.store_one(draft_)) follow_up();
+  } while (step());
+  if (turn_ != nullptr) turn_->second.is_left_over = turn_->second.may_decide_more();
+  agenda_.end_transaction();
 }
 
 void Cascade::follow_up() {
   while (true) {
     if (followed_ < draft_.changes().size()) {
       follow(Change(draft_.changes()[followed_++]));  // A copy, since following adds to the list.
+    } else if (!roots_with_input_.empty()) {
+      clear_marks(draft_, roots_with_input_.extract(roots_with_input_.begin()).value());
     } else if (!agenda_.to_reconcile.empty()) {
       const Key key = std::move(agenda_.to_reconcile.front());
       agenda_.to_reconcile.pop_front();
@@ -83,12 +71,13 @@ void Cascade::follow_up() {
 }
 
 void Cascade::follow(const Change& change) {
-  budget_.spend(Budget::Work::Change);
+  books_.meter().add(Work::Change);
   agenda_.note(change, books_);
   const Object& object = *change.object;
   if (change.type == ChangeType::Deleted) timers_.set(object, {}, draft_.now());
-  if (!books_.marked().empty() && is_input(change)) clear_marks(change);
-
+  if (!books_.marked().empty()) {
+    for (Key& root : roots_with_input(change, books_)) roots_with_input_.insert(std::move(root));
+  }
   if (change.cause == Cause::Admitted && books_.settings().admission_fair_sharing) {
     ClusterQueueBook* queue = books_.cluster_queue_of(object);
     const LocalQueueBook* local = books_.forest().find_local_queue(local_queue_of(object));
@@ -98,151 +87,161 @@ void Cascade::follow(const Change& change) {
   }
 }
 
-void Cascade::clear_marks(const Change& input) {
-  std::set<const CohortTree*> trees;
-  for (ClusterQueueBook* queue : queues_touched(input, books_)) {
-    trees.insert(books_.forest().in_tree(*queue).tree);
-  }
-  std::vector<const Object*> freed;
-  for (const auto& [created_at, unit] : books_.marked()) {
-    const ClusterQueueBook* queue = books_.cluster_queue_of(*unit);
-    if (queue == nullptr || (queue->in_tree != nullptr && trees.contains(queue->in_tree->tree))) {
-      freed.push_back(unit);
-    }
-  }
-  for (const Object* unit : freed) {
-    Object next = *unit;
-    edit_status_of(next).has_preempted = false;
-    draft_.update(*unit, std::move(next), Cause::Bookkeeping);
-  }
-}
-
 void Cascade::reconcile_key(const Key& key) {
   const ObjectPtr object = books_.objects().find(key);
   if (!object) return;
   const DueDeadlines due = reconcile(draft_, timers_, object);
   // The end of a minimum run time makes a victim without making a change.
-  if (due.has(DeadlineKind::MinimumRunTime)) agenda_.admit_in(books_.cluster_queue_of(*object));
+  if (due.has(DeadlineKind::MinimumRunTime)) {
+    agenda_.admit_in(books_.cluster_queue_of(*object), books_);
+  }
 }
 
-bool Cascade::sweep_to_reconcile() {
-  const Object* object = agenda_.sweeps_to_reconcile.next(books_);
+bool Cascade::step() {
+  Turn* const turn = current_turn();
+  const bool may_work = turn != nullptr && !budget_for(turn->second).is_spent();
+  if (may_work && sweep_to_reconcile(turn->second)) return true;
+  if (agenda_.is_sweeping_everything) {
+    if (!may_work) return false;
+    agenda_.is_sweeping_everything = false;
+  }
+  if (fire_timer()) return true;
+  if (turn == nullptr || budget_.is_spent()) return false;
+  if (!may_work ||
+      !(play_a_round(*turn) || explain_next(turn->second) || sweep_to_explain(*turn))) {
+    end_turn();
+  }
+  return true;
+}
+
+Cascade::Turn* Cascade::current_turn() {
+  Agenda::Trees& trees = agenda_.trees;
+  if (agenda_.is_sweeping_everything) return turn_ = &*trees.find(Agenda::no_tree());
+  if (turn_ != nullptr || trees.empty() || budget_.is_spent()) return turn_;
+  if (!is_request_) {
+    const auto next = trees.upper_bound(agenda_.last_turn);
+    turn_ = &*(next != trees.end() ? next : trees.begin());
+    agenda_.last_turn = turn_->first;
+  }
+  while (turn_ == nullptr && noted_taken_ < agenda_.noted.size()) {
+    const auto noted = trees.find(agenda_.noted[noted_taken_++]);
+    if (noted != trees.end()) turn_ = &*noted;
+  }
+  return turn_;
+}
+
+void Cascade::end_turn() {
+  auto& [root, work] = *std::exchange(turn_, nullptr);
+  work.is_noted = false;
+  const bool is_done = !work.may_decide_more() && work.explained == work.to_explain.size() &&
+                       !work.next_to_review && work.sweeps_to_explain.empty();
+  if (is_done) agenda_.trees.erase(agenda_.trees.find(root));
+}
+
+const Budget& Cascade::budget_for(const TreeAgenda& work) const {
+  return is_request_ && work.is_left_over ? busy_budget_ : budget_;
+}
+
+bool Cascade::sweep_to_reconcile(TreeAgenda& work) {
+  const Object* object = work.sweeps_to_reconcile.next(books_);
   if (object == nullptr) return false;
-  budget_.spend(Budget::Work::Visit);
+  books_.meter().add(Work::Visit);
   reconcile_key(object->key());
   return true;
 }
 
 bool Cascade::fire_timer() {
-  std::optional<Key> key = timers_.fire(draft_.now().steady);
+  // Leases end only in catch_up(), before which the server can say that it was not listening.
+  if (timers_left_ == 0 || (is_request_ && timers_.is_lease_next())) return false;
+  const std::optional<Key> key = timers_.fire(draft_.now().steady);
   if (!key) return false;
-  budget_.spend(Budget::Work::Visit);
+  --timers_left_;
+  const std::int64_t before = books_.meter().total();
+  books_.meter().add(Work::Visit);
   reconcile_key(*key);
+  follow_up();
+  budget_.extend(books_.meter().total() - before);
+  busy_budget_.extend(books_.meter().total() - before);
   return true;
 }
 
-bool Cascade::play_a_round() {
-  if (agenda_.to_admit.empty()) return false;
-  ClusterQueueBook* book = books_.forest().find_cluster_queue(agenda_.to_admit.back());
-  if (book == nullptr) {
-    agenda_.to_admit.pop_back();
+bool Cascade::play_a_round(Turn& turn) {
+  TreeAgenda& work = turn.second;
+  if (!work.needs_round) return false;
+  CohortTree* tree = books_.forest().find_tree(turn.first);
+  if (tree == nullptr) {
+    work.needs_round = false;
     return true;
   }
-  const TreeQueue& queue = books_.forest().in_tree(*book);
-  if (watcher_ != nullptr) (*watcher_)(*queue.tree);
-  const Decision decision = play_round(books_, *queue.tree, budget_);
+  if (watcher_ != nullptr) (*watcher_)(*tree);
+  // Changes between two slices can undo what a round has found out. So each try may do all that
+  // the last one did and more, and a round ends however often that happens.
+  Budget allowed = budget_for(work);
+  const std::int64_t before = books_.meter().total();
+  if (!is_request_) allowed.extend(work.round_work);
+  const Decision decision = play_round(books_, *tree, allowed);
+  work.round_work = std::max(books_.meter().total() - before, is_request_ ? work.round_work : 0);
+
   if (decision.action == Decision::Action::Rest || decision.action == Decision::Action::AwaitPods) {
-    come_to_rest(queue, decision.unit);
+    come_to_rest(turn, decision.unit);
   } else {
-    carry_out(decision);
+    carry_out(draft_, decision);
   }
   return true;
 }
 
-void Cascade::come_to_rest(const TreeQueue& queue, const Object* awaits_pods) {
-  const auto is_here = [&](const ClusterQueueBook* other) {
-    return other == nullptr || (other->in_tree != nullptr && other->in_tree->tree == queue.tree);
-  };
-  while (!agenda_.to_admit.empty() &&
-         is_here(books_.forest().find_cluster_queue(agenda_.to_admit.back()))) {
-    agenda_.to_admit.pop_back();
-  }
-  budget_.spend(Budget::Work::Visit);
-
+void Cascade::come_to_rest(Turn& turn, const Object* awaits_pods) {
+  turn.second.needs_round = false;
+  turn.second.is_left_over = false;
   absl::erase_if(agenda_.awaiting_pods, [&](const Key& key) {
-    const ObjectPtr& unit = books_.objects().find(key);
-    if (unit && !is_here(books_.cluster_queue_of(*unit))) return false;
-    agenda_.to_explain.push_back(key);
+    const ObjectPtr unit = books_.objects().find(key);
+    if (!unit) return true;
+    const ClusterQueueBook* queue = books_.cluster_queue_of(*unit);
+    if (queue != nullptr && books_.forest().root_of(*queue) != turn.first) return false;
+    agenda_.explain(*unit, books_);
     return true;
   });
   if (awaits_pods != nullptr) {
     agenda_.awaiting_pods.insert(awaits_pods->key());
-    agenda_.to_explain.push_back(awaits_pods->key());
+    agenda_.explain(*awaits_pods, books_);
   }
-  // A unit comes to the head without changing itself.
-  for (const TreeQueue& member : queue.tree->queues()) {
-    if (member.spec->queueing_strategy != QueueingStrategy::StrictFIFO) continue;
-    if (const Object* head = head_of(books_, member)) agenda_.to_explain.push_back(head->key());
-  }
-}
-
-void Cascade::carry_out(const Decision& decision) {
-  if (decision.action == Decision::Action::EndHold) end_hold(*decision.unit);
-  if (decision.action == Decision::Action::Preempt) preempt(decision);
-  if (decision.action == Decision::Action::Reserve) {
-    Object next = *decision.unit;
-    const Cause cause = reserve(next, decision.admission,
-                                books_.cluster_queue_of(*decision.unit)->spec(), draft_.moment());
-    draft_.update(*decision.unit, std::move(next), cause);
+  for (const Text& name : std::exchange(turn.second.heads_to_explain, {})) {
+    books_.meter().add(Work::Visit);
+    ClusterQueueBook* queue = books_.forest().find_cluster_queue(name);
+    const WaitingUnit* head =
+        queue != nullptr ? head_of(books_, books_.forest().in_tree(*queue)) : nullptr;
+    if (head != nullptr) agenda_.explain(*head->unit, books_);
   }
 }
 
-void Cascade::preempt(const Decision& decision) {
-  const Object& unit = *decision.unit;
-  const Why waiting = why_holding(books_, unit, decision.victims.size());
-  for (const Decision::Victim& victim : decision.victims) {
-    if (victim.is_hold) {
-      end_hold(*victim.unit);
-      continue;
-    }
-    const Text message =
-        fmt::format("Preempted to accommodate {}/{} (UID: {}) due to {}", unit.key().ns,
-                    unit.key().name, to_string(unit.metadata().uid), grounds_for(victim.reason));
-    Object next = *victim.unit;
-    evict(next, {{reason::preempted, message}}, draft_.moment());
-    set_unit_condition(next, condition::preempted, true, {victim.reason, message},
-                       draft_.now().wall);
-    draft_.update(*victim.unit, std::move(next), Cause::Preempted);
-  }
-  Object next = unit;
-  show_waiting(next, waiting, books_.settings().resources, draft_.now().wall);
-  edit_status_of(next).hold = Hold{decision.admission, draft_.moment().revision};
-  edit_status_of(next).has_preempted = true;
-  draft_.update(unit, std::move(next), Cause::HoldTaken);
-}
-
-void Cascade::end_hold(const Object& unit) {
-  Object next = unit;
-  edit_status_of(next).hold = {};
-  draft_.update(unit, std::move(next), Cause::HoldEnded);
-}
-
-bool Cascade::explain_next() {
-  if (agenda_.to_explain.empty()) return false;
-  const ObjectPtr unit = books_.objects().find(agenda_.to_explain.front());
-  agenda_.to_explain.pop_front();
+bool Cascade::explain_next(TreeAgenda& work) {
+  if (work.explained == work.to_explain.size()) return false;
+  const ObjectPtr unit = books_.objects().find(work.to_explain[work.explained++]);
   if (unit) explain(*unit);
   return true;
 }
 
-bool Cascade::sweep_to_explain() {
-  const Object* unit = agenda_.sweeps_to_explain.next(books_);
+bool Cascade::sweep_to_explain(Turn& turn) {
+  TreeAgenda& work = turn.second;
+  if (is_request_) return false;
+  if (work.next_to_review) {
+    const CohortTree* tree = books_.forest().find_tree(turn.first);
+    if (tree == nullptr || *work.next_to_review >= tree->queues().size()) {
+      work.next_to_review.reset();
+    } else {
+      const ClusterQueueBook& queue = *tree->queues()[(*work.next_to_review)++].book;
+      books_.meter().add(Work::Visit, 1 + queue.local_queues.size());
+      agenda_.review(queue, work);
+    }
+    return true;
+  }
+  const Object* unit = work.sweeps_to_explain.next(books_);
   if (unit != nullptr) explain(*unit);
   return unit != nullptr;
 }
 
 void Cascade::explain(const Object& unit) {
-  budget_.spend(Budget::Work::Visit);
+  books_.meter().add(Work::Visit);
   if (!is_pending(unit)) return;
   const ClusterQueueBook* queue = books_.cluster_queue_of(unit);
   const bool lacks_checks =

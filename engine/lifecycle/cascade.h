@@ -8,40 +8,48 @@
 
 namespace sluice {
 
-// The changes that follow from those in a draft: reconciling, then timers, then rounds, then
-// reasons.
+// The changes that follow from those in a draft. For each cohort tree in turn: reconciling, then
+// due timers, then rounds, then reasons.
 //
 // What follows for one object, such as the release of an evicted unit that has no worker, always
-// stays in the transaction. The rest stops when the budget is spent, and is left on the agenda.
+// stays in the transaction. The rest stops after the work of `changes_max` more changes, and is
+// left on the agenda.
 class Cascade {
  public:
-  Cascade(Draft& draft, Agenda& agenda, Timers& timers, Budget budget)
-      : draft_(draft), books_(draft.books()), agenda_(agenda), timers_(timers), budget_(budget) {}
+  Cascade(Draft& draft, Agenda& agenda, Timers& timers, std::size_t changes_max);
 
   // It is called before each round, and must outlive the cascade.
   using RoundWatcher = std::function<void(const CohortTree&)>;
   void watch_rounds(const RoundWatcher& watcher) { watcher_ = &watcher; }
 
+  // Works only in the trees that the draft has changed.
   void follow_request();
-  // Also does what no request should wait for: leases, counters, and reasons by the thousand.
+  // Goes on with the tree whose turn it is, and also does what no request should wait for: leases,
+  // and reasons by the thousand.
   void catch_up();
+  // With a budget of their own, so that they keep pace during a long cascade.
+  void store_counters();
 
  private:
+  using Turn = Agenda::Trees::value_type;
+
+  void run();
   void follow_up();
   void follow(const Change& change);
-  void clear_marks(const Change& input);
   void reconcile_key(const Key& key);
 
-  bool sweep_to_reconcile();
+  // These return false if there was nothing to do.
+  bool step();
+  bool sweep_to_reconcile(TreeAgenda& work);
   bool fire_timer();
-  bool play_a_round();
-  bool explain_next();
-  bool sweep_to_explain();
+  bool play_a_round(Turn& turn);
+  bool explain_next(TreeAgenda& work);
+  bool sweep_to_explain(Turn& turn);
 
-  void come_to_rest(const TreeQueue& queue, const Object* awaits_pods);
-  void carry_out(const Decision& decision);
-  void preempt(const Decision& decision);
-  void end_hold(const Object& unit);
+  Turn* current_turn();
+  void end_turn();
+  const Budget& budget_for(const TreeAgenda& work) const;
+  void come_to_rest(Turn& turn, const Object* awaits_pods);
   void explain(const Object& unit);
 
   Draft& draft_;
@@ -49,7 +57,13 @@ class Cascade {
   Agenda& agenda_;
   Timers& timers_;
   Budget budget_;
-  std::size_t followed_ = 0;
+  Budget busy_budget_;
+  bool is_request_ = false;
+  std::size_t timers_left_ = 0;
+  std::size_t followed_ = 0;     // Of the draft's changes.
+  std::size_t noted_taken_ = 0;  // Of the agenda's noted trees.
+  Turn* turn_ = nullptr;
+  absl::btree_set<Key> roots_with_input_;
   const RoundWatcher* watcher_ = nullptr;
 };
 

@@ -22,6 +22,7 @@ bool Counters::store_one(Draft& draft) {
   const Key key = due_.extract(due_.begin()).value().second;
   last_touched_ = {};
   Books& books = draft.books();
+  books.meter().add(Work::Judgement);
   const ObjectPtr object = books.objects().find(key);
   if (!object) {
     paces_.erase(key);

@@ -75,9 +75,8 @@ Deadlines unit_deadlines(const Object& unit, Books& books, Now now) {
   }
   Deadlines deadlines;
   if (status.claim) deadlines.push_back(full_lease(unit));
-  if (status.admission) {
-    add_reserved_deadlines(unit, books, now, deadlines);
-  } else if (status.requeue_state && status.requeue_state->requeue_at) {
+  if (status.admission) add_reserved_deadlines(unit, books, now, deadlines);
+  if (status.requeue_state && status.requeue_state->requeue_at) {
     deadlines.push_back(
         Deadline::at(DeadlineKind::Requeue, *status.requeue_state->requeue_at, now));
   }
@@ -90,10 +89,8 @@ Deadlines local_queue_deadlines(const Object& queue, Books& books, Now now) {
   const LocalQueueBook& book = *books.forest().find_local_queue(queue.key());
   if (!settings) return {};
   const Consumption* stored = consumption_of(book);
-  const bool runs = book.counts.admitted > 0 && book.cluster_queue->object &&
-                    books.forest().in_tree(*book.cluster_queue).orders_by_usage;
-  if (!runs && (stored == nullptr || stored->consumed_resources.empty())) return {};
   if (stored == nullptr) return {Deadline::at(DeadlineKind::Sampling, now.wall, now)};
+  if (book.counts.admitted == 0 && stored->consumed_resources.empty()) return {};
   return {Deadline::at(DeadlineKind::Sampling,
                        stored->last_update + settings->usage_sampling_interval, now)};
 }

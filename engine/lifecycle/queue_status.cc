@@ -64,7 +64,7 @@ std::int64_t pending_in(const LocalQueueBook& queue) {
 
 Box<FairSharingStatus> share_status(const QuotaNode* node, const Settings& settings) {
   if (!settings.fair_sharing) return {};
-  return FairSharingStatus{node != nullptr ? rounded(share_of(*node)) : 0};
+  return FairSharingStatus{node != nullptr ? rounded(share_of(*node, UsageKind::Charged)) : 0};
 }
 
 void count_cluster_queue(QueueStatus& status, ClusterQueueBook& book, Books& books) {

@@ -23,6 +23,11 @@ Duration backoff(Duration base, std::int64_t tries, Duration most) {
   return std::min(base, most);
 }
 
+void clear_requeue_time(Object& unit) {
+  Box<RequeueState>& state = edit_status_of(unit).requeue_state;
+  state = state->count ? RequeueState{state->count} : Box<RequeueState>();
+}
+
 // Each rule returns true if it has made a change, which ends the turn.
 class UnitReconciler {
  public:
@@ -38,9 +43,11 @@ class UnitReconciler {
   bool step() {
     if (end_orphan() || follow_class() || expire_claim() || deactivate()) return true;
     if (!status_.admission) return requeue();
-    if (is_evicted(unit_)) return release_if_nobody_will() || cancel_unadmitted();
+    if (is_evicted(unit_)) {
+      return release_if_nobody_will() || cancel_unadmitted() || end_backoff();
+    }
     return evict_if_deleted() || follow_checks() || cancel_unadmitted() || admit_if_ready() ||
-           drain() || enforce_timeouts() || follow_minimum_run_time();
+           drain() || enforce_timeouts() || end_backoff() || follow_minimum_run_time();
   }
 
  private:
@@ -171,10 +178,12 @@ class UnitReconciler {
     if (!why && !due_.has(DeadlineKind::Requeue)) return false;
     return change(Cause::Requeued, [&](Object& next) {
       if (why) set_unit_condition(next, condition::requeued, true, *why, now_);
-      if (!due_.has(DeadlineKind::Requeue)) return;
-      Box<RequeueState>& state = edit_status_of(next).requeue_state;
-      state = state->count ? RequeueState{state->count} : Box<RequeueState>();
+      if (due_.has(DeadlineKind::Requeue)) clear_requeue_time(next);
     });
+  }
+
+  bool end_backoff() {
+    return due_.has(DeadlineKind::Requeue) && change(Cause::Bookkeeping, clear_requeue_time);
   }
 
   bool release_if_nobody_will() {
@@ -254,7 +263,8 @@ class UnitReconciler {
     }
     return change(Cause::Evicted, [&](Object& next) {
       evict(next,
-            {.why = {reason::pods_ready_timeout, "The workload's pods were not ready in time"},
+            {.why = {reason::pods_ready_timeout, fmt::format("Exceeded the PodsReady timeout {}/{}",
+                                                             unit_.key().ns, unit_.key().name)},
              .underlying_cause =
                  awaits_recovery(unit_) ? reason::wait_for_recovery : reason::wait_for_start,
              .to_the_back = strategy.timestamp == RequeueTimestamp::Eviction},

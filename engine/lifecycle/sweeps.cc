@@ -10,8 +10,15 @@ void Sweeps::add_namespace(const Text& ns) {
   }
 }
 
+void Sweeps::add_object(const Key& key) { sweeps_[{Set::Object, key}] = {.from = key}; }
+
+void Sweeps::add_local_queues(const ClusterQueueBook& queue) {
+  if (queue.local_queues.empty()) return;
+  sweeps_[{Set::LocalQueues, queue.key()}] = {.from = {Kind::LocalQueue}};
+}
+
 void Sweeps::add_ready(const LocalQueueBook& queue) {
-  if (!queue.ready.entries().empty()) sweeps_[{Set::Ready, queue.key}] = {};
+  if (!queue.ready.units().empty()) sweeps_[{Set::Ready, queue.key}] = {};
 }
 
 void Sweeps::add_others(const LocalQueueBook& queue) {
@@ -38,6 +45,17 @@ const Object* Sweeps::next_in(Books& books, Set set, const Key& of, Place& place
     place.from = {of.kind, object->key().ns, object->key().name.str() + '\0'};
     return object;
   }
+  if (set == Set::Object) {
+    return std::exchange(place.from, {}) == of ? books.objects().find(of).get() : nullptr;
+  }
+  if (set == Set::LocalQueues) {
+    const ClusterQueueBook* queue = books.forest().find_cluster_queue(of.name);
+    if (queue == nullptr) return nullptr;
+    const auto next = queue->local_queues.upper_bound(place.from);
+    if (next == queue->local_queues.end()) return nullptr;
+    place.from = next->first;
+    return next->second->object.get();
+  }
   const auto step = [&](const auto& units) {
     const auto at = units.upper_bound(place.after);
     if (at != units.end()) place.after = at->first;
@@ -51,8 +69,8 @@ const Object* Sweeps::next_in(Books& books, Set set, const Key& of, Place& place
   const LocalQueueBook* queue = books.forest().find_local_queue(of);
   if (queue == nullptr) return nullptr;
   if (set == Set::Others) return unit_at(step(queue->others));
-  const Backlog::Entry* entry = step(queue->ready.entries());
-  return entry != nullptr ? entry->unit : nullptr;
+  const WaitingUnit* waiting = step(queue->ready.units());
+  return waiting != nullptr ? waiting->unit : nullptr;
 }
 
 }  // namespace sluice

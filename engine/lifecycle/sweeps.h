@@ -13,6 +13,8 @@ class Sweeps {
   // Each starts that sweep from its beginning.
   void add_kind(Kind kind);
   void add_namespace(const Text& ns);
+  void add_object(const Key& key);
+  void add_local_queues(const ClusterQueueBook& queue);
   void add_ready(const LocalQueueBook& queue);
   void add_others(const LocalQueueBook& queue);
   void add_reserved(const ClusterQueueBook& queue);
@@ -23,7 +25,7 @@ class Sweeps {
   const Object* next(Books& books);
 
  private:
-  enum class Set : std::uint8_t { Kind, Namespace, Reserved, Others, Ready };
+  enum class Set : std::uint8_t { Kind, Namespace, Object, LocalQueues, Reserved, Others, Ready };
   struct Place {
     Key from;
     QueueOrder after;

@@ -59,6 +59,7 @@ void reset_checks(UnitStatus& status, const Text& why, Timestamp now) {
     if (check.state == CheckVerdict::Pending) continue;
     CheckState fresh{check.name, CheckVerdict::Pending, now,
                      fmt::format("Reset to Pending after eviction: {}", why)};
+    fresh.requeue_after_seconds = check.requeue_after_seconds;
     if (check.state == CheckVerdict::Retry) {
       fresh.retry_count = capped(std::int64_t{check.retry_count.value_or(0)} + 1);
     }

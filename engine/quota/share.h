@@ -16,7 +16,17 @@ struct Share {
   auto operator<=>(const Share&) const = default;
 };
 
-Share share_of(const QuotaNode& node);
+// What a node borrows of each of its tree's resources. Empty for a root.
+using Excess = absl::InlinedVector<Load, 8>;
+Excess excess_of(const QuotaNode& node, UsageKind kind = UsageKind::Planned);
+
+Share share_at(const QuotaNode& node, const Excess& excess);
+inline Share share_of(const QuotaNode& node, UsageKind kind = UsageKind::Planned) {
+  return share_at(node, excess_of(node, kind));
+}
+
+// An integer that compares as the share does.
+Load ordinal(Share share);
 
 // For a status. Decisions use the exact share.
 std::int64_t rounded(Share share);

@@ -94,10 +94,12 @@ void QuotaTree::seal() {
         const auto known = std::ranges::find(resources, cell.pair.resource);
         cell.resource = static_cast<std::size_t>(known - resources.begin());
         if (known == resources.end()) resources.push_back(cell.pair.resource);
+        cell.number = static_cast<std::size_t>(&cell - node.cells.data());
         cell.potential = cell.subtree;
       } else {
         cell.parent = node.parent->find(cell.pair);
         cell.resource = cell.parent->resource;
+        cell.number = cell.parent->number;
         cell.potential = std::min(saturating_add(cell.guaranteed, cell.parent->potential),
                                   saturating_add(cell.subtree, cell.borrowing_limit));
       }
@@ -162,6 +164,12 @@ Load room_within(const Cell& cell, const QuotaNode& node) {
   for (; at->node != &node; at = at->parent) guarantees += at->unused_guarantee();
   const Load room = at->subtree - at->usage();
   return room < 0 ? room : room + guarantees;
+}
+
+bool is_within(const QuotaNode& node, const QuotaNode& subtree) {
+  const QuotaNode* at = &node;
+  while (at != nullptr && at != &subtree) at = at->parent;
+  return at != nullptr;
 }
 
 const QuotaNode& branch_towards(const QuotaNode& node, const QuotaNode& other) {

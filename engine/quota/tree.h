@@ -26,9 +26,11 @@ struct Pair {
   std::strong_ordering operator<=>(const Pair&) const = default;
 };
 
-// Committed usage is every charged unit and every hold: a reservation must fit in it. Planned usage
-// leaves out the evicted units, so that nobody evicts for quota that is already on its way back.
-enum class UsageKind : std::uint8_t { Planned, Committed };
+enum class UsageKind : std::uint8_t {
+  Charged,    // Every reserved unit, evicted or not. Statuses show this.
+  Committed,  // Those and every hold. A reservation must fit in it.
+  Planned,    // Without the evicted units, so that nobody evicts for quota that is coming back.
+};
 
 struct QuotaNode;
 
@@ -37,7 +39,8 @@ struct Cell {
   Pair pair;
   const QuotaNode* node = nullptr;
   Cell* parent = nullptr;    // The same pair's cell in the node's parent.
-  std::size_t resource = 0;  // Numbers the tree's resource names.
+  std::size_t resource = 0;  // Numbers the tree's resource names,
+  std::size_t number = 0;    // and this its pairs: it is the position among the root's cells.
   bool listed = false;       // In the node's own spec.
 
   Amount nominal = 0;
@@ -46,7 +49,7 @@ struct Cell {
   Amount subtree = 0;     // The nominal quota plus what the children lend.
   Amount guaranteed = 0;  // The part of that which is never lent upward.
   Amount potential = 0;   // What could be used here if the tree were empty.
-  std::array<Load, 2> usages{};
+  std::array<Load, 3> usages{};
 
   Load usage(UsageKind kind = UsageKind::Planned) const {
     return usages[static_cast<std::size_t>(kind)];
@@ -117,6 +120,8 @@ Borrowing borrowing_for(const Cell& cell, Amount amount);
 // What the subtree of `node`, at or above the cell's own, could give the cell without borrowing.
 // Negative if the node is over its quota.
 Load room_within(const Cell& cell, const QuotaNode& node);
+
+bool is_within(const QuotaNode& node, const QuotaNode& subtree);
 
 // The child of the lowest common ancestor that is or leads to `node`. Requires two different
 // leaves.

@@ -160,7 +160,7 @@ Result<std::unique_ptr<Job>> watch(Loop& loop, const Call& call, const Request& 
   const bool marks_start = initial_events && bookmarks;
   auto stream = std::make_unique<WatchStream>(loop, call);
   SLUICE_TRY(stream->start(std::move(wanted), bookmarks, marks_start,
-                             std::chrono::seconds(std::min(*seconds, seconds_max))));
+                           std::chrono::seconds(std::min(*seconds, seconds_max))));
   return stream;
 }
 

@@ -4,12 +4,15 @@
 #include <iterator>
 #include <utility>
 
+#include "engine/books/budget.h"
+
 namespace sluice::service {
 namespace {
 
-// The engine's own work yields to requests after this many transactions or changes.
+// The engine's own work yields to requests after this many transactions, or this much work.
 constexpr int slice_transactions_max = 16;
-constexpr std::size_t slice_changes_max = 2 * limits::cascade_changes_max;
+constexpr std::int64_t slice_work_max =
+    WorkMeter::amount(Work::Change, 2 * limits::cascade_changes_max);
 
 // A loop or a disk that is this late may have kept renewals from being read or sent.
 constexpr Duration loop_stall = std::chrono::milliseconds(250);
@@ -159,9 +162,9 @@ void Pipeline::advance() {
       (writing_ && now.steady - writing_since_ > disk_stall)) {
     spare_claims();
   }
-  const std::size_t changes_max = open_->changes.size() + slice_changes_max;
-  for (int count = 0; count < slice_transactions_max && open_->changes.size() < changes_max &&
-                      !congested_ && is_due();
+  const std::int64_t work_max = engine_->work() + slice_work_max;
+  for (int count = 0;
+       count < slice_transactions_max && engine_->work() < work_max && !congested_ && is_due();
        ++count) {
     std::vector<Change> changes = engine_->advance(now);
     // It may have spent a whole budget on a search.

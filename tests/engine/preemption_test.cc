@@ -22,7 +22,10 @@ TEST_F(Preempting, TakesTheLowestAndNewestAndNamesThePreemptor) {
   EXPECT_THAT(events(),
               ElementsAre("high created", "lowest preempted", "young preempted", "high holdTaken"));
   EXPECT_THAT(condition(unit_key("young"), "Preempted"),
-              HasSubstr("True InClusterQueue: Preempted to accommodate default/high"));
+              ::testing::MatchesRegex(
+                  "True InClusterQueue: Preempted to accommodate a workload .UID: [-0-9a-f]+, "
+                  "JobUID: UNKNOWN. due to prioritization in the ClusterQueue; preemptor path: /q; "
+                  "preemptee path: /q"));
   EXPECT_THAT(message("high"), HasSubstr("2 more needed. Pending the preemption of 2 workload(s)"));
   EXPECT_EQ(reserved_cores("q"), 3);
 }
@@ -294,6 +297,7 @@ TEST_F(FairSharingOn, OnEqualSharesACohortLosesAUnitBeforeAQueueAndThenTheNewest
   EXPECT_THAT(units_in(Phase::Evicting), ElementsAre("nested0"));
   submit(unit("second").in("owner").cpu(1));
   EXPECT_THAT(units_in(Phase::Evicting), ElementsAre("a0", "nested0"));
+  release("nested0");
   pass(1s);
   const auto& inner = stored().at(key_of(Kind::Cohort, "inner"))->status_as<CohortStatus>();
   EXPECT_EQ(inner.fair_sharing->weighted_share, 0);
@@ -379,6 +383,50 @@ TEST_F(UsageSharing, VictimsComeFromTheQueueThatUsedMore) {
   submit(unit("light").in("other").cpu(1));
   submit(unit("high").in("other").cpu(1).priority(3));
   EXPECT_THAT(units_in(Phase::Evicting), ElementsAre("heavy"));
+}
+
+TEST_F(Preempting, AUnitWhoseVictimsAreEvictedAlreadyHoldsTheirQuota) {
+  given(cluster_queue("q").cpu(2).preempts());
+  for (const char* name : {"a", "b"}) {
+    submit(unit(name).cpu(1));
+    run({unit_key(name), op::Evict{}});
+  }
+  submit(unit("equal").cpu(2));
+  EXPECT_FALSE(status("equal").hold);
+  submit(unit("large").cpu(2).priority(1));
+  EXPECT_TRUE(status("large").hold);
+  events();
+  release("a");
+  release("b");
+  EXPECT_THAT(events(), ElementsAre("a released", "b released", "large admitted"));
+}
+
+TEST_F(Preempting, UnderFairSharingAHoldOfEqualPriorityYieldsToALowerShare) {
+  configure({.fair_sharing = FairSharingSettings{}});
+  put(cohort("root").cpu(12));
+  put(cohort("y").parent("root"));
+  for (const std::string name : {"a", "b", "c", "x"}) {
+    put(cohort("c" + name).parent("y").with([&](CohortSpec& spec) {
+      if (name == "x") spec.parent_name = "root";
+      spec.fair_sharing = FairSharing{Quantity(name == "x" ? "0.5" : name == "c" ? "2" : "1")};
+    }));
+    QueueBuilder queue = cluster_queue(name).cohort("c" + name).cpu(0);
+    given(name == "x" ? queue : queue.reclaims(PreemptionPolicy::LowerPriority));
+  }
+  for (int i = 0; i < 12; ++i) {
+    const std::string queue = i < 6 ? "x" : "b";
+    submit(unit(queue + "-low" + std::to_string(i)).in(queue).cpu(1).priority(-1));
+  }
+  for (int i = 0; i < 6; ++i) {
+    for (const std::string queue : {"a", "b", "c", "x"}) {
+      submit(unit(queue + std::to_string(i)).in(queue).cpu(1).priority(100));
+    }
+  }
+  const std::vector<std::string> victims = units_in(Phase::Evicting);
+  EXPECT_EQ(std::ranges::count_if(victims, [](const auto& name) { return name[0] == 'b'; }), 4);
+  for (const std::string& name : victims) release(name);
+  EXPECT_THAT((std::vector{reserved_cores("a"), reserved_cores("b"), reserved_cores("c")}),
+              ElementsAre(2, 2, 4));
 }
 
 }  // namespace

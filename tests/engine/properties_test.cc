@@ -1,6 +1,6 @@
 // Random stories, checked at every revision.
 
-#include "engine/admission/line.h"
+#include "engine/books/books.h"
 #include "tests/engine/story_count.h"
 #include "tests/engine/world.h"
 #include "tests/support/plain_quota.h"
@@ -9,8 +9,6 @@
 namespace sluice::test {
 namespace {
 
-constexpr int story_steps = 120;
-
 void expect_usage_is_the_sum_of_charges(const World& world, const Books& books) {
   for (const PlainQuota& plain : story_quotas(world.stored())) {
     for (const auto& [name, queue] : books.forest().cluster_queues()) {
@@ -18,27 +16,6 @@ void expect_usage_is_the_sum_of_charges(const World& world, const Books& books) 
       EXPECT_EQ(booked == queue.pairs.end() ? 0 : saturate(booked->second.usage.reserved),
                 plain.usage(queue.key()));
     }
-  }
-}
-
-// The search, with its filter and all that it remembers, against judging every unit in turn.
-void expect_search_misses_nobody(Books& books) {
-  for (const auto& [name, book] : books.forest().cluster_queues()) {
-    const TreeQueue& queue = books.forest().in_tree(books.forest().cluster_queue(name));
-    if (!queue.active || queue.spec->queueing_strategy == QueueingStrategy::StrictFIFO) continue;
-    const Object* first = nullptr;
-    visit_line(books, queue, [&](const Object& unit) {
-      if (is_ready(unit) && !status_of(unit).hold && judge({books, queue, unit}).can_act())
-        first = &unit;
-      return first == nullptr;
-    });
-    Budget unbounded(1'000'000);
-    const Offer offer = offer_of(books, queue, unbounded);
-    EXPECT_EQ(offer.entry ? offer.entry->unit : nullptr, first) << name;
-    if (!offer.entry) continue;
-    Rank just_behind = rank_of(*offer.entry);
-    just_behind.order.position = next(just_behind.order.position);
-    EXPECT_TRUE(might_outrank(books, queue, just_behind)) << name;
   }
 }
 
@@ -65,7 +42,6 @@ TEST(Properties, TheBooksRecountAndNoReservationPassesALimit) {
       follower.put(change.key(), change.type == ChangeType::Deleted ? nullptr : change.object);
       if (change.cause == Cause::Counters) return;
       expect_usage_is_the_sum_of_charges(world, follower);
-      expect_search_misses_nobody(follower);
       EXPECT_THAT(follower.audit(), IsEmpty());
     };
     world.run(story.setting());

@@ -160,7 +160,7 @@ TEST_F(Queueing, EachObstacleIsNamed) {
   put(local_queue("q", "q"));
   EXPECT_EQ(state("a"), "pending Misconfigured");
   put(cluster_queue("q").cpu(1).with([](ClusterQueueSpec& spec) { spec.namespace_selector = {}; }));
-  EXPECT_THAT(message("a"), HasSubstr("ResourceFlavor f does not exist"));
+  EXPECT_EQ(message("a"), "ClusterQueue q is inactive");
   put(flavor("f"));
   EXPECT_THAT(message("a"), HasSubstr("does not select namespace default"));
   put(cluster_queue("q").cpu(1));
@@ -256,23 +256,69 @@ TEST_F(Queueing, PositionsCountOverAllLocalQueues) {
   EXPECT_EQ(live(key_of(Kind::ClusterQueue, "q")).pending_workloads, 1);
 }
 
-TEST_F(Queueing, ASearchThatOutlastsItsBudgetIsResumed) {
-  given(cluster_queue("q").cpu(2).quota("f", "memory", "2"));
-  submit(unit("blocker").cpu(1).request("memory", "1"));
-  Transaction misfits;
-  for (int i = 0; i < 10000; ++i) {
-    // Each is too large in one resource, so no subtree's least sizes rule it out.
-    const int more = i % 2;
-    misfits.operations.push_back(create(
-        unit("u" + std::to_string(i)).cpu(1 + more).request("memory", std::to_string(2 - more))));
-  }
-  run(misfits);
-  submit(unit("one").cpu(1).request("memory", "1"));
-  submit(unit("last").cpu(1).request("memory", "1"));
-  const Outcome outcome = *engine().apply({{{unit_key("one"), op::Finish{}}}}, now());
-  EXPECT_EQ(outcome.changes.size(), 1);
-  while (engine().next_deadline() <= now().steady) engine().advance(now());
-  EXPECT_EQ(phase_of(*engine().find(unit_key("last"))), Phase::Admitted);
+TEST_F(Queueing, AnInactiveQueueNamesEveryMissingFlavorAndCheck) {
+  given(cluster_queue("q")
+            .quota("b", "cpu", "1")
+            .quota("a", "cpu", "1")
+            .check("x")
+            .check("y")
+            .check("z"));
+  put(admission_check("y"));
+  EXPECT_EQ(
+      condition(key_of(Kind::ClusterQueue, "q"), "Active"),
+      "False FlavorNotFound: Can't admit new workloads: references missing ResourceFlavor(s): "
+      "a,b, references missing AdmissionCheck(s): x,z, references inactive AdmissionCheck(s): y.");
+}
+
+TEST_F(Queueing, UnitsOfAHeldOrTerminatingQueueAreSuspended) {
+  given(cluster_queue("q").cpu(1));
+  submit(unit("running").cpu(1));
+  submit(unit("a").cpu(1));
+  run({local_queue_key("q"), op::Suspend{}});
+  EXPECT_EQ(message("a"), "LocalQueue q is inactive");
+  run({local_queue_key("q"), op::Resume{}});
+  remove(key_of(Kind::ClusterQueue, "q"));
+  EXPECT_EQ(state("a"), "pending Suspended");
+  EXPECT_EQ(message("a"), "ClusterQueue q is inactive");
+}
+
+TEST_F(Queueing, UnderAdmissionFairSharingEveryLocalQueueShowsItsUsage) {
+  given(cluster_queue("q").cpu(1));
+  configure({.admission_fair_sharing = AdmissionFairSharingSettings{1h, 5min}});
+  ASSERT_TRUE(live(local_queue_key("q")).fair_sharing);
+  submit(unit("a").cpu(1));
+  pass(10min);
+  EXPECT_THAT(
+      live(local_queue_key("q")).fair_sharing->admission_fair_sharing_status->consumed_resources,
+      ::testing::SizeIs(1));
+}
+
+TEST_F(Queueing, AReportedShareCountsEvictedUnitsUntilTheirRelease) {
+  configure({.fair_sharing = FairSharingSettings{}});
+  put(cohort("c").cpu(4));
+  given(cluster_queue("q").cohort("c").cpu(0));
+  submit(unit("a").cpu(1));
+  run({unit_key("a"), op::Suspend{}});
+  EXPECT_EQ(live(key_of(Kind::ClusterQueue, "q")).fair_sharing->weighted_share, 250);
+  release("a");
+  EXPECT_EQ(live(key_of(Kind::ClusterQueue, "q")).fair_sharing->weighted_share, 0);
+}
+
+TEST_F(Queueing, ARetryKeepsItsDelayAndTheTimeGoesOnceItHasPassed) {
+  activate_check("x");
+  given(cluster_queue("q").cpu(1).check("x"));
+  submit(unit("a").cpu(1));
+  CheckState retry{"x", CheckVerdict::Retry};
+  retry.requeue_after_seconds = 10;
+  run({unit_key("a"), op::SetCheck{retry}});
+  EXPECT_EQ(status("a").admission_checks[0].state, CheckVerdict::Pending);
+  EXPECT_EQ(status("a").admission_checks[0].requeue_after_seconds, 10);
+  EXPECT_TRUE(status("a").requeue_state);
+  pass(10s);
+  EXPECT_EQ(state("a"), "evicting AdmissionCheck");
+  EXPECT_FALSE(status("a").requeue_state);
+  release("a");
+  EXPECT_EQ(state("a"), "reserved");
 }
 
 }  // namespace

@@ -5,6 +5,8 @@
 
 namespace sluice::test {
 
+inline constexpr int story_steps = 120;
+
 // How many random stories a property is checked on. SLUICE_STORIES sets it.
 inline unsigned story_count() {
   const char* wanted = std::getenv("SLUICE_STORIES");

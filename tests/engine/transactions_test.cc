@@ -235,8 +235,9 @@ TEST_F(Transactions, QueuesAndFlavorsOutliveTheirDeletionWhileInUse) {
   submit(unit("b").cpu(1));
   EXPECT_THAT(condition(queue, "Active"), HasSubstr("False Terminating"));
   EXPECT_EQ(state("a"), "admitted");
-  EXPECT_EQ(state("b"), "pending Misconfigured");
+  EXPECT_EQ(state("b"), "pending Suspended");
   finish("a");
+  EXPECT_EQ(state("b"), "pending Misconfigured");
   EXPECT_FALSE(stored().contains(queue));
   EXPECT_FALSE(stored().contains(its_flavor));
 }

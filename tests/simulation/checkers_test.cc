@@ -173,6 +173,21 @@ TEST_F(Forged, ARestWhileAUnitFits) {
   EXPECT_THAT(verdict_of(check_progress), HasSubstr("fits and still waits"));
 }
 
+TEST_F(Forged, AUnitThatFitsWhileRequestsGoOn) {
+  history.rests.clear();
+  const std::vector<storage::PastTransaction> whole = std::exchange(history.journal, {});
+  std::string verdict = "none";
+  for (auto next = whole.begin(); next != whole.end() && verdict == "none"; ++next) {
+    const auto admission = std::ranges::find(next->changes, Cause::Admitted, &Change::cause);
+    if (admission == next->changes.end()) continue;
+    history.journal.assign(whole.begin(), next);
+    history.journal.push_back({.changes = {next->changes.begin(), admission}});
+    history.journal.insert(history.journal.end(), 60, {.origin = {.client = {9, 9}}});
+    verdict = check_progress(history, Timeline(sound_history())).value_or("none");
+  }
+  EXPECT_THAT(verdict, HasSubstr("has kept fitting"));
+}
+
 TEST_F(Forged, ARestartThatAdmits) {
   const Revision admitted = first_change(Kind::Unit, Cause::Admitted).revision();
   history.rests.push_back({0, true, Revision{number(admitted) - 1}, admitted});

@@ -5,9 +5,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr int cohort_count = 3;
-constexpr int queue_count = 4;
-
 }  // namespace
 
 Limits RandomStory::limits(bool allowed, int nominal) {
@@ -21,7 +18,7 @@ Box<Definition> RandomStory::some_cohort(int index) {
   CohortBuilder built = cohort("c" + std::to_string(index));
   // Now and then this closes a cycle.
   const bool has_parent = index > 0 ? !one_in(6) : one_in(30);
-  if (has_parent) built.parent(numbered("c", index > 0 ? index : cohort_count));
+  if (has_parent) built.parent(numbered("c", index > 0 ? index : size_.cohorts));
   if (one_in(2)) {
     const int nominal = below(5);
     built.cpu(nominal, limits(has_parent, nominal));
@@ -32,7 +29,7 @@ Box<Definition> RandomStory::some_cohort(int index) {
 Box<Definition> RandomStory::some_queue(int index) {
   QueueBuilder built = cluster_queue("q" + std::to_string(index));
   const bool in_cohort = !one_in(6);
-  if (in_cohort) built.cohort(numbered("c", cohort_count));
+  if (in_cohort) built.cohort(numbered("c", size_.cohorts));
   const bool has_memory = !one_in(3);
   for (const char* name : {"f", "g"}) {
     for (const char* resource : {"cpu", "memory"}) {
@@ -62,7 +59,7 @@ Box<Definition> RandomStory::some_queue(int index) {
 
 Box<Definition> RandomStory::some_unit() {
   UnitBuilder built = unit("u" + std::to_string(units_++));
-  built.in(numbered("l", 2 * queue_count));
+  built.in(numbered("l", 2 * size_.queues));
   built.priority(below(4));
   const int pods = 1 + below(3);
   built.pods(pods, one_in(5) ? std::optional(1) : std::nullopt);
@@ -89,9 +86,9 @@ Transaction RandomStory::setting() {
       upsert(admission_check("gate")),
       {key_of(Kind::AdmissionCheck, "gate"), op::SetCondition{{"Active", Truth::True, "Active"}}},
   }};
-  for (int i = 0; i < cohort_count; ++i) all.operations.push_back(upsert(some_cohort(i)));
-  for (int i = 0; i < queue_count; ++i) all.operations.push_back(upsert(some_queue(i)));
-  for (int i = 0; i < 2 * queue_count; ++i) {
+  for (int i = 0; i < size_.cohorts; ++i) all.operations.push_back(upsert(some_cohort(i)));
+  for (int i = 0; i < size_.queues; ++i) all.operations.push_back(upsert(some_queue(i)));
+  for (int i = 0; i < 2 * size_.queues; ++i) {
     all.operations.push_back(
         upsert(local_queue("l" + std::to_string(i), "q" + std::to_string(i / 2))));
   }
@@ -99,7 +96,7 @@ Transaction RandomStory::setting() {
 }
 
 Operation RandomStory::reconfiguration() {
-  const int local = below(2 * queue_count);
+  const int local = below(2 * size_.queues);
   const Key local_key = local_queue_key("l" + std::to_string(local));
   switch (below(12)) {
     case 0:
@@ -107,17 +104,17 @@ Operation RandomStory::reconfiguration() {
     case 1:
       return {local_key, op::Delete{}};
     case 2:
-      return {key_of(Kind::ClusterQueue, numbered("q", queue_count)), op::Delete{}};
+      return {key_of(Kind::ClusterQueue, numbered("q", size_.queues)), op::Delete{}};
     case 3:
-      return {key_of(Kind::Cohort, numbered("c", cohort_count)), op::Delete{}};
+      return {key_of(Kind::Cohort, numbered("c", size_.cohorts)), op::Delete{}};
     case 4:
     case 5:
-      return upsert(some_cohort(below(cohort_count)));
+      return upsert(some_cohort(below(size_.cohorts)));
     case 6:
     case 7:
       return upsert(local_queue(local_key.name, "q" + std::to_string(local / 2)));
     default:
-      return upsert(some_queue(below(queue_count)));
+      return upsert(some_queue(below(size_.queues)));
   }
 }
 
@@ -162,7 +159,7 @@ Transaction RandomStory::next_step(const std::map<Key, ObjectPtr>& objects) {
   do {
     if (one_in(15)) {
       step.operations.push_back(reconfiguration());
-    } else if (live.empty() || below(5) < 2) {
+    } else if (live.empty() || below(5) < size_.submits_in_five) {
       step.operations.push_back(create(some_unit()));
     } else {
       const Object& chosen = *pick(live);

@@ -14,6 +14,13 @@ class RandomStory : public SeededRandom {
  public:
   using SeededRandom::SeededRandom;
 
+  struct Size {
+    int queues = 4;
+    int cohorts = 3;
+    int submits_in_five = 2;  // Of the steps that are about units.
+  };
+  void set_size(const Size& size) { size_ = size; }  // Before the setting.
+
   Transaction setting();
   // Looks at the objects to pick something that makes sense; the engine may refuse it all the same.
   Transaction next_step(const std::map<Key, ObjectPtr>& objects);
@@ -27,6 +34,7 @@ class RandomStory : public SeededRandom {
   Operation reconfiguration();
   Action action_on(const Object& unit);
 
+  Size size_;
   int units_ = 0;
 };
 

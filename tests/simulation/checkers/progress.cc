@@ -1,6 +1,7 @@
 // When faults stop, the server becomes ready, answers what it was asked, and admits every unit that
-// the rules admit. The rules are restated here from docs/admission.md, for the cases in which they
-// leave no choice; tests/engine has the others.
+// the rules admit. Nor does a unit that keeps fitting wait for the input to stop. The rules are
+// restated here from docs/admission.md, for the cases in which they leave no choice; tests/engine
+// has the others.
 
 #include <fmt/core.h>
 
@@ -85,7 +86,8 @@ std::optional<Text> root_above(const Contents& contents, const Object& queue) {
   return cohort;
 }
 
-Breach check_admissions(const Contents& contents) {
+std::vector<const Object*> waiting_though_they_fit(const Contents& contents) {
+  std::vector<const Object*> fitting;
   std::map<Text, std::vector<Waiter>> waiters_by_tree;
   for (const auto& [key, unit] : contents) {
     const Object* queue = queue_awaited_by(contents, *unit);
@@ -101,11 +103,40 @@ Breach check_admissions(const Contents& contents) {
       if (waiter.unit->status_as<UnitStatus>().hold) continue;
       const bool others_keep_quota_back = keepers > (waiter.may_keep_quota_back() ? 1 : 0);
       if (!others_keep_quota_back && fits_plainly(contents, *waiter.unit, *waiter.queue)) {
-        const Condition* why = find_condition(conditions_of(*waiter.unit), "QuotaReserved");
-        return fmt::format("{} fits and still waits: {}", version_name(*waiter.unit),
-                           why != nullptr ? why->message : Text());
+        fitting.push_back(waiter.unit);
       }
     }
+  }
+  return fitting;
+}
+
+Breach check_admissions(const Contents& contents) {
+  const std::vector<const Object*> fitting = waiting_though_they_fit(contents);
+  if (fitting.empty()) return {};
+  const Condition* why = find_condition(conditions_of(*fitting.front()), "QuotaReserved");
+  return fmt::format("{} fits and still waits: {}", version_name(*fitting.front()),
+                     why != nullptr ? why->message : Text());
+}
+
+Breach check_starvation(const History& history) {
+  // A turn of the loop takes all the requests that have arrived, and then a slice of the engine's.
+  constexpr int requests_max = 40;
+  constexpr int sample_period = 8;  // Looking is slow, so only suspects are followed closely.
+  Contents contents = history.origin.contents;
+  std::map<Key, int> requests_passed;
+  int requests = 0;
+  for (const storage::PastTransaction& transaction : history.journal) {
+    for (const Change& change : transaction.changes) fold(contents, change);
+    const bool is_request = transaction.origin.client != Uid{};
+    if (requests_passed.empty() && !(is_request && ++requests % sample_period == 0)) continue;
+    std::map<Key, int> still;
+    for (const Object* unit : waiting_though_they_fit(contents)) {
+      const int passed = still[unit->key()] = requests_passed[unit->key()] + (is_request ? 1 : 0);
+      if (passed > requests_max) {
+        return fmt::format("{} has kept fitting through {} requests", version_name(*unit), passed);
+      }
+    }
+    requests_passed = std::move(still);
   }
   return {};
 }
@@ -133,7 +164,7 @@ Breach check_progress(const History& history, const Timeline& timeline) {
       return fmt::format("at rest at revision {}, {}", number(rest.head), *breach);
     }
   }
-  return {};
+  return check_starvation(history);
 }
 
 }  // namespace sluice::test

@@ -1,0 +1,142 @@
+#include "engine/admission/queue_index.h"
+
+#include <algorithm>
+
+#include "engine/admission/offer.h"
+#include "engine/admission/size_filter.h"
+
+namespace sluice {
+namespace {
+
+// A finish changes one queue, and the admission that follows changes another.
+constexpr std::size_t unlisted_kept = 2;
+// More bounds tell more exactly when a queue can act, and cost more each time that it changes.
+constexpr std::size_t bounds_max = 32;
+
+bool takes_part(const TreeQueue& queue) { return queue.active && !queue.book->external; }
+
+}  // namespace
+
+bool QueueIndex::has_shielding_head(const Settings& settings, const TreeQueue& queue) {
+  // In a knockout of several levels, even a head that shields nothing keeps its siblings back.
+  return queue.is_strict() &&
+         (queue.spec->preemption.reclaim_within_cohort != PreemptionPolicy::Any ||
+          (settings.fair_sharing && queue.tree->quota().root().height > 1));
+}
+
+bool QueueIndex::catch_up(const Books& books, const Budget& budget) {
+  for (const TreeQueue* queue : tree_.changes().queues.take()) {
+    if (!takes_part(*queue) || std::exchange(places_[queue->node->index].is_unlisted, true))
+      continue;
+    withdraw(*queue);
+    unlisted_.push_back(queue);
+  }
+  while (unlisted_.size() > unlisted_kept) {
+    const TreeQueue& queue = *unlisted_.front();
+    if (!list(books, queue, /*is_idle=*/false, budget)) return false;
+    places_[queue.node->index].is_unlisted = false;
+    unlisted_.pop_front();
+    if (budget.is_spent()) break;
+  }
+  return unlisted_.size() <= unlisted_kept;
+}
+
+const RankedQueue* QueueIndex::first_met(std::size_t cohort) const {
+  const QuotaNode& node = tree_.quota().nodes()[cohort];
+  const RankedQueue* first = nullptr;
+  for (const auto& [signal, queues] : cohorts_.at(cohort).by_signal) {
+    tree_.meter().add(Work::Step);
+    first = ThresholdMap::lower(first, queues.lowest_met(read_signal(tree_, node, signal)));
+  }
+  return first;
+}
+
+void QueueIndex::unlist(const TreeQueue& queue) {
+  withdraw(queue);
+  places_[queue.node->index].is_unlisted = true;
+  unlisted_.push_front(&queue);
+}
+
+void QueueIndex::list_as_idle(const Books& books, const TreeQueue& queue) {
+  withdraw(queue);
+  // It has just been searched, so its indexes are current and need no budget.
+  list(books, queue, /*is_idle=*/true, Budget(books.meter(), 0));
+}
+
+void QueueIndex::withdraw(const TreeQueue& queue) {
+  Place& place = places_[queue.node->index];
+  if (place.listings.empty() && !place.head) return;
+  Cohort& cohort = cohorts_.at(queue.node->parent->index);
+  tree_.meter().add(Work::Visit, place.listings.size());
+  for (const Listing& listing : place.listings) {
+    const auto queues = cohort.by_signal.find(listing.signal);
+    queues->second.erase(listing.key);
+    if (queues->second.empty()) cohort.by_signal.erase(queues);
+  }
+  place.listings.clear();
+  if (place.head) cohort.heads.erase({*place.head, queue.node->index});
+  place.head.reset();
+}
+
+bool QueueIndex::list(const Books& books, const TreeQueue& queue, bool is_idle,
+                      const Budget& budget) {
+  tree_.meter().add(Work::Visit);
+  const std::optional<Indexes> indexes = indexes_of(books, queue, budget);
+  if (!indexes) return false;
+  if (queue.is_strict()) {
+    const WaitingUnit* head = head_of(books, queue);
+    const Shape* shape = head != nullptr ? head->size_class->shape : nullptr;
+    if (shape != nullptr) list_shape(books, queue, *shape, {head->size_class->bound()}, is_idle);
+    return true;
+  }
+
+  std::vector<const Shape*> shapes;
+  for (const IndexInLine& each : *indexes) {
+    for (const auto& shape : each.index->shapes()) {
+      if (!shape->by_order.empty()) shapes.push_back(shape.get());
+    }
+  }
+  if (shapes.size() > bounds_max) {
+    // A shape without parts stands for any.
+    const auto first = [](const Shape* shape) { return shape->by_order.bound().order; };
+    list_shape(books, queue, {}, {{first(std::ranges::min(shapes, {}, first))}}, is_idle);
+    return true;
+  }
+  for (const Shape* shape : shapes) {
+    list_shape(books, queue, *shape,
+               shape->by_order.frontier(bounds_max / shapes.size(), tree_.meter()), is_idle);
+  }
+  return true;
+}
+
+void QueueIndex::list_shape(const Books& books, const TreeQueue& queue, const Shape& shape,
+                            const std::vector<SizeTree::Bound>& frontier, bool is_idle) {
+  const SizeFilter filter(queue, books.settings(), shape.parts);
+  for (const SizeTree::Bound& units : frontier) {
+    std::optional<Triggers> triggers = filter.triggers_for(units);
+    if (!triggers && is_idle) filter.add_version_triggers(triggers.emplace());
+    if (!triggers) triggers = {Trigger{}};
+    const Rank rank = filter.rank_min(units);
+    for (const Trigger& trigger : *triggers) add(queue, trigger, rank);
+    if (has_shielding_head(books.settings(), queue)) {
+      places_[queue.node->index].head = rank;
+      cohorts_[queue.node->parent->index].heads[{rank, queue.node->index}] = &queue;
+    }
+  }
+}
+
+void QueueIndex::add(const TreeQueue& queue, const Trigger& trigger, const Rank& rank) {
+  std::vector<Listing>& listings = places_[queue.node->index].listings;
+  tree_.meter().add(Work::Visit);
+  if (std::ranges::any_of(listings, [&](const Listing& known) {
+        return known.signal == trigger.signal && known.key.first <= trigger.threshold &&
+               known.rank <= rank;
+      })) {
+    return;
+  }
+  listings.push_back({trigger.signal, {trigger.threshold, ++last_key_}, rank});
+  cohorts_[queue.node->parent->index].by_signal[trigger.signal].insert(listings.back().key,
+                                                                       {rank, &queue});
+}
+
+}  // namespace sluice

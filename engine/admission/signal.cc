@@ -1,0 +1,58 @@
+#include "engine/admission/signal.h"
+
+#include <algorithm>
+#include <limits>
+
+namespace sluice {
+namespace {
+
+constexpr Load lowest_signal = std::numeric_limits<std::int64_t>::min();
+
+Load room_below_root(const Cell& cell) {
+  Load most = lowest_signal;
+  for (const QuotaNode* node = cell.node; node->parent != nullptr; node = node->parent) {
+    most = std::max(most, room_within(cell, *node));
+  }
+  return most;
+}
+
+Load negated_victim_priority(const CohortTree& tree, const Cell& cell) {
+  Load most = lowest_signal;
+  for (const auto sort : {VictimQueues::Sort::Holds, VictimQueues::Sort::Units}) {
+    const VictimQueues::Queues& queues = tree.victim_queues().of(cell, sort);
+    if (queues.empty()) continue;
+    // A hold may be taken by an equal, so it counts as one lower.
+    const Load priority = queues.begin()->first.first.priority;
+    most = std::max(most, sort == VictimQueues::Sort::Holds ? 1 - priority : -priority);
+  }
+  return most;
+}
+
+}  // namespace
+
+Load read_signal(const CohortTree& tree, const QuotaNode& cohort, Signal signal) {
+  const auto cell = [&]() -> const Cell& {
+    return *std::ranges::lower_bound(cohort.cells, signal.pair, {}, &Cell::number);
+  };
+  switch (signal.kind) {
+    case Signal::Kind::Zero:
+      break;
+    case Signal::Kind::Unused:
+      return available(cell(), UsageKind::Committed);
+    case Signal::Kind::Planned:
+      return available(cell(), UsageKind::Planned);
+    case Signal::Kind::Room:
+      return room_below_root(cell());
+    case Signal::Kind::Victim:
+      return negated_victim_priority(tree, cell());
+    case Signal::Kind::ShareToMatch:
+      return tree.victim_queues().share_to_match(cohort);
+    case Signal::Kind::PairVersion:
+      return tree.version_of(signal.pair);
+    case Signal::Kind::TreeVersion:
+      return tree.version();
+  }
+  return 0;
+}
+
+}  // namespace sluice

@@ -1,0 +1,108 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <utility>
+
+#include "engine/admission/rank.h"
+#include "engine/books/mix.h"
+
+namespace sluice {
+
+struct TreeQueue;
+
+struct RankedQueue {
+  Rank rank;
+  const TreeQueue* queue = nullptr;
+};
+
+// Queues by a threshold, for finding the one of the lowest rank among those whose threshold is met.
+// It is a treap in which every node knows the lowest rank below it.
+class ThresholdMap {
+ public:
+  using Key = std::pair<Load, std::uint64_t>;  // A threshold, and a number that no other key has.
+
+  bool empty() const { return root_ == nullptr; }
+
+  void insert(const Key& key, const RankedQueue& value) {
+    auto node = std::make_unique<Node>(Node{.key = key, .value = value});
+    node->summarize();
+    auto [before, after] = split(std::move(root_), key);
+    root_ = join(join(std::move(before), std::move(node)), std::move(after));
+  }
+
+  void erase(const Key& key) { erase(root_, key); }
+
+  // Among those whose threshold is at most `signal`. Null if there is none.
+  const RankedQueue* lowest_met(Load signal) const {
+    const RankedQueue* lowest = nullptr;
+    for (const Node* node = root_.get(); node != nullptr;) {
+      const bool is_met = node->key.first <= signal;
+      if (is_met) lowest = lower(lower(lowest, &node->value), lowest_in(node->left));
+      node = (is_met ? node->right : node->left).get();
+    }
+    return lowest;
+  }
+
+  // Null counts as the highest.
+  static const RankedQueue* lower(const RankedQueue* a, const RankedQueue* b) {
+    return a == nullptr || (b != nullptr && b->rank < a->rank) ? b : a;
+  }
+
+ private:
+  struct Node;
+  using Ptr = std::unique_ptr<Node>;
+
+  struct Node {
+    Key key;
+    RankedQueue value;
+    const RankedQueue* lowest = nullptr;
+    Ptr left;
+    Ptr right;
+
+    void summarize() { lowest = lower(lower(&value, lowest_in(left)), lowest_in(right)); }
+  };
+
+  static const RankedQueue* lowest_in(const Ptr& top) { return top ? top->lowest : nullptr; }
+
+  // Those before the key, and the others.
+  static std::pair<Ptr, Ptr> split(Ptr top, const Key& key) {
+    if (!top) return {};
+    if (top->key < key) {
+      auto [before, after] = split(std::move(top->right), key);
+      top->right = std::move(before);
+      top->summarize();
+      return {std::move(top), std::move(after)};
+    }
+    auto [before, after] = split(std::move(top->left), key);
+    top->left = std::move(after);
+    top->summarize();
+    return {std::move(before), std::move(top)};
+  }
+
+  static Ptr join(Ptr before, Ptr after) {
+    if (!before) return after;
+    if (!after) return before;
+    if (mix(before->key.second) > mix(after->key.second)) {
+      before->right = join(std::move(before->right), std::move(after));
+      before->summarize();
+      return before;
+    }
+    after->left = join(std::move(before), std::move(after->left));
+    after->summarize();
+    return after;
+  }
+
+  static void erase(Ptr& top, const Key& key) {
+    if (top->key == key) {
+      top = join(std::move(top->left), std::move(top->right));
+      return;
+    }
+    erase(key < top->key ? top->left : top->right, key);
+    top->summarize();
+  }
+
+  Ptr root_;
+};
+
+}  // namespace sluice

@@ -1,0 +1,150 @@
+#include "engine/books/search_index.h"
+
+#include <algorithm>
+
+#include "engine/books/backlog.h"
+
+namespace sluice {
+namespace {
+
+// A search looks at every shape, so units with ever new node selectors must not each get one.
+constexpr std::size_t shapes_max = 512;
+
+bool is_searched(const Object& unit) { return !status_of(unit).hold && is_judgeable(unit); }
+
+bool has_shape(const Demand& demand, const Shape& shape) {
+  return std::ranges::equal(
+      demand, shape.parts, [](const PodSetDemand& own, const ShapePart& part) {
+        return own.pod_set->pod.placement == part.placement &&
+               std::ranges::equal(own.per_pod, part.resources, {}, &ResourceAmount::name);
+      });
+}
+
+// All that a judgement reads of a unit, but for its shape and its arrival.
+SizeClass::Traits traits_of(const Object& unit, const Demand& demand) {
+  SizeClass::Traits traits;
+  for (const PodSetDemand& own : demand) {
+    for (const ResourceAmount& request : own.per_pod) {
+      traits.push_back(saturating_multiply(request.amount, own.count_min()));
+    }
+  }
+  traits.push_back(priority_of(unit));
+  traits.push_back((status_of(unit).has_preempted ? 1 : 0) + (was_preempted(unit) ? 2 : 0));
+  for (const PodSetDemand& own : demand) {
+    if (!own.pod_set->min_count) continue;
+    traits.insert(traits.end(),
+                  {&own - demand.data(), own.count, own.pod_set->count, *own.pod_set->min_count});
+  }
+  return traits;
+}
+
+// No other unit has these traits, since no count is negative.
+SizeClass::Traits made_unique(SizeClass::Traits traits, const Object& unit) {
+  traits.push_back(-1 - static_cast<std::int64_t>(number(order_of(unit).position)));
+  return traits;
+}
+
+}  // namespace
+
+SizeTree::Bound SizeClass::bound() const {
+  return {units.begin()->first, {traits->data(), shape->size_count}};
+}
+
+void SearchIndex::add(WaitingUnit& waiting) {
+  const Object& unit = *waiting.unit;
+  if (!is_searched(unit)) {
+    waiting.size_class = &unsearched_;
+    unsearched_.units.emplace(order_of(unit), &waiting);
+    return;
+  }
+  const Demand demand = demand_of(unit, settings_);
+  Shape& shape = shape_for(demand);
+  add_to(shape, shape.parts.empty() ? made_unique({}, unit) : traits_of(unit, demand), waiting);
+}
+
+void SearchIndex::add_to(Shape& shape, SizeClass::Traits traits, WaitingUnit& waiting) {
+  auto& [key, size_class] = *shape.classes.try_emplace(std::move(traits)).first;
+  size_class.shape = &shape;
+  size_class.traits = &key;
+  waiting.size_class = &size_class;
+  const auto place = size_class.units.emplace(order_of(*waiting.unit), &waiting).first;
+  if (place != size_class.units.begin()) return;
+  if (size_class.units.size() > 1) shape.by_order.erase(std::next(place)->first);
+  shape.by_order.insert(size_class.bound(), size_class);
+}
+
+void SearchIndex::remove(WaitingUnit& waiting) {
+  SizeClass* const size_class = std::exchange(waiting.size_class, nullptr);
+  if (size_class == nullptr) return;
+  const QueueOrder order = order_of(*waiting.unit);
+  const bool was_first = size_class->units.begin()->first == order;
+  size_class->units.erase(order);
+  Shape* const shape = size_class->shape;
+  if (shape == nullptr || !was_first) return;
+  shape->by_order.erase(order);
+  if (size_class->units.empty()) {
+    shape->classes.erase(shape->classes.find(*size_class->traits));
+  } else {
+    shape->by_order.insert(size_class->bound(), *size_class);
+  }
+}
+
+void SearchIndex::split_first(SizeClass& size_class) {
+  WaitingUnit& first = *size_class.units.begin()->second;
+  Shape& shape = *size_class.shape;
+  SizeClass::Traits traits = made_unique(*size_class.traits, *first.unit);
+  remove(first);
+  add_to(shape, std::move(traits), first);
+}
+
+bool SearchIndex::files_alike(const Object& before, const Object& after) {
+  const UnitStatus& was = status_of(before);
+  const UnitStatus& is = status_of(after);
+  return before.definition.get() == after.definition.get() && order_of(before) == order_of(after) &&
+         is_searched(before) == is_searched(after) &&
+         was_preempted(before) == was_preempted(after) && was.has_preempted == is.has_preempted &&
+         was.reclaimable_pods == is.reclaimable_pods;
+}
+
+bool SearchIndex::catch_up(WorkMeter& meter, const Budget& budget) {
+  while (!is_current()) {
+    moving_.back()->move_next();
+    meter.add(Work::Visit);
+    if (budget.is_spent()) break;
+  }
+  return is_current();
+}
+
+const SizeClass* SearchIndex::first() const {
+  const SizeClass* first = unsearched_.units.empty() ? nullptr : &unsearched_;
+  for (const auto& shape : shapes_) {
+    if (shape->by_order.empty()) continue;
+    if (first == nullptr || shape->by_order.bound().order < first->units.begin()->first) {
+      first = &shape->by_order.front();
+    }
+  }
+  return first;
+}
+
+Shape& SearchIndex::shape_for(const Demand& demand) {
+  for (const auto& shape : shapes_) {
+    if (has_shape(demand, *shape)) return *shape;
+  }
+  std::erase_if(shapes_, [](const auto& shape) { return shape->classes.empty(); });
+  if (shapes_.size() >= shapes_max) {
+    for (const auto& shape : shapes_) {
+      if (shape->parts.empty()) return *shape;
+    }
+    return *shapes_.emplace_back(std::make_unique<Shape>());
+  }
+  Shape& shape = *shapes_.emplace_back(std::make_unique<Shape>());
+  for (const PodSetDemand& own : demand) {
+    ShapePart& part = shape.parts.emplace_back();
+    part.placement = own.pod_set->pod.placement;
+    for (const ResourceAmount& request : own.per_pod) part.resources.push_back(request.name);
+    shape.size_count += own.per_pod.size();
+  }
+  return shape;
+}
+
+}  // namespace sluice
