@@ -60,10 +60,10 @@ TEST(Serve, RefusesWrongFlagsBeforeItTouchesTheDirectory) {
   const auto with = [&](const std::string& flag, const std::string& value) {
     return Arguments{"--data", directory / "data", "--socket", directory / "socket", flag, value};
   };
-  for (const char* door : {"--listen", "--http"}) {
+  for (const char* listener : {"--listen", "--http"}) {
     // The missing file stops a server that fails to refuse the address before it can listen.
     Arguments flags = with("--apply", directory / "missing.yaml");
-    flags.insert(flags.end(), {door, "0.0.0.0:0"});
+    flags.insert(flags.end(), {listener, "0.0.0.0:0"});
     expect_refusal(flags, 2, "loopback");
   }
   expect_refusal(with("--keep-finished", "soon"), 2, "--keep-finished");
