@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "engine/admission/judge.h"
 #include "engine/admission/line.h"
 #include "engine/model/annotations.h"
 #include "engine/model/reasons.h"

@@ -46,8 +46,10 @@ Started without_job(const Result<>& started) {
 std::optional<http::Response> refuse_future(const service::Service& service,
                                             const Request& request) {
   const Revision wanted = request.resource_version().value_or(Revision{});
-  if (!service.ready() || wanted <= service.shown()) return std::nullopt;
-  return revision_too_large(wanted, service.shown());
+  if (wanted == Revision{} || !service.ready()) return std::nullopt;
+  const Revision head = service.health().head;
+  if (wanted <= head) return std::nullopt;
+  return revision_too_large(wanted, head);
 }
 
 Started start_read(const Connection& connection, const Call& call, const Request& request) {

@@ -3,6 +3,7 @@
 #include <functional>
 #include <vector>
 
+#include "engine/model/error.h"
 #include "engine/model/transaction.h"
 
 namespace sluice::service {

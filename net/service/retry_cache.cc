@@ -1,5 +1,6 @@
 #include "net/service/retry_cache.h"
 
+#include "engine/model/limits.h"
 #include "engine/validation/validation.h"
 
 namespace sluice::service {
