@@ -202,4 +202,32 @@ Decision play_round(const Books& books, CohortTree& tree, const Budget& budget) 
   return Contest(books, state.queues, budget).run();
 }
 
+std::optional<Decision> uncontested_reservation(const Books& books, const TreeQueue& queue,
+                                                IsSettled is_settled, const Budget& budget) {
+  const Settings& settings = books.settings();
+  // In these cases a reservation has effects beyond its own pairs.
+  const bool moves_shares_of_cohorts =
+      settings.fair_sharing && queue.tree->quota().root().height > 1;
+  const bool blocks = settings.wait_for_pods_ready && settings.wait_for_pods_ready->block_admission;
+  if (moves_shares_of_cohorts || blocks || !queue.active || queue.book->external)
+    return std::nullopt;
+
+  const auto has_waiting = [](const auto& local) { return local.second->queued > 0; };
+  const auto stays_out = [&](const TreeQueue* other) {
+    books.meter().add(Work::Step, 1 + other->book->local_queues.size());
+    return !budget.is_spent() && other->book->holds.empty() && is_settled(*other) &&
+           (other == &queue || std::ranges::none_of(other->book->local_queues, has_waiting));
+  };
+  absl::btree_set<std::size_t> seen;
+  for (const Cell& cell : queue.node->cells) {
+    for (const TreeQueue* other : queue.tree->queues_with(cell)) {
+      if (seen.insert(other->node->index).second && !stays_out(other)) return std::nullopt;
+    }
+  }
+  if (seen.empty() && !stays_out(&queue)) return std::nullopt;
+  const Offer offer = offer_of(books, queue, budget);
+  if (!offer.entry || offer.entry->judgement.verdict != Verdict::Fit) return std::nullopt;
+  return act_on(books, *offer.entry);
+}
+
 }  // namespace sluice

@@ -123,6 +123,7 @@ void CohortTree::seal() {
     victim_queues_.emplace(quota_, static_cast<bool>(context_.objects.settings().fair_sharing));
   }
   by_node_.resize(quota_.nodes().size());
+  by_pair_.resize(quota_.root().cells.size());
   for (TreeQueue& queue : queues_) {
     by_node_[queue.node->index] = &queue;
     for (Cell& cell : queue.node->cells) {
@@ -131,6 +132,7 @@ void CohortTree::seal() {
       book.victims.keep_by_local_queue(queue.orders_by_usage);
       book.holds.keep_by_local_queue(queue.orders_by_usage);
       queue.pairs.push_back(&book);
+      by_pair_[cell.number].push_back(&queue);
       const Load committed = book.usage.reserved + book.held;
       change_usage(queue, cell, {book.usage.reserved, committed, committed - book.evicted});
     }

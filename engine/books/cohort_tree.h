@@ -7,6 +7,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "engine/books/queue_state.h"
@@ -110,6 +111,10 @@ class CohortTree {
   const QuotaTree& quota() const { return quota_; }
   const std::deque<TreeQueue>& queues() const { return queues_; }
   const TreeQueue& queue_at(std::size_t node) const { return *by_node_[node]; }
+  // Those that list the cell's pair, or are charged for it.
+  std::span<const TreeQueue* const> queues_with(const Cell& cell) const {
+    return by_pair_[cell.number];
+  }
   const QuotaNode* find_cohort(const Text& name) const;
   WorkMeter& meter() const { return context_.meter; }
 
@@ -152,6 +157,7 @@ class CohortTree {
   QuotaTree quota_;
   std::deque<TreeQueue> queues_;
   std::vector<const TreeQueue*> by_node_;
+  std::vector<std::vector<const TreeQueue*>> by_pair_;
   std::map<Text, const QuotaNode*> cohorts_;
   std::int64_t hold_count_ = 0;
 

@@ -44,12 +44,14 @@ void Agenda::end_transaction() {
     found->second.is_left_over = found->second.may_decide_more();
   }
   noted.clear();
+  noted_while_busy.clear();
 }
 
 void Agenda::admit_in(const ClusterQueueBook* queue, const Books& books) {
   if (queue == nullptr) return;
   TreeAgenda& tree = of(queue, books);
   tree.needs_round = true;
+  if (tree.is_left_over) noted_while_busy.insert(queue->name);
   // A unit comes to the head without changing itself.
   if (queue->object && queue->spec().queueing_strategy == QueueingStrategy::StrictFIFO) {
     tree.heads_to_explain.insert(queue->name);

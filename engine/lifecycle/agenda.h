@@ -40,6 +40,7 @@ struct Agenda {
   Trees trees;                   // By root. They take turns in this order.
   Key last_turn;
   std::vector<Key> noted;  // The roots that have been given work in this transaction.
+  absl::btree_set<Text> noted_while_busy;  // The cluster queues of those that were left over.
   // Any unit may be out of date, so timers and rounds wait for the sweeps of no_tree().
   bool is_sweeping_everything = false;
   Counters counters;

@@ -32,6 +32,11 @@ Cascade::Cascade(Draft& draft, Agenda& agenda, Timers& timers, std::size_t chang
 void Cascade::follow_request() {
   is_request_ = true;
   timers_left_ = request_timers_max;
+  follow_up();
+  const Budget own(books_.meter(), limits::cascade_changes_max);
+  for (const Text& queue : std::exchange(agenda_.noted_while_busy, {})) {
+    while (reserve_out_of_turn(queue, own)) follow_up();
+  }
   run();
 }
 
@@ -188,6 +193,19 @@ bool Cascade::play_a_round(Turn& turn) {
     carry_out(draft_, decision);
   }
   return true;
+}
+
+// So that a long cascade does not hold up a queue of its tree that has nothing to do with it.
+bool Cascade::reserve_out_of_turn(const Text& name, const Budget& budget) {
+  ClusterQueueBook* book = books_.forest().find_cluster_queue(name);
+  if (book == nullptr || budget.is_spent() || agenda_.is_sweeping_everything) return false;
+  const TreeQueue& queue = books_.forest().in_tree(*book);
+  const Sweeps& sweeps = agenda_.trees[queue.tree->root()].sweeps_to_reconcile;
+  const std::optional<Decision> decision = uncontested_reservation(
+      books_, queue, [&](const TreeQueue& each) { return !sweeps.has_units_of(*each.book); },
+      budget);
+  if (decision) carry_out(draft_, *decision);
+  return decision.has_value();
 }
 
 void Cascade::come_to_rest(Turn& turn, const Object* awaits_pods) {

@@ -43,6 +43,7 @@ class Cascade {
   bool sweep_to_reconcile(TreeAgenda& work);
   bool fire_timer();
   bool play_a_round(Turn& turn);
+  bool reserve_out_of_turn(const Text& name, const Budget& budget);
   bool explain_next(TreeAgenda& work);
   bool sweep_to_explain(Turn& turn);
 

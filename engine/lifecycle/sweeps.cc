@@ -1,5 +1,7 @@
 #include "engine/lifecycle/sweeps.h"
 
+#include <algorithm>
+
 namespace sluice {
 
 void Sweeps::add_kind(Kind kind) { sweeps_[{Set::Kind, {kind}}] = {.from = {kind}}; }
@@ -27,6 +29,14 @@ void Sweeps::add_others(const LocalQueueBook& queue) {
 
 void Sweeps::add_reserved(const ClusterQueueBook& queue) {
   if (!queue.reserved.empty()) sweeps_[{Set::Reserved, queue.key()}] = {};
+}
+
+bool Sweeps::has_units_of(const ClusterQueueBook& queue) const {
+  return sweeps_.contains({Set::Reserved, queue.key()}) ||
+         std::ranges::any_of(queue.local_queues, [&](const auto& local) {
+           return sweeps_.contains({Set::Ready, local.first}) ||
+                  sweeps_.contains({Set::Others, local.first});
+         });
 }
 
 const Object* Sweeps::next(Books& books) {

@@ -20,6 +20,7 @@ class Sweeps {
   void add_reserved(const ClusterQueueBook& queue);
 
   bool empty() const { return sweeps_.empty(); }
+  bool has_units_of(const ClusterQueueBook& queue) const;
   // Null when all are done. An object that moves within its set may be missed, but then it has
   // changed, and is looked at for that.
   const Object* next(Books& books);

@@ -200,9 +200,10 @@ Written write_checked(Draft& draft, const ObjectPtr& before, Object after, Cause
 Result<> require_holder(const Object& unit, bool speaks_for_holder) {
   const Box<Claim>& claim = status_of(unit).claim;
   if (!claim || speaks_for_holder) return {};
-  return refusal(Code::Conflict, unit.key(),
-                 fmt::format("{} is claimed by {}; give its epoch, {}, or force the write",
-                             to_string(unit.key()), claim->holder, number(status_of(unit).epoch)));
+  return refusal(
+      Code::Conflict, unit.key(),
+      fmt::format("{} is claimed by {}; give its epoch, {}, or finish or release it by force",
+                  to_string(unit.key()), claim->holder, number(status_of(unit).epoch)));
 }
 
 }  // namespace sluice

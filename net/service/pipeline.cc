@@ -13,6 +13,8 @@ namespace {
 constexpr int slice_transactions_max = 16;
 constexpr std::int64_t slice_work_max =
     WorkMeter::amount(Work::Change, 2 * limits::cascade_changes_max);
+// A request waits for the commit that it joins, so the engine's own work must not make that large.
+constexpr std::size_t own_changes_max = 4 * limits::cascade_changes_max;
 
 // A loop or a disk that is this late may have kept renewals from being read or sent.
 constexpr Duration loop_stall = std::chrono::milliseconds(250);
@@ -130,6 +132,11 @@ void Pipeline::schedule_turn() {
   executor_.defer([this] { turn(); });
 }
 
+bool Pipeline::may_advance() const {
+  const bool is_ahead_of_the_disk = writing_ && own_changes_ >= own_changes_max;
+  return advancing_ && !congested_ && !is_ahead_of_the_disk && holds_lease();
+}
+
 void Pipeline::turn() {
   if (may_advance()) advance();
   if (advancing_) hooks_.on_turn();
@@ -169,6 +176,7 @@ void Pipeline::advance() {
     std::vector<Change> changes = engine_->advance(now);
     // It may have spent a whole budget on a search.
     if (changes.empty()) return;
+    own_changes_ += changes.size();
     record(changes, now.wall, {}, {});
   }
 }
@@ -189,6 +197,7 @@ void Pipeline::hand_over() {
   if (writing_ || open_->commit.empty()) return;
   writing_ = std::exchange(open_, spare_ ? std::move(spare_) : std::make_shared<Batch>());
   writing_since_ = executor_.now().steady;
+  if (std::exchange(own_changes_, 0) >= own_changes_max) schedule_turn();
   workers_.run<Written>(
       Lane::Commit,
       [store = workers_.store(), group = group_, batch = writing_.get(), &executor = executor_] {

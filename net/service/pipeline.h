@@ -83,7 +83,7 @@ class Pipeline {
   struct Written;
 
   static Written write(const storage::Commit& commit, Group* group, storage::Store& store);
-  bool may_advance() const { return advancing_ && !congested_ && holds_lease(); }
+  bool may_advance() const;
   void turn();
   void record(std::vector<Change>& changes, Timestamp time, const storage::Origin& origin,
               std::span<const OperationResult> results);
@@ -100,6 +100,7 @@ class Pipeline {
   std::unique_ptr<Engine> engine_;
 
   std::shared_ptr<Batch> open_ = std::make_shared<Batch>();
+  std::size_t own_changes_ = 0;  // In the open batch, of the engine's own transactions.
   std::shared_ptr<Batch> writing_;
   std::shared_ptr<Batch> spare_;
   Revision applied_{};

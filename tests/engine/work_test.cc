@@ -286,5 +286,27 @@ TEST(CountedWork, ALongCascadeHoldsUpNoOtherTree) {
   EXPECT_EQ(site.engine().find(unit_key(nth("u", 1999)))->spec_as<UnitSpec>().priority, 1);
 }
 
+TEST(CountedWork, ALongCascadeHoldsUpOnlyTheQueuesThatCompeteWithIt) {
+  Metered site;
+  Transaction setting{{upsert(priority_class("bulk", -1))}};
+  add_queue(setting, cluster_queue("busy").cohort("c").cpu(0));
+  add_queue(setting, cluster_queue("rival").cohort("c").cpu(0));
+  add_queue(setting, cluster_queue("apart").cohort("c").quota("g", "cpu", "1"));
+  setting.operations.push_back(upsert(cohort("c").cpu(1)));
+  site.run(setting);
+  site.run({{create(unit("running").in("rival").cpu(1))}});
+  site.run_each(2000, [](int n, Transaction& to) {
+    to.operations.push_back(create(unit(nth("u", n)).in("busy").cpu(1).priority_class("bulk")));
+  });
+  site.apply(upsert(priority_class("bulk", 1)));
+  site.apply({{create(unit("a").in("apart").cpu(1)),
+               create(unit("b").in("rival").cpu(1)),
+               {unit_key("running"), op::Finish{}}}});
+  EXPECT_EQ(site.phase("a"), Phase::Admitted);
+  site.settle();
+  EXPECT_EQ(site.phase("b"), Phase::Pending);
+  EXPECT_EQ(site.phase(nth("u", 0)), Phase::Admitted);
+}
+
 }  // namespace
 }  // namespace sluice::test

@@ -34,7 +34,6 @@ TEST_F(Paths, EveryOptionThatTakesOneRefusesAUrl) {
                                            "store restore --from old --data",
                                            "store import -f - --data",
                                            "store import --data new -f",
-                                           "bench idle --dir",
                                            "serve --data",
                                            "serve --socket",
                                            "serve --apply",

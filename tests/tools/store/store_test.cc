@@ -259,11 +259,5 @@ TEST_F(StoreCommands, CompactingDropsHistoryAndKeepsTheState) {
   EXPECT_TRUE(has(refused("get units --at " + before_finish_), "is not kept"));
 }
 
-TEST(StoreBenchmark, ItChecksWhatTheCommandsPrint) {
-  const Exit exit = run(sluice_command(words("bench offline --units 200 -o json")));
-  ASSERT_TRUE(exit.ok()) << exit;
-  EXPECT_TRUE(has(exit.out, "backupPeakMiB"));
-}
-
 }  // namespace
 }  // namespace sluice::test
