@@ -83,7 +83,7 @@ Load freeable_elsewhere(const TreeQueue& own, const Cell& cell, const Reaches& r
 
 bool is_over_on_any(const QuotaNode& node, Contested contested) {
   return std::ranges::any_of(contested, [&](const Cell* wanted) {
-    const Cell* cell = node.find(wanted->pair);
+    const Cell* cell = node.find(wanted->number);
     return cell != nullptr && cell->is_over();
   });
 }

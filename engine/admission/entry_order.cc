@@ -11,7 +11,7 @@ Rank share_rank_at(const QuotaNode& node, const Entry& entry) {
   TemporaryUsage admitted;
   admitted.add(needs);
   const bool borrows = std::ranges::any_of(needs, [&](const Need& need) {
-    return need.amount > 0 && node.find(need.cell->pair)->is_over();
+    return need.amount > 0 && node.find(need.cell->number)->is_over();
   });
   return {borrows ? 1 : 0, share_of(node), order_of(*entry.unit)};
 }

@@ -14,8 +14,7 @@ constexpr std::size_t lapsed_max = 128;
 
 bool is_still_offered(const Books& books, const TreeQueue& queue, const Object& unit) {
   const LocalQueueBook* local = books.forest().find_local_queue(local_queue_of(unit));
-  if (!queue.active || queue.book->external || local->cluster_queue != queue.book ||
-      !local->is_open) {
+  if (!queue.takes_part() || local->cluster_queue != queue.book || !local->is_open) {
     return false;
   }
   for (const PodSetAssignment& assigned : status_of(unit).hold->admission.pod_set_assignments) {

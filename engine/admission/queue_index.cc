@@ -13,8 +13,6 @@ constexpr std::size_t unlisted_kept = 2;
 // More bounds tell more exactly when a queue can act, and cost more each time that it changes.
 constexpr std::size_t bounds_max = 32;
 
-bool takes_part(const TreeQueue& queue) { return queue.active && !queue.book->external; }
-
 }  // namespace
 
 bool QueueIndex::has_shielding_head(const Settings& settings, const TreeQueue& queue) {
@@ -26,7 +24,7 @@ bool QueueIndex::has_shielding_head(const Settings& settings, const TreeQueue& q
 
 bool QueueIndex::catch_up(const Books& books, const Budget& budget) {
   for (const TreeQueue* queue : tree_.changes().queues.take()) {
-    if (!takes_part(*queue) || std::exchange(places_[queue->node->index].is_unlisted, true))
+    if (!queue->takes_part() || std::exchange(places_[queue->node->index].is_unlisted, true))
       continue;
     withdraw(*queue);
     unlisted_.push_back(queue);

@@ -50,6 +50,15 @@ bool head_might_act(const Books& books, const TreeQueue& queue) {
          SizeFilter(queue, books.settings(), shape->parts).might_act(head->size_class->bound());
 }
 
+// Most trees are one queue, which needs no index and has no rival.
+Decision play_alone(const Books& books, const TreeQueue& queue, const Budget& budget) {
+  if (!queue.takes_part()) return {};
+  if (queue.is_strict() && !indexes_of(books, queue, budget)) return {Decision::Action::Unfinished};
+  const Offer offer = offer_of(books, queue, budget);
+  if (offer.unfinished) return {Decision::Action::Unfinished};
+  return offer.entry && offer.entry->judgement.can_act() ? act_on(books, *offer.entry) : Decision{};
+}
+
 // Gathers the queues' entries, and chooses among them. Judging an entry for
 // each queue of a large tree would be most of the cost, so it first leaves out those that rank
 // behind one that can act. They matter only if a blocked head then keeps that one from acting.
@@ -199,6 +208,7 @@ Decision play_round(const Books& books, CohortTree& tree, const Budget& budget) 
   if (std::optional<Holders::Served> served = state.holders.first_that_fits(books)) {
     return reservation(books, *served->unit, std::move(served->admission));
   }
+  if (tree.queues().size() == 1) return play_alone(books, tree.queues().front(), budget);
   return Contest(books, state.queues, budget).run();
 }
 
@@ -209,8 +219,7 @@ std::optional<Decision> uncontested_reservation(const Books& books, const TreeQu
   const bool moves_shares_of_cohorts =
       settings.fair_sharing && queue.tree->quota().root().height > 1;
   const bool blocks = settings.wait_for_pods_ready && settings.wait_for_pods_ready->block_admission;
-  if (moves_shares_of_cohorts || blocks || !queue.active || queue.book->external)
-    return std::nullopt;
+  if (moves_shares_of_cohorts || blocks || !queue.takes_part()) return std::nullopt;
 
   const auto has_waiting = [](const auto& local) { return local.second->queued > 0; };
   const auto stays_out = [&](const TreeQueue* other) {

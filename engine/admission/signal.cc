@@ -31,9 +31,7 @@ Load negated_victim_priority(const CohortTree& tree, const Cell& cell) {
 }  // namespace
 
 Load read_signal(const CohortTree& tree, const QuotaNode& cohort, Signal signal) {
-  const auto cell = [&]() -> const Cell& {
-    return *std::ranges::lower_bound(cohort.cells, signal.pair, {}, &Cell::number);
-  };
+  const auto cell = [&]() -> const Cell& { return *cohort.find(signal.pair); };
   switch (signal.kind) {
     case Signal::Kind::Zero:
       break;

@@ -1,6 +1,7 @@
 // Preemption without fair sharing: queues take back their own quota, and priority decides the rest.
 
 #include <algorithm>
+#include <map>
 #include <ranges>
 
 #include "engine/admission/preemption.h"
@@ -75,39 +76,41 @@ class MergedCandidates {
     }
   }
 
-  // The stream whose front is next, or null.
-  CandidateStream* next() {
-    std::erase_if(open_, [&](const CandidateStream& stream) {
-      return stream.empty() || !preemptor_.may_take_from(stream.queue());
-    });
-    preemptor_.contender.books.meter().add(Work::Step, open_.size());
-    const auto order = [](const CandidateStream& stream) { return stream.front().order; };
-    std::optional<VictimOrder> first;
-    if (!open_.empty()) first = order(*std::ranges::min_element(open_, {}, order));
-    for (Range& range : unopened_) {
-      for (; !range.empty(); range.advance(1)) {
-        const VictimOrder& earliest = range.front().first.first;
-        if (earliest.priority >= reach_.priority || (first && earliest >= *first)) break;
-        if (!open(*range.front().second)) continue;
-        first = std::min(first.value_or(order(open_.back())), order(open_.back()));
-      }
+  // Takes out the next candidate, if there is one.
+  std::optional<Candidate> next() {
+    while (true) {
+      open_earlier_queues();
+      if (fronts_.empty()) return std::nullopt;
+      CandidateStream& stream = *fronts_.extract(fronts_.begin()).mapped();
+      if (!preemptor_.may_take_from(stream.queue())) continue;
+      const Candidate candidate = stream.front();
+      stream.pop();
+      if (!stream.empty()) fronts_[stream.front().order] = &stream;
+      return candidate;
     }
-    return first ? &*std::ranges::find(open_, *first, order) : nullptr;
   }
 
  private:
   using Range = std::ranges::subrange<VictimQueues::Queues::const_iterator>;
 
-  bool open(const TreeQueue& queue) {
-    preemptor_.contender.books.meter().add(Work::Step);
-    if (preemptor_.ground_against(queue) != ground_ || !preemptor_.may_take_from(queue) ||
-        !seen_.insert(queue.node->index).second) {
-      return false;
+  void open_earlier_queues() {
+    for (Range& range : unopened_) {
+      for (; !range.empty(); range.advance(1)) {
+        const VictimOrder& earliest = range.front().first.first;
+        if (earliest.priority >= reach_.priority) break;
+        if (!fronts_.empty() && earliest >= fronts_.begin()->first) break;
+        open(*range.front().second);
+      }
     }
-    CandidateStream stream(preemptor_.contender.books, queue, preemptor_.contested, reaches_);
-    if (stream.empty()) return false;
-    open_.push_back(std::move(stream));
-    return true;
+  }
+
+  void open(const TreeQueue& queue) {
+    const Books& books = preemptor_.contender.books;
+    books.meter().add(Work::Step);
+    if (preemptor_.ground_against(queue) != ground_ || !preemptor_.may_take_from(queue)) return;
+    const auto [at, is_new] =
+        streams_.try_emplace(queue.node->index, books, queue, preemptor_.contested, reaches_);
+    if (is_new && !at->second.empty()) fronts_[at->second.front().order] = &at->second;
   }
 
   const Preemptor& preemptor_;
@@ -115,8 +118,8 @@ class MergedCandidates {
   Reach reach_;
   Reaches reaches_;
   std::vector<Range> unopened_;
-  std::vector<CandidateStream> open_;
-  absl::btree_set<std::size_t> seen_;
+  std::map<std::size_t, CandidateStream> streams_;  // By node.
+  absl::btree_map<VictimOrder, CandidateStream*> fronts_;
 };
 
 class PriorityPreemption {
@@ -156,8 +159,8 @@ class PriorityPreemption {
   }
 
   bool has(Ground ground) const {
-    return candidates(ground, /*of_holds=*/false, /*may_borrow=*/false).next() != nullptr ||
-           candidates(ground, /*of_holds=*/true, /*may_borrow=*/false).next() != nullptr;
+    return candidates(ground, /*of_holds=*/false, /*may_borrow=*/false).next() ||
+           candidates(ground, /*of_holds=*/true, /*may_borrow=*/false).next();
   }
 
   std::string_view reason_for(Ground ground, const Candidate& victim) const {
@@ -173,10 +176,9 @@ class PriorityPreemption {
     for (const bool of_holds : {true, false}) {
       for (const Ground ground : {Ground::Reclaimable, Ground::Peer, Ground::Own}) {
         MergedCandidates merged = candidates(ground, of_holds, may_borrow);
-        while (CandidateStream* stream = merged.next()) {
-          victims.take(stream->front(), reason_for(ground, stream->front()));
+        while (const std::optional<Candidate> victim = merged.next()) {
+          victims.take(*victim, reason_for(ground, *victim));
           if (victims.is_enough()) return victims.trimmed();
-          stream->pop();
         }
       }
     }

@@ -50,8 +50,8 @@ bool TreeQueue::lists(const Pair& pair) const {
 }
 
 const PairBook* TreeQueue::find_pair(const Cell& any) const {
-  const auto own = std::ranges::lower_bound(node->cells, any.number, {}, &Cell::number);
-  return own != node->cells.end() && own->number == any.number ? &pair_at(*own) : nullptr;
+  const Cell* own = node->find(any.number);
+  return own != nullptr ? &pair_at(*own) : nullptr;
 }
 
 void QueueSet::add(const TreeQueue& queue) {

@@ -52,6 +52,7 @@ struct TreeQueue {
   const PairBook& pair_at(const Cell& own) const { return *pairs[&own - node->cells.data()]; }
   const PairBook* find_pair(const Cell& any) const;  // Null if it has no cell for that pair.
 
+  bool takes_part() const { return active && !book->external; }  // In rounds.
   bool is_strict() const { return spec->queueing_strategy == QueueingStrategy::StrictFIFO; }
   bool reclaims() const {
     return spec->preemption.reclaim_within_cohort != PreemptionPolicy::Never;

@@ -279,7 +279,7 @@ class Diagnostician {
   void explain_passed_over(const TreeQueue& own) {
     if (books_.is_admission_blocked()) return explain_blocked();
     for (const TreeQueue& queue : own.tree->queues()) {
-      if (&queue == &own || !queue.active || queue.book->external || !queue.is_strict()) {
+      if (&queue == &own || !queue.takes_part() || !queue.is_strict()) {
         continue;
       }
       const Offer offer = offer_of(books_, queue, Budget(books_.meter(), 1));

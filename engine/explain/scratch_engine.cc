@@ -136,8 +136,7 @@ void ScratchEngine::watch_round(const CohortTree& tree) {
     const LocalQueueBook* local = books_.forest().find_local_queue(key);
     if (doubt_ != Doubt::None || local == nullptr || local->cluster_queue == nullptr) continue;
     const TreeQueue* queue = local->cluster_queue->in_tree;
-    if (queue == nullptr || queue->tree != &tree || !queue->active || queue->book->external)
-      continue;
+    if (queue == nullptr || queue->tree != &tree || !queue->takes_part()) continue;
     if (local->is_open && could_tail_act(*queue, *local, tail)) {
       raise(has_work_left() ? Doubt::Tail : Doubt::Work);
     }

@@ -39,6 +39,11 @@ Cell* QuotaNode::find(const Pair& pair) {
   return const_cast<Cell*>(std::as_const(*this).find(pair));
 }
 
+const Cell* QuotaNode::find(std::size_t pair_number) const {
+  const auto place = std::ranges::lower_bound(cells, pair_number, {}, &Cell::number);
+  return place != cells.end() && place->number == pair_number ? &*place : nullptr;
+}
+
 bool QuotaNode::is_over_on_any_pair() const { return std::ranges::any_of(cells, &Cell::is_over); }
 
 QuotaNode& QuotaTree::add(const Text& name, const List<ResourceGroup>& groups,

@@ -74,6 +74,7 @@ struct QuotaNode {
 
   const Cell* find(const Pair& pair) const;
   Cell* find(const Pair& pair);
+  const Cell* find(std::size_t pair_number) const;  // Quicker, once the tree is sealed.
   bool is_over_on_any_pair() const;
 };
 

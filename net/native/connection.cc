@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "engine/model/limits.h"
+#include "net/address/steady_now.h"
 #include "net/protocol/framing.h"
 
 namespace sluice::native {
@@ -15,6 +16,9 @@ namespace {
 constexpr Duration hello_timeout = std::chrono::seconds(30);
 constexpr Duration close_timeout = std::chrono::seconds(2);
 
+// After handling requests for this long, it lets the loop serve the other connections.
+constexpr Duration busy_time_max = std::chrono::milliseconds(5);
+
 }  // namespace
 
 Connection::Connection(Server& server, std::unique_ptr<Stream> stream)
@@ -22,6 +26,11 @@ Connection::Connection(Server& server, std::unique_ptr<Stream> stream)
       stream_(std::move(stream)),
       outbox_(*stream_),
       timeout_(server.loop_, [this] { on_closed(); }),
+      next_turn_(server.loop_,
+                 [this] {
+                   busy_time_ = {};
+                   resume_reading();
+                 }),
       receiving_(server.receiving_, [this] {
         refuse({Code::Unavailable, "it is receiving too many large requests; try again later"});
       }) {
@@ -46,6 +55,8 @@ void Connection::refuse(Error why) {
 }
 
 std::size_t Connection::on_data(std::string_view bytes) {
+  const Instant begun = steady_now();
+  const Duration busy_before = busy_time_;
   std::size_t used = 0;
   while (takes_requests()) {
     const auto size = protocol::frame_size(bytes.substr(used), limits::request_bytes_max);
@@ -56,6 +67,8 @@ std::size_t Connection::on_data(std::string_view bytes) {
     } else {
       handle(bytes.substr(used, *size));
       used += *size;
+      busy_time_ = busy_before + (steady_now() - begun);
+      if (busy_time_ >= busy_time_max) next_turn_.start({});
     }
   }
   if (!takes_requests()) stream_->pause();
@@ -85,6 +98,7 @@ void Connection::on_writable() {
 // Without a session nothing would tell of the service's relief, and a hello adds no load.
 bool Connection::takes_requests() const {
   if (finished_ || waiting_ || outbox_.full() || (relay_ && relay_->congested())) return false;
+  if (busy_time_ >= busy_time_max) return false;
   if (!session_) return true;
   // What is relayed adds nothing to this node's backlog, and may be a renewal.
   return load_ < limits::connection_requests_max && (relay_ || !server_.service_.congested());

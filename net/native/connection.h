@@ -73,6 +73,8 @@ class Connection final : private Stream::Handler {
   std::unique_ptr<Stream> stream_;
   Outbox outbox_;
   Timer timeout_;  // For the hello, and for the close.
+  Timer next_turn_;
+  Duration busy_time_{};  // Since it last let the loop go on.
 
   std::optional<service::Session> session_;  // From the hello until finish().
   std::optional<Relay> relay_;               // Likewise, on a follower.
