@@ -178,6 +178,8 @@ class Pass {
   }
 
   Mark mark_by_trial(Cell& cell, Amount amount) const {
+    // A message says what is short, and needs no search for victims.
+    if (options_.explain) return {Grade::Blocked, borrowing_for(cell, amount).level};
     const Cell* contested = &cell;
     const Victims victims = find_victims(contender_, {{&cell, amount}}, {&contested, 1});
     Grade grade = victims.empty() ? Grade::Blocked : Grade::Reclaim;

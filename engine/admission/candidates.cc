@@ -18,6 +18,18 @@ bool has_unit_within(const VictimIndex& index, const Reach& reach, WorkMeter& me
   return false;
 }
 
+// A queue loses victims only while it borrows, so the last one starts above its quota.
+Load freeable_while_borrowing(const TreeQueue& queue, const PairBook& pair,
+                              const VictimIndex& index, const Reach& reach, Load enough) {
+  const Load all = index.freeable(reach, enough);
+  const auto borrows_another = [&](const Cell& cell) {
+    return &cell != pair.cell && cell.is_over();
+  };
+  if (std::ranges::any_of(queue.node->cells, borrows_another)) return all;
+  const Load most = pair.cell->usage() - pair.cell->subtree - 1 + index.amount_max();
+  return std::clamp<Load>(most, 0, all);
+}
+
 bool is_over_with_evicted(const TreeQueue& queue, Contested contested) {
   return std::ranges::any_of(contested, [&](const Cell* wanted) {
     const PairBook* pair = queue.find_pair(*wanted);
@@ -73,7 +85,9 @@ Load freeable_elsewhere(const TreeQueue& own, const Cell& cell, const Reaches& r
     for (const auto& [first, other] : own.tree->victim_queues().of(cell, sort)) {
       if (sum >= enough || first.first.priority >= reach.priority) break;
       own.tree->meter().add(Work::Step);
-      if (other != &own) sum += (other->find_pair(cell)->*index).freeable(reach, enough - sum);
+      if (other == &own) continue;
+      const PairBook& pair = *other->find_pair(cell);
+      sum += freeable_while_borrowing(*other, pair, pair.*index, reach, enough - sum);
     }
   };
   if (reaches.holds) add(VictimQueues::Sort::Holds, &PairBook::holds, *reaches.holds);

@@ -68,24 +68,30 @@ class Contest {
       : books_(books), index_(index), budget_(budget) {}
 
   Decision run() {
-    const Decision unfinished{Decision::Action::Unfinished};
-    if (!index_.catch_up(books_, budget_)) return unfinished;
-    unlisted_.assign(index_.unlisted().begin(), index_.unlisted().end());
-    for (const TreeQueue* queue : unlisted_) {
-      if (ask(*queue) == Answer::Unfinished) return unfinished;
-    }
-    if (!ask_listed_queues()) return unfinished;
-    if (lowest_.empty()) return {};
-    if (!ask_blocked_heads()) return unfinished;
-    if (std::optional<Decision> decision = choose()) return std::move(*decision);
-
-    asks_all_ = true;
-    if (!ask_listed_queues() || !ask_blocked_heads()) return unfinished;
-    return choose().value_or(Decision{});
+    Decision decision = decide().value_or(Decision{Decision::Action::Unfinished});
+    decision.has_entries = !entries_.empty() || !judged_heads_.empty();
+    return decision;
   }
 
  private:
   enum class Answer : std::uint8_t { Acts, Idle, Unfinished };
+
+  // Empty if the budget has run out.
+  std::optional<Decision> decide() {
+    if (!index_.catch_up(books_, budget_)) return std::nullopt;
+    unlisted_.assign(index_.unlisted().begin(), index_.unlisted().end());
+    for (const TreeQueue* queue : unlisted_) {
+      if (ask(*queue) == Answer::Unfinished) return std::nullopt;
+    }
+    if (!ask_listed_queues()) return std::nullopt;
+    if (lowest_.empty()) return Decision{};
+    if (!ask_blocked_heads()) return std::nullopt;
+    if (std::optional<Decision> decision = choose()) return decision;
+
+    asks_all_ = true;
+    if (!ask_listed_queues() || !ask_blocked_heads()) return std::nullopt;
+    return choose().value_or(Decision{});
+  }
 
   // Under fair sharing, ranks compare only within a cohort.
   std::size_t field_of(std::size_t cohort) const {

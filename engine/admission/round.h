@@ -28,6 +28,7 @@ struct Decision {
   const Object* unit = nullptr;
   Admission admission;
   std::vector<Victim> victims;
+  bool has_entries = false;  // It has judged some, which another round must do again.
 };
 
 // What a blocked head keeps from the entries behind it, lest they take the quota that it waits

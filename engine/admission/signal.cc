@@ -28,6 +28,13 @@ Load negated_victim_priority(const CohortTree& tree, const Cell& cell) {
   return most;
 }
 
+bool cohort_may_take(const CohortTree& tree, const QuotaNode& cohort) {
+  for (const QuotaNode* node = &cohort; node->parent != nullptr; node = node->parent) {
+    if (ordinal(share_of(*node)) <= tree.victim_queues().share_to_match(*node->parent)) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 Load read_signal(const CohortTree& tree, const QuotaNode& cohort, Signal signal) {
@@ -45,6 +52,8 @@ Load read_signal(const CohortTree& tree, const QuotaNode& cohort, Signal signal)
       return negated_victim_priority(tree, cell());
     case Signal::Kind::ShareToMatch:
       return tree.victim_queues().share_to_match(cohort);
+    case Signal::Kind::CohortMayTake:
+      return cohort_may_take(tree, cohort) ? 1 : 0;
     case Signal::Kind::PairVersion:
       return tree.version_of(signal.pair);
     case Signal::Kind::TreeVersion:

@@ -9,11 +9,12 @@ namespace sluice {
 struct Signal {
   enum class Kind : std::uint8_t {
     Zero,
-    Unused,        // What the cohort could give of the pair, beside committed usage.
-    Planned,       // The same beside planned usage.
-    Room,          // The most that some cohort below the root could give without borrowing.
-    Victim,        // The lowest priority among borrowers of the pair, negated.
-    ShareToMatch,  // As VictimQueues has it.
+    Unused,         // What the cohort could give of the pair, beside committed usage.
+    Planned,        // The same beside planned usage.
+    Room,           // The most that some cohort below the root could give without borrowing.
+    Victim,         // The lowest priority among borrowers of the pair, negated.
+    ShareToMatch,   // As VictimQueues has it.
+    CohortMayTake,  // 1 if the share of some cohort below the root is low enough to take victims.
     PairVersion,
     TreeVersion,
   };

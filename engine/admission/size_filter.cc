@@ -152,19 +152,20 @@ bool SizeFilter::has_low_share(Cell& cell, Amount amount, QueueOrder order,
       })) {
     return true;
   }
-  TemporaryUsage arrived;
-  arrived.add({{&cell, amount}});
-  Load share = 0;
-  for (const QuotaNode* node = queue_.node; node->parent != nullptr; node = node->parent) {
-    queue_.tree->meter().add(Work::Step, node->cells.size());
-    share = ordinal(share_of(*node));
-    if (share <= queue_.tree->victim_queues().share_to_match(*node->parent)) return true;
+  Load own_share = 0;
+  {
+    TemporaryUsage arrived;
+    arrived.add({{&cell, amount}});
+    own_share = ordinal(share_of(*queue_.node));
+    for (const QuotaNode* node = queue_.node; node->parent != nullptr; node = node->parent) {
+      queue_.tree->meter().add(Work::Step, node->cells.size());
+      const Load to_match = queue_.tree->victim_queues().share_to_match(*node->parent);
+      if (ordinal(share_of(*node)) <= to_match) return true;
+    }
   }
-  if (queue_.node->parent->parent == nullptr) {
-    wait_for(Signal::Kind::ShareToMatch, cell, share, triggers);
-  } else if (triggers != nullptr) {
-    add_version_triggers(*triggers);
-  }
+  wait_for(Signal::Kind::ShareToMatch, cell, own_share, triggers);
+  if (queue_.node->parent->parent != nullptr)
+    wait_for(Signal::Kind::CohortMayTake, cell, 1, triggers);
   return false;
 }
 
@@ -185,7 +186,9 @@ bool SizeFilter::could_get_total(const Total& total, const Bound& units) const {
 void SizeFilter::wait_for(Signal::Kind kind, const Cell& cell, Load threshold,
                           Triggers* triggers) const {
   if (triggers == nullptr) return;
-  const Signal signal{kind, kind == Signal::Kind::ShareToMatch ? 0 : cell.number};
+  const bool is_of_shares =
+      kind == Signal::Kind::ShareToMatch || kind == Signal::Kind::CohortMayTake;
+  const Signal signal{kind, is_of_shares ? 0 : cell.number};
   if (read_signal(*queue_.tree, *queue_.node->parent, signal) >= threshold) {
     return add_version_triggers(*triggers);
   }

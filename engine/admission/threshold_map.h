@@ -6,6 +6,7 @@
 
 #include "engine/admission/rank.h"
 #include "engine/books/mix.h"
+#include "engine/books/treap.h"
 
 namespace sluice {
 
@@ -28,7 +29,7 @@ class ThresholdMap {
     auto node = std::make_unique<Node>(Node{.key = key, .value = value});
     node->summarize();
     auto [before, after] = split(std::move(root_), key);
-    root_ = join(join(std::move(before), std::move(node)), std::move(after));
+    root_ = join_treaps(join_treaps(std::move(before), std::move(node)), std::move(after));
   }
 
   void erase(const Key& key) { erase(root_, key); }
@@ -60,6 +61,7 @@ class ThresholdMap {
     Ptr left;
     Ptr right;
 
+    std::uint64_t rank() const { return mix(key.second); }
     void summarize() { lowest = lower(lower(&value, lowest_in(left)), lowest_in(right)); }
   };
 
@@ -80,22 +82,9 @@ class ThresholdMap {
     return {std::move(before), std::move(top)};
   }
 
-  static Ptr join(Ptr before, Ptr after) {
-    if (!before) return after;
-    if (!after) return before;
-    if (mix(before->key.second) > mix(after->key.second)) {
-      before->right = join(std::move(before->right), std::move(after));
-      before->summarize();
-      return before;
-    }
-    after->left = join(std::move(before), std::move(after->left));
-    after->summarize();
-    return after;
-  }
-
   static void erase(Ptr& top, const Key& key) {
     if (top->key == key) {
-      top = join(std::move(top->left), std::move(top->right));
+      top = join_treaps(std::move(top->left), std::move(top->right));
       return;
     }
     erase(key < top->key ? top->left : top->right, key);

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <map>
-#include <ranges>
 
 #include "engine/admission/preemption.h"
 #include "engine/model/reasons.h"
@@ -91,15 +90,16 @@ class MergedCandidates {
   }
 
  private:
-  using Range = std::ranges::subrange<VictimQueues::Queues::const_iterator>;
+  using Range =
+      std::pair<VictimQueues::Queues::const_iterator, VictimQueues::Queues::const_iterator>;
 
   void open_earlier_queues() {
-    for (Range& range : unopened_) {
-      for (; !range.empty(); range.advance(1)) {
-        const VictimOrder& earliest = range.front().first.first;
+    for (auto& [at, end] : unopened_) {
+      for (; at != end; ++at) {
+        const VictimOrder& earliest = at->first.first;
         if (earliest.priority >= reach_.priority) break;
         if (!fronts_.empty() && earliest >= fronts_.begin()->first) break;
-        open(*range.front().second);
+        open(*at->second);
       }
     }
   }

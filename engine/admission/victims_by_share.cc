@@ -141,7 +141,7 @@ class SharePreemption {
     }
     if (strategies_.size() == 1) return {};
 
-    descent_.limit_to(set_aside_);
+    descent_.limit_to(worth_a_second_try());
     while (CandidateStream* stream = descent_.next()) {
       const Candidate candidate = stream->front();
       stream->clear();
@@ -163,6 +163,23 @@ class SharePreemption {
   Victims finish() {
     arrived_.remove(needs_);
     return victims_.trimmed();
+  }
+
+  // The share on the preemptor's side falls only by victims that are nearer to it. Without any, a
+  // candidate that fails now would fail at its turn.
+  std::vector<Candidate> worth_a_second_try() {
+    const auto distance = [&](const Candidate& candidate) {
+      return branch_towards(*own_.node, *candidate.queue->node).height;
+    };
+    std::ranges::stable_sort(set_aside_, {}, distance);
+    std::vector<Candidate> kept;
+    for (const Candidate& candidate : set_aside_) {
+      if ((!kept.empty() && distance(kept.front()) < distance(candidate)) ||
+          passes(candidate, ShareStrategy::LessThanInitialShare)) {
+        kept.push_back(candidate);
+      }
+    }
+    return kept;
   }
 
   Share own_share_against(const TreeQueue& other) const {

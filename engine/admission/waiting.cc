@@ -105,6 +105,9 @@ std::optional<Why> why_queues_refuse(const Books& books, const Object& unit,
     return Why{reason::misconfigured, fmt::format("LocalQueue {} doesn't exist", name)};
   }
   if (!local->is_running()) return inactive(Kind::LocalQueue, name);
+  if (local->spec().cluster_queue.empty()) {
+    return Why{reason::misconfigured, fmt::format("LocalQueue {} names no ClusterQueue", name)};
+  }
   if (queue == nullptr || !queue->object) {
     return Why{reason::misconfigured,
                fmt::format("ClusterQueue {} doesn't exist",

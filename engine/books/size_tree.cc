@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "engine/books/mix.h"
+#include "engine/books/treap.h"
 #include "engine/model/check.h"
 
 namespace sluice {
@@ -74,23 +75,10 @@ struct SizeTree::Node {
     }
   }
 
-  static Ptr join(Ptr before, Ptr after) {
-    if (!before) return after;
-    if (!after) return before;
-    if (before->rank() > after->rank()) {
-      before->right = join(std::move(before->right), std::move(after));
-      before->summarize();
-      return before;
-    }
-    after->left = join(std::move(before), std::move(after->left));
-    after->summarize();
-    return after;
-  }
-
   static void erase(Ptr& top, QueueOrder doomed) {
     SLUICE_CHECK(top != nullptr);
     if (top->order == doomed) {
-      top = join(std::move(top->left), std::move(top->right));
+      top = join_treaps(std::move(top->left), std::move(top->right));
       return;
     }
     erase(doomed < top->order ? top->left : top->right, doomed);

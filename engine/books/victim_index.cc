@@ -17,6 +17,7 @@ VictimOrder victim_order_of(const Object& unit) {
 bool VictimIndex::add(const Object& unit, Amount amount) {
   if (!units_.insert({victim_order_of(unit), &unit}).second) return false;
   if (keeps_by_local_queue_) by_local_queue_[local_queue_of(unit)][victim_order_of(unit)] = &unit;
+  amount_max_ = units_.size() == 1 ? amount : std::max(amount_max_, amount);
   Level& level = levels_[priority_of(unit)];
   ++level.count;
   level.total += amount;

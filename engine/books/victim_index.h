@@ -55,6 +55,7 @@ class VictimIndex {
   bool might_have(const Reach& reach) const {
     return !units_.empty() && units_.begin()->first.priority < priority_end(reach);
   }
+  Amount amount_max() const { return amount_max_; }  // No unit has more.
   // At least what taking every unit within reach would free, or else at least `enough`.
   Load freeable(const Reach& reach, Load enough) const;
 
@@ -68,6 +69,7 @@ class VictimIndex {
   Units units_;
   absl::btree_map<std::int32_t, Level> levels_;
   std::map<Key, Units> by_local_queue_;
+  Amount amount_max_ = 0;
   bool keeps_by_local_queue_ = false;
 };
 

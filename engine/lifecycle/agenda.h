@@ -23,9 +23,10 @@ struct TreeAgenda {
   std::optional<std::size_t> next_to_review;
   Sweeps sweeps_to_explain;
 
-  bool is_noted = false;        // It is among Agenda::noted.
-  bool is_left_over = false;    // A transaction has ended before its decisions were made.
-  std::int64_t round_work = 0;  // Of its last round.
+  bool is_noted = false;            // It is among Agenda::noted.
+  bool is_left_over = false;        // A transaction has ended before its decisions were made.
+  std::uint64_t round_version = 0;  // The tree's, at its last round.
+  std::int64_t round_work = 0;      // What a round may do beyond its budget.
 
   bool may_decide_more() const { return needs_round || !sweeps_to_reconcile.empty(); }
 };

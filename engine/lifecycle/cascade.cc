@@ -179,13 +179,16 @@ bool Cascade::play_a_round(Turn& turn) {
     return true;
   }
   if (watcher_ != nullptr) (*watcher_)(*tree);
-  // Changes between two slices can undo what a round has found out. So each try may do all that
-  // the last one did and more, and a round ends however often that happens.
   Budget allowed = budget_for(work);
   const std::int64_t before = books_.meter().total();
   if (!is_request_) allowed.extend(work.round_work);
   const Decision decision = play_round(books_, *tree, allowed);
-  work.round_work = std::max(books_.meter().total() - before, is_request_ ? work.round_work : 0);
+  // A round may have to repeat what the last try did, if the tree has changed since or that judged
+  // entries. The next may then do all of it and more, so a round ends however often that happens.
+  if (!is_request_) {
+    const bool has_changed = std::exchange(work.round_version, tree->version()) != tree->version();
+    if (has_changed || decision.has_entries) work.round_work = books_.meter().total() - before;
+  }
 
   if (decision.action == Decision::Action::Rest || decision.action == Decision::Action::AwaitPods) {
     come_to_rest(turn, decision.unit);

@@ -15,7 +15,8 @@ std::optional<Why> why_local_inactive(const LocalQueueBook& queue, const Objects
   if (queue.spec().stop_policy != StopPolicy::None) return Why{"Stopped", "LocalQueue is stopped"};
   if (!cluster.object) {
     return Why{"ClusterQueueDoesNotExist",
-               fmt::format("ClusterQueue {} does not exist", cluster.name)};
+               cluster.name.empty() ? "It names no ClusterQueue"
+                                    : fmt::format("ClusterQueue {} does not exist", cluster.name)};
   }
   if (!why_inactive(cluster, objects)) return std::nullopt;
   return Why{"ClusterQueueIsInactive", fmt::format("ClusterQueue {} is inactive", cluster.name)};

@@ -37,8 +37,8 @@ class StoredTree {
  public:
   StoredTree(const service::Meter& meter, const Text& root) {
     add_cohort(meter, root, nullptr);
-    for (std::size_t i = 0; i < nodes_.size(); ++i) {
-      QuotaNode* node = nodes_[i];
+    for (std::size_t next = 0; next < nodes_.size();) {  // It grows on the way.
+      QuotaNode* node = nodes_[next++];
       if (node->is_queue) continue;
       const service::MeteredCohort& cohort = meter.cohorts().at(node->name);
       for (const Text& name : cohort.cohorts) add_cohort(meter, name, node);

@@ -408,7 +408,7 @@ TEST_F(Preempting, UnderFairSharingAHoldOfEqualPriorityYieldsToALowerShare) {
   for (const std::string name : {"a", "b", "c", "x"}) {
     put(cohort("c" + name).parent("y").with([&](CohortSpec& spec) {
       if (name == "x") spec.parent_name = "root";
-      spec.fair_sharing = FairSharing{Quantity(name == "x" ? "0.5" : name == "c" ? "2" : "1")};
+      spec.fair_sharing = FairSharing{Quantity{name == "x" ? "0.5" : name == "c" ? "2" : "1"}};
     }));
     QueueBuilder queue = cluster_queue(name).cohort("c" + name).cpu(0);
     given(name == "x" ? queue : queue.reclaims(PreemptionPolicy::LowerPriority));

@@ -242,6 +242,42 @@ TEST(CountedWork, ManyPreemptorsInOneQueue) {
   }
 }
 
+TEST_P(WithOrWithoutFairSharing, UnitsThatCannotPreemptCostLittle) {
+  const auto in_many_queues = [](int queues) {
+    Metered site;
+    site.run(with_fair_sharing(GetParam()));
+    site.run_each(queues, [](int i, Transaction& to) {
+      add_queue(to, cluster_queue(nth("q", i)).cohort("c").cpu(4).reclaims().preempts());
+      for (int j = 0; j < 3 + i % 2 * 2; ++j) {
+        to.operations.push_back(create(unit(nth("r", i, j)).in(nth("q", i)).cpu(1)));
+      }
+    });
+    return site.work_of(Metered::each(queues, [](int i, Transaction& to) {
+      to.operations.push_back(create(unit(nth("w", i)).in(nth("q", i)).cpu(2)));
+    }));
+  };
+  expect_linear(in_many_queues, 20);
+
+  // Each lacks one CPU even if all that is borrowed comes back.
+  const auto against_many_victims = [](int count) {
+    Metered site;
+    site.run(with_fair_sharing(GetParam()));
+    site.run_each(2, [&](int i, Transaction& to) {
+      add_queue(
+          to,
+          cluster_queue(nth("q", i)).cohort("c").cpu(count).quota("f", "memory", "1Gi").reclaims());
+    });
+    site.run_each(2 * count, [](int n, Transaction& to) {
+      to.operations.push_back(create(unit(nth("r", n)).in(nth("q", 0)).cpu(1)));
+    });
+    return site.work_of(Metered::each(count, [&](int n, Transaction& to) {
+      to.operations.push_back(create(
+          unit(nth("w", n)).in(nth("q", 1)).cpu(count + 1).request("memory", std::to_string(n))));
+    }));
+  };
+  expect_linear(against_many_victims, 30);
+}
+
 TEST(CountedWork, ATransactionBuildsATreeOnce) {
   const auto work_at = [](int queues) {
     return Metered().work_of(Metered::each(queues, [](int i, Transaction& to) {

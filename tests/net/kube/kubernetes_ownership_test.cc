@@ -10,7 +10,7 @@ namespace {
 using codec::Json;
 using testing::HasSubstr;
 
-const std::string unit_a = workloads + "/a";
+const std::string owned_unit = workloads + "/a";
 const std::string queue_status = kueue + "/namespaces/default/localqueues/q/status";
 
 // The leaves of `set` in `value`, which is what client-go's Extract functions give.
@@ -81,45 +81,45 @@ TEST_F(Ownership, ManagedFieldsHaveTheFormOfKubernetes) {
 
 TEST_F(Ownership, ExtractingModifyingAndApplyingKeepsAManagersOtherFields) {
   const Answer first =
-      api.apply(unit_a + "?fieldManager=me", workload("name: a, labels: {x: '1'}"));
+      api.apply(owned_unit + "?fieldManager=me", workload("name: a, labels: {x: '1'}"));
   ASSERT_EQ(first.status, 201);
-  Json intent = intent_of(api.get(unit_a).body, "me");
+  Json intent = intent_of(api.get(owned_unit).body, "me");
   intent.edit("metadata").edit("labels").set("y", Json::string("2"));
-  const Answer second = api.apply(unit_a + "?fieldManager=me", to_string(intent));
+  const Answer second = api.apply(owned_unit + "?fieldManager=me", to_string(intent));
   EXPECT_EQ(second["metadata.labels"], R"({"x":"1","y":"2"})");
   EXPECT_EQ(second.body["spec"], first.body["spec"]);
 }
 
 TEST_F(Ownership, WhatTheEngineWroteCanBeExtractedAsKueuesManager) {
   api.post(workloads, workload("name: a"));
-  const Json admitted = api.get(unit_a).body;
+  const Json admitted = api.get(owned_unit).body;
   EXPECT_EQ(at(entry_of(admitted, "kueue-admission"), "subresource"), "status");
-  const Answer again = api.apply(unit_a + "/status?fieldManager=kueue-admission",
+  const Answer again = api.apply(owned_unit + "/status?fieldManager=kueue-admission",
                                  to_string(intent_of(admitted, "kueue-admission")));
   EXPECT_EQ(again.body["status"], admitted["status"]);
   EXPECT_EQ(again["status.admission.clusterQueue"], "q");
 }
 
 TEST_F(Ownership, AWriteOfManagedFieldsMovesOwnership) {
-  api.apply(unit_a + "?fieldManager=old", workload("name: a, labels: {x: '1'}"));
-  Json entry = entry_of(api.get(unit_a).body, "old");
+  api.apply(owned_unit + "?fieldManager=old", workload("name: a, labels: {x: '1'}"));
+  Json entry = entry_of(api.get(owned_unit).body, "old");
   entry.set("manager", Json::string("new"));
   const Answer moved =
-      api.send("PATCH", unit_a,
+      api.send("PATCH", owned_unit,
                R"([{"op": "replace", "path": "/metadata/managedFields", "value": [)" +
                    to_string(entry) + "]}]",
                "json-patch+json");
   EXPECT_EQ(entry_of(moved.body, "new"), entry);
   EXPECT_TRUE(entry_of(moved.body, "old").is_null());
-  EXPECT_EQ(api.apply(unit_a + "?fieldManager=new", workload("name: a"))["metadata.labels"],
+  EXPECT_EQ(api.apply(owned_unit + "?fieldManager=new", workload("name: a"))["metadata.labels"],
             "null");
 }
 
 TEST_F(Ownership, APatchOfWhatOnlyTheServerSetsIsRefused) {
   ASSERT_TRUE(api.sluice({"submit", "a", "-q", "q", "-r", "cpu=1", "--claimable"}).ok());
   ASSERT_TRUE(api.sluice({"claim", "-q", "q", "--lease", "1h"}).ok());
-  const Json before = api.get(unit_a).body;
-  const std::string status = unit_a + "/status";
+  const Json before = api.get(owned_unit).body;
+  const std::string status = owned_unit + "/status";
   const std::tuple<std::string, const char*, const char*> cases[] = {
       {status, "{status: {claim: {holder: other}}}", "status.claim"},
       {status, "{status: {claim: null}}", "status.claim"},
@@ -127,8 +127,8 @@ TEST_F(Ownership, APatchOfWhatOnlyTheServerSetsIsRefused) {
        "status.hold"},
       {status, "{status: {conditions: [{type: Admitted, status: 'False', reason: No}]}}",
        "Admitted follows"},
-      {unit_a, "{metadata: {owner: other}}", "metadata.owner"},
-      {unit_a, "{metadata: {deletionTimestamp: '2030-01-01T00:00:00Z'}}", "deletionTimestamp"},
+      {owned_unit, "{metadata: {owner: other}}", "metadata.owner"},
+      {owned_unit, "{metadata: {deletionTimestamp: '2030-01-01T00:00:00Z'}}", "deletionTimestamp"},
       {queue_status, "{status: {pendingWorkloads: 7}}", "status.pendingWorkloads"},
       {queue_status, "{status: {conditions: [{type: Active, status: 'False', reason: No}]}}",
        "Active follows"},
@@ -143,21 +143,21 @@ TEST_F(Ownership, APatchOfWhatOnlyTheServerSetsIsRefused) {
   Json changed = before;
   changed.edit("status").edit("claim").set("holder", Json::string("other"));
   EXPECT_EQ(api.send("PUT", status, to_string(changed)).status, 422);
-  EXPECT_EQ(api.get(unit_a).body, before);
+  EXPECT_EQ(api.get(owned_unit).body, before);
 }
 
 TEST_F(Ownership, StaleCopiesAndOmissionsInAWholeObjectPass) {
   const Answer queue = api.get(queue_status);
   ASSERT_TRUE(api.sluice({"submit", "a", "-q", "q", "-r", "cpu=1", "--claimable"}).ok());
-  const Answer unclaimed = api.get(unit_a);
+  const Answer unclaimed = api.get(owned_unit);
   ASSERT_TRUE(api.sluice({"claim", "-q", "q", "--lease", "1h"}).ok());
   api.await(queue_status, "status.admittedWorkloads", "1");
   EXPECT_EQ(api.send("PUT", queue_status, queue.message.body).status, 200);
 
-  Json typed = api.get(unit_a).body;
+  Json typed = api.get(owned_unit).body;
   typed.edit("status").take("claim");
-  EXPECT_EQ(api.send("PUT", unit_a + "/status", to_string(typed))["status.claim.lease"], "1h");
-  EXPECT_EQ(api.send("PUT", unit_a + "/status", unclaimed.message.body).status, 409);
+  EXPECT_EQ(api.send("PUT", owned_unit + "/status", to_string(typed))["status.claim.lease"], "1h");
+  EXPECT_EQ(api.send("PUT", owned_unit + "/status", unclaimed.message.body).status, 409);
 }
 
 }  // namespace

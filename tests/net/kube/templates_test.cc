@@ -207,10 +207,8 @@ void put_everywhere(std::string_view type, const Json& odd, const std::function<
     put_everywhere(inner, odd, [&](const Json& value) { use(Json::object({{name, value}})); });
   };
   if (take_prefix(type, "map[string]")) return as_member("key", type);
-  const auto fields = codec::kubernetes_fields();
-  for (const auto& field :
-       std::ranges::equal_range(fields, type, {}, &codec::KubernetesField::owner)) {
-    as_member(field.name, field.type);
+  for (const codec::KubernetesField& field : codec::kubernetes_fields()) {
+    if (field.owner == type) as_member(field.name, field.type);
   }
 }
 

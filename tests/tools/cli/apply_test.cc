@@ -16,15 +16,17 @@ std::string document(const std::string& version, const std::string& kind,
   return "---\napiVersion: " + version + "\nkind: " + kind + "\nmetadata: {" + metadata + "}\n" +
          rest + "\n";
 }
-std::string kueue(const std::string& kind, const std::string& name, const std::string& rest = {}) {
+std::string kueue_object(const std::string& kind, const std::string& name,
+                         const std::string& rest = {}) {
   return document("kueue.x-k8s.io/v1beta2", kind, "name: " + name, rest);
 }
 std::string pods(int cpu = 1, const std::string& more = {}) {
   return "template: {spec: {" + more +
          "containers: [{name: c, resources: {requests: {cpu: " + std::to_string(cpu) + "}}}]}}";
 }
-std::string workload(const std::string& name, const std::string& more = {}) {
-  return kueue("Workload", name, "spec: {queueName: q, " + more + "podSets: [{" + pods() + "}]}");
+std::string unit_manifest(const std::string& name, const std::string& more = {}) {
+  return kueue_object("Workload", name,
+                      "spec: {queueName: q, " + more + "podSets: [{" + pods() + "}]}");
 }
 std::string in_queue(const std::string& name) {
   return "name: " + name + ", labels: {kueue.x-k8s.io/queue-name: q}";
@@ -52,12 +54,13 @@ std::string priority_class(const std::string& name, int value, bool is_default =
 }
 
 const std::string queues =
-    kueue("ResourceFlavor", "f") +
-    kueue("ClusterQueue", "q",
-          "spec: {namespaceSelector: {}, preemption: {withinClusterQueue: LowerPriority}, "
-          "resourceGroups: [{coveredResources: [cpu], flavors: [{name: f, resources: [{name: cpu, "
-          "nominalQuota: 4}]}]}]}") +
-    kueue("LocalQueue", "q", "spec: {clusterQueue: q}");
+    kueue_object("ResourceFlavor", "f") +
+    kueue_object(
+        "ClusterQueue", "q",
+        "spec: {namespaceSelector: {}, preemption: {withinClusterQueue: LowerPriority}, "
+        "resourceGroups: [{coveredResources: [cpu], flavors: [{name: f, resources: [{name: cpu, "
+        "nominalQuota: 4}]}]}]}") +
+    kueue_object("LocalQueue", "q", "spec: {clusterQueue: q}");
 
 class Applying : public CommandLine {
  protected:
@@ -100,8 +103,9 @@ TEST_F(Applying, ADefaultClassCountsFromTheStoreOrFromAnywhereInTheFiles) {
   ok("submit plain --queue q --request cpu=1");
   EXPECT_EQ(priority_of("plain"), 100);
 
-  server().directory().write("files/a.yaml", job("later") + workload("own", "priority: 0, "));
-  server().directory().write("files/b.yaml", kueue("WorkloadPriorityClass", "default", "value: 7"));
+  server().directory().write("files/a.yaml", job("later") + unit_manifest("own", "priority: 0, "));
+  server().directory().write("files/b.yaml",
+                             kueue_object("WorkloadPriorityClass", "default", "value: 7"));
   ok("apply -f", {server().directory() / "files"});
   EXPECT_EQ(priority_of("later"), 7);
   EXPECT_EQ(priority_of("own"), 0);
@@ -203,7 +207,7 @@ TEST_F(Applying, AUnitIsNotReplacedByOneOfAnotherKind) {
                 "spec: {pytorchReplicaSpecs: {Main: {" + pods() + "}}}"),
        "PyTorchJob of kubeflow.org"},
       {group(1, "name: x"), "PodGroup of scheduling.volcano.sh"},
-      {workload("x"), "Workload"}};
+      {unit_manifest("x"), "Workload"}};
   for (const auto& [first, first_kind] : kinds) {
     apply(first);
     const json stored = get("unit x");
@@ -218,7 +222,7 @@ TEST_F(Applying, AUnitIsNotReplacedByOneOfAnotherKind) {
 }
 
 TEST_F(Applying, WhatIsBeingDeletedIsRefusedButDoesNotStopAStart) {
-  const std::string task = workload("task", "claimPolicy: {}, ");
+  const std::string task = unit_manifest("task", "claimPolicy: {}, ");
   apply(task);
   ok("claim --queue q --lease 1h");
   ok("delete unit task");
@@ -226,7 +230,7 @@ TEST_F(Applying, WhatIsBeingDeletedIsRefusedButDoesNotStopAStart) {
   EXPECT_TRUE(has(refusal_of(task), "is being deleted"));
   EXPECT_TRUE(has(refusal_of(queues), "is being deleted"));
 
-  restart_with(queues + kueue("Cohort", "new"));
+  restart_with(queues + kueue_object("Cohort", "new"));
   EXPECT_TRUE(has(server().process().err(), "not applied at this start"));
   EXPECT_TRUE(has(server().process().err(), "cluster queue q"));
   ok("get cohort new");
@@ -251,7 +255,7 @@ TEST_F(Applying, AFinishedUnitSaysThatItWillNotRunAgain) {
 }
 
 TEST_F(Applying, AListingBringsBackOnlyWhatHadNotEnded) {
-  apply(workload("done") + job("running"));
+  apply(unit_manifest("done") + job("running"));
   ok("finish done");
   const std::string listing = server().sluice(words("get units -o yaml")).out;
   ok("delete unit done");
@@ -267,10 +271,10 @@ TEST_F(Applying, AListingBringsBackOnlyWhatHadNotEnded) {
 TEST_F(Applying, ASuspensionStaysUnlessTheFileStatesIt) {
   ok("suspend clusterqueue q");
   ok("suspend queue q");
-  apply(workload("u") + job("j"));
+  apply(unit_manifest("u") + job("j"));
   ok("suspend u");
   ok("suspend j");
-  const std::string all = queues + workload("u") + job("j") + job("new");
+  const std::string all = queues + unit_manifest("u") + job("j") + job("new");
   EXPECT_FALSE(has(apply(all, "what-if"), "admitted"));
   apply(all);
   restart_with(queues);
@@ -279,8 +283,9 @@ TEST_F(Applying, ASuspensionStaysUnlessTheFileStatesIt) {
   EXPECT_EQ(phases(), "j=inactive new=pending u=inactive");
 
   ok("resume clusterqueue q");
-  const std::string stated = kueue("LocalQueue", "q", "spec: {clusterQueue: q, stopPolicy: None}") +
-                             workload("u", "active: true, ");
+  const std::string stated =
+      kueue_object("LocalQueue", "q", "spec: {clusterQueue: q, stopPolicy: None}") +
+      unit_manifest("u", "active: true, ");
   EXPECT_TRUE(has(apply(stated, "what-if"), "admitted"));
   apply(stated);
   EXPECT_EQ(phases(), "j=inactive new=admitted u=admitted");
@@ -289,8 +294,8 @@ TEST_F(Applying, ASuspensionStaysUnlessTheFileStatesIt) {
 TEST_F(Applying, UnknownFieldsFollowTheValidateOption) {
   const std::string slips =
       job("j", pods(1, "shade: 1, ")) +
-      kueue("Workload", "u", "spec: {podSets: [{" + pods(1, "tint: 1, ") + "}]}") +
-      kueue("Cohort", "c", "spec: {hue: 1}");
+      kueue_object("Workload", "u", "spec: {podSets: [{" + pods(1, "tint: 1, ") + "}]}") +
+      kueue_object("Cohort", "c", "spec: {hue: 1}");
   for (const std::string command : {"apply", "create", "what-if", "apply --validate=true"}) {
     EXPECT_TRUE(has(refusal_of(slips, command), "spec.template.spec.shade: unknown field"));
   }
@@ -302,7 +307,7 @@ TEST_F(Applying, UnknownFieldsFollowTheValidateOption) {
 
 TEST_F(Applying, TheIndexLabelsOfAPodSetAreKept) {
   const auto with = [](const std::string& request) {
-    return kueue("Workload", "u", "spec: {podSets: [{topologyRequest: {" + request + "}}]}");
+    return kueue_object("Workload", "u", "spec: {podSets: [{topologyRequest: {" + request + "}}]}");
   };
   apply(with("podIndexLabel: index"));
   EXPECT_EQ(get("unit u").at("/spec/podSets/0/topologyRequest/podIndexLabel"_json_pointer),
