@@ -15,6 +15,7 @@ find_package(simdjson REQUIRED)
 find_package(spdlog REQUIRED)
 find_package(yaml-cpp REQUIRED)
 pkg_check_modules(libuv REQUIRED IMPORTED_TARGET libuv)
+pkg_check_modules(libcurl REQUIRED IMPORTED_TARGET libcurl)
 # RocksDB's own search uses the prefix lz4.
 pkg_check_modules(liblz4 REQUIRED IMPORTED_TARGET liblz4)
 include(${CMAKE_CURRENT_LIST_DIR}/llhttp.cmake)
