@@ -18,5 +18,7 @@ foreach(folder command cli generate manifests run serve store)
   target_link_libraries(sluice PRIVATE sluice_${folder})
 endforeach()
 
+add_subdirectory(gate)
+
 # Built for its test and on request, and never installed.
 add_subdirectory(bench EXCLUDE_FROM_ALL)

@@ -1,0 +1,137 @@
+#include "tools/gate/cluster/connection.h"
+
+#include <fmt/core.h>
+#include <openssl/evp.h>
+
+#include <cerrno>
+#include <cstdlib>
+#include <cstring>
+#include <filesystem>
+#include <fstream>
+#include <sstream>
+#include <string_view>
+
+#include "engine/model/syntax.h"
+#include "storage/codec/json/yaml.h"
+
+namespace sluice::gate::cluster {
+namespace {
+
+using codec::Json;
+
+Result<Json> entry_named(const Json& config, const std::string& what, const Text& name) {
+  for (const Json& entry : config[what + "s"].items()) {
+    if (entry["name"].text() == name) return entry[what];
+  }
+  return fail(Code::Invalid, fmt::format("it has no {} {}", what, quote(name)));
+}
+
+Result<> read_embedded(const Json& section, std::string_view field, std::string& pem) {
+  const std::string_view text = section[field].text();
+  pem.resize(text.size());
+  const int size = EVP_DecodeBlock(reinterpret_cast<unsigned char*>(pem.data()),
+                                   reinterpret_cast<const unsigned char*>(text.data()),
+                                   static_cast<int>(text.size()));
+  if (size < 0) return fail(Code::Invalid, fmt::format("{} is not base64", field));
+  pem.resize(size);
+  pem.erase(pem.find_last_not_of('\0') + 1);  // OpenSSL decodes the padding too.
+  return {};
+}
+
+Result<> refuse_unsupported(const Json& cluster, const Json& user) {
+  for (const char* field : {"exec", "auth-provider", "username", "as", "as-groups", "as-uid"}) {
+    if (user[field].is_null()) continue;
+    return fail(Code::Invalid,
+                fmt::format("the user's {} is not supported; give a token or a client certificate",
+                            quote(field)));
+  }
+  if (cluster["insecure-skip-tls-verify"].is_true()) {
+    return fail(Code::Invalid,
+                "insecure-skip-tls-verify is not supported; give the certificate-authority");
+  }
+  if (!cluster["proxy-url"].text().empty()) {
+    return fail(Code::Invalid, "proxy-url is not supported");
+  }
+  return {};
+}
+
+Result<Connection> connection_in(std::string_view text, const std::filesystem::path& folder,
+                                 const std::string& context_name) {
+  const auto documents = codec::parse_yaml(text);
+  SLUICE_TRY(documents);
+  if (documents->size() != 1) return fail(Code::Invalid, "it must hold one YAML document");
+  const Json& config = documents->front().value;
+  const Text chosen = context_name.empty() ? config["current-context"].text() : Text(context_name);
+  if (chosen.empty()) return fail(Code::Invalid, "it has no current-context; give --context");
+  const auto context = entry_named(config, "context", chosen);
+  SLUICE_TRY(context);
+  const auto cluster = entry_named(config, "cluster", (*context)["cluster"].text());
+  SLUICE_TRY(cluster);
+  const Text user_name = (*context)["user"].text();
+  const auto user = user_name.empty() ? Json() : entry_named(config, "user", user_name);
+  SLUICE_TRY(user);
+  SLUICE_TRY(refuse_unsupported(*cluster, *user));
+
+  Connection made{.server = (*cluster)["server"].text().str(),
+                  .server_name = (*cluster)["tls-server-name"].text().str()};
+  while (made.server.ends_with('/')) made.server.pop_back();
+  if (!made.server.starts_with("https://") && !made.server.starts_with("http://")) {
+    return fail(Code::Invalid, "the cluster's server must be a URL, not " + quote(made.server));
+  }
+  if (const Text space = (*context)["namespace"].text(); !space.empty()) {
+    made.home_namespace = space.str();
+  }
+  made.token = (*user)["token"].text().str();
+  SLUICE_TRY(read_embedded(*cluster, "certificate-authority-data", made.authority));
+  SLUICE_TRY(read_embedded(*user, "client-certificate-data", made.certificate));
+  SLUICE_TRY(read_embedded(*user, "client-key-data", made.key));
+  const auto locate = [&](const Json& name, const std::string& embedded,
+                          std::string& file) -> Result<> {
+    if (name.text().empty() || !embedded.empty()) return {};
+    file = folder / name.text().view();
+    return read_trimmed(file).map([](const std::string&) {});
+  };
+  SLUICE_TRY(locate((*cluster)["certificate-authority"], made.authority, made.authority_file));
+  SLUICE_TRY(locate((*user)["client-certificate"], made.certificate, made.certificate_file));
+  SLUICE_TRY(locate((*user)["client-key"], made.key, made.key_file));
+  SLUICE_TRY(locate((*user)["tokenFile"], made.token, made.token_file));
+  return made;
+}
+
+}  // namespace
+
+Result<std::string> read_trimmed(const std::string& path) {
+  std::ifstream file(path);
+  if (!file) return fail(Code::Io, fmt::format("cannot read {}: {}", path, std::strerror(errno)));
+  std::ostringstream content;
+  content << file.rdbuf();
+  std::string text = content.str();
+  text.erase(text.find_last_not_of(" \t\r\n") + 1);
+  return text;
+}
+
+Result<Connection> read_kubeconfig(const std::string& path, const std::string& context) {
+  const auto text = read_trimmed(path);
+  SLUICE_TRY(text);
+  auto made = connection_in(*text, std::filesystem::path(path).parent_path(), context);
+  if (!made) made.error().message = path + ": " + made.error().message;
+  return made;
+}
+
+Result<Connection> read_service_account(const std::string& folder) {
+  const char* host = std::getenv("KUBERNETES_SERVICE_HOST");
+  const char* port = std::getenv("KUBERNETES_SERVICE_PORT");
+  if (host == nullptr || port == nullptr) {
+    return fail(Code::NotFound, "this is not a pod, since KUBERNETES_SERVICE_HOST is not set");
+  }
+  Connection made{.authority_file = folder + "/ca.crt", .token_file = folder + "/token"};
+  made.server = std::strchr(host, ':') != nullptr ? fmt::format("https://[{}]:{}", host, port)
+                                                  : fmt::format("https://{}:{}", host, port);
+  SLUICE_TRY(read_trimmed(made.token_file));
+  const auto space = read_trimmed(folder + "/namespace");
+  SLUICE_TRY(space);
+  made.home_namespace = *space;
+  return made;
+}
+
+}  // namespace sluice::gate::cluster
