@@ -1,0 +1,1 @@
+sluice_test(gate_webhook . sluice_gate_webhook sluice_tls)

@@ -1,0 +1,170 @@
+#include "tools/gate/webhook/guards.h"
+
+#include <absl/strings/str_split.h>
+#include <fmt/format.h>
+
+#include <initializer_list>
+
+#include "storage/codec/json/value.h"
+#include "tools/gate/jobs/names.h"
+
+namespace sluice::gate::webhook {
+namespace {
+
+using manifests::KindRow;
+using manifests::KindTable;
+using manifests::PodSetRule;
+
+// Without types, since one expression serves all kinds.
+constexpr std::string_view after = "dyn(object)";
+constexpr std::string_view before = "dyn(oldObject)";
+
+std::string literal(std::string_view text) {
+  std::string out;
+  codec::write_json_string(out, text);
+  return out;
+}
+
+// The value at a path, or the expression `otherwise`.
+std::string field(std::string_view root, std::string_view path, std::string_view otherwise) {
+  std::string out(root);
+  if (path.empty()) return out;
+  const std::vector<std::string> parts = absl::StrSplit(std::string(path), '.');
+  for (const std::string& part : parts) out += fmt::format("[?{}]", literal(part));
+  return fmt::format("{}.orValue({})", out, otherwise);
+}
+
+// The labels or annotations of those names, as a list.
+std::string entries(std::string_view root, std::string_view map,
+                    std::initializer_list<std::string_view> keys) {
+  std::vector<std::string> literals;
+  for (const std::string_view key : keys) literals.push_back(literal(key));
+  return fmt::format("[{}].map(key, {}.metadata.?{}[?key].orValue(''))", fmt::join(literals, ", "),
+                     root, map);
+}
+
+std::string unchanged(std::string_view map, std::initializer_list<std::string_view> keys) {
+  return entries(after, map, keys) + " == " + entries(before, map, keys);
+}
+
+std::string items(const PodSetRule& rule, std::string_view job) {
+  if (rule.form == PodSetRule::Form::List) return field(job, rule.path, "[]");
+  const std::string found = field(job, rule.path, "{}");
+  if (rule.form == PodSetRule::Form::One) return "[" + found + "]";
+  return fmt::format("{0}.map(key, {0}[key])", found);
+}
+
+std::string is_gated(std::string_view pod) {
+  return fmt::format("{}.exists(gate, gate.name == {})", field(pod, "spec.schedulingGates", "[]"),
+                     literal(names::scheduling_gate));
+}
+
+std::string is_held(const KindRow& kind, std::string_view job) {
+  if (kind.is_pod()) return is_gated(job);
+  if (!kind.gates_pods()) return field(job, kind.suspend, "false") + " == true";
+  std::string all = "true";
+  for (const PodSetRule& rule : kind.pod_sets) {
+    all += fmt::format(" && {}.all(item, {})", items(rule, job),
+                       is_gated(field("item", rule.pod_template, "{}")));
+  }
+  return all;
+}
+
+std::string pod_counts(const PodSetRule& rule, std::string_view job) {
+  std::string product = "1";
+  std::string absent = std::to_string(rule.absent_count);
+  for (const Text& factor : rule.count) {
+    product += fmt::format(" * int({})", field("item", factor, absent));
+    absent = "1";
+  }
+  if (!rule.job_spec.empty()) {
+    product += fmt::format(" * int({})", field("item", rule.job_spec.str() + ".parallelism", "1"));
+  }
+  return fmt::format("{}.map(item, {})", items(rule, job), product);
+}
+
+std::string has_grown(const KindRow& kind) {
+  std::string any = "false";
+  for (const PodSetRule& rule : kind.pod_sets) {
+    any +=
+        fmt::format(" || {}.sum() > {}.sum()", pod_counts(rule, after), pod_counts(rule, before));
+  }
+  return any;
+}
+
+// Such a RayJob makes no pods of its own, and the gate leaves it alone.
+std::string uses_other_cluster(const KindRow& kind, std::string_view job) {
+  if (kind.special != KindRow::Special::RayJob) return "false";
+  return fmt::format("size({}) > 0", field(job, "spec.clusterSelector", "{}"));
+}
+
+// What `test` gives for the kind of the request.
+template <class Test>
+std::string by_kind(const KindTable& kinds, Test test) {
+  std::string out;
+  for (const KindRow& kind : kinds.rows()) {
+    const std::string holds = test(kind);
+    if (holds == "false") continue;
+    out += fmt::format("variables.kind == {} && ({}) ||\n",
+                       literal(kind.group.str() + "/" + kind.kind.str()), holds);
+  }
+  return out + "false";
+}
+
+}  // namespace
+
+std::string is_child_expression(const KindTable& kinds, std::string_view object) {
+  std::vector<std::string> owners;
+  for (const KindRow& kind : kinds.rows()) {
+    if (!kind.is_pod()) owners.push_back(literal(kind.group.str() + "/" + kind.kind.str()));
+  }
+  return fmt::format(
+      "{}.exists(owner, owner.?controller.orValue(false) == true && "
+      "owner.apiVersion.split('/')[0] + '/' + owner.kind in [{}])",
+      field(object, "metadata.ownerReferences", "[]"), fmt::join(owners, ", "));
+}
+
+std::vector<Variable> guard_variables(const KindTable& kinds) {
+  const auto held = [&](std::string_view job) {
+    return by_kind(kinds, [&](const KindRow& kind) { return is_held(kind, job); });
+  };
+  const auto queued = [&](std::string_view job) {
+    return fmt::format("{} != [''] && !{} && !({})", entries(job, "labels", {names::queue}),
+                       is_child_expression(kinds, job), by_kind(kinds, [&](const KindRow& kind) {
+                         return uses_other_cluster(kind, job);
+                       }));
+  };
+  return {
+      {"kind", "request.kind.group + '/' + request.kind.kind"},
+      {"isPod", "variables.kind == '/Pod'"},
+      {"isNew", "request.operation == 'CREATE'"},
+      {"held", held(after)},
+      {"wasHeld", "!variables.isNew && (" + held(before) + ")"},
+      {"queued", queued(after)},
+      {"wasQueued", "!variables.isNew && " + queued(before)},
+      {"runs", "variables.wasQueued && !variables.wasHeld"},
+      {"grown", by_kind(kinds, has_grown)},
+  };
+}
+
+std::vector<Guard> guards() {
+  return {
+      {"variables.wasQueued || !variables.queued || variables.held",
+       "only a job that is suspended, or a pod that is gated, can join a queue"},
+      // A pod may also be held on behalf of its job.
+      {"!variables.wasHeld || variables.held || !(variables.wasQueued || variables.isPod)",
+       "only sluice-gate may start a queued job or pod, which it does on admission"},
+      {"!variables.runs || !variables.grown",
+       "a queued job cannot be enlarged while it runs; deactivate its unit first"},
+      {"request.?subResource.orValue('') != 'resize'", "a queued pod cannot be resized"},
+      {"!variables.runs || variables.queued && " +
+           unchanged("labels", {names::queue, names::time_limit, names::group_name}),
+       "the queue, time limit and group of a job cannot change while it runs"},
+      {"variables.isNew || !(variables.wasQueued || variables.isPod) || " +
+           unchanged("labels", {names::managed, names::job_uid}) + " && " +
+           unchanged("annotations", {names::stamp, names::restore, names::role_hash}),
+       "the labels and annotations that sluice-gate has written cannot be changed"},
+  };
+}
+
+}  // namespace sluice::gate::webhook

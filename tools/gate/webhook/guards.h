@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tools/manifests/kind_table.h"
+
+// The rules that keep users from starting or enlarging their jobs, in CEL, made from the table of
+// kinds. The API server applies them, so they hold while the gate is away.
+namespace sluice::gate::webhook {
+
+struct Variable {
+  std::string name;
+  std::string expression;
+};
+
+struct Guard {
+  std::string expression;  // False refuses the write.
+  std::string message;
+};
+
+std::vector<Variable> guard_variables(const manifests::KindTable& kinds);
+std::vector<Guard> guards();
+
+// Whether the controller of `object`, an expression, is a job of a kind in the table.
+std::string is_child_expression(const manifests::KindTable& kinds, std::string_view object);
+
+}  // namespace sluice::gate::webhook

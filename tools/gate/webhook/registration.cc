@@ -1,0 +1,208 @@
+#include "tools/gate/webhook/registration.h"
+
+#include <absl/strings/escaping.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <initializer_list>
+#include <string_view>
+#include <utility>
+
+#include "storage/codec/json/value.h"
+#include "tools/gate/jobs/names.h"
+#include "tools/gate/webhook/guards.h"
+
+namespace sluice::gate::webhook {
+namespace {
+
+using codec::Json;
+
+constexpr const char* own_name = "sluice-gate";
+constexpr const char* secret_name = "sluice-gate-webhook";
+
+Json strings(std::initializer_list<Text> texts) {
+  Json list = Json::array();
+  for (const Text& text : texts) list.edit_items().push_back(Json::string(text));
+  return list;
+}
+
+Json named_expression(const Text& name, const Text& expression) {
+  return Json::object({{"name", Json::string(name)}, {"expression", Json::string(expression)}});
+}
+
+Json selector(const Json& requirement) {
+  return Json::object({{"matchExpressions", Json::array({requirement})}});
+}
+
+Json with_label(std::string_view label) {
+  return selector(
+      Json::object({{"key", Json::string(label)}, {"operator", Json::string("Exists")}}));
+}
+
+// The gate must be able to start while its webhook is away, and so must the cluster's own pods.
+Json guarded_namespaces(const WebhookOptions& options) {
+  return selector(Json::object({{"key", Json::string("kubernetes.io/metadata.name")},
+                                {"operator", Json::string("NotIn")},
+                                {"values", strings({"kube-system", options.own_namespace})}}));
+}
+
+Json resource_rule(const Text& group, const Text& resource, const Json& operations) {
+  return Json::object({{"apiGroups", strings({group})},
+                       {"apiVersions", strings({"*"})},
+                       {"resources", strings({resource})},
+                       {"operations", operations}});
+}
+
+Json resource_rules(const manifests::KindTable& kinds, const Json& operations) {
+  Json rules = Json::array();
+  for (const manifests::KindRow& kind : kinds.rows()) {
+    rules.edit_items().push_back(resource_rule(kind.group, kind.resource, operations));
+  }
+  return rules;
+}
+
+Json client_config(const WebhookOptions& options, const Certificates& certificates) {
+  Json config;
+  config.set("caBundle", Json::string(absl::Base64Escape(certificates.bundle())));
+  if (options.service.empty()) {
+    config.set("url", Json::string("https://" + to_string(options.listen) + review_path));
+  } else {
+    config.edit("service")
+        .set("namespace", Json::string(options.own_namespace))
+        .set("name", Json::string(options.service))
+        .set("path", Json::string(review_path));
+  }
+  return config;
+}
+
+Json hold_webhook(const WebhookOptions& options, const Certificates& certificates) {
+  // An outage then cannot keep a running job from making its pods.
+  const Json is_no_child =
+      named_expression("is-no-child", "!" + is_child_expression(options.kinds, "dyn(object)"));
+  return Json::object({{"name", Json::string("hold.gate.sluice")},
+                       {"clientConfig", client_config(options, certificates)},
+                       {"rules", resource_rules(options.kinds, strings({"CREATE"}))},
+                       {"namespaceSelector", guarded_namespaces(options)},
+                       {"objectSelector", with_label(names::queue)},
+                       {"matchConditions", Json::array({is_no_child})},
+                       {"failurePolicy", Json::string("Fail")},
+                       {"sideEffects", Json::string("None")},
+                       {"admissionReviewVersions", strings({"v1"})}});
+}
+
+Json policy_spec(const WebhookOptions& options) {
+  Json rules = resource_rules(options.kinds, strings({"CREATE", "UPDATE"}));
+  rules.edit_items().push_back(resource_rule("", "pods/resize", strings({"UPDATE"})));
+  // The gate is among these, and the others could lift the rules anyway.
+  const std::string may_change_policy = fmt::format(
+      "authorizer.group('admissionregistration.k8s.io').resource('validatingadmissionpolicies')"
+      ".name('{}').check('update').allowed()",
+      own_name);
+
+  Json spec;
+  spec.set("failurePolicy", Json::string("Fail"))
+      .set("matchConditions", Json::array({named_expression("is-user", "!" + may_change_policy)}));
+  spec.edit("matchConstraints")
+      .set("resourceRules", rules)
+      .set("namespaceSelector", guarded_namespaces(options));
+  for (const Variable& variable : guard_variables(options.kinds)) {
+    spec.edit("variables")
+        .edit_items()
+        .push_back(named_expression(variable.name, variable.expression));
+  }
+  for (const Guard& guard : guards()) {
+    spec.edit("validations")
+        .edit_items()
+        .push_back(Json::object({{"expression", Json::string(guard.expression)},
+                                 {"message", Json::string(guard.message)},
+                                 {"reason", Json::string("Forbidden")}}));
+  }
+  return spec;
+}
+
+Json binding_spec(std::string_view label) {
+  return Json::object({{"policyName", Json::string(own_name)},
+                       {"validationActions", strings({"Deny"})},
+                       {"matchResources", Json::object({{"objectSelector", with_label(label)}})}});
+}
+
+// Whether `stored` is `wanted`, but for members that the API server has added as defaults.
+bool covers(const Json& stored, const Json& wanted) {
+  if (wanted.is_array()) {
+    return std::equal(stored.items().begin(), stored.items().end(), wanted.items().begin(),
+                      wanted.items().end(), covers);
+  }
+  if (!wanted.is_object()) return stored == wanted;
+  return std::all_of(
+      wanted.members().begin(), wanted.members().end(),
+      [&](const Json::Member& member) { return covers(stored[member.name], member.value); });
+}
+
+// An object of the cluster, of which the webhook owns one member.
+class Kept {
+ public:
+  Kept(const CallCluster& call, std::string collection, std::string name)
+      : call_(call), collection_(std::move(collection)), name_(std::move(name)) {}
+
+  // Null if there is none.
+  Result<Json> read() const {
+    auto stored = call_("GET", collection_ + "/" + name_, {});
+    if (!stored && stored.error().code == Code::NotFound) return Json();
+    return stored;
+  }
+
+  // `stored` is what read() gave, and its version is the precondition.
+  Result<> write(Json stored, std::string_view member, const Json& wanted) const {
+    if (covers(stored[member], wanted)) return {};
+    const bool is_new = stored.is_null();
+    stored.set(member, wanted).edit("metadata").set("name", Json::string(name_));
+    SLUICE_TRY(is_new ? call_("POST", collection_, stored)
+                      : call_("PUT", collection_ + "/" + name_, stored));
+    return {};
+  }
+
+ private:
+  const CallCluster& call_;
+  std::string collection_;
+  std::string name_;
+};
+
+}  // namespace
+
+std::string dialled_host(const WebhookOptions& options) {
+  if (options.service.empty()) return options.listen.host;
+  return fmt::format("{}.{}.svc", options.service, options.own_namespace);
+}
+
+Result<Certificates> store_certificates(const WebhookOptions& options, Timestamp now) {
+  const Kept secret(options.call, "/api/v1/namespaces/" + options.own_namespace + "/secrets",
+                    secret_name);
+  const auto stored = secret.read();
+  SLUICE_TRY(stored);
+  auto certificates = renewed(from_secret_data((*stored)["data"]), dialled_host(options), now,
+                              options.certificate_life);
+  SLUICE_TRY(certificates);
+  SLUICE_TRY(secret.write(*stored, "data", to_secret_data(*certificates)));
+  return certificates;
+}
+
+Result<> register_admission(const WebhookOptions& options, const Certificates& certificates) {
+  const auto keep = [&](const std::string& resource, const std::string& name,
+                        std::string_view member, const Json& wanted) -> Result<> {
+    const Kept kept(options.call, "/apis/admissionregistration.k8s.io/v1/" + resource, name);
+    const auto stored = kept.read();
+    SLUICE_TRY(stored);
+    return kept.write(*stored, member, wanted);
+  };
+  SLUICE_TRY(keep("mutatingwebhookconfigurations", own_name, "webhooks",
+                  Json::array({hold_webhook(options, certificates)})));
+  SLUICE_TRY(keep("validatingadmissionpolicies", own_name, "spec", policy_spec(options)));
+  // A selector cannot say "any of these labels", so each has a binding.
+  for (const std::string_view label : {names::queue, names::managed, names::job_uid}) {
+    const std::string name = fmt::format("{}-{}", own_name, label.substr(label.find('/') + 1));
+    SLUICE_TRY(keep("validatingadmissionpolicybindings", name, "spec", binding_spec(label)));
+  }
+  return {};
+}
+
+}  // namespace sluice::gate::webhook

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+
+#include "engine/model/error.h"
+#include "engine/model/time.h"
+#include "tools/gate/webhook/certificates.h"
+#include "tools/gate/webhook/webhook.h"
+
+// What the webhook keeps in the cluster. Each call writes only what is missing or has been changed,
+// and is a Conflict or AlreadyExists if another replica was quicker.
+namespace sluice::gate::webhook {
+
+inline constexpr const char* review_path = "/hold";
+
+// The name or address that the API server expects in the certificate.
+std::string dialled_host(const WebhookOptions& options);
+
+// The certificates in the Secret, after renewing them if that is due.
+Result<Certificates> store_certificates(const WebhookOptions& options, Timestamp now);
+
+// The webhook, and then the validating policy with its bindings.
+Result<> register_admission(const WebhookOptions& options, const Certificates& certificates);
+
+}  // namespace sluice::gate::webhook
