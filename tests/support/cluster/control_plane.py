@@ -1,0 +1,117 @@
+"""Kubernetes' real control plane on loopback, with one node whose kubelet is a stand-in."""
+
+import json
+import shutil
+import ssl
+import subprocess
+import tempfile
+from contextlib import ExitStack
+from pathlib import Path
+
+from tests.support.cluster.api import Api
+from tests.support.cluster.kubelet import Kubelet
+from tests.support.cluster.programs import HOST, Program, environment, free_port
+
+NODE_LABELS = {"pool": "spot"}
+NODE_TAINT = {"key": "spot", "value": "true", "effect": "PreferNoSchedule"}
+
+
+def missing_programs() -> list[str]:
+    needed = "etcd kube-apiserver kube-controller-manager kube-scheduler kubectl openssl setpriv"
+    return [name for name in needed.split() if not shutil.which(name)]
+
+
+class ControlPlane:
+    """Closing `stack` kills the programs and removes their files."""
+
+    def __init__(self, stack: ExitStack) -> None:
+        self._stack = stack
+        self.directory = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="sluice-")))
+        port = free_port()
+        self._url = f"https://{HOST}:{port}"
+        self._certify("ca", "/CN=ca", "-addext", "keyUsage=keyCertSign")
+        self._issue("server", "/CN=server")
+        self.admin = self.kubeconfig("admin", "/O=system:masters")
+        tls = ssl.create_default_context(cafile=self.directory / "ca.crt")
+        tls.load_cert_chain(self.directory / "admin.crt", self.directory / "admin.key")
+        self.api = Api(port, tls)
+
+        etcd, peer = f"http://{HOST}:{free_port()}", f"http://{HOST}:{free_port()}"
+        self.run("etcd", "etcd", "--data-dir=etcd", f"--initial-cluster=default={peer}",
+                 f"--listen-peer-urls={peer}", f"--initial-advertise-peer-urls={peer}",
+                 f"--listen-client-urls={etcd}", f"--advertise-client-urls={etcd}")
+        self.api_server = self.run(
+            "api-server", "kube-apiserver", f"--etcd-servers={etcd}", f"--secure-port={port}",
+            f"--bind-address={HOST}", f"--advertise-address={HOST}",
+            # No address in the cluster leads off this machine.
+            "--service-cluster-ip-range=127.0.2.0/24", "--endpoint-reconciler-type=none",
+            "--tls-cert-file=server.crt", "--tls-private-key-file=server.key",
+            "--client-ca-file=ca.crt", "--authorization-mode=RBAC",
+            f"--service-account-issuer={self._url}", "--service-account-key-file=server.crt",
+            "--service-account-signing-key-file=server.key",
+            # The node has no heartbeat, and pods need no token.
+            "--disable-admission-plugins=TaintNodesByCondition,ServiceAccount")
+        self.wait_for_api_server()
+        self._clients = [self._run_client("kube-scheduler"), self._run_client(
+            "kube-controller-manager", "--controllers=job,cronjob,garbagecollector,namespace")]
+        self.api.create({
+            "apiVersion": "v1", "kind": "Node", "metadata": {"name": "node", "labels": NODE_LABELS},
+            "spec": {"taints": [NODE_TAINT]},
+            "status": {"capacity": {"cpu": "100k", "memory": "1Pi", "pods": "100k"},
+                       "addresses": [{"type": "InternalIP", "address": HOST}],
+                       "conditions": [{"type": "Ready", "status": "True"}]}})
+        self.kubelet = Kubelet(self.api)
+        stack.callback(self.kubelet.stop)
+        stack.callback(self.api.close)
+
+    def run(self, name: str, *command: str) -> Program:
+        program = Program(self.directory, name, *command)
+        self._stack.callback(program.kill)
+        return program
+
+    def wait_for_api_server(self) -> None:
+        self.api.disconnect()
+        self.api_server.wait_until("the API server", lambda: self.api.text("GET", "/readyz"))
+
+    def restart_clients(self) -> None:
+        """After an outage this is sooner than their back-off, which grows to half a minute."""
+        for client in self._clients:
+            client.kill()
+            client.start()
+
+    def kubeconfig(self, user: str, groups: str = "") -> Path:
+        self._issue(user, f"{groups}/CN={user}")
+        stem, path = self.directory / user, self.directory / f"{user}.kubeconfig"
+        cluster = {"server": self._url, "certificate-authority": str(self.directory / "ca.crt")}
+        path.write_text(json.dumps({
+            "apiVersion": "v1", "kind": "Config", "current-context": "only",
+            "contexts": [{"name": "only", "context": {"cluster": "only", "user": user}}],
+            "clusters": [{"name": "only", "cluster": cluster}],
+            "users": [{"name": user, "user": {"client-certificate": f"{stem}.crt",
+                                              "client-key": f"{stem}.key"}}]}))
+        return path
+
+    def kubectl(self, *arguments: str, stdin: str = "") -> str:
+        return self.output("kubectl", f"--kubeconfig={self.admin}", f"--server={self._url}",
+                           *arguments, stdin=stdin)
+
+    def output(self, *command: str, stdin: str = "") -> str:
+        done = subprocess.run(command, input=stdin, text=True, capture_output=True, timeout=120,
+                              cwd=self.directory, env=environment(self.directory))
+        if done.returncode != 0:
+            raise OSError(f"{' '.join(command)}: {done.stderr}")
+        return done.stdout
+
+    def _run_client(self, name: str, *flags: str) -> Program:
+        return self.run(name, name, f"--kubeconfig={self.admin}", f"--master={self._url}",
+                        "--secure-port=0", "--leader-elect=false", "--kube-api-qps=2000",
+                        "--kube-api-burst=2000", *flags)
+
+    def _issue(self, name: str, subject: str) -> None:
+        self._certify(name, subject, "-CA", "ca.crt", "-CAkey", "ca.key", "-addext",
+                      "basicConstraints=CA:FALSE", "-addext", f"subjectAltName=IP:{HOST}")
+
+    def _certify(self, name: str, subject: str, *flags: str) -> None:
+        self.output("openssl", "req", "-x509", "-noenc", "-subj", subject, "-newkey", "ec",
+                    "-pkeyopt", "ec_paramgen_curve:prime256v1", "-out", f"{name}.crt",
+                    "-keyout", f"{name}.key", *flags)
