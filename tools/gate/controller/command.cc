@@ -18,8 +18,10 @@
 
 #include "engine/model/syntax.h"
 #include "storage/codec/json/yaml.h"
+#include "tools/command/output.h"
 #include "tools/gate/controller/controller.h"
 #include "tools/gate/controller/probes.h"
+#include "tools/gate/controller/rbac.h"
 #include "tools/gate/webhook/webhook.h"
 
 namespace sluice::gate {
@@ -35,6 +37,7 @@ struct GateFlags {
   std::optional<Address> metrics;
   std::optional<Address> webhook;
   WebhookOptions webhook_options;
+  bool print_rbac = false;
   bool leader_elect = true;
   Duration lease = 6s;
   Duration shutdown_delay{};
@@ -85,6 +88,22 @@ Result<> add_configured_kinds(std::string_view text, manifests::KindTable& kinds
   return {};
 }
 
+Result<> read_config(const std::string& path, manifests::KindTable& kinds) {
+  if (path.empty()) return {};
+  const auto text = cluster::read_trimmed(path);
+  SLUICE_TRY(text);
+  const Result<> added = add_configured_kinds(*text, kinds);
+  return added ? added : fail(Code::Invalid, path + ": " + added.error().message);
+}
+
+Result<> print_rbac(const GateFlags& flags) {
+  if (flags.space.empty()) return usage_error("--print-rbac needs --namespace");
+  manifests::KindTable kinds;
+  SLUICE_TRY(read_config(flags.config, kinds));
+  print(rbac_manifest(kinds, flags.space));
+  return {};
+}
+
 Result<cluster::Connection> find_cluster(const GateFlags& flags) {
   if (!flags.kubeconfig.empty()) return cluster::read_kubeconfig(flags.kubeconfig, flags.context);
   auto found = cluster::read_service_account();
@@ -106,13 +125,7 @@ Result<ControllerOptions> controller_options(const GateFlags& flags, const Invoc
   ControllerOptions options{
       .sluice = {.server = invocation.server, .timeout = 5s, .credentials = invocation.credentials},
       .workers = flags.workers};
-  if (!flags.config.empty()) {
-    const auto text = cluster::read_trimmed(flags.config);
-    SLUICE_TRY(text);
-    if (const Result<> added = add_configured_kinds(*text, options.kinds); !added) {
-      return fail(Code::Invalid, flags.config + ": " + added.error().message);
-    }
-  }
+  SLUICE_TRY(read_config(flags.config, options.kinds));
   const auto connection = find_cluster(flags);
   SLUICE_TRY(connection);
   options.cluster = *connection;
@@ -141,6 +154,7 @@ Result<std::unique_ptr<Webhook>> start_webhook(const GateFlags& flags,
 }
 
 Result<> run_gate(const GateFlags& flags, const Invocation& invocation) {
+  if (flags.print_rbac) return print_rbac(flags);
   const auto options = controller_options(flags, invocation);
   SLUICE_TRY(options);
   spdlog::set_default_logger(spdlog::stderr_logger_mt("sluice-gate"));
@@ -196,6 +210,9 @@ Command command() {
             "For the gate's Lease and Secret (default: the context's or the pod's)",
             into(flags->space)},
            {"--config", "FILE", "Further kinds of job, as YAML or JSON", into(flags->config)},
+           {"--print-rbac", "",
+            "Print a service account with the permissions that it needs, and exit",
+            into(flags->print_rbac)},
            {"--webhook", "HOST:PORT", "Hold jobs as they are created, by a webhook served here",
             into_host_and_port(flags->webhook)},
            {"--webhook-service", "NAME",

@@ -18,7 +18,6 @@ namespace {
 
 constexpr client::Backoff pass_backoff{std::chrono::milliseconds(10), std::chrono::seconds(5)};
 constexpr Duration drain_time_max = std::chrono::seconds(3);  // For passes, and again for Events.
-constexpr Duration unwatched_interval = std::chrono::seconds(5);
 
 // Another writer came first, which is no fault.
 bool is_race(const Error& error) {
@@ -192,7 +191,6 @@ Result<> Controller::run_pass(Worker& worker, const Key& key) {
   const std::uint64_t seen_version = surroundings_version_;
   auto view = views_.cached(subject_at(key));
   SLUICE_TRY(view);
-  const bool was_cached = !view->job.is_null();
   auto step = decide(worker, *view);
   SLUICE_TRY(step);
   for (const Write& next : step->writes) {
@@ -209,11 +207,6 @@ Result<> Controller::run_pass(Worker& worker, const Key& key) {
   wait_for_surroundings(key, warns && step->writes.empty(), seen_version);
   recorder_.record(std::move(step->events));
   if (step->again_at) queue_.add_after(key, std::max(*step->again_at - view->now, Duration(0)));
-  // No watch tells of a job that has lost its label and still has a unit.
-  if (!was_cached && view->unit && view->job["metadata"]["uid"].text() == view->subject.uid &&
-      !view->job.is_null()) {
-    queue_.add_after(key, unwatched_interval);
-  }
   return {};
 }
 

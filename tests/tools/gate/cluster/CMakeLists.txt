@@ -1,0 +1,1 @@
+sluice_test(gate_cluster . sluice_gate_cluster sluice_http test_certificates test_process)

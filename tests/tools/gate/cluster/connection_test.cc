@@ -1,0 +1,44 @@
+#include "tools/gate/cluster/connection.h"
+
+#include <gmock/gmock.h>
+
+#include <string>
+
+#include "tests/support/temporary_directory.h"
+
+namespace sluice::gate::cluster {
+namespace {
+
+struct Kubeconfig : testing::Test {
+  Result<Connection> read(const std::string& user, const std::string& context = {}) const {
+    return read_kubeconfig(folder.write("config", R"(
+current-context: main
+contexts: [{name: main, context: {cluster: one, user: me, namespace: queues}}]
+clusters: [{name: one, cluster: {server: "https://127.0.0.1:1/", certificate-authority-data: UEVNIQ==}}]
+users: [{name: me, user: {)" + user + "}}]"),
+                           context);
+  }
+
+  test::TemporaryDirectory folder;
+};
+
+TEST_F(Kubeconfig, GivesEmbeddedTextAndFilesBesideIt) {
+  const std::string key = folder.write("my.key", "key");
+  const Connection connection = read("client-key: my.key, token: secret").value();
+  EXPECT_EQ(connection.server, "https://127.0.0.1:1");
+  EXPECT_EQ(connection.home_namespace, "queues");
+  EXPECT_EQ(connection.authority, "PEM!");
+  EXPECT_EQ(connection.key_file, key);
+  EXPECT_EQ(connection.token, "secret");
+}
+
+TEST_F(Kubeconfig, NamesWhatItCannotUse) {
+  using testing::HasSubstr;
+  EXPECT_THAT(read("exec: {command: login}").error().message, HasSubstr("\"exec\" is not"));
+  EXPECT_THAT(read("client-key: lost.key").error().message, HasSubstr("lost.key: No such file"));
+  EXPECT_THAT(read("client-key-data: '%%'").error().message, HasSubstr("is not base64"));
+  EXPECT_THAT(read("", "other").error().message, HasSubstr("no context \"other\""));
+}
+
+}  // namespace
+}  // namespace sluice::gate::cluster
