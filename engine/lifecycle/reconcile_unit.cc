@@ -10,6 +10,7 @@
 #include "engine/lifecycle/priority.h"
 #include "engine/lifecycle/transitions.h"
 #include "engine/model/annotations.h"
+#include "engine/model/finalizers.h"
 #include "engine/model/reasons.h"
 
 namespace sluice {
@@ -85,7 +86,8 @@ class UnitReconciler {
   bool end_orphan() {
     const Metadata& metadata = unit_.metadata();
     if (!metadata.owner_references.empty() ||
-        find_label(metadata.labels, job_uid_label) == nullptr) {
+        find_label(metadata.labels, job_uid_label) == nullptr ||
+        std::ranges::count(metadata.finalizers, Text(live_pods_finalizer)) > 0) {
       return false;
     }
     return change(Cause::Finished, [&](Object& next) {

@@ -173,6 +173,12 @@ Reader into_validation(codec::UnknownFields& target) {
   };
 }
 
+Reader into_kinds(std::shared_ptr<const manifests::KindTable>& target) {
+  return [&target](std::string_view path) {
+    return manifests::read_kinds(std::string(path)).map([&](const auto& kinds) { target = kinds; });
+  };
+}
+
 Command with_file_options(Command command, bool only_new) {
   auto o = std::make_shared<FileWrite>();
   o->only_new = only_new;
@@ -197,6 +203,8 @@ std::vector<Option> file_options(std::vector<std::string>& paths, manifests::Opt
            "Unknown fields are refused under strict (or true, the default), and dropped under warn "
            "and ignore (or false)",
            into_validation(reading.unknown_fields)},
+          {"--kinds", "FILE", "Also read the job kinds that this config file of sluice-gate adds",
+           into_kinds(reading.kinds)},
           {"--rerun", "", "Also queue the units and jobs that the files show as ended",
            into(reading.rerun)},
           namespace_option(reading.ns)};

@@ -18,9 +18,11 @@ constexpr std::string_view kueue_prefix = "kueue.x-k8s.io/";
 // Kueue's keys that are honoured on a job, or that only record what Kueue has done.
 constexpr std::string_view kueue_labels =
     "queue-name priority-class max-exec-time-seconds job-uid local-queue-name cluster-queue-name "
-    "podset managed";
+    "podset managed pod-group-name";
 constexpr std::string_view kueue_annotations =
-    "queue-name job-min-parallelism job-completions-equal-parallelism admission-gated-by workload";
+    "queue-name job-min-parallelism job-completions-equal-parallelism admission-gated-by workload "
+    "pod-group-name pod-group-total-count pod-group-fast-admission pod-group-serving "
+    "retriable-in-group role-hash";
 
 // A key that is misspelt, or a label among the annotations, would silently do nothing.
 void warn_of_kueue_keys(const Cursor& map, std::string_view known) {
@@ -73,7 +75,8 @@ void read_class_of_pods(Job& job, bool counts) {
 Text owning_job(const Cursor& metadata) {
   for (const Cursor& owner : metadata["ownerReferences"].items()) {
     const Text kind = owner["kind"].text();
-    if (kind.empty() || (kind.view().ends_with("Job") && kind != "CronJob")) {
+    if (kind.empty() || KindTable::built_in().find(owner.json()) != nullptr ||
+        (kind.view().ends_with("Job") && kind != "CronJob")) {
       return owner["name"].text();
     }
   }
@@ -149,12 +152,15 @@ void warn_of_metadata(const Cursor& metadata) {
 
 void warn_of_pod(const Cursor& pod_template) {
   const Cursor metadata = pod_template["metadata"];
-  const Cursor spec = pod_template["spec"];
   warn_of_metadata(metadata);
   for (const auto* name : {"queue-name", "priority-class", "max-exec-time-seconds"}) {
     const Cursor label = metadata["labels"].entry(std::string(kueue_prefix) + name);
     if (label) label.warn("counts on a job and not on its pods, and is ignored");
   }
+  warn_of_pod_spec(pod_template["spec"]);
+}
+
+void warn_of_pod_spec(const Cursor& spec) {
   if (spec["runtimeClassName"] && !spec["overhead"]) {
     spec["runtimeClassName"].warn(
         "its overhead, if it has any, is charged only if the pod states it");
@@ -164,13 +170,16 @@ void warn_of_pod(const Cursor& pod_template) {
 }
 
 std::optional<Job> read_job(Source& source, const Options& options) {
-  const JobKind* kind = job_kind_of(source);
+  const KindRow* row =
+      (options.kinds ? *options.kinds : KindTable::built_in()).find(source.document);
+  const JobKind* kind = job_kind_of(source, row);
   if (kind == nullptr) return std::nullopt;
   check_document(source, *kind, options.unknown_fields);
 
   const Cursor root(source);
   const Cursor metadata = root["metadata"];
   Job job{.source = &source,
+          .row = row,
           .ns = metadata["namespace"].text(),
           .name = metadata["name"].text(),
           .owner = owning_job(metadata)};

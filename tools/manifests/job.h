@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "tools/manifests/kind_table.h"
 #include "tools/manifests/source.h"
 
 // What another system's job or pod group says about queueing.
@@ -41,6 +42,7 @@ struct Queueing {
 
 struct Job {
   Source* source = nullptr;
+  const KindRow* row = nullptr;  // Null for a kind that no cluster runs under sluice-gate.
   bool is_pod_group = false;
   Text ns;
   Text name;
@@ -71,5 +73,6 @@ bool lacks_equivalent(std::string_view key);
 // Of the settings that bear on queueing elsewhere and do nothing here.
 void warn_of_metadata(const Cursor& metadata);
 void warn_of_pod(const Cursor& pod_template);
+void warn_of_pod_spec(const Cursor& spec);
 
 }  // namespace sluice::manifests

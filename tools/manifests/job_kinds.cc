@@ -54,8 +54,7 @@ void read_group_name(Job& job, const Cursor& metadata) {
 }
 
 Replicas& add_replicas(Job& job, std::string_view name, std::int32_t count, const Cursor& pod) {
-  std::string label(name);
-  for (char& c : label) c = c == '_' ? '-' : static_cast<char>(c >= 'A' && c <= 'Z' ? c | 0x20 : c);
+  const Text label = pod_set_name(name);
   if (!pod) pod.refuse("is required");
   read_group_name(job, pod["metadata"]);
   warn_of_pod(pod);
@@ -77,6 +76,49 @@ void warn_of_run_policy(const Cursor& policy, const Cursor& root) {
   }
 }
 
+// ---- Any kind, by its row of the KindTable
+
+constexpr StructType row_job_types[] = {{"Root", "apiVersion kind metadata:ObjectMeta spec"}};
+
+Cursor cursor_at(Cursor place, std::string_view path) {
+  while (!path.empty()) {
+    const std::string_view name = take_until(path, '.');
+    const bool is_item = place.json().is_array();
+    place = is_item ? place.items().at(static_cast<std::size_t>(parse_integer(name).value_or(0)))
+                    : place[name];
+  }
+  return place;
+}
+
+void read_pod_sets_by_row(Job& job, const Cursor& root) {
+  const Result<std::vector<JobPodSet>> sets = pod_sets_of(*job.row, root.json());
+  if (!sets) {
+    if (!job.source->fault) job.source->fault = sets.error();
+    return;
+  }
+  for (const JobPodSet& set : *sets) {
+    if (set.is_implied || set.path.empty()) {
+      job.replicas.push_back(
+          {.name = set.name, .count = set.count, .pod = set.pod_template, .lines = root.lines()});
+    } else {
+      add_replicas(job, set.name, set.count, cursor_at(root, set.path));
+    }
+  }
+}
+
+void read_by_row(Job& job, const Cursor& root) {
+  const KindRow& row = *job.row;
+  read_pod_sets_by_row(job, root);
+  if (row.is_pod()) warn_of_pod_spec(root["spec"]);
+  read_group_name(job, root["metadata"]);
+  for (const Text& path : row.priority_class) {
+    const Text& name = value_at(root.json(), path).text();
+    if (name.empty()) continue;
+    job.by_fields.complete_from({.priority_class = {{Kind::PriorityClass, name}}});
+  }
+  if (row.succeeded.holds(root.json()) || row.failed.holds(root.json())) job.ending = "its status";
+}
+
 // ---- Kubernetes' Job
 
 void read_batch_job(Job& job, const Cursor& root) {
@@ -84,8 +126,7 @@ void read_batch_job(Job& job, const Cursor& root) {
   const Cursor spec = root["spec"];
   const std::int32_t parallelism = spec["parallelism"].count().value_or(1);
   const std::optional<std::int32_t> completions = spec["completions"].count();
-  add_replicas(job, "main", std::min(parallelism, completions.value_or(parallelism)),
-               spec["template"]);
+  read_pod_sets_by_row(job, root);
   read_group_name(job, root["metadata"]);
   const Cursor minimum = root["metadata"]["annotations"].entry(min_parallelism_annotation);
   if (minimum.count() == 0) minimum.refuse("must be 1 or more");
@@ -318,22 +359,30 @@ constexpr JobKind all_job_kinds[] = {
     {"scheduling.x-k8s.io scheduling.sigs.k8s.io", "PodGroup", "Root", coscheduling_group_types,
      read_pod_group},
     {"kubeflow.org training.kubedl.io", "", "Root", training_job_types, read_training_job},
-    {"", "", "Root", training_job_types, read_training_job},
 };
+constexpr JobKind job_kind_by_row{"*",
+                                  "",
+                                  "Root",
+                                  row_job_types,
+                                  read_by_row,
+                                  /*pods_give_class=*/true};
+constexpr JobKind job_kind_by_shape{"", "", "Root", training_job_types, read_training_job};
 
 }  // namespace
 
-const JobKind* job_kind_of(Source& source) {
+const JobKind* job_kind_of(Source& source, const KindRow* table_row) {
   const Json& document = source.document;
   const Text& kind = document["kind"].text();
   if (kind.empty()) return nullptr;
   const bool is_training = std::ranges::any_of(document["spec"].members(), holds_replica_specs);
   for (const JobKind& row : all_job_kinds) {
-    if ((row.groups.empty() || is_among_words(api_group_of(document), row.groups)) &&
+    if (is_among_words(api_group_of(document), row.groups) &&
         (row.kind.empty() ? is_training : kind == row.kind)) {
       return &row;
     }
   }
+  if (table_row != nullptr) return &job_kind_by_row;
+  if (is_training) return &job_kind_by_shape;
   if (kind == "PodGroup") {
     Cursor(source)["apiVersion"].refuse(
         fmt::format("sluice reads the PodGroups of Volcano, kube-batch and the coscheduling "

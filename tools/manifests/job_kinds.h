@@ -8,7 +8,8 @@
 
 namespace sluice::manifests {
 
-// All that is particular to one kind of job.
+// How files of one kind of job are read. Most kinds need only their row of the KindTable; some say
+// more in a file than the gate acts on, such as gang minimums and queues of their own.
 struct JobKind {
   std::string_view groups;  // API groups, with spaces between them. Empty for any.
   std::string_view kind;    // Empty for the training jobs, which are known by their shape.
@@ -19,9 +20,10 @@ struct JobKind {
 };
 
 inline constexpr std::string_view job_kinds =
-    "Job (batch/v1 or Volcano's), PodGroup, and any training job with a spec.*ReplicaSpecs";
+    "Job (batch/v1 or Volcano's), Pod, JobSet, RayJob, RayCluster, PodGroup, "
+    "and any training job with a spec.*ReplicaSpecs";
 
 // Null if the document is of no job kind. A PodGroup whose rules are unknown is the source's fault.
-const JobKind* job_kind_of(Source& source);
+const JobKind* job_kind_of(Source& source, const KindRow* table_row);
 
 }  // namespace sluice::manifests

@@ -8,6 +8,7 @@
 
 #include "engine/model/annotations.h"
 #include "engine/model/syntax.h"
+#include "tools/manifests/plain_pods.h"
 #include "tools/manifests/pod_groups.h"
 
 namespace sluice::manifests {
@@ -181,6 +182,7 @@ Result<std::vector<Source>> with_jobs_as_units(std::vector<Source> sources,
   }
   SLUICE_TRY(first_fault(sources));
   drop_repeated_jobs(jobs, sources, options);
+  join_plain_pods(jobs);
   Result<UnitsBySource> units = join_pod_groups(jobs, options);
   SLUICE_TRY(units);
   SLUICE_TRY(first_fault(sources));

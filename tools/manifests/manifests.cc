@@ -281,6 +281,22 @@ Result<std::vector<File>> read_files(std::span<const std::string> paths, const O
   return read_texts(paths, *texts, options);
 }
 
+Result<std::shared_ptr<const KindTable>> read_kinds(const std::string& path) {
+  const Result<std::vector<FileText>> texts = read_paths({&path, 1});
+  SLUICE_TRY(texts);
+  const auto kinds = std::make_shared<KindTable>();
+  for (const FileText& text : *texts) {
+    File file{text.name};
+    std::vector<Source> sources;
+    SLUICE_TRY(add_file(file, text.text, sources));
+    for (const Source& source : sources) {
+      const Result<> added = kinds->add(source.document["kinds"]);
+      if (!added) return tl::unexpected(source.locate(added.error()));
+    }
+  }
+  return kinds;
+}
+
 Result<File> read_text(const std::string& name, std::string_view text, const Options& options) {
   const FileText file{name, std::string(text)};
   Result<std::vector<File>> files = read_texts({&name, 1}, {&file, 1}, options);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
@@ -16,6 +17,8 @@
 // sluice's kinds, of Kueue's v1beta1, and of the job kinds that docs/migrating.md names, which
 // become units. Every error's message starts with the file and the line, as "queues.yaml:12: ".
 namespace sluice::manifests {
+
+class KindTable;
 
 // The server that the files are for.
 class Store {
@@ -36,7 +39,8 @@ struct Options {
   bool with_state = false;
   bool rerun = false;  // Do not leave out the units and jobs that the files show as ended.
   codec::UnknownFields unknown_fields = codec::UnknownFields::Refuse;
-  Store* store = nullptr;  // Without one, the files are read as for an empty store.
+  Store* store = nullptr;                  // Without one, the files are read as for an empty store.
+  std::shared_ptr<const KindTable> kinds;  // Null for the built-in kinds alone.
 };
 
 // How the unit of a pod group follows from stored ones. It is written only if they are unchanged.
@@ -77,7 +81,10 @@ Result<std::vector<File>> read_files(std::span<const std::string> paths,
 Result<std::vector<File>> read_texts(std::span<const std::string> paths,
                                      std::span<const FileText> texts, const Options& options);
 
-// The same for one file's content.
+// The built-in kinds, and those under `kinds` in a config file of sluice-gate.
+Result<std::shared_ptr<const KindTable>> read_kinds(const std::string& path);
+
+// The same as read_files() for one file's content.
 Result<File> read_text(const std::string& name, std::string_view text, const Options& options = {});
 
 }  // namespace sluice::manifests

@@ -5,6 +5,7 @@
 #include "engine/engine.h"
 #include "engine/quota/requests.h"
 #include "tests/support/builders.h"
+#include "tools/manifests/kind_table.h"
 #include "tools/manifests/manifests.h"
 
 namespace sluice::manifests {
@@ -294,6 +295,58 @@ TEST(TrainingJob, OfAnUnknownGroupMayHaveFieldsOfItsOwn) {
   EXPECT_EQ(units_of(job_text("apiVersion: example.com/v1\nkind: OurJob", "name: j",
                               "colour: red, replicaSpecs: {A: {" + one_cpu + "}}")),
             "j in default: a=1, 1000; f:5: spec.colour: unknown field");
+}
+
+TEST(Job, OfAKindInTheTableBecomesAUnit) {
+  const std::string ray = "headGroupSpec: {" + one_cpu +
+                          "}, workerGroupSpecs: [{groupName: w, replicas: 2, numOfHosts: 3, " +
+                          one_cpu + "}]";
+  const std::string job_set = "apiVersion: jobset.x-k8s.io/v1alpha2\nkind: JobSet";
+  const std::vector<std::pair<std::string, const char*>> cases = {
+      {job_text(job_set, "name: j",
+                "replicatedJobs: [{name: a, replicas: 2, template: {spec: {parallelism: 3, " +
+                    one_cpu + "}}}]"),
+       "j in default: a=6, 6000;"},
+      {job_text("apiVersion: ray.io/v1\nkind: RayCluster", "name: j", ray),
+       "j in default: head=1 w=6, 7000;"},
+      {job_text("apiVersion: ray.io/v1\nkind: RayJob", "name: j", "rayClusterSpec: {" + ray + "}"),
+       "j in default: head=1 w=6 submitter=1, 7500, 209715200;"},
+      {job_text(job_set, "name: j", "replicatedJobs: [{name: a}]"),
+       "f:5: spec.replicatedJobs.0.template.spec.template: is required"},
+  };
+  for (const auto& [text, expected] : cases) EXPECT_EQ(units_of(text), expected) << text;
+}
+
+TEST(Pods, OfAGroupBecomeOneUnit) {
+  const auto pod = [](const std::string& metadata, const std::string& cpu) {
+    return job_text("apiVersion: v1\nkind: Pod", metadata,
+                    "containers: [{resources: {requests: {cpu: " + cpu + "}}}]");
+  };
+  const std::string member =
+      "generateName: p-, labels: {kueue.x-k8s.io/pod-group-name: g}, "
+      "annotations: {kueue.x-k8s.io/pod-group-total-count: '3'}";
+  EXPECT_EQ(units_of(pod("name: p", "1")), "p in default: main=1, 1000;");
+  EXPECT_EQ(units_of(pod(member, "1") + pod(member, "4") + pod(member, "1")),
+            "g in default: main=2 main-2=1, 6000;");
+  EXPECT_THAT(units_of(pod(member, "1")), HasSubstr("is 3, but these files have 1 pods"));
+}
+
+TEST(KindTable, TakesAUsersRowAndNamesItsFaults) {
+  const auto kinds = std::make_shared<KindTable>();
+  const auto add = [&](const std::string& rest) {
+    const std::string row = "[{group: example.com, version: v1, kind: Sim, resource: sims, ";
+    const Result<> added = kinds->add(codec::parse_yaml(row + rest + "}]")->front().value);
+    return added ? "" : to_string(added.error());
+  };
+  EXPECT_THAT(add("podSet: []"), HasSubstr("kinds[0].podSet: unknown field"));
+  EXPECT_THAT(add("podSets: [{}]"), HasSubstr("must have one of object, list and map"));
+  EXPECT_THAT(add("podSets: [{list: 'spec.a[*]'}]"), HasSubstr("names joined by dots"));
+  EXPECT_EQ(kinds->find("example.com", "Sim"), nullptr);
+  EXPECT_EQ(add("podSets: [{object: spec, count: [size]}]"), "");
+  EXPECT_EQ(
+      units_of(job_text("apiVersion: example.com/v1\nkind: Sim", "name: j", "size: 3, " + one_cpu),
+               {.kinds = kinds}),
+      "j in default: main=3, 3000;");
 }
 
 // Two tenants share a pool of four CPUs, and the first submits all of its jobs before the second.

@@ -1,0 +1,1 @@
+sluice_test(gate_jobs . sluice_gate_jobs sluice_engine test_builders)

@@ -1,0 +1,1 @@
+sluice_library(gate_jobs . PUBLIC sluice_manifests PRIVATE OpenSSL::Crypto fmt::fmt)

@@ -1,0 +1,86 @@
+#include "tools/gate/jobs/hold.h"
+
+#include <fmt/core.h>
+
+#include <string>
+
+#include "engine/model/syntax.h"
+#include "tools/gate/jobs/demand.h"
+#include "tools/gate/jobs/names.h"
+#include "tools/gate/jobs/objects.h"
+
+namespace sluice::gate {
+namespace {
+
+using codec::Json;
+
+std::string pointer_to(const std::string& parent, std::string_view name) {
+  std::string pointer = parent + '/';
+  for (const char c : name) pointer += c == '~' ? "~0" : c == '/' ? "~1" : std::string(1, c);
+  return pointer;
+}
+
+void add_differences(Json& patch, const std::string& path, const Json& before, const Json& after) {
+  const auto add = [&](const char* operation, const std::string& at, const Json* value) {
+    Json entry = Json::object({{"op", Json::string(operation)}, {"path", Json::string(at)}});
+    if (value != nullptr) entry.set("value", *value);
+    patch.edit_items().push_back(std::move(entry));
+  };
+  if (before == after) return;
+  if (!before.is_object() || !after.is_object()) return add("add", path, &after);
+  for (const Json::Member& member : before.members()) {
+    if (after.find(member.name) == nullptr) add("remove", pointer_to(path, member.name), nullptr);
+  }
+  for (const Json::Member& member : after.members()) {
+    add_differences(patch, pointer_to(path, member.name), before[member.name], member.value);
+  }
+}
+
+Result<> hold_pod(Json& pod) {
+  if (!pod["spec"]["nodeName"].text().empty()) {
+    return invalid("spec.nodeName", "must be empty, since a pod that is bound cannot wait");
+  }
+  if (const Text& group = group_name_of(pod); !group.empty()) {
+    SLUICE_TRY(group_size_of(pod));
+    if (!syntax::subdomain.allows(group)) {
+      return invalid(fmt::format("metadata.labels[{}]", names::group_name),
+                     fmt::format("must be {}", syntax::subdomain.rule));
+    }
+  }
+  add_gate(pod);
+  add_pod_finalizer(pod);
+  put_label(pod, names::managed, "true");
+  pod.edit("metadata").edit("labels").take(names::job_uid);
+  return {};
+}
+
+}  // namespace
+
+Result<Json> hold_patch(const manifests::KindTable& kinds, const manifests::KindRow& kind,
+                        const Json& object) {
+  Json patch = Json::array();
+  if (!is_queued_itself(kinds, kind, object)) return patch;
+  const Result<Demand> demand = demand_of(kind, object);
+  SLUICE_TRY(demand);
+
+  Json held = object;
+  for (const std::string_view key : {names::stamp, names::restore, names::role_hash}) {
+    drop_annotation(held, key);
+  }
+  if (kind.is_pod()) {
+    SLUICE_TRY(hold_pod(held));
+  } else if (kind.gates_pods()) {
+    for (const manifests::JobPodSet& set : demand->pod_sets) {
+      Json& pod = manifests::edit_at(held, set.path);
+      add_gate(pod);
+      put_label(pod, names::managed, "true");
+      put_label(pod, names::pod_set, set.name);
+    }
+  } else {
+    manifests::edit_at(held, kind.suspend) = Json::boolean(true);
+  }
+  add_differences(patch, {}, object, held);
+  return patch;
+}
+
+}  // namespace sluice::gate

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <string_view>
+
+// The labels, annotations and finalizers that the gate reads and writes. Most are Kueue's.
+namespace sluice::gate::names {
+
+// Labels that users put on a job or a pod.
+inline constexpr std::string_view queue = "kueue.x-k8s.io/queue-name";
+inline constexpr std::string_view priority_class = "kueue.x-k8s.io/priority-class";
+inline constexpr std::string_view time_limit = "kueue.x-k8s.io/max-exec-time-seconds";
+inline constexpr std::string_view group_name = "kueue.x-k8s.io/pod-group-name";  // Or annotation.
+
+// Annotations that users put there.
+inline constexpr std::string_view min_parallelism = "kueue.x-k8s.io/job-min-parallelism";
+inline constexpr std::string_view completions_follow =
+    "kueue.x-k8s.io/job-completions-equal-parallelism";
+inline constexpr std::string_view group_size = "kueue.x-k8s.io/pod-group-total-count";
+inline constexpr std::string_view group_fast_admission = "kueue.x-k8s.io/pod-group-fast-admission";
+inline constexpr std::string_view group_serving = "kueue.x-k8s.io/pod-group-serving";
+inline constexpr std::string_view group_retriable = "kueue.x-k8s.io/retriable-in-group";
+
+// The scheduling gate that holds a pod.
+inline constexpr std::string_view scheduling_gate = "kueue.x-k8s.io/admission";
+// A label, "true", on each pod that is born gated. On a plain pod also a finalizer.
+inline constexpr std::string_view managed = "kueue.x-k8s.io/managed";
+
+// Labels that a start puts on pods.
+inline constexpr std::string_view pod_set = "kueue.x-k8s.io/podset";
+inline constexpr std::string_view local_queue = "kueue.x-k8s.io/local-queue-name";
+inline constexpr std::string_view cluster_queue = "kueue.x-k8s.io/cluster-queue-name";
+inline constexpr std::string_view job_uid = "sluice/job-uid";  // Not on plain pods.
+
+// Annotations that only the gate may write.
+inline constexpr std::string_view stamp = "sluice/epoch";  // The epoch that started a job or pod.
+// On a started job, as JSON: the fields that the start changed, as they were before it.
+inline constexpr std::string_view restore = "sluice/restore";
+inline constexpr std::string_view role_hash = "kueue.x-k8s.io/role-hash";  // On a started pod.
+
+// Annotations of units.
+inline constexpr std::string_view is_group = "kueue.x-k8s.io/is-group-workload";
+inline constexpr std::string_view job_name = "sluice/job-name";
+// A hash of what the job asked for, before the cluster's defaults, which may change while it runs.
+inline constexpr std::string_view job_hash = "sluice/job-hash";
+
+}  // namespace sluice::gate::names
