@@ -1,6 +1,7 @@
 #include "tools/gate/webhook/certificates.h"
 
 #include <absl/strings/escaping.h>
+#include <fmt/core.h>
 #include <openssl/err.h>
 #include <openssl/pem.h>
 #include <openssl/rand.h>
@@ -65,10 +66,12 @@ Result<KeyPair> make_key_pair(const std::string& host, Timestamp now, Duration l
   const Owned<BIO> key_text(BIO_new(BIO_s_mem()), BIO_vfree);
   X509* made = certificate.get();
   std::uint64_t serial = 0;
-  const auto* name = reinterpret_cast<const unsigned char*>("sluice-gate");
+  const bool has_serial = RAND_bytes(reinterpret_cast<unsigned char*>(&serial), sizeof serial) == 1;
+  // Of trusted certificates with one subject, some clients try only the first.
+  const std::string subject = fmt::format("sluice-gate {:x}", serial);
+  const auto* name = reinterpret_cast<const unsigned char*>(subject.c_str());
   const bool done =
-      key && certificate && certificate_text && key_text &&
-      RAND_bytes(reinterpret_cast<unsigned char*>(&serial), sizeof serial) == 1 &&
+      has_serial && key && certificate && certificate_text && key_text &&
       X509_set_version(made, X509_VERSION_3) == 1 &&
       ASN1_INTEGER_set_uint64(X509_get_serialNumber(made), serial) == 1 &&
       ASN1_TIME_set(X509_getm_notBefore(made), seconds_of(now - clock_skew_max)) != nullptr &&

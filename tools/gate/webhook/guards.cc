@@ -15,9 +15,8 @@ using manifests::KindRow;
 using manifests::KindTable;
 using manifests::PodSetRule;
 
-// Without types, since one expression serves all kinds.
-constexpr std::string_view after = "dyn(object)";
-constexpr std::string_view before = "dyn(oldObject)";
+constexpr std::string_view after = "object";
+constexpr std::string_view before = "oldObject";
 
 std::string literal(std::string_view text) {
   std::string out;
@@ -25,13 +24,14 @@ std::string literal(std::string_view text) {
   return out;
 }
 
-// The value at a path, or the expression `otherwise`.
+// The value at a path, or the expression `otherwise`. It has no type, since one expression serves
+// all kinds, and CEL would infer that of `otherwise`.
 std::string field(std::string_view root, std::string_view path, std::string_view otherwise) {
-  std::string out(root);
+  std::string out = fmt::format("dyn({})", root);
   if (path.empty()) return out;
   const std::vector<std::string> parts = absl::StrSplit(std::string(path), '.');
   for (const std::string& part : parts) out += fmt::format("[?{}]", literal(part));
-  return fmt::format("{}.orValue({})", out, otherwise);
+  return fmt::format("dyn({}.orValue(dyn({})))", out, otherwise);
 }
 
 // The labels or annotations of those names, as a list.
@@ -39,8 +39,8 @@ std::string entries(std::string_view root, std::string_view map,
                     std::initializer_list<std::string_view> keys) {
   std::vector<std::string> literals;
   for (const std::string_view key : keys) literals.push_back(literal(key));
-  return fmt::format("[{}].map(key, {}.metadata.?{}[?key].orValue(''))", fmt::join(literals, ", "),
-                     root, map);
+  return fmt::format("[{}].map(key, {}[?key].orValue(''))", fmt::join(literals, ", "),
+                     field(root, fmt::format("metadata.{}", map), "{}"));
 }
 
 std::string unchanged(std::string_view map, std::initializer_list<std::string_view> keys) {
@@ -119,7 +119,7 @@ std::string is_child_expression(const KindTable& kinds, std::string_view object)
     if (!kind.is_pod()) owners.push_back(literal(kind.group.str() + "/" + kind.kind.str()));
   }
   return fmt::format(
-      "{}.exists(owner, owner.?controller.orValue(false) == true && "
+      "{}.exists(owner, has(owner.controller) && owner.controller && "
       "owner.apiVersion.split('/')[0] + '/' + owner.kind in [{}])",
       field(object, "metadata.ownerReferences", "[]"), fmt::join(owners, ", "));
 }

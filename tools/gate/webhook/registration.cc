@@ -78,7 +78,7 @@ Json client_config(const WebhookOptions& options, const Certificates& certificat
 Json hold_webhook(const WebhookOptions& options, const Certificates& certificates) {
   // An outage then cannot keep a running job from making its pods.
   const Json is_no_child =
-      named_expression("is-no-child", "!" + is_child_expression(options.kinds, "dyn(object)"));
+      named_expression("is-no-child", "!" + is_child_expression(options.kinds, "object"));
   return Json::object({{"name", Json::string("hold.gate.sluice")},
                        {"clientConfig", client_config(options, certificates)},
                        {"rules", resource_rules(options.kinds, strings({"CREATE"}))},
