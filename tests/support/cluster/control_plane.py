@@ -31,7 +31,9 @@ class ControlPlane:
         self._url = f"https://{HOST}:{port}"
         self._certify("ca", "/CN=ca", "-addext", "keyUsage=keyCertSign")
         self._issue("server", "/CN=server")
-        self.admin = self.kubeconfig("admin", "/O=system:masters")
+        self._issue("admin", "/O=system:masters/CN=admin")
+        self.admin = self.kubeconfig("admin", {"client-certificate": "admin.crt",
+                                               "client-key": "admin.key"})
         tls = ssl.create_default_context(cafile=self.directory / "ca.crt")
         tls.load_cert_chain(self.directory / "admin.crt", self.directory / "admin.key")
         self.api = Api(port, tls)
@@ -79,16 +81,14 @@ class ControlPlane:
             client.kill()
             client.start()
 
-    def kubeconfig(self, user: str, groups: str = "") -> Path:
-        self._issue(user, f"{groups}/CN={user}")
-        stem, path = self.directory / user, self.directory / f"{user}.kubeconfig"
+    def kubeconfig(self, user: str, credentials: dict[str, str]) -> Path:
+        path = self.directory / f"{user}.kubeconfig"
         cluster = {"server": self._url, "certificate-authority": str(self.directory / "ca.crt")}
         path.write_text(json.dumps({
             "apiVersion": "v1", "kind": "Config", "current-context": "only",
             "contexts": [{"name": "only", "context": {"cluster": "only", "user": user}}],
             "clusters": [{"name": "only", "cluster": cluster}],
-            "users": [{"name": user, "user": {"client-certificate": f"{stem}.crt",
-                                              "client-key": f"{stem}.key"}}]}))
+            "users": [{"name": user, "user": credentials}]}))
         return path
 
     def kubectl(self, *arguments: str, stdin: str = "") -> str:

@@ -38,7 +38,7 @@ class Gate:
     def __init__(self, cluster: "GatedCluster", name: str, *flags: str) -> None:
         self._probes = f"{HOST}:{free_port()}"
         self.program = cluster.run(
-            name, str(cluster.programs / "sluice-gate"), f"--kubeconfig={cluster.admin}",
+            name, str(cluster.programs / "sluice-gate"), f"--kubeconfig={cluster.gate_kubeconfig}",
             f"--server={cluster.server}", f"--namespace={OWN_NAMESPACE}",
             f"--metrics={self._probes}", *flags)
         self.wait_until_ready()
@@ -80,8 +80,14 @@ class GatedCluster(ControlPlane):
         self.sluice.wait_until("sluice", lambda: self.store.text("GET", "/readyz"))
 
     def start_gate(self, *flags: str) -> Gate:
-        """Returns once the API server calls its webhook."""
-        gate = Gate(self, "gate", f"--webhook={HOST}:{self.webhook_port}", *flags)
+        """With the permissions that it asks for. Returns once the API server calls its webhook."""
+        flags = (f"--webhook={HOST}:{self.webhook_port}", *flags)
+        self.kubectl("create", "-f", "-", stdin=self.output(
+            str(self.programs / "sluice-gate"), "--print-rbac", f"--namespace={OWN_NAMESPACE}",
+            *flags))
+        token = self.kubectl("create", "token", "sluice-gate", "-n", OWN_NAMESPACE)
+        self.gate_kubeconfig = self.kubeconfig("gate", {"token": token.strip()})
+        gate = Gate(self, "gate", *flags)
         self.wait_for_webhook()
         return gate
 

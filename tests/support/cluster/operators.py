@@ -30,8 +30,7 @@ class Kind(NamedTuple):
         plural = f"{self.name.lower()}s"
         schema = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
         return {"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
-                "metadata": {"name": f"{plural}.{group}", "annotations": {
-                    "api-approved.kubernetes.io": "unapproved, a stand-in"}},
+                "metadata": {"name": f"{plural}.{group}"},
                 "spec": {"group": group, "scope": "Namespaced",
                          "names": {"kind": self.name, "plural": plural},
                          "versions": [{"name": version, "served": True, "storage": True,
@@ -72,7 +71,16 @@ JOB_SET = Kind(
     lambda spec: [each["spec"]["template"] for each in replicated(*spec["replicatedJobs"])],
     suspended, {"replicatedJobsStatus": [{"name": "work", "active": 0}]},
     {"replicatedJobsStatus": [{"name": "work", "active": 2, "ready": 2}]}, conditions("Completed"))
+# A kind that the gate knows only from its config file.
+CONFIG = {"kinds": [{
+    "group": "example.test", "version": "v1", "kind": "Render", "resource": "renders",
+    "suspend": "spec.is-paused", "podSets": [{"object": "spec", "count": ["replicas"]}],
+    "stopped": {"conditions": ["Paused"]}, "ready": {"conditions": ["Busy"]},
+    "succeeded": {"conditions": ["Done"]}}]}
 KINDS = [
+    Kind("example.test/v1", "Render", {"replicas": 2, "template": template()}, replicated,
+         lambda spec: spec.get("is-paused"),
+         conditions("Paused"), conditions("Busy"), conditions("Done")),
     JOB_SET,
     training("kubeflow.org/v1", "PyTorchJob", "pytorchReplicaSpecs", "Master", "Worker"),
     training("kubeflow.org/v2beta1", "MPIJob", "mpiReplicaSpecs", "Launcher", "Worker"),

@@ -68,7 +68,7 @@ class Program:
         self.process.wait()
 
     def tail(self) -> str:
-        return "\n".join(self.log.read_text(errors="replace").splitlines()[-25:])
+        return "\n".join(self.log.read_text(errors="replace").splitlines()[-10:])
 
     def wait_until(self, what: str, condition: Callable[[], object]) -> None:
         """Gives up at once if the program exits."""

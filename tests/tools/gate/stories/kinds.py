@@ -1,0 +1,47 @@
+"""The kinds that come from CRDs, which appear only after the gate has started."""
+
+from typing import Callable
+
+from tests.support.cluster.gated import has_condition
+from tests.support.cluster.operators import KINDS, Kind, reconcile
+from tests.support.cluster.programs import wait_for
+from tests.tools.gate.stories.story import URGENT, Story
+
+
+class Kinds(Story):
+    def test_each_is_started_preempted_started_again_and_finished(self) -> None:
+        for kind in KINDS:
+            self.api.create(kind.definition())
+        for kind in KINDS:
+            with self.subTest(f"{kind.api_version} {kind.name}"):
+                self.play(kind)
+
+    def play(self, kind: Kind) -> None:
+        team = self.team(2)
+        job = wait_for("the CRD", lambda: self.api.create(kind.job(team, "train")))
+
+        def operate_until(what: str, condition: Callable[[], object]) -> None:
+            def step() -> object:
+                reconcile(self.api, team, kind, job)
+                return condition()
+            wait_for(what, step)
+
+        def runs(prefix: str) -> bool:
+            return [pod["status"]["phase"] for pod in team.pods(prefix)] == ["Running"] * 2
+
+        operate_until("its start", lambda: has_condition(team.unit(job), "PodsReady"))
+        for pod in team.running("train", 2):
+            self.assertEqual(pod["spec"]["nodeSelector"], {"pool": "spot"})
+        self.assertEqual(len(team.units()), 1, "its parts have no units of their own")
+
+        self.api.create(team.job("urgent", 2, URGENT))
+        operate_until("its preemption", lambda: runs("urgent"))
+        self.end(team.pods("urgent"))
+        operate_until("its second start", lambda: runs("train"))
+
+        if kind.succeeded is None:
+            self.api.delete(job)
+        else:
+            self.end(team.pods("train"))
+            operate_until("its end", lambda: has_condition(team.unit(job), "Finished"))
+        self.wait_until_settled(team)

@@ -1,0 +1,128 @@
+"""Holding at creation, the certificates, and what users may not do."""
+
+import base64
+import ssl
+
+from tests.support.cluster.api import Api, Json, Refused, collection_of, path_of
+from tests.support.cluster.gated import ADMISSION, KUEUE, OWN_NAMESPACE, QUEUE, Team
+from tests.support.cluster.operators import KINDS
+from tests.support.cluster.programs import HOST, wait_for
+from tests.tools.gate.stories.story import Story
+
+SECRET = f"/api/v1/namespaces/{OWN_NAMESPACE}/secrets/sluice-gate-webhook"
+WEBHOOK = f"{ADMISSION}/mutatingwebhookconfigurations/sluice-gate"
+
+
+class Webhook(Story):
+    def trial(self, job: Json) -> Json:
+        return self.api.call("POST", collection_of(job) + "?dryRun=All", job)
+
+    def test_leaves_other_jobs_alone(self) -> None:
+        team = self.team(1)
+        unlabelled, exempt = team.job("unlabelled"), team.job("exempt")
+        del unlabelled["metadata"]["labels"]
+        exempt["metadata"]["namespace"] = OWN_NAMESPACE
+        self.assertFalse(self.trial(unlabelled)["spec"]["suspend"])
+        self.assertFalse(self.trial(exempt)["spec"]["suspend"])
+
+    def test_refuses_a_job_that_could_never_queue(self) -> None:
+        job = self.team(1).job("bad", 2, annotations={f"{KUEUE}/job-min-parallelism": "some"})
+        with self.assertRaisesRegex(Refused, "job-min-parallelism"):
+            self.trial(job)
+
+    def test_answers_a_bad_request_with_its_cause(self) -> None:
+        bundle = self.api.get(WEBHOOK)["webhooks"][0]["clientConfig"]["caBundle"]
+        direct = Api(self.cluster.webhook_port,
+                     ssl.create_default_context(cadata=base64.b64decode(bundle).decode()))
+        self.addCleanup(direct.close)
+        with self.assertRaisesRegex(Refused, "400 expected an AdmissionReview"):
+            direct.call("POST", "/hold", {"request": []})
+        with self.assertRaisesRegex(Refused, "404"):
+            direct.get("/")
+
+    def test_no_job_is_refused_while_the_certificate_rotates(self) -> None:
+        job, served = self.team(1).job("trial"), set()
+
+        def has_rotated() -> bool:
+            try:
+                self.assertTrue(self.trial(job)["spec"]["suspend"])
+            except Refused as refused:
+                self.fail(str(refused))
+            served.add(ssl.get_server_certificate((HOST, self.cluster.webhook_port)))
+            return len(served) > 1
+        wait_for("another certificate", has_rotated)
+
+    def test_mends_its_secret_and_its_registration(self) -> None:
+        self.api.call("PATCH", SECRET, {"data": {"next.crt": "bm9uZQ=="}})
+        self.api.call("DELETE", WEBHOOK)
+        wait_for("a new certificate", lambda: len(self.api.get(SECRET)["data"]["next.crt"]) > 100)
+        wait_for("the registration", lambda: self.api.get(WEBHOOK))
+        self.cluster.wait_for_webhook()
+
+
+class Guards(Story):
+    def user_of(self, team: Team) -> Api:
+        rbac, metadata = "rbac.authorization.k8s.io", {"name": "owner", "namespace": team.name}
+        self.api.create({"apiVersion": f"{rbac}/v1", "kind": "RoleBinding", "metadata": metadata,
+                         "roleRef": {"kind": "ClusterRole", "name": "cluster-admin"},
+                         "subjects": [{"kind": "User", "name": "ada"}]})
+        user = self.api.acting_as("ada")
+        self.addCleanup(user.close)
+        wait_for("the role", lambda: user.get(collection_of(team.pod("any"))))
+        trial = user.create(team.job("trial", labels={QUEUE: "none"}))
+
+        def is_guarded() -> bool:
+            try:
+                user.patch(trial, {"spec": {"suspend": False}}, "?dryRun=All")
+            except Refused as refused:
+                return refused.status == 403
+            return False
+        wait_for("the API server to load the policy", is_guarded)
+        return user
+
+    def assert_refused(self, user: Api, item: Json, change: Json, why: str) -> None:
+        with self.assertRaisesRegex(Refused, f"^403.*{why}"):
+            user.patch(item, change)
+
+    def test_a_user_cannot_start_or_enlarge_a_job(self) -> None:
+        team = self.team(2)
+        user = self.user_of(team)
+        running = user.create(team.job("running", 2))
+        pod = team.running("running", 2)[0]
+        waiting, gated = user.create(team.job("waiting")), user.create(team.pod("gated"))
+
+        self.assert_refused(user, waiting, {"spec": {"suspend": False}}, "only sluice-gate")
+        self.assert_refused(user, gated, {"spec": {"schedulingGates": None}}, "only sluice-gate")
+        self.assert_refused(user, running, {"spec": {"parallelism": 3}}, "enlarged")
+        for queue in ("other", None):
+            self.assert_refused(user, running, {"metadata": {"labels": {QUEUE: queue}}}, "queue")
+        self.assert_refused(user, waiting, {"metadata": {"annotations": {"sluice/epoch": "1"}}},
+                            "has written")
+        self.assert_refused(user, pod, {"metadata": {"labels": {"sluice/job-uid": None}}},
+                            "has written")
+
+        user.patch(running, {"metadata": {"labels": {"colour": "red"}}})
+        user.patch(waiting, {"spec": {"parallelism": 2}, "metadata": {"labels": {QUEUE: "other"}}})
+        user.patch(running, {"spec": {"suspend": True}})
+
+    def test_a_running_job_cannot_join_a_queue(self) -> None:
+        team = self.team(1)
+        user = self.user_of(team)
+        job = team.job("free")
+        labels = job["metadata"].pop("labels")
+        self.assert_refused(user, user.create(job), {"metadata": {"labels": labels}}, "can join")
+
+    def test_every_kind_is_guarded(self) -> None:
+        team = self.team(0)
+        user = self.user_of(team)
+        for index, kind in enumerate(KINDS):
+            with self.subTest(f"{kind.api_version} {kind.name}"):
+                try:
+                    self.api.create(kind.definition())
+                except Refused as refused:
+                    self.assertEqual(refused.status, 409)
+                plain = kind.job(team, f"job-{index}")
+                job = wait_for("the CRD", lambda: user.create(plain))
+                with self.assertRaisesRegex(Refused, "^403.*only sluice-gate"):
+                    user.call("PUT", path_of(job), {**job, "spec": kind.spec})
+                user.patch(job, {"metadata": {"labels": {"colour": "red"}}})
