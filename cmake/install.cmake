@@ -3,11 +3,11 @@ include(GNUInstallDirs)
 
 # The target `installed` builds all that is installed, and none of the tests.
 add_custom_target(installed ALL)
-add_dependencies(installed sluice sluice_client_archive)
+add_dependencies(installed sluice sluice-gate sluice_client_archive)
 
-# The program, and what it generates from its own commands.
+# The programs, and what sluice generates from its own commands.
 
-install(TARGETS sluice)
+install(TARGETS sluice sluice-gate)
 
 function(sluice_install_generated what name destination)
   set(file ${PROJECT_BINARY_DIR}/generated/${name})

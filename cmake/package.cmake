@@ -14,7 +14,7 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION database)
 set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
     "sluice holds units of work, admits them against quota and streams every change.
-This package has the server, the command line and the C++ client library.")
+This package has the server, the command line, the gate for Kubernetes and the C++ client library.")
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # The service reloads with procps' kill, and TLS trusts the system's authorities by default.
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "ca-certificates, procps")

@@ -11,7 +11,7 @@ mkdir tarball
 tar -xf "$packages"/sluice-*.tar.gz -C tarball --strip-components=1
 dpkg-deb --extract "$deb" deb
 diff -r tarball deb/usr
-for needed in librocksdb ca-certificates procps; do
+for needed in librocksdb libcurl ca-certificates procps; do
   shows "$needed" dpkg-deb --field "$deb" Depends
 done
 apt-get install --simulate --no-install-recommends "$deb" >/dev/null
@@ -28,6 +28,9 @@ done
 for library in absl expected fmt llhttp protozero Apache-2.0; do
   [[ -s $prefix/share/sluice/notices/$library ]] || die "no notice for $library"
 done
+
+step "the gate runs"
+shows --kubeconfig sluice-gate --help
 
 step "the schemas compile"
 schemas=$prefix/share/sluice/schemas
