@@ -37,10 +37,10 @@ inline constexpr std::string_view stamp = "sluice/epoch";  // The epoch that sta
 inline constexpr std::string_view restore = "sluice/restore";
 inline constexpr std::string_view role_hash = "kueue.x-k8s.io/role-hash";  // On a started pod.
 
-// Annotations of units.
+// Annotations of units, where the prefix "sluice/" is the engine's.
 inline constexpr std::string_view is_group = "kueue.x-k8s.io/is-group-workload";
-inline constexpr std::string_view job_name = "sluice/job-name";
+inline constexpr std::string_view job_name = "sluice-gate/job-name";
 // A hash of what the job asked for, before the cluster's defaults, which may change while it runs.
-inline constexpr std::string_view job_hash = "sluice/job-hash";
+inline constexpr std::string_view job_hash = "sluice-gate/job-hash";
 
 }  // namespace sluice::gate::names

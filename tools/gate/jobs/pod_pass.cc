@@ -214,6 +214,11 @@ class PodPass {
     return set.count - done(set) - tally.running - std::ssize(tally.waiting);
   }
   bool lacks_pods() {
+    // Under fast admission the next pod may be made only once the first runs.
+    if (any_says(names::group_fast_admission, "true") &&
+        (plan_.has_live_pods() || std::ranges::any_of(pods_, is_waiting_pod))) {
+      return false;
+    }
     return std::ranges::any_of(pod_sets(), [&](const PodSet& set) { return missing(set) > 0; });
   }
   bool is_ready() {
@@ -270,9 +275,7 @@ class PodPass {
   }
 
   bool reports_replacements() {
-    // Under fast admission, pods that have yet to be made are not missed.
-    const bool may_lack = !awaits_replacements() && any_says(names::group_fast_admission, "true");
-    if (!is_group() || may_lack || lacks_pods() == awaits_replacements()) return false;
+    if (!is_group() || lacks_pods() == awaits_replacements()) return false;
     plan_.change_unit({replacement_condition()});
     return true;
   }
