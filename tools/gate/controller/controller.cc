@@ -141,6 +141,8 @@ void Controller::work() {
       continue;
     }
     ++failures_;
+    // A new connection reads the credentials again, and fails at once while sluice is away.
+    if (!is_refusal(passed.error())) worker.connection.reset();
     // An outage fails every pass, so at most one is logged in a second.
     if (const std::time_t now = std::time(nullptr); failure_logged_at_.exchange(now) != now) {
       const Subject subject = subject_at(*key);

@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include <cstdlib>
 #include <string>
 
 #include "tests/support/temporary_directory.h"
@@ -38,6 +39,21 @@ TEST_F(Kubeconfig, NamesWhatItCannotUse) {
   EXPECT_THAT(read("client-key: lost.key").error().message, HasSubstr("lost.key: No such file"));
   EXPECT_THAT(read("client-key-data: '%%'").error().message, HasSubstr("is not base64"));
   EXPECT_THAT(read("", "other").error().message, HasSubstr("no context \"other\""));
+}
+
+TEST(ServiceAccount, IsFoundOnlyInAPod) {
+  const test::TemporaryDirectory folder;
+  unsetenv("KUBERNETES_SERVICE_HOST");
+  EXPECT_EQ(read_service_account(folder.path()).error().code, Code::NotFound);
+  setenv("KUBERNETES_SERVICE_HOST", "::1", 1);
+  setenv("KUBERNETES_SERVICE_PORT", "443", 1);
+  EXPECT_THAT(read_service_account(folder.path()).error().message, testing::HasSubstr("/token"));
+  const std::string token = folder.write("token", "secret");
+  folder.write("namespace", "queues\n");
+  const Connection connection = read_service_account(folder.path()).value();
+  EXPECT_EQ(connection.server, "https://[::1]:443");
+  EXPECT_EQ(connection.token_file, token);
+  EXPECT_EQ(connection.home_namespace, "queues");
 }
 
 }  // namespace
