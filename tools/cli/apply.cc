@@ -183,7 +183,8 @@ Command with_file_options(Command command, bool only_new) {
   auto o = std::make_shared<FileWrite>();
   o->only_new = only_new;
   command.details =
-      "Each file is one transaction: all of it is stored or none. Jobs of Kubernetes, Kubeflow, "
+      "Each file is one transaction: all of it is stored or none. Pods and the jobs of Kubernetes, "
+      "JobSet, Kubeflow, Ray, "
       "KubeDL, Volcano and kube-batch become units; sluice queues them and starts no pods. A "
       "missing namespace is created.";
   command.options = file_options(o->paths, o->reading) + write_options(o->style);

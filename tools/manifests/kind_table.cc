@@ -278,6 +278,7 @@ const KindRow* KindTable::find(std::string_view group, std::string_view kind) co
 }
 
 const KindRow* KindTable::find(const Json& typed) const {
+  if (typed["apiVersion"].text().empty()) return nullptr;
   return find(api_group_of(typed), typed["kind"].text());
 }
 

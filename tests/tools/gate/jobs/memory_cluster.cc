@@ -182,7 +182,8 @@ void MemoryCluster::remove_job(const Text& name, bool orphan) {
 
 void MemoryCluster::operate(const Text& name) {
   const Json job = get(name);
-  if (job.is_null() || KindTable::built_in().find(job)->succeeded.holds(job)) return;
+  const KindRow* kind = KindTable::built_in().find(job);
+  if (kind == nullptr || kind->is_pod() || kind->succeeded.holds(job)) return;
   const auto read = read_by_operators_.find(name);
   if (read == read_by_operators_.end()) {
     // Only a Job's status shows that its controller has caught up, so only that one may lag.
