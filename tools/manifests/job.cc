@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
 
 #include "engine/model/syntax.h"
 #include "tools/manifests/job_kinds.h"
@@ -57,7 +58,7 @@ void read_class_of_pods(Job& job, bool counts) {
   asked.complete_from(job.by_fields);
   if (asked.priority || asked.priority_class) return;
   std::vector<Replicas> in_order = job.replicas;
-  std::ranges::stable_partition(in_order, &Replicas::leads);
+  std::stable_partition(in_order.begin(), in_order.end(), std::mem_fn(&Replicas::leads));
   for (const Replicas& replicas : in_order) {
     const Text name = replicas.pod["spec"]["priorityClassName"].text();
     if (name.empty()) continue;
