@@ -1,5 +1,7 @@
 """The gate, sluice and the API server go away."""
 
+import signal
+
 from tests.support.cluster.api import Json, Refused
 from tests.support.cluster.gated import ADMISSION, Gate, Team, has_condition
 from tests.support.cluster.programs import wait_for
@@ -8,6 +10,10 @@ from tests.tools.gate.stories.story import BRIEF, URGENT, Story
 
 def finished_count(team: Team) -> int:
     return sum(has_condition(unit, "Finished") for unit in team.units())
+
+
+def failure_count(gate: Gate) -> int:
+    return int(gate.get("/metrics").partition('retries_total{cause="error"} ')[2].split()[0])
 
 
 class Faults(Story):
@@ -54,6 +60,18 @@ class Faults(Story):
         self.cluster.wait_for_sluice()
         team.unit(second, "Finished")
         team.unit(third, "Finished")
+        self.wait_until_settled(team)
+
+    def test_3_sluice_stalls(self) -> None:
+        team, pods, second = self.start_two()
+        self.cluster.sluice.process.send_signal(signal.SIGSTOP)
+        try:
+            failures = failure_count(self.gate)
+            self.end(pods)
+            wait_for("a call to time out", lambda: failure_count(self.gate) > failures)
+        finally:
+            self.cluster.sluice.process.send_signal(signal.SIGCONT)
+        team.unit(second, "Finished")
         self.wait_until_settled(team)
 
     def test_4_the_api_server_is_away(self) -> None:

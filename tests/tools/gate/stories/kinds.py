@@ -1,7 +1,9 @@
 """The kinds that come from CRDs, which appear only after the gate has started."""
 
+import json
 from typing import Callable
 
+from tests.support.cluster.api import Refused
 from tests.support.cluster.gated import has_condition
 from tests.support.cluster.operators import KINDS, Kind, reconcile
 from tests.support.cluster.programs import wait_for
@@ -18,7 +20,8 @@ class Kinds(Story):
 
     def play(self, kind: Kind) -> None:
         team = self.team(2)
-        job = wait_for("the CRD", lambda: self.api.create(kind.job(team, "train")))
+        user = self.user_of(team)
+        job = wait_for("the CRD", lambda: user.create(kind.job(team, "train")))
 
         def operate_until(what: str, condition: Callable[[], object]) -> None:
             def step() -> object:
@@ -32,7 +35,13 @@ class Kinds(Story):
         operate_until("its start", lambda: has_condition(team.unit(job), "PodsReady"))
         for pod in team.running("train", 2):
             self.assertEqual(pod["spec"]["nodeSelector"], {"pool": "spot"})
-        self.assertEqual(len(team.units()), 1, "its parts have no units of their own")
+        wait_for("one unit, and none for its parts", lambda: len(team.units()) == 1)
+
+        user.patch(job, {"metadata": {"labels": {"colour": "red"}}})
+        if kind.suspended(job["spec"]):  # The others' further pods would be born gated.
+            larger = json.dumps(self.fresh(job)["spec"]).replace('"replicas": ', '"replicas": 1')
+            with self.assertRaisesRegex(Refused, "enlarged"):
+                user.patch(job, {"spec": json.loads(larger)})
 
         self.api.create(team.job("urgent", 2, URGENT))
         operate_until("its preemption", lambda: runs("urgent"))

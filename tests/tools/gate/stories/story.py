@@ -4,8 +4,9 @@ import itertools
 import json
 import unittest
 
-from tests.support.cluster.api import Api, Json, path_of
-from tests.support.cluster.gated import KUEUE, Gate, GatedCluster, Team, has_condition, template
+from tests.support.cluster.api import Api, Json, Refused, collection_of, path_of
+from tests.support.cluster.gated import (KUEUE, QUEUE, Gate, GatedCluster, Team, has_condition,
+                                         template)
 from tests.support.cluster.kubelet import EXIT, LINGER
 from tests.support.cluster.operators import CONFIG
 from tests.support.cluster.programs import wait_for
@@ -44,6 +45,27 @@ class Story(unittest.TestCase):
         self.addCleanup(lambda: self.assertLessEqual(
             self.cluster.kubelet.most_live[team.name], cpus, "more live pods than quota"))
         return team
+
+    def user_of(self, team: Team) -> Api:
+        """One who may do anything in the team's namespace, and nothing outside it."""
+        rbac, metadata = "rbac.authorization.k8s.io", {"name": "owner", "namespace": team.name}
+        self.api.create({"apiVersion": f"{rbac}/v1", "kind": "RoleBinding", "metadata": metadata,
+                         "roleRef": {"kind": "ClusterRole", "name": "cluster-admin"},
+                         "subjects": [{"kind": "User", "name": "ada"}]})
+        user = self.api.acting_as("ada")
+        self.addCleanup(user.close)
+        wait_for("the role", lambda: user.get(collection_of(team.pod("any"))))
+        trial = user.create(team.job("trial", labels={QUEUE: "none"}))
+
+        def is_guarded() -> bool:
+            try:
+                user.patch(trial, {"spec": {"suspend": False}}, "?dryRun=All")
+            except Refused as refused:
+                return refused.status == 403
+            return False
+        wait_for("the API server to load the policy", is_guarded)
+        self.api.delete(trial)
+        return user
 
     def fresh(self, item: Json) -> Json:
         return self.api.get(path_of(item))

@@ -4,7 +4,7 @@ import base64
 import ssl
 
 from tests.support.cluster.api import Api, Json, Refused, collection_of, path_of
-from tests.support.cluster.gated import ADMISSION, KUEUE, OWN_NAMESPACE, QUEUE, Team
+from tests.support.cluster.gated import ADMISSION, KUEUE, OWN_NAMESPACE, QUEUE
 from tests.support.cluster.operators import KINDS
 from tests.support.cluster.programs import HOST, wait_for
 from tests.tools.gate.stories.story import Story
@@ -61,25 +61,6 @@ class Webhook(Story):
 
 
 class Guards(Story):
-    def user_of(self, team: Team) -> Api:
-        rbac, metadata = "rbac.authorization.k8s.io", {"name": "owner", "namespace": team.name}
-        self.api.create({"apiVersion": f"{rbac}/v1", "kind": "RoleBinding", "metadata": metadata,
-                         "roleRef": {"kind": "ClusterRole", "name": "cluster-admin"},
-                         "subjects": [{"kind": "User", "name": "ada"}]})
-        user = self.api.acting_as("ada")
-        self.addCleanup(user.close)
-        wait_for("the role", lambda: user.get(collection_of(team.pod("any"))))
-        trial = user.create(team.job("trial", labels={QUEUE: "none"}))
-
-        def is_guarded() -> bool:
-            try:
-                user.patch(trial, {"spec": {"suspend": False}}, "?dryRun=All")
-            except Refused as refused:
-                return refused.status == 403
-            return False
-        wait_for("the API server to load the policy", is_guarded)
-        return user
-
     def assert_refused(self, user: Api, item: Json, change: Json, why: str) -> None:
         with self.assertRaisesRegex(Refused, f"^403.*{why}"):
             user.patch(item, change)
@@ -100,6 +81,9 @@ class Guards(Story):
                             "has written")
         self.assert_refused(user, pod, {"metadata": {"labels": {"sluice/job-uid": None}}},
                             "has written")
+        larger = {**pod["spec"]["containers"][0], "resources": {"requests": {"cpu": "2"}}}
+        with self.assertRaisesRegex(Refused, "cannot be resized"):
+            user.patch(pod, {"spec": {"containers": [larger]}}, "/resize")
 
         user.patch(running, {"metadata": {"labels": {"colour": "red"}}})
         user.patch(waiting, {"spec": {"parallelism": 2}, "metadata": {"labels": {QUEUE: "other"}}})
