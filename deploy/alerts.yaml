@@ -35,6 +35,19 @@ groups:
         annotations:
           summary: Under a tenth of the disk is free. Grow it, or lower --max-history.
 
+      - alert: SluiceMemoryNearlyFull
+        expr: sluice_object_memory_bytes / sluice_object_memory_limit_bytes > 0.85
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Creations will soon be refused. Give it more memory, or lower --keep-finished.
+
+      - alert: SluiceRefusesForMemory
+        expr: increase(sluice_memory_refusals_total[5m]) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: The server is short of memory and refuses creations. Work can still end.
+
       - alert: SluiceSyncsAreSlow
         expr: histogram_quantile(0.99, rate(sluice_commit_sync_seconds_bucket[5m])) > 0.25
         for: 10m

@@ -117,7 +117,8 @@ Result<> Store::Impl::recover(const StoreOptions& options) {
   const auto old_logs = list_logs(directory);
   SLUICE_TRY(old_logs);
   // This also makes durable what the log held, should its last sync have failed.
-  auto opened = Database::open(directory, Database::Access::Write, reserve->bytes());
+  auto opened = Database::open(directory, Database::Access::Write, reserve->bytes(),
+                               options.write_buffer_bytes);
   SLUICE_TRY(opened);
   database = std::move(*opened);
   // RocksDB's own deletion may fail or be lost. A log that came back with a torn end, before later

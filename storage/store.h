@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -12,6 +13,7 @@
 #include "engine/model/error.h"
 #include "engine/model/limits.h"
 #include "storage/commit.h"
+#include "storage/db/database.h"
 #include "storage/snapshot.h"
 
 namespace sluice::storage {
@@ -30,6 +32,8 @@ struct StoreOptions {
   // Set aside, so that a full disk can still recover, trim and delete. At most an eighth of the
   // disk is taken.
   std::uint64_t reserve_bytes = 64 * limits::mib;
+  // RocksDB's buffers for writes take up to six times this, and 24 MiB at the least.
+  std::size_t write_buffer_bytes = write_buffer_bytes_max;
   // Told, from any thread, what an operator should know: a healed log, a disk that is nearly full.
   std::function<void(std::string_view)> warn;
   bool backup = false;  // Also accept a generation of a backup, which must never be served.

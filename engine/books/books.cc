@@ -45,8 +45,14 @@ ObjectPtr Books::put(const Key& key, const ObjectPtr& object) {
 
 void Books::put_unit(const Object* before, const Object* after) {
   // A finished unit is in no book.
-  if (before != nullptr && is_finished(*before)) before = nullptr;
-  if (after != nullptr && is_finished(*after)) after = nullptr;
+  if (before != nullptr && is_finished(*before)) {
+    --finished_count_;
+    before = nullptr;
+  }
+  if (after != nullptr && is_finished(*after)) {
+    ++finished_count_;
+    after = nullptr;
+  }
 
   LocalQueueBook* left =
       before != nullptr ? &forest_.local_queue(local_queue_of(*before)) : nullptr;

@@ -25,6 +25,9 @@ class Books {
   void set_preemptible(const Object& unit, bool preemptible);
 
   const Objects& objects() const { return objects_; }
+  std::size_t finished_count() const { return finished_count_; }
+  // Of all objects but finished units, which is what EngineOptions::objects_max bounds.
+  std::size_t live_count() const { return objects_.count() - finished_count_; }
   const Settings& settings() const { return objects_.settings(); }
   Forest& forest() { return forest_; }
   const Forest& forest() const { return forest_; }
@@ -54,6 +57,7 @@ class Books {
   Forest forest_{objects_};
   Sharing sharing_;
   UnitsByRevision marked_;
+  std::size_t finished_count_ = 0;
   std::int64_t charged_without_ready_pods_ = 0;
   std::set<Text> terminating_;
 };

@@ -56,7 +56,7 @@ ScratchEngine::ScratchEngine(const StateCopy& state_copy, const Inquiry& inquiry
     books_.put(object->key(), with_endless_lease(object));
   }
   options_.objects_max -=
-      std::min(options_.objects_max, state_copy.stored_count - books_.objects().count());
+      std::min(options_.objects_max, state_copy.stored_count - books_.live_count());
   agenda_.note_everything(books_);
   // Loading is bounded by the copy. What has been seen to rest needs no second opinion.
   allow(effort_.work_max + std::ssize(state_copy.objects) * change_work);
@@ -95,7 +95,7 @@ Result<> ScratchEngine::apply(std::span<const Operation> operations) {
 
 std::optional<Timestamp> ScratchEngine::next_timer() const {
   const std::optional<Instant> due = timers_.next();
-  if (!due || timers_.is_lease_next()) return std::nullopt;
+  if (!due || timers_.is_lease_next(*due)) return std::nullopt;
   return now_.wall + (*due - now_.steady);
 }
 

@@ -36,7 +36,7 @@ class StateCopier {
       : books_(live.books),
         forest_(live.books.forest()),
         effort_(effort),
-        state_copy_{.stored_count = live.books.objects().count(),
+        state_copy_{.stored_count = live.books.live_count(),
                     .head = live.head,
                     .options = live.options,
                     .is_at_rest = live.is_at_rest} {}

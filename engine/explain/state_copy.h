@@ -34,7 +34,7 @@ struct Tail {
 struct StateCopy {
   std::vector<ObjectPtr> objects;
   std::map<Key, Tail> tails;     // By local queue.
-  std::size_t stored_count = 0;  // Of all objects, copied or not.
+  std::size_t stored_count = 0;  // Books::live_count(), copied or not.
   Revision head{};
   EngineOptions options;
   bool is_at_rest = false;

@@ -198,6 +198,7 @@ void Agenda::note_cluster_queue(const ClusterQueueBook& queue, const Books& book
 void Agenda::note_everything(Books& books) {
   is_sweeping_everything = true;
   for (const KindInfo& kind : all_kinds()) of(no_tree()).sweeps_to_reconcile.add_kind(kind.kind);
+  if (books.finished_count() > 0) finished_to_reconcile.add_finished();
   const Forest& forest = books.forest();
   books.meter().add(Work::Step, forest.cluster_queues().size() + forest.local_queues().size());
   for (const auto& [name, queue] : forest.cluster_queues()) {

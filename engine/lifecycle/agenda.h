@@ -43,11 +43,14 @@ struct Agenda {
   absl::btree_set<Text> noted_while_busy;  // The cluster queues of those that were left over.
   // Any unit may be out of date, so timers and rounds wait for the sweeps of no_tree().
   bool is_sweeping_everything = false;
+  Sweeps finished_to_reconcile;  // Nothing waits for these, since they hold no quota.
   Counters counters;
   // The units that only blockAdmission keeps from a reservation, at most one for each tree.
   absl::btree_set<Key> awaiting_pods;
 
-  bool has_work() const { return !to_reconcile.empty() || !trees.empty(); }
+  bool has_work() const {
+    return !to_reconcile.empty() || !trees.empty() || !finished_to_reconcile.empty();
+  }
 
   void note(const Change& change, Books& books);
   void note_everything(Books& books);

@@ -41,7 +41,7 @@ void Cascade::follow_request() {
 }
 
 void Cascade::catch_up() {
-  timers_left_ = timers_max;
+  timers_left_ = finished_left_ = timers_max;
   run();
 }
 
@@ -110,7 +110,7 @@ bool Cascade::step() {
     if (!may_work) return false;
     agenda_.is_sweeping_everything = false;
   }
-  if (fire_timer()) return true;
+  if (sweep_finished() || fire_timer()) return true;
   if (turn == nullptr || budget_.is_spent()) return false;
   if (!may_work ||
       !(play_a_round(*turn) || explain_next(turn->second) || sweep_to_explain(*turn))) {
@@ -157,17 +157,31 @@ bool Cascade::sweep_to_reconcile(TreeAgenda& work) {
 
 bool Cascade::fire_timer() {
   // Leases end only in catch_up(), before which the server can say that it was not listening.
-  if (timers_left_ == 0 || (is_request_ && timers_.is_lease_next())) return false;
-  const std::optional<Key> key = timers_.fire(draft_.now().steady);
+  const Instant now = draft_.now().steady;
+  if (timers_left_ == 0 || (is_request_ && timers_.is_lease_next(now))) return false;
+  const std::optional<Key> key = timers_.fire(now);
   if (!key) return false;
   --timers_left_;
-  const std::int64_t before = books_.meter().total();
-  books_.meter().add(Work::Visit);
-  reconcile_key(*key);
-  follow_up();
-  budget_.extend(books_.meter().total() - before);
-  busy_budget_.extend(books_.meter().total() - before);
+  reconcile_apart(*key, books_.meter().total());
   return true;
+}
+
+bool Cascade::sweep_finished() {
+  if (finished_left_ == 0) return false;
+  const std::int64_t before = books_.meter().total();
+  const Object* unit = agenda_.finished_to_reconcile.next(books_);
+  if (unit == nullptr) return false;
+  --finished_left_;
+  reconcile_apart(unit->key(), before);
+  return true;
+}
+
+void Cascade::reconcile_apart(const Key& key, std::int64_t work_before) {
+  books_.meter().add(Work::Visit);
+  reconcile_key(key);
+  follow_up();
+  budget_.extend(books_.meter().total() - work_before);
+  busy_budget_.extend(books_.meter().total() - work_before);
 }
 
 bool Cascade::play_a_round(Turn& turn) {

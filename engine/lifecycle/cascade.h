@@ -37,10 +37,13 @@ class Cascade {
   void follow_up();
   void follow(const Change& change);
   void reconcile_key(const Key& key);
+  // The work since `work_before` is taken from no budget.
+  void reconcile_apart(const Key& key, std::int64_t work_before);
 
   // These return false if there was nothing to do.
   bool step();
   bool sweep_to_reconcile(TreeAgenda& work);
+  bool sweep_finished();
   bool fire_timer();
   bool play_a_round(Turn& turn);
   bool reserve_out_of_turn(const Text& name, const Budget& budget);
@@ -61,6 +64,7 @@ class Cascade {
   Budget busy_budget_;
   bool is_request_ = false;
   std::size_t timers_left_ = 0;
+  std::size_t finished_left_ = 0;
   std::size_t followed_ = 0;     // Of the draft's changes.
   std::size_t noted_taken_ = 0;  // Of the agenda's noted trees.
   Turn* turn_ = nullptr;

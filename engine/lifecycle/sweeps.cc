@@ -3,8 +3,28 @@
 #include <algorithm>
 
 namespace sluice {
+namespace {
+
+constexpr std::size_t passed_units_max = 32;
+
+// The next unit that is finished, or that is not. After passing over many it returns any, which
+// bounds the step and costs only a look.
+const Object* next_unit_from(const Books& books, const Key& from, bool finished) {
+  const Object* found = nullptr;
+  std::size_t passed = 0;
+  books.objects().scan(from, [&](const ObjectPtr& unit) {
+    if (is_finished(*unit) == finished || ++passed == passed_units_max) found = unit.get();
+    return found == nullptr;
+  });
+  books.meter().add(Work::Step, passed);
+  return found;
+}
+
+}  // namespace
 
 void Sweeps::add_kind(Kind kind) { sweeps_[{Set::Kind, {kind}}] = {.from = {kind}}; }
+
+void Sweeps::add_finished() { sweeps_[{Set::Finished, {Kind::Unit}}] = {.from = {Kind::Unit}}; }
 
 void Sweeps::add_namespace(const Text& ns) {
   for (const KindInfo& kind : all_kinds()) {
@@ -49,8 +69,10 @@ const Object* Sweeps::next(Books& books) {
 }
 
 const Object* Sweeps::next_in(Books& books, Set set, const Key& of, Place& place) {
-  if (set == Set::Kind || set == Set::Namespace) {
-    const Object* object = books.objects().first_from(place.from);
+  if (set == Set::Kind || set == Set::Finished || set == Set::Namespace) {
+    const Object* object = of.kind == Kind::Unit && set != Set::Namespace
+                               ? next_unit_from(books, place.from, set == Set::Finished)
+                               : books.objects().first_from(place.from);
     if (object == nullptr || (set == Set::Namespace && object->key().ns != of.ns)) return nullptr;
     place.from = {of.kind, object->key().ns, object->key().name.str() + '\0'};
     return object;

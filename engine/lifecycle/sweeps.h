@@ -11,7 +11,8 @@ namespace sluice {
 class Sweeps {
  public:
   // Each starts that sweep from its beginning.
-  void add_kind(Kind kind);
+  void add_kind(Kind kind);  // It may leave out finished units.
+  void add_finished();
   void add_namespace(const Text& ns);
   void add_object(const Key& key);
   void add_local_queues(const ClusterQueueBook& queue);
@@ -26,7 +27,16 @@ class Sweeps {
   const Object* next(Books& books);
 
  private:
-  enum class Set : std::uint8_t { Kind, Namespace, Object, LocalQueues, Reserved, Others, Ready };
+  enum class Set : std::uint8_t {
+    Kind,
+    Finished,
+    Namespace,
+    Object,
+    LocalQueues,
+    Reserved,
+    Others,
+    Ready
+  };
   struct Place {
     Key from;
     QueueOrder after;

@@ -11,7 +11,7 @@ DueDeadlines Timers::set(const Object& object, std::span<const Deadline> deadlin
     if (std::ranges::count(deadlines, at->first.kind, &Deadline::kind) > 0) {
       ++at;
     } else {
-      waiting_.erase({at->second.due, at->first});
+      waiting_of(at->first).erase({at->second.due, at->first});
       at = armed_.erase(at);
     }
   }
@@ -31,29 +31,34 @@ DueDeadlines Timers::set(const Object& object, std::span<const Deadline> deadlin
 void Timers::start(const Object& object, const Deadline& deadline, Now now) {
   const Id id{object.metadata().created_at, deadline.kind};
   const auto [place, is_new] = armed_.try_emplace(id);
-  if (!is_new) waiting_.erase({place->second.due, id});
+  if (!is_new) waiting_of(id).erase({place->second.due, id});
   place->second = {deadline.identity, now.steady + deadline.left};
-  waiting_.try_emplace({place->second.due, id}, object.key());
+  waiting_of(id).try_emplace({place->second.due, id}, object.key());
+}
+
+Instant Timers::first_of(const Waiting& waiting) {
+  return waiting.empty() ? Instant::max() : waiting.begin()->first.first;
 }
 
 std::optional<Instant> Timers::next() const {
-  if (waiting_.empty()) return std::nullopt;
-  return waiting_.begin()->first.first;
+  if (urgent_.empty() && retention_.empty()) return std::nullopt;
+  return std::min(first_of(urgent_), first_of(retention_));
 }
 
-bool Timers::is_lease_next() const {
-  return !waiting_.empty() && waiting_.begin()->first.second.kind == DeadlineKind::Lease;
+bool Timers::is_lease_next(Instant now) const {
+  return first_of(urgent_) <= now && urgent_.begin()->first.second.kind == DeadlineKind::Lease;
 }
 
 std::optional<Key> Timers::fire(Instant now) {
-  if (frozen_ || next().value_or(Instant::max()) > now) return std::nullopt;
-  const Id id = waiting_.begin()->first.second;
-  Key key = std::move(waiting_.begin()->second);
-  waiting_.erase(waiting_.begin());
+  Waiting& waiting = first_of(urgent_) <= now ? urgent_ : retention_;
+  if (frozen_ || first_of(waiting) > now) return std::nullopt;
+  const Id id = waiting.begin()->first.second;
+  Key key = std::move(waiting.begin()->second);
+  waiting.erase(waiting.begin());
   Armed& armed = armed_.at(id);
   if (id.kind == DeadlineKind::Lease && leases_floor_ > now) {
     armed.due = leases_floor_;
-    waiting_.try_emplace({armed.due, id}, key);
+    waiting.try_emplace({armed.due, id}, key);
   } else {
     armed.has_fired = true;
   }

@@ -55,8 +55,9 @@ class Timers {
   void extend_leases_to(Instant instant) { leases_floor_ = std::max(leases_floor_, instant); }
 
   std::optional<Instant> next() const;
-  bool is_lease_next() const;
-  // Fires the earliest deadline that has passed, and returns its object.
+  bool is_lease_next(Instant now) const;  // Whether fire() would take a lease.
+  // Fires the earliest deadline that has passed, and returns its object. Those of retention come
+  // after all others, since no admission depends on them and very many can pass at once.
   std::optional<Key> fire(Instant now);
 
   // While frozen, for a dry run, set() remembers nothing and nothing fires.
@@ -75,8 +76,14 @@ class Timers {
     bool has_fired = false;
   };
 
+  using Waiting = absl::btree_map<std::pair<Instant, Id>, Key>;
+
+  static Instant first_of(const Waiting& waiting);  // Instant::max() if it is empty.
+  Waiting& waiting_of(Id id) { return id.kind == DeadlineKind::Retention ? retention_ : urgent_; }
+
   absl::btree_map<Id, Armed> armed_;
-  absl::btree_map<std::pair<Instant, Id>, Key> waiting_;
+  Waiting urgent_;
+  Waiting retention_;
   Instant leases_floor_;
   bool frozen_ = false;
 };

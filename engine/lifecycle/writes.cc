@@ -73,15 +73,15 @@ Result<> ensure_namespace(Draft& draft, const EngineOptions& options, const Key&
 }
 
 // The store's own two objects never count as too many.
-Result<> check_room(const Key& key, const EngineOptions& options, const Objects& objects) {
-  if (objects.count() < options.objects_max || key.kind == Kind::Settings ||
+Result<> check_room(const Key& key, const EngineOptions& options, const Books& books) {
+  if (books.live_count() < options.objects_max || key.kind == Kind::Settings ||
       key == Key{Kind::Namespace, {}, default_namespace}) {
     return {};
   }
   return refusal(
       Code::TooLarge, key,
-      fmt::format("cannot create {}: the store has its limit of {} objects; delete some, "
-                  "or raise --max-objects",
+      fmt::format("cannot create {}: the store has its limit of {} objects; finish or delete "
+                  "some, or raise --max-objects",
                   to_string(key), options.objects_max));
 }
 
@@ -137,7 +137,7 @@ Written create_object(Draft& draft, const EngineOptions& options, const op::Crea
     return refusal(Code::AlreadyExists, key, fmt::format("{} already exists", to_string(key)));
   }
   SLUICE_TRY(ensure_namespace(draft, options, key, create.create_namespace));
-  SLUICE_TRY(check_room(key, options, objects));
+  SLUICE_TRY(check_room(key, options, draft.books()));
 
   add_defaults(definition, nullptr, objects);
   definition.metadata.uid = uid_for(options.store_id, draft.moment().revision);

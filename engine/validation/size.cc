@@ -82,6 +82,10 @@ std::size_t client_bytes(const Object& object) {
 
 std::size_t size_in_bytes(const Object& object) { return sizeof object + HeapBytes::of(object); }
 
+std::size_t status_size_in_bytes(const Object& object) {
+  return sizeof object + HeapBytes::of(object.status) + HeapBytes::of(object.status_managers);
+}
+
 Result<> validate_size(const Object* before, const Object& after) {
   const std::size_t bytes = size_in_bytes(after);
   if (bytes <= limits::object_bytes_max) return {};

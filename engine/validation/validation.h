@@ -23,6 +23,7 @@ Result<> validate_update(const Object& before, const Object& after);
 
 // Close to the object's stored size.
 std::size_t size_in_bytes(const Object& object);
+std::size_t status_size_in_bytes(const Object& object);  // The part that is not its definition.
 
 // Refuses a client's write that leaves the object both past the limit and larger than it was, other
 // than by the engine's own conditions. `before` is null for a creation.

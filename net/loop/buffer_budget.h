@@ -9,7 +9,7 @@
 
 namespace sluice::limits {
 
-// Past these, connections are evicted as BufferBudget says.
+// Past these, connections are evicted as BufferBudget says. A server with little memory has less.
 inline constexpr std::size_t api_receiving_bytes_max = 8 * request_bytes_max;
 inline constexpr std::size_t unsent_bytes_max = 256 * mib;
 
@@ -53,6 +53,8 @@ class BufferBudget {
       : bytes_max_(bytes_max), timeout_(timeout) {}
 
   std::size_t bytes() const { return bytes_; }
+  std::size_t bytes_max() const { return bytes_max_; }
+  void set_bytes_max(std::size_t bytes) { bytes_max_ = bytes; }  // Before any share holds some.
 
  private:
   Share& victim() const;

@@ -73,6 +73,8 @@ void Loop::run() {
   state_->end_turn();
 }
 
+void Loop::limit_unsent(std::size_t bytes) { state_->unsent.set_bytes_max(bytes); }
+
 void Loop::stop() { uv_stop(&state_->loop); }
 
 void Loop::post(std::function<void()> task) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <functional>
 #include <memory>
 
@@ -29,6 +30,9 @@ class Loop {
 
   // After each turn, tells how long it worked: all of it but the wait for input. It causes no turn.
   void time_turns(std::function<void(Duration)> on_turn);
+
+  // What all its streams may hold unsent, in place of limits::unsent_bytes_max. Before any opens.
+  void limit_unsent(std::size_t bytes);
 
   struct State;  // For this folder's sources.
   State& state() { return *state_; }

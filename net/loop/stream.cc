@@ -13,11 +13,10 @@
 namespace sluice {
 namespace {
 
-// With this much unsent in all, a stream is allowed a fraction of what its peer has taken, so that
-// those who never read cost little, and of the room that is left, so that any number who read
-// slowly are held back before one has to be evicted.
-constexpr std::size_t crowded_bytes = limits::unsent_bytes_max / 4;
-constexpr std::size_t crowded_room_bytes = 3 * crowded_bytes;
+// With a quarter of the budget unsent, a stream is allowed a fraction of what its peer has taken,
+// so that those who never read cost little, and of the room that is left, so that any number who
+// read slowly are held back before one has to be evicted.
+constexpr std::size_t crowded_divisor = 4;
 constexpr std::size_t crowded_allowance_min = 32 * limits::kib;
 constexpr std::size_t crowded_allowance_divisor = 32;
 // With less unsent in all, a stream that waits for its peer may take a spare buffer too.
@@ -128,6 +127,8 @@ class Channel : public std::enable_shared_from_this<Channel> {
 
   std::size_t allowance() const {
     const std::size_t in_all = loop_.unsent.bytes();
+    const std::size_t crowded_bytes = loop_.unsent.bytes_max() / crowded_divisor;
+    const std::size_t crowded_room_bytes = loop_.unsent.bytes_max() - crowded_bytes;
     if (in_all < crowded_bytes) return limits::connection_unsent_bytes_max;
     const std::size_t room = crowded_room_bytes - std::min(in_all, crowded_room_bytes);
     return std::clamp(std::min(room, written_ - unsent()) / crowded_allowance_divisor,
@@ -138,7 +139,7 @@ class Channel : public std::enable_shared_from_this<Channel> {
   void account() {
     if (closed_) return;
     const std::size_t held = std::max(waiting_.size(), borrowed_) + sending_.size();
-    share_.set(std::min(held, limits::unsent_bytes_max / 2));
+    share_.set(std::min(held, loop_.unsent.bytes_max() / 2));
   }
 
   void close_and_tell() {

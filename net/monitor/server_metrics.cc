@@ -57,6 +57,17 @@ void write_commit_metrics(const service::Meter& meter, const service::LoadStats&
                  meter.failures());
 }
 
+void write_memory_metrics(const service::MemoryStats& memory, Exposition& out) {
+  out.add_family({"sluice_memory_limit_bytes", "gauge", "The value of --max-memory."},
+                 memory.limit);
+  out.add_family({"sluice_object_memory_bytes", "gauge", "What the objects count toward it."},
+                 memory.object_bytes);
+  out.add_family({"sluice_object_memory_limit_bytes", "gauge", "Past this, creations are refused."},
+                 memory.object_bytes_max);
+  out.add_family({"sluice_memory_refusals_total", "counter", "Writes refused for lack of memory."},
+                 memory.refusals);
+}
+
 }  // namespace
 
 void write_service_metrics(const service::Service& service, Exposition& out) {
@@ -75,6 +86,8 @@ void write_service_metrics(const service::Service& service, Exposition& out) {
   for (const KindInfo& kind : all_kinds()) {
     out.add(service.meter().objects(kind.kind), {{"kind", kind.name}});
   }
+
+  write_memory_metrics(service.memory_stats(), out);
 
   const service::LoadStats load_stats = service.load_stats();
   write_commit_metrics(service.meter(), load_stats, out);

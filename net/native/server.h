@@ -32,6 +32,9 @@ class Server {
   Result<Address> listen(const Address& address, const ListenOptions& options = {});
   void accept(std::unique_ptr<Stream> stream);  // One that came in elsewhere.
 
+  // What unfinished requests may hold in all. Before any listener is added.
+  void limit_receiving(std::size_t bytes) { receiving_.set_bytes_max(bytes); }
+
   // Where the Kubernetes API is served, for clients that ask for the status.
   void set_http_address(std::string address, bool tls) {
     http_address_ = std::move(address);

@@ -1,3 +1,3 @@
-sluice_library(service ".;access;node;stats;watch"
+sluice_library(service ".;access;memory;node;stats;watch"
   PUBLIC sluice_engine sluice_storage_offline
-  PRIVATE sluice_address sluice_codec sluice_json OpenSSL::Crypto fmt::fmt)
+  PRIVATE sluice_lifecycle sluice_address sluice_codec sluice_json OpenSSL::Crypto fmt::fmt)

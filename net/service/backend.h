@@ -5,6 +5,7 @@
 #include "net/service/callers.h"
 #include "net/service/claims.h"
 #include "net/service/forecast_queue.h"
+#include "net/service/memory/guard.h"
 #include "net/service/node/replica.h"
 #include "net/service/node/supervisor.h"
 #include "net/service/pipeline.h"
@@ -24,6 +25,7 @@ struct Backend {
   Callers& callers;
   RetryCache& retry_cache;
   const Trend& trend;
+  MemoryGuard& memory;
   const Workers& workers;
   Pipeline& pipeline;
   Reads& reads;

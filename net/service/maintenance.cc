@@ -8,16 +8,15 @@ namespace {
 // From a commit to its mark and its fold. The rest of the promised second is for the work.
 constexpr Duration tidy_delay = std::chrono::milliseconds(500);
 
-// Past this, requests wait for the fold, which bounds what a start has to replay.
-constexpr std::uint64_t unfolded_bytes_max = 64 * limits::mib;
-
 }  // namespace
 
 Maintenance::Maintenance(Alarms& alarms, Workers& workers, Pipeline& pipeline,
+                         std::uint64_t unfolded_bytes_max,
                          std::function<void(const Error&)> on_failure)
     : alarms_(alarms),
       workers_(workers),
       pipeline_(pipeline),
+      unfolded_bytes_max_(unfolded_bytes_max),
       on_failure_(std::move(on_failure)),
       tidy_alarm_(alarms, [this] { tidy(); }),
       trim_alarm_(alarms, [this] { work(); }) {}
@@ -54,7 +53,7 @@ void Maintenance::work() {
   if (!running_) return;
   storage::Store* const store = workers_.store();
   const std::uint64_t unfolded = store->unfolded_bytes();
-  pipeline_.hold_back(unfolded > unfolded_bytes_max);
+  pipeline_.hold_back(unfolded > unfolded_bytes_max_);
   if (working_) return;
 
   const Now now = alarms_.now();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
 
 #include "net/service/alarms.h"
@@ -12,8 +13,10 @@ namespace sluice::service {
 // has at most one alarm set, for when its oldest history comes of age.
 class Maintenance {
  public:
+  // Past `unfolded_bytes_max`, requests wait for the fold, which bounds what a read or a start has
+  // to replay.
   Maintenance(Alarms& alarms, Workers& workers, Pipeline& pipeline,
-              std::function<void(const Error&)> on_failure);
+              std::uint64_t unfolded_bytes_max, std::function<void(const Error&)> on_failure);
 
   void start();  // Requires a store.
   void stop();
@@ -27,6 +30,7 @@ class Maintenance {
   Alarms& alarms_;
   Workers& workers_;
   Pipeline& pipeline_;
+  std::uint64_t unfolded_bytes_max_;
   std::function<void(const Error&)> on_failure_;
   Alarm tidy_alarm_;
   Alarm trim_alarm_;

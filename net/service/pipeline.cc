@@ -50,10 +50,12 @@ Pipeline::Written Pipeline::write(const storage::Commit& commit, Group* group,
   return {};
 }
 
-Pipeline::Pipeline(Executor& executor, Alarms& alarms, Workers& workers, Group* group, Hooks hooks)
+Pipeline::Pipeline(Executor& executor, Alarms& alarms, Workers& workers, Group* group,
+                   std::size_t backlog_bytes_max, Hooks hooks)
     : executor_(executor),
       workers_(workers),
       group_(group),
+      backlog_bytes_max_(backlog_bytes_max),
       hooks_(std::move(hooks)),
       deadline_(alarms, [this] { schedule_turn(); }) {}
 
@@ -253,7 +255,7 @@ Duration Pipeline::commit_age() const {
 
 void Pipeline::weigh_backlog() {
   const bool was_congested =
-      std::exchange(congested_, held_back_ || backlog_bytes() >= limits::commit_backlog_bytes_max);
+      std::exchange(congested_, held_back_ || backlog_bytes() >= backlog_bytes_max_);
   if (!was_congested || congested_) return;
   if (engine_) spare_claims();
   hooks_.on_relief();

@@ -28,7 +28,8 @@ class Pipeline {
     Task on_relief;
   };
 
-  Pipeline(Executor& executor, Alarms& alarms, Workers& workers, Group* group, Hooks hooks);
+  Pipeline(Executor& executor, Alarms& alarms, Workers& workers, Group* group,
+           std::size_t backlog_bytes_max, Hooks hooks);
 
   // Requires that the engine holds what the store does.
   void start(std::unique_ptr<Engine> engine);
@@ -95,6 +96,7 @@ class Pipeline {
   Executor& executor_;
   Workers& workers_;
   Group* group_;
+  std::size_t backlog_bytes_max_;
   Hooks hooks_;
   Alarm deadline_;
   std::unique_ptr<Engine> engine_;

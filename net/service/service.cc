@@ -12,17 +12,19 @@ namespace sluice::service {
 struct Service::Components {
   Components(Executor& executor, const ServiceOptions& options)
       : alarms(executor),
+        memory(alarms, options),
         workers(executor, report_failure()),
-        pipeline(executor, alarms, workers, options.group, pipeline_hooks()),
-        maintenance(alarms, workers, pipeline, report_failure()),
+        pipeline(executor, alarms, workers, options.group, options.memory.plan.commit_backlog(),
+                 pipeline_hooks()),
+        maintenance(alarms, workers, pipeline, options.memory.plan.unfolded(), report_failure()),
         reads(pipeline, workers),
         forecasts(alarms, pipeline, workers, [this] { return check_ready(); }),
-        watches(executor, alarms, workers, reads),
+        watches(executor, alarms, workers, reads, options.memory.plan.watch_tail()),
         waiters(alarms, pipeline),
         claims(alarms, pipeline),
         attachments(alarms, pipeline),
-        supervisor(alarms, workers, pipeline, maintenance, watches, meter, supervisor_hooks(),
-                   options),
+        supervisor(alarms, workers, pipeline, maintenance, watches, meter, memory,
+                   supervisor_hooks(), options),
         replica(alarms, workers, pipeline, supervisor, options.group) {}
 
   std::function<void(const Error&)> report_failure() {
@@ -37,6 +39,7 @@ struct Service::Components {
   Pipeline::Hooks pipeline_hooks() {
     Pipeline::Hooks hooks;
     hooks.on_applied = [this](std::span<const Change> changes) {
+      memory.observe(changes);
       waiters.observe(changes);
       claims.observe(changes);
       attachments.observe(changes);
@@ -79,6 +82,7 @@ struct Service::Components {
   RetryCache retry_cache;
   Meter meter;
   Trend trend;
+  MemoryGuard memory;
   Workers workers;
   Pipeline pipeline;
   Maintenance maintenance;
@@ -90,7 +94,7 @@ struct Service::Components {
   Attachments attachments;
   Supervisor supervisor;
   Replica replica;
-  Backend backend{alarms,    callers, retry_cache, trend,  workers,     pipeline,   reads,
+  Backend backend{alarms,    callers, retry_cache, trend,  memory,      workers,    pipeline, reads,
                   forecasts, watches, waiters,     claims, attachments, supervisor, replica};
 };
 
@@ -107,6 +111,7 @@ bool Service::ready() const { return components_->supervisor.ready(); }
 bool Service::congested() const { return components_->pipeline.congested(); }
 Replica& Service::replica() { return components_->replica; }
 const Meter& Service::meter() const { return components_->meter; }
+MemoryStats Service::memory_stats() const { return components_->memory.stats(); }
 Backend& Service::backend() { return components_->backend; }
 
 Destination Service::route(const Need& need) const {

@@ -9,6 +9,7 @@
 #include <string_view>
 
 #include "net/service/executor.h"
+#include "net/service/memory/options.h"
 #include "net/service/node/routing.h"
 #include "net/service/node/state.h"
 #include "net/service/session.h"
@@ -46,6 +47,13 @@ struct LoadStats {
   std::uint64_t watch_lag = 0;  // Of the slowest, in revisions.
 };
 
+struct MemoryStats {
+  std::size_t limit = 0;
+  std::size_t object_bytes = 0;  // As memory_of() counts.
+  std::size_t object_bytes_max = 0;
+  std::uint64_t refusals = 0;
+};
+
 enum class Severity : std::uint8_t { Info, Warning, Error };
 
 struct ServiceOptions {
@@ -60,6 +68,7 @@ struct ServiceOptions {
   // A refusal stops the service.
   Transaction first;
   std::size_t objects_max = std::numeric_limits<std::size_t>::max();
+  MemoryOptions memory;
   Group* group = nullptr;  // If it is one node of a group, which must outlive it.
   Task on_lead;            // It has taken the lead of its group, and is ready.
 };
@@ -98,6 +107,7 @@ class Service {
   // For monitoring, in any state.
   const Meter& meter() const;
   LoadStats load_stats() const;
+  MemoryStats memory_stats() const;
 
  private:
   friend class Session;

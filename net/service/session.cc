@@ -121,8 +121,12 @@ void Session::submit(const Transaction& transaction, std::uint64_t sequence, Rep
     const Permissions& permissions = *caller_->permissions;
     const Revision before = backend_.pipeline.engine().head();
     Result<Receipt> receipt = check_room(backend_, transaction).and_then([&] {
-      return backend_.pipeline.apply(transaction, caller_->origin(sequence),
-                                     PermittedAuthor(permissions, backend_.pipeline.engine()));
+      const PermittedAuthor permitted(permissions, backend_.pipeline.engine());
+      const MemoryGuard::GuardedAuthor guarded(backend_.memory, permitted);
+      // A full server must still be able to start with its own files.
+      const bool is_exempt = transaction.dry_run || !caller_->options.credentials;
+      const Author& author = is_exempt ? static_cast<const Author&>(permitted) : guarded;
+      return backend_.pipeline.apply(transaction, caller_->origin(sequence), author);
     });
     if (receipt) {
       std::erase_if(receipt->changes,

@@ -192,7 +192,8 @@ Result<> Database::Batch::write_unlogged() {
 }
 
 Result<std::unique_ptr<Database>> Database::open(const Directory& directory, Access access,
-                                                 std::uint64_t recovery_bytes) {
+                                                 std::uint64_t recovery_bytes,
+                                                 std::size_t write_buffer_bytes) {
   const bool writable = access == Access::Create || access == Access::Write;
   std::unique_ptr<Impl> impl(new Impl{directory, writable, access == Access::ReadBeside});
   rocksdb::DBOptions options = database_settings(directory.disk(), access);
@@ -205,7 +206,8 @@ Result<std::unique_ptr<Database>> Database::open(const Directory& directory, Acc
   OpenedDatabase db{};
   rocksdb::Status status;
   if (writable) {
-    status = rocksdb::DB::Open(options, path, table_settings(), &impl->tables, &db);
+    status =
+        rocksdb::DB::Open(options, path, table_settings(write_buffer_bytes), &impl->tables, &db);
   } else if (access == Access::ReadBeside) {
     // The second path is only for a log file, which we do not have.
     status =

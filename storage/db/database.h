@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include "engine/model/limits.h"
 #include "storage/db/directory.h"
 #include "storage/db/position.h"
 
@@ -19,6 +20,9 @@ namespace sluice::storage {
 // The column families. `current` has the objects and usage totals near the head of the journal, and
 // `base` has them at its floor.
 enum class Table : std::uint8_t { Journal, Current, Base };
+
+// Of `current`. Those of the other tables follow from it.
+inline constexpr std::size_t write_buffer_bytes_max = 32 * limits::mib;
 
 // An iterator over one table. It must not outlive its database.
 class Cursor {
@@ -84,8 +88,9 @@ class Database {
 
   // A writer flushes its log so early that `recovery_bytes` of free space are enough to open it
   // again. Zero sets no such bound.
-  static Result<std::unique_ptr<Database>> open(const Directory& directory, Access access,
-                                                std::uint64_t recovery_bytes = 0);
+  static Result<std::unique_ptr<Database>> open(
+      const Directory& directory, Access access, std::uint64_t recovery_bytes = 0,
+      std::size_t write_buffer_bytes = write_buffer_bytes_max);
   ~Database();
 
   Result<Cursors> cursors();

@@ -2,6 +2,8 @@
 
 #include <rocksdb/table.h>
 
+#include <algorithm>
+
 #include "engine/model/limits.h"
 
 namespace sluice::storage {
@@ -50,8 +52,10 @@ rocksdb::ColumnFamilyOptions common_table_settings(std::size_t write_buffer_byte
 }
 
 // Its keys only rise, so each file moves to the last level as it is and is never rewritten.
-rocksdb::ColumnFamilyOptions journal_settings() {
-  rocksdb::ColumnFamilyOptions options = common_table_settings(journal_file_bytes);
+rocksdb::ColumnFamilyOptions journal_settings(std::size_t write_buffer_bytes) {
+  // Each buffer becomes a file, and a reader must hold every file open.
+  rocksdb::ColumnFamilyOptions options =
+      common_table_settings(std::max(write_buffer_bytes, journal_file_bytes / 2));
   options.compression = rocksdb::kNoCompression;
   options.compaction_style = rocksdb::kCompactionStyleLevel;
   options.num_levels = 2;
@@ -111,12 +115,12 @@ rocksdb::DBOptions database_settings(const Disk& disk, Database::Access access) 
   return options;
 }
 
-std::vector<rocksdb::ColumnFamilyDescriptor> table_settings() {
+std::vector<rocksdb::ColumnFamilyDescriptor> table_settings(std::size_t write_buffer_bytes) {
   // The journal is the default family, so that repair knows its entries without the manifest.
-  return {{rocksdb::kDefaultColumnFamilyName, journal_settings()},
-          {"current", object_table_settings(32 * limits::mib, 16)},
+  return {{rocksdb::kDefaultColumnFamilyName, journal_settings(write_buffer_bytes / 2)},
+          {"current", object_table_settings(write_buffer_bytes, 16)},
           // Reads of the past look up single rows here, and each look-up reads every run.
-          {"base", object_table_settings(16 * limits::mib, 8)}};
+          {"base", object_table_settings(write_buffer_bytes / 2, 8)}};
 }
 
 }  // namespace sluice::storage

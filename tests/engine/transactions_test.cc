@@ -209,9 +209,18 @@ TEST(ObjectLimit, RefusesCreationsOnly) {
   World world({.objects_max = 2});
   world.submit(unit("a"));
   EXPECT_THAT(world.attempt(create(unit("b"))), HasSubstr("limit of 2 objects"));
-  world.finish("a");
   world.remove(unit_key("a"));
   world.submit(unit("b"));
+}
+
+TEST(ObjectLimit, CountsNoFinishedUnits) {
+  World world({.objects_max = 2});
+  world.submit(unit("a"));
+  world.finish("a");
+  world.restart();
+  world.submit(unit("b"));
+  world.remove(unit_key("a"));
+  EXPECT_THAT(world.attempt(create(unit("c"))), HasSubstr("limit of 2 objects"));
 }
 
 TEST_F(Transactions, AFinalizerKeepsAUnitChargedUntilItGoes) {

@@ -53,6 +53,28 @@ tests:
         eval_time: 10m
         exp_samples: [{labels: '{instance="bad"}', value: 1}]
 
+  - name: SluiceMemoryNearlyFull
+    interval: 1m
+    input_series:
+      - {series: 'sluice_object_memory_limit_bytes{instance="bad"}', values: 100x10}
+      - {series: 'sluice_object_memory_bytes{instance="bad"}', values: 86x10}
+      - {series: 'sluice_object_memory_limit_bytes{instance="good"}', values: 100x10}
+      - {series: 'sluice_object_memory_bytes{instance="good"}', values: 84x10}
+    promql_expr_test:
+      - expr: sum by (instance) (ALERTS{alertname="SluiceMemoryNearlyFull",alertstate="firing"})
+        eval_time: 10m
+        exp_samples: [{labels: '{instance="bad"}', value: 1}]
+
+  - name: SluiceRefusesForMemory
+    interval: 1m
+    input_series:
+      - {series: 'sluice_memory_refusals_total{instance="bad"}', values: 0x17 1 2 3}
+      - {series: 'sluice_memory_refusals_total{instance="good"}', values: 0 1x20}
+    promql_expr_test:
+      - expr: sum by (instance) (ALERTS{alertname="SluiceRefusesForMemory",alertstate="firing"})
+        eval_time: 20m
+        exp_samples: [{labels: '{instance="bad"}', value: 1}]
+
   - name: SluiceSyncsAreSlow
     interval: 1m
     input_series:

@@ -9,6 +9,7 @@
 #include "tools/command/paths.h"
 #include "tools/serve/config.h"
 #include "tools/serve/log.h"
+#include "tools/serve/process_memory.h"
 #include "tools/serve/readers.h"
 #include "tools/serve/server.h"
 
@@ -18,6 +19,7 @@ namespace {
 struct ServeFlags {
   ServerOptions server;
   std::optional<Address> socket;
+  std::optional<std::size_t> memory_max;
   std::optional<std::string> config;
   std::vector<std::string> apply;
   LogFormat log_format = LogFormat::Text;
@@ -52,6 +54,14 @@ Reader into_positive(std::optional<Duration>& target) {
   };
 }
 
+Reader into_memory(std::optional<std::size_t>& target) {
+  return [&target](std::string_view text) -> Result<> {
+    SLUICE_TRY(into_bytes(target.emplace())(text));
+    if (*target < 64 * limits::mib) return fail(Code::Invalid, "must be 64Mi or more");
+    return {};
+  };
+}
+
 // Each is also a variable and a key of the config file: see config.h.
 std::vector<Option> serve_options(ServeFlags& flags) {
   ServerOptions& server = flags.server;
@@ -67,7 +77,11 @@ std::vector<Option> serve_options(ServeFlags& flags) {
        into_tcp(server.http)},
       {"--metrics", "HOST:PORT", "Also serve the probes and metrics alone here, to anyone",
        into_tcp(server.metrics)},
-      {"--max-objects", "N", "Refuse to create more objects than this (default: no limit)",
+      {"--max-memory", "SIZE",
+       "Refuse creations to stay within this (default: the container's or the machine's memory)",
+       into_memory(flags.memory_max)},
+      {"--max-objects", "N",
+       "Refuse to create more objects than this, finished units aside (default: no limit)",
        into(server.objects_max, 1)},
       {"--keep-history", "DURATION", "Trim changes older than this (default: 24h)",
        into(server.store.retention.age_max)},
@@ -143,6 +157,13 @@ Result<> serve(ServeFlags& flags, const Invocation& invocation) {
   if (sources.config_is_empty()) {
     write_log(service::Severity::Warning, "the config file is empty, so it sets nothing",
               {{"file", absolute_path(*flags.config)}});
+  }
+  const std::size_t available = available_memory();
+  flags.server.memory.limit = flags.memory_max.value_or(available);
+  if (flags.server.memory.limit > available) {
+    write_log(service::Severity::Warning,
+              fmt::format("--max-memory is more than the {} MiB of this container or machine",
+                          available / limits::mib));
   }
   Result<std::vector<manifests::File>> files = read_preload(flags.apply);
   SLUICE_TRY(files);

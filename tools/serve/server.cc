@@ -18,6 +18,7 @@
 #include "tools/serve/config.h"
 #include "tools/serve/log.h"
 #include "tools/serve/loop_executor.h"
+#include "tools/serve/process_memory.h"
 #include "tools/serve/systemd.h"
 
 namespace sluice {
@@ -30,6 +31,7 @@ void prepare_process() {
   std::signal(SIGXFSZ, SIG_IGN);
   umask(S_IRWXG | S_IRWXO);
   allow_all_descriptors();
+  release_freed_memory_in_background();
   storage::Disk::put_requests_first();
 }
 
@@ -40,7 +42,10 @@ Result<std::unique_ptr<storage::Store>> open_alone(const storage::StoreOptions& 
 
 class ServerProcess {
  public:
-  explicit ServerProcess(const ServerOptions& options) : options_(options) {}
+  explicit ServerProcess(const ServerOptions& options) : options_(options) {
+    loop_.limit_unsent(options.memory.unsent(limits::unsent_bytes_max));
+    native_.limit_receiving(options.memory.receiving(limits::api_receiving_bytes_max));
+  }
 
   Result<> run() {
     SLUICE_TRY(security_.start());
@@ -76,6 +81,7 @@ class ServerProcess {
         .log = [](Severity severity, std::string_view text) { write_log(severity, text); },
         .on_stopped = [this](const Result<>& why) { on_stopped(why); },
         .objects_max = options_.objects_max,
+        .memory = {options_.memory, is_resident_above},
         .group = node_.get()};
     if (node_) made.on_lead = [this] { preload_as_leader(); };
     const Box<Definition> settings = settings_definition(options_.settings);
@@ -83,9 +89,16 @@ class ServerProcess {
     return made;
   }
 
+  http::ServerOptions http_options() {
+    http::ServerOptions made = dispatch::handlers(loop_, service_, monitor_, upstream());
+    made.receiving_bytes_max = options_.memory.receiving(made.receiving_bytes_max);
+    return made;
+  }
+
   // Off the loop.
   Result<std::unique_ptr<storage::Store>> open_store() const {
     storage::StoreOptions options = options_.store;
+    options.write_buffer_bytes = options_.memory.write_buffer(options.write_buffer_bytes);
     options.warn = [](std::string_view text) { write_log(Severity::Warning, text); };
     auto store = node_ ? node_->open_store(options) : open_alone(options);
     if (store) SLUICE_TRY(restrict_directory(options.directory));
@@ -200,7 +213,7 @@ class ServerProcess {
   native::Server native_{loop_, service_, upstream()};
   // Before the servers whose connections hold its scrapes; it does not use them until they listen.
   monitor::Monitor monitor_{{loop_, executor_, service_, native_, http_, options_.store.directory}};
-  http::Server http_{loop_, dispatch::handlers(loop_, service_, monitor_, upstream())};
+  http::Server http_{loop_, http_options()};
   monitor::Server monitor_server_{loop_, service_, monitor_};
   std::optional<replication::PeerListener> peer_listener_;
   std::unique_ptr<Listener> node_listener_;

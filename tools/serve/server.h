@@ -7,6 +7,7 @@
 
 #include "engine/model/settings.h"
 #include "net/address/address.h"
+#include "net/service/memory/plan.h"
 #include "storage/store.h"
 #include "tools/serve/group_flags.h"
 #include "tools/serve/preload.h"
@@ -19,6 +20,7 @@ struct ServerOptions {
   Settings settings;
   std::vector<manifests::File> preload;
   std::size_t objects_max = std::numeric_limits<std::size_t>::max();
+  service::MemoryPlan memory;
   Address socket;
   std::optional<Address> listen;
   std::optional<Address> http;

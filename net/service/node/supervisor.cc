@@ -4,14 +4,16 @@
 
 #include <algorithm>
 #include <utility>
+#include <variant>
 
 #include "net/service/maintenance.h"
+#include "net/service/memory/guard.h"
+#include "net/service/memory/loading.h"
 #include "net/service/node/differences.h"
 #include "net/service/pipeline.h"
 #include "net/service/stats/meter.h"
 #include "net/service/watch/watch_manager.h"
 #include "net/service/workers.h"
-#include "storage/loading.h"
 
 namespace sluice::service {
 namespace {
@@ -21,22 +23,35 @@ constexpr Duration backoff_max = std::chrono::seconds(2);
 // A store that fails again sooner than this has not really recovered, and the backoff goes on.
 constexpr Duration recovery_holds = std::chrono::seconds(10);
 
+// Null if it applies none.
+ObjectPtr settings_applied_by(const Transaction& transaction) {
+  for (const Operation& operation : transaction.operations) {
+    const auto* apply = std::get_if<op::Apply>(&operation.action);
+    if (apply == nullptr || operation.key.kind != Kind::Settings) continue;
+    Object settings = make_object(operation.key);
+    settings.definition = apply->definition;
+    return std::make_shared<const Object>(std::move(settings));
+  }
+  return nullptr;
+}
+
 }  // namespace
 
 struct Supervisor::LoadedStore {
   std::unique_ptr<storage::Store> store;
-  std::unique_ptr<Engine> engine;
+  LoadedObjects objects;
 };
 
 Supervisor::Supervisor(Alarms& alarms, Workers& workers, Pipeline& pipeline,
-                       Maintenance& maintenance, WatchManager& watches, Meter& meter, Hooks hooks,
-                       ServiceOptions options)
+                       Maintenance& maintenance, WatchManager& watches, Meter& meter,
+                       MemoryGuard& memory, Hooks hooks, ServiceOptions options)
     : alarms_(alarms),
       workers_(workers),
       pipeline_(pipeline),
       maintenance_(maintenance),
       watches_(watches),
       meter_(meter),
+      memory_(memory),
       hooks_(std::move(hooks)),
       options_(std::move(options)),
       state_{.in_group = options_.group != nullptr},
@@ -49,26 +64,30 @@ void Supervisor::start(Task on_ready) {
 
 void Supervisor::load() {
   workers_.run<LoadedStore>(
-      Lane::Commit, [this] { return open_and_load(); },
+      Lane::Commit,
+      [this, is_starting = state_.stage == State::Starting] { return open_and_load(is_starting); },
       [this](Result<LoadedStore> result) { loaded(std::move(result)); });
 }
 
 // Off the loop.
-Result<Supervisor::LoadedStore> Supervisor::open_and_load() const {
+Result<Supervisor::LoadedStore> Supervisor::open_and_load(bool is_starting) const {
   auto store = options_.open_store();
   SLUICE_TRY(store);
-  auto snapshot = (*store)->snapshot();
-  SLUICE_TRY(snapshot);
-  auto engine = std::make_unique<Engine>(
-      EngineOptions{.store_id = (*store)->id(), .objects_max = options_.objects_max});
-  const auto file = [&](ObjectPtr object) -> Result<> {
-    if (workers_.winding_down()) return sluice::fail(Code::Unavailable, "interrupted");
-    engine->put({.object = std::move(object)});
-    return {};
+  const auto is_interrupted = [this] { return workers_.winding_down(); };
+  const auto try_to_load = [&] {
+    // A recovery loads what was in memory a moment ago, and giving up would help nobody.
+    return load_engine(**store, {.store_id = (*store)->id(), .objects_max = options_.objects_max},
+                       is_starting ? options_.memory : MemoryOptions{}, is_interrupted);
   };
-  SLUICE_TRY(storage::load_objects(*snapshot, file));
-  engine->skip_to(snapshot->head());
-  return LoadedStore{std::move(*store), std::move(engine)};
+  Result<LoadedObjects> objects = try_to_load();
+  const ObjectPtr settings = settings_applied_by(options_.first);
+  if (!objects && objects.error().code == Code::TooLarge && settings && options_.group == nullptr) {
+    const auto deleted = delete_expired_units(**store, settings, alarms_.now(), is_interrupted);
+    SLUICE_TRY(deleted);
+    if (*deleted > 0) objects = try_to_load();
+  }
+  SLUICE_TRY(objects);
+  return LoadedStore{std::move(*store), std::move(*objects)};
 }
 
 void Supervisor::loaded(Result<LoadedStore> result) {
@@ -80,8 +99,9 @@ void Supervisor::loaded(Result<LoadedStore> result) {
   if (!result) return load_failed(result.error());
 
   workers_.give_store(std::move(result->store));
-  meter_.start(*result->engine);
-  pipeline_.start(std::move(result->engine));
+  meter_.start(*result->objects.engine);
+  memory_.start(result->objects.bytes);
+  pipeline_.start(std::move(result->objects.engine));
   maintenance_.start();
   watches_.start();
   apply(event::Loaded{});

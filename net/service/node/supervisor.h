@@ -12,6 +12,7 @@
 namespace sluice::service {
 
 class Maintenance;
+class MemoryGuard;
 class Pipeline;
 class WatchManager;
 class Workers;
@@ -28,7 +29,8 @@ class Supervisor {
   };
 
   Supervisor(Alarms& alarms, Workers& workers, Pipeline& pipeline, Maintenance& maintenance,
-             WatchManager& watches, Meter& meter, Hooks hooks, ServiceOptions options);
+             WatchManager& watches, Meter& meter, MemoryGuard& memory, Hooks hooks,
+             ServiceOptions options);
 
   void start(Task on_ready);
   void drain();
@@ -50,7 +52,7 @@ class Supervisor {
   std::optional<UnreadyReason> unready_reason() const;
 
   void load();
-  Result<LoadedStore> open_and_load() const;
+  Result<LoadedStore> open_and_load(bool is_starting) const;
   void loaded(Result<LoadedStore> result);
   void load_failed(const Error& cause);
   Result<> check_continuity(const storage::Store& store) const;
@@ -67,6 +69,7 @@ class Supervisor {
   Maintenance& maintenance_;
   WatchManager& watches_;
   Meter& meter_;
+  MemoryGuard& memory_;
   Hooks hooks_;
   ServiceOptions options_;
 

@@ -11,8 +11,6 @@ namespace {
 using Stage = Subscriber::Stage;
 
 constexpr Duration bookmark_interval = std::chrono::seconds(5);
-// In records. The objects that they keep alive take a few times as much.
-constexpr std::size_t tail_bytes_max = 8 * limits::mib;
 // Catching up yields to requests after looking at this many changes or objects.
 constexpr std::size_t step_changes_max = 8192;
 // Each subscriber is given a run of transactions before the next one is, so that the output of many
@@ -53,8 +51,13 @@ class WatchManager::Handle final : public Watch {
   SubscriberPtr subscriber_;
 };
 
-WatchManager::WatchManager(Executor& executor, Alarms& alarms, Workers& workers, Reads& reads)
-    : executor_(executor), workers_(workers), reads_(reads), bookmark_alarm_(alarms, [this] {
+WatchManager::WatchManager(Executor& executor, Alarms& alarms, Workers& workers, Reads& reads,
+                           std::size_t tail_bytes_max)
+    : executor_(executor),
+      workers_(workers),
+      reads_(reads),
+      tail_bytes_max_(tail_bytes_max),
+      bookmark_alarm_(alarms, [this] {
         for (const SubscriberPtr& subscriber : everyone()) send_bookmark(*subscriber);
       }) {}
 
@@ -128,7 +131,7 @@ void WatchManager::remember(const std::shared_ptr<const Batch>& batch) {
     tail_.push_back(batch);
     tail_bytes_ += batch->commit.bytes();
   }
-  while (!tail_.empty() && (!needed || (tail_bytes_ > tail_bytes_max && tail_.size() > 1))) {
+  while (!tail_.empty() && (!needed || (tail_bytes_ > tail_bytes_max_ && tail_.size() > 1))) {
     tail_bytes_ -= tail_.front()->commit.bytes();
     tail_.pop_front();
   }

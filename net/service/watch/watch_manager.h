@@ -18,7 +18,9 @@ namespace sluice::service {
 // commits, which lets it meet a head that keeps moving.
 class WatchManager {
  public:
-  WatchManager(Executor& executor, Alarms& alarms, Workers& workers, Reads& reads);
+  // `tail_bytes_max` is in records. The objects that they keep alive take a few times as much.
+  WatchManager(Executor& executor, Alarms& alarms, Workers& workers, Reads& reads,
+               std::size_t tail_bytes_max);
 
   Result<std::unique_ptr<Watch>> watch(api::Watch request, WatchSink& sink);
   void publish(const std::shared_ptr<const Batch>& batch);
@@ -56,6 +58,7 @@ class WatchManager {
   Executor& executor_;
   Workers& workers_;
   Reads& reads_;
+  std::size_t tail_bytes_max_;
   std::shared_ptr<Caller> caller_ = std::make_shared<Caller>();
   Alarm bookmark_alarm_;
   bool running_ = false;
