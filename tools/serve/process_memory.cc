@@ -84,7 +84,7 @@ void release_freed_memory_in_background() {
 }
 
 bool is_resident_above(std::size_t bytes) {
-  if (resident_memory() <= bytes) return false;
+  if (resident_memory() <= bytes - bytes / 5) return false;
   release_freed_memory();
   return resident_memory() > bytes;
 }

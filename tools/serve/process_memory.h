@@ -14,7 +14,7 @@ std::size_t available_memory(const std::string& root = "/");
 // is none.
 void release_freed_memory_in_background();
 
-// If it is at first, what has been freed is given back before the answer.
+// If it is anywhere near, what has been freed is given back before the answer.
 bool is_resident_above(std::size_t bytes);
 
 }  // namespace sluice

@@ -34,6 +34,7 @@ void MemoryGuard::observe(std::span<const Change> changes) {
     const Object* after = change.type == ChangeType::Deleted ? nullptr : change.object.get();
     object_bytes_ += memory_growth(change.previous.get(), after);
   }
+  measure();
 }
 
 MemoryStats MemoryGuard::stats() const {
@@ -57,8 +58,9 @@ Result<> MemoryGuard::GuardedAuthor::may_leave(const Operation& operation, const
 }
 
 Result<> MemoryGuard::check(std::size_t growth, std::size_t bound) {
+  measure();
   const bool objects_fit = object_bytes_ + growth <= bound;
-  if (objects_fit && !is_resident_too_large()) return {};
+  if (objects_fit && !was_resident_too_large_) return {};
   ++refusals_;
   const MemoryPlan& plan = options_.plan;
   const std::string cause =
@@ -77,13 +79,12 @@ Result<> MemoryGuard::check(std::size_t growth, std::size_t bound) {
   return fail(Code::Unavailable, message);
 }
 
-bool MemoryGuard::is_resident_too_large() {
+void MemoryGuard::measure() {
   if (const Instant now = alarms_.now().steady; now >= next_measurement_) {
     was_resident_too_large_ = options_.is_resident_above(options_.plan.resident_max());
     next_measurement_ =
         now + (was_resident_too_large_ ? measurement_interval_when_short : measurement_interval);
   }
-  return was_resident_too_large_;
 }
 
 }  // namespace sluice::service

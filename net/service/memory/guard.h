@@ -16,7 +16,7 @@ namespace sluice::service {
 //
 // The count is a function of the objects alone, so a restart and every node of a group arrive at
 // the same. What it cannot know, such as fragmentation, shows in the resident size, which is looked
-// at only while something wants to grow.
+// at only while there are writes.
 class MemoryGuard {
  public:
   MemoryGuard(Alarms& alarms, const ServiceOptions& options);
@@ -47,7 +47,7 @@ class MemoryGuard {
  private:
   // `growth` is that of the whole transaction, and `bound` what objects may then take.
   Result<> check(std::size_t growth, std::size_t bound);
-  bool is_resident_too_large();
+  void measure();  // Unless it has just done so. Near the limit, that also frees what it can.
 
   Alarms& alarms_;
   MemoryOptions options_;

@@ -1,12 +1,14 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <chrono>
 #include <cstddef>
 #include <filesystem>
 #include <fstream>
 #include <optional>
 #include <random>
 #include <string>
+#include <vector>
 
 #include "engine/model/limits.h"
 #include "net/client/client.h"
@@ -119,6 +121,33 @@ TEST_F(MemoryLimit, RefusesGrowthOnBothApisWhileWorkEndsAndRecoversByItself) {
   do_to_all(op::Delete{});
   EXPECT_LT(metric("sluice_object_memory_bytes"), 20'000);
   EXPECT_TRUE(eventually([&] { return client->perform(create(next_unit(1000))).has_value(); }));
+  EXPECT_LT(peak(), 256 * mib);
+}
+
+TEST_F(MemoryLimit, HoldsWhileManyClientsPipelineLargePayloadsAndDeletions) {
+  start("256Mi");
+  fill(large_payload_bytes);
+  const Box<Definition> large = next_unit(large_payload_bytes);
+  std::vector<client::Client> clients;
+  int open = 0;
+  for (int index = 0; index < 8; ++index) {
+    client::Client& each = clients.emplace_back(
+        client::Client::connect({.server = server->address(), .timeout = wait_limit}).value());
+    const Key key = unit_key(name_of(index));
+    for (int round = 0; round < 25; ++round, ++open) {
+      Box<Definition> again = large;
+      again.edit().key = key;
+      each.send(api::Transact{{{{key, op::Delete{}}}}}, [](const Result<api::Receipt>&) {});
+      each.send(api::Transact{{{create(again)}}}, [&](const Result<api::Receipt>& receipt) {
+        --open;
+        EXPECT_TRUE(receipt || receipt.error().code == Code::Unavailable)
+            << receipt.error().message;
+      });
+    }
+  }
+  while (open > 0) {
+    for (client::Client& each : clients) each.poll(std::chrono::milliseconds(1));
+  }
   EXPECT_LT(peak(), 256 * mib);
 }
 
