@@ -47,8 +47,9 @@ class MemoryLimit : public testing::Test {
 
   // Its payload is like no other, and does not compress.
   UnitBuilder next_unit(std::size_t payload_bytes) {
-    std::string payload(payload_bytes, ' ');
-    for (char& byte : payload) byte = static_cast<char>(random());
+    while (noise.size() < payload_bytes) noise += static_cast<char>(random());
+    std::string payload = noise.substr(0, payload_bytes);
+    if (!payload.empty()) payload += std::to_string(count);
     return unit(name_of(count++)).cpu(1).with([&](UnitSpec& spec) { spec.payload = payload; });
   }
 
@@ -88,6 +89,7 @@ class MemoryLimit : public testing::Test {
   std::optional<KubeServer> server;
   std::optional<client::Client> client;
   std::minstd_rand random;
+  std::string noise;
   int count = 0;
 };
 
