@@ -37,6 +37,7 @@ void add_runs(const Books& books, const TreeQueue& queue, const LocalQueueBook& 
 // Moves the starts past the first `count` units of the merge, as quickselect would.
 void skip(std::vector<Run>& runs, std::size_t count) {
   std::vector<Run*> open;
+  open.reserve(runs.size());
   for (Run& run : runs) open.push_back(&run);
   std::vector<std::size_t> ranks;
   for (std::uint64_t step = 1; count > 0 && !open.empty(); ++step) {
