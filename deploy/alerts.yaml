@@ -40,7 +40,7 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: Creations will soon be refused. Give it more memory, or lower --keep-finished.
+          summary: Creations will soon be refused. Give it more memory, or let fewer units wait.
 
       - alert: SluiceRefusesForMemory
         expr: increase(sluice_memory_refusals_total[5m]) > 0

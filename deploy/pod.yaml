@@ -44,7 +44,7 @@ spec:
         timeoutSeconds: 5
       resources:
         requests: {cpu: 50m, memory: 128Mi}
-        # Every object is held in memory. Near this limit the server refuses creations.
+        # Units that wait or run are held in memory. Near this limit the server refuses creations.
         limits: {memory: 1Gi}
       securityContext:
         allowPrivilegeEscalation: false

@@ -69,7 +69,7 @@ spec:
             timeoutSeconds: 5
           resources:
             requests: {cpu: 100m, memory: 256Mi}
-            # Every node holds every object in memory. Near this limit creations are refused.
+            # Every node holds the unfinished units in memory. Near this limit creations are refused.
             limits: {memory: 1Gi}
           securityContext:
             allowPrivilegeEscalation: false

@@ -8,6 +8,7 @@
 #include "engine/lifecycle/deadlines.h"
 #include "engine/lifecycle/operations.h"
 #include "engine/lifecycle/queue_status.h"
+#include "engine/lifecycle/reconcile.h"
 #include "engine/model/check.h"
 
 namespace sluice {
@@ -26,10 +27,18 @@ struct Engine::Parts {
     return {books, head, now};
   }
 
-  explain::Live live() { return {books, head, options, is_agenda_complete && !agenda.has_work()}; }
+  bool is_at_rest() const {
+    return is_agenda_complete && !agenda.has_work() && !books.dependencies().has_decided();
+  }
+
+  explain::Live live() { return {books, head, options, is_at_rest()}; }
 
   bool lacks_default_namespace() const {
     return !books.objects().find(Kind::Namespace, default_namespace);
+  }
+
+  void look_again_at(const Key& key) {
+    if (is_agenda_complete) agenda.to_reconcile.push_back(key);
   }
 
   void take_back(Draft& draft) {
@@ -97,10 +106,7 @@ std::vector<Change> Engine::advance(Now now) {
 }
 
 std::optional<Instant> Engine::next_deadline() const {
-  if (!parts_->is_agenda_complete || parts_->agenda.has_work() ||
-      parts_->lacks_default_namespace()) {
-    return Instant{};
-  }
+  if (!parts_->is_at_rest() || parts_->lacks_default_namespace()) return Instant{};
   const std::optional<Instant> timer = parts_->timers.next();
   const std::optional<Instant> counters = parts_->agenda.counters.next();
   if (timer && counters) return std::min(*timer, *counters);
@@ -140,9 +146,64 @@ bool Engine::has_claimable(const Key& key, const Author& author) const {
   return next_to_claim(parts_->books, key, author) != nullptr;
 }
 
+bool Engine::unload(const Object& unit, bool outlived) {
+  Books& books = parts_->books;
+  if (books.is_awaited(unit.key()) || has_step_toward_deletion(unit, books, outlived)) return false;
+  parts_->timers.set(unit, {}, {});
+  books.unloaded().add(unit.key().ns, 1);
+  books.put(Key(unit.key()), nullptr);
+  return true;
+}
+
+void Engine::load(const ObjectPtr& unit, Now now) {
+  Books& books = parts_->books;
+  books.unloaded().add(unit->key().ns, -1);
+  books.put(unit->key(), unit);
+  parts_->timers.set(*unit, deadlines_of(*unit, books, now), now);
+  if (books.is_terminating(unit->key().ns)) parts_->look_again_at(unit->key());
+}
+
+std::vector<Key> Engine::ended_dependencies() const {
+  return parts_->books.dependencies().decided();
+}
+
+void Engine::count_unloaded(const Text& ns, std::int64_t more) {
+  parts_->books.unloaded().add(ns, more);
+}
+
+void Engine::set_unloaded_filter(std::function<bool(const Key&)> may_have) {
+  parts_->books.unloaded().set_filter(std::move(may_have));
+}
+
+bool Engine::has_unloaded(const Text& ns) const {
+  const Unloaded& unloaded = parts_->books.unloaded();
+  return ns.empty() ? unloaded.count() > 0 : unloaded.has_any_in(ns);
+}
+
+bool Engine::may_be_unloaded(const Key& key) const {
+  return parts_->books.unloaded().may_have(key);
+}
+
+void Engine::replace(Object unit) {
+  parts_->books.sharing().share(unit.definition.edit());
+  const ObjectPtr same = std::make_shared<const Object>(std::move(unit));
+  parts_->books.put(same->key(), same);
+  // That has reset what reconcile() had told the books about it.
+  if (is_reserved(*same)) parts_->look_again_at(same->key());
+}
+
+std::size_t Engine::count_claimable(const Key& key, const Author& author, std::size_t most) const {
+  return count_to_claim(parts_->books, key, author, most);
+}
+
 ObjectPtr Engine::find(const Key& key) const { return parts_->books.objects().find(key); }
 
-std::size_t Engine::count(Kind kind) const { return parts_->books.objects().count(kind); }
+std::size_t Engine::count(Kind kind) const {
+  const Books& books = parts_->books;
+  return books.objects().count(kind) + (kind == Kind::Unit ? books.unloaded().count() : 0);
+}
+
+const Settings& Engine::settings() const { return parts_->books.settings(); }
 
 void Engine::scan(const Key& from, const std::function<bool(const ObjectPtr&)>& visit) const {
   parts_->books.objects().scan(from, visit);

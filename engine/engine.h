@@ -62,9 +62,28 @@ class Engine {
   void extend_claims_to(Instant instant);
   // Whether op::Claim on that local queue or unit would take a unit.
   bool has_claimable(const Key& key, const Author& author = {}) const;
+  // How many of those in a row would: up to `most`, and as many as fit in one reply.
+  std::size_t count_claimable(const Key& key, const Author& author, std::size_t most) const;
 
-  ObjectPtr find(const Key& key) const;  // Null if there is none.
-  std::size_t count(Kind kind) const;
+  // A finished unit may be unloaded. The engine then only counts it, and takes it for missing, so
+  // its owner must load it before anything that names it, once its retention has passed, and when
+  // its namespace is being deleted. None of these is a change.
+  //
+  // False, with nothing done, while the engine has a use for it.
+  bool unload(const Object& unit, bool outlived);
+  void load(const ObjectPtr& unit, Now now);               // Its retention is judged by that clock.
+  void count_unloaded(const Text& ns, std::int64_t more);  // At a start.
+  // The units that others await, and that are finished or missing. A start must load those.
+  std::vector<Key> ended_dependencies() const;
+  void set_unloaded_filter(std::function<bool(const Key&)> may_have);
+  bool has_unloaded(const Text& ns) const;  // In any namespace if it is empty.
+  bool may_be_unloaded(const Key& key) const;
+  // Exchanges a unit for the same version with its large fields, or without them.
+  void replace(Object unit);
+
+  ObjectPtr find(const Key& key) const;  // Null if there is none, or it is unloaded.
+  std::size_t count(Kind kind) const;    // With the unloaded.
+  const Settings& settings() const;
   // Visits the objects of `from.kind` in key order, from the first at or after `from`, until
   // `visit` returns false.
   void scan(const Key& from, const std::function<bool(const ObjectPtr&)>& visit) const;

@@ -1,6 +1,7 @@
 #include "storage/commit.h"
 
 #include "engine/model/check.h"
+#include "engine/model/large_fields.h"
 #include "storage/codec/record.h"
 #include "storage/journal_entry.h"
 #include "storage/usage/accounting.h"
@@ -28,7 +29,11 @@ void Commit::add(std::span<const Change> changes, Timestamp time, const Origin& 
   if (origin.client == Uid{}) results = {};
   append_transaction(transactions_, changes.size(), time, origin, results);
   for (const Change& change : changes) {
-    codec::append_record(records_, change);
+    if (needs_large_fields(change)) {
+      missing_bytes_ += large_bytes_on_disk(*change.object);
+    } else {
+      codec::append_record(records_, change);
+    }
     record_ends_.push_back(records_.size());
     SLUICE_CHECK(change.revision() == last());
     account_change(usage_, change, time);
@@ -37,7 +42,26 @@ void Commit::add(std::span<const Change> changes, Timestamp time, const Origin& 
   }
 }
 
+bool Commit::needs_large_fields(const Change& change) {
+  return change.redefines() ? is_light(*change.object) : has_result_on_disk(*change.object);
+}
+
+void Commit::complete(std::span<const Change> changes) {
+  if (std::exchange(missing_bytes_, 0) == 0) return;
+  std::string all;
+  std::vector<std::size_t> ends;
+  for (const Change& change : changes) {
+    const std::string_view record = records(ends.size());
+    all += record;
+    if (record.empty()) codec::append_record(all, change);
+    ends.push_back(all.size());
+  }
+  records_ = std::move(all);
+  record_ends_ = std::move(ends);
+}
+
 void Commit::clear() {
+  missing_bytes_ = 0;
   digest_change_ = 0;
   transactions_.clear();
   records_.clear();
@@ -52,7 +76,7 @@ std::string_view Commit::records(std::size_t index, std::size_t count) const {
 }
 
 std::string Commit::encode(const JournalPosition& head) const {
-  SLUICE_CHECK(!empty() && first_ == next(head.revision));
+  SLUICE_CHECK(!empty() && missing_bytes_ == 0 && first_ == next(head.revision));
   EntryHeader header{.first = first_, .end = head};
   header.end.revision = last();
   header.end.commits += 1;

@@ -34,12 +34,17 @@ class Commit {
   void add(std::span<const Change> changes, Timestamp time, const Origin& origin = {},
            std::span<const OperationResult> results = {});
 
+  // A record that would hold a field that is on disk stays empty until complete() is given all the
+  // changes again, with those objects whole. It counts toward bytes() meanwhile.
+  static bool needs_large_fields(const Change& change);
+  void complete(std::span<const Change> changes);
+
   // Empties it and keeps its memory.
   void clear();
 
   bool empty() const { return record_ends_.empty(); }
   std::size_t change_count() const { return record_ends_.size(); }
-  std::size_t bytes() const { return transactions_.size() + records_.size(); }
+  std::size_t bytes() const { return transactions_.size() + records_.size() + missing_bytes_; }
 
   // These require that it is not empty.
   Revision first() const { return first_; }
@@ -60,6 +65,7 @@ class Commit {
   std::string transactions_;
   std::string records_;
   std::vector<std::size_t> record_ends_;
+  std::size_t missing_bytes_ = 0;
   // Computed here, where each change has its previous version. The fold would have to look it up.
   UsageRows usage_;
 };

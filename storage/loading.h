@@ -2,12 +2,15 @@
 
 #include <functional>
 
-#include "storage/snapshot.h"
+#include "storage/live_table.h"
+#include "storage/store.h"
 
 namespace sluice::storage {
 
-// Visits every object at the head, as Snapshot::scan() does, but fast enough for a start. Other
-// threads decode, which is most of the work; this one reads and calls `visit`.
-Result<> load_objects(Snapshot& snapshot, const std::function<Result<>(ObjectPtr)>& visit);
+// Visits every object but the finished units, light and in key order, and returns the totals of
+// those. Other threads decode, which is most of the work; this one reads and calls `visit`.
+// Requires a store of the newest format that is folded to its head, as one is when it opens.
+Result<FinishedTotals> load_objects(const Store& store,
+                                    const std::function<Result<>(ObjectPtr)>& visit);
 
 }  // namespace sluice::storage

@@ -38,13 +38,14 @@ Revision creation_of_id(std::string_view id) {
 }
 
 Result<ObjectPtr> decode_object(std::string_view whole, std::string_view status,
-                                codec::RecordDecoder& decoder) {
+                                codec::RecordDecoder& decoder,
+                                std::span<const std::uint32_t> large_sizes) {
   const auto object_of = [](codec::Record& record, const Object* earlier) {
     return codec::to_change(std::move(record), earlier).map([](Change change) {
       return std::move(change.object);
     });
   };
-  auto first = decoder.decode(whole);
+  auto first = decoder.decode(whole, large_sizes);
   SLUICE_TRY(first);
   if (status.empty()) return object_of(*first, nullptr);
   auto last = decoder.decode(status);

@@ -29,7 +29,8 @@ struct ObjectRecords {
 
 // Requires that the object is not deleted.
 Result<ObjectPtr> decode_object(std::string_view whole, std::string_view status,
-                                codec::RecordDecoder& decoder);
+                                codec::RecordDecoder& decoder,
+                                std::span<const std::uint32_t> large_sizes = {});
 inline Result<ObjectPtr> decode_object(const ObjectRecords& records,
                                        codec::RecordDecoder& decoder) {
   return decode_object(records.whole, records.status, decoder);

@@ -21,6 +21,26 @@ const Fold::Objects& no_overlay() {
   return none;
 }
 
+// Adds one of an object's rows to its records.
+Result<> read_row(std::string_view id, char part, std::string_view value, ObjectRecords& records) {
+  ByteReader reader(value);
+  const auto revision = reader.value<Revision>();
+  std::string_view rest = reader.rest();
+  if (part == whole_part && !rest.empty()) {
+    records.whole = reader.bytes(codec::record_size(rest).value_or(rest.size() + 1));
+    rest = reader.rest();
+  }
+  if (!reader.ok()) {
+    return fail(Code::Damaged,
+                fmt::format("the row of {} cannot be read", to_string(key_of_id(id))));
+  }
+  if (revision > records.revision) {
+    records.revision = revision;
+    records.status = rest;
+  }
+  return {};
+}
+
 }  // namespace
 
 Result<> require_digest(const JournalPosition& position, std::uint64_t digest) {
@@ -45,6 +65,19 @@ void write_object_rows(Database::Batch& batch, Table table, std::string_view id,
     key.back() = status_part;
     batch.erase(table, key);
   }
+}
+
+Result<ObjectRecords> find_current_records(Database& database, std::string_view id,
+                                           Revision enough) {
+  ObjectRecords records;
+  std::string value;
+  for (const char part : {whole_part, status_part}) {
+    const Result<bool> found = database.get(Table::Current, std::string(id) + part, value);
+    SLUICE_TRY(found);
+    if (*found) SLUICE_TRY(read_row(id, part, value, records));
+    if (records.whole.empty() || records.revision >= enough) break;
+  }
+  return records;
 }
 
 ObjectCursor::ObjectCursor(Cursor& table, const Fold* overlay)
@@ -91,21 +124,7 @@ Result<> ObjectCursor::for_each(const std::function<Result<>(const ObjectCursor&
 Result<> ObjectCursor::read_rows() {
   if (!is_well_formed_id(id_)) return fail(Code::Damaged, "a row's key cannot be read");
   do {
-    ByteReader reader(table_.value());
-    const auto revision = reader.value<Revision>();
-    std::string_view rest = reader.rest();
-    if (table_.key().back() == whole_part && !rest.empty()) {
-      records_.whole = reader.bytes(codec::record_size(rest).value_or(rest.size() + 1));
-      rest = reader.rest();
-    }
-    if (!reader.ok()) {
-      return fail(Code::Damaged,
-                  fmt::format("the row of {} cannot be read", to_string(key_of_id(id_))));
-    }
-    if (revision > records_.revision) {
-      records_.revision = revision;
-      records_.status = rest;
-    }
+    SLUICE_TRY(read_row(id_, table_.key().back(), table_.value(), records_));
     SLUICE_TRY(table_.next());
   } while (table_.valid() && id_of_row(table_.key()) == id_);
   return {};

@@ -18,6 +18,11 @@ Result<> require_digest(const JournalPosition& position, std::uint64_t digest);
 void write_object_rows(Database::Batch& batch, Table table, std::string_view id,
                        const Fold::Folded& object);
 
+// One object's records in `current`, or none. It spares the second read if the first brings them
+// up to the revision `enough`.
+Result<ObjectRecords> find_current_records(Database& database, std::string_view id,
+                                           Revision enough);
+
 // The objects of a table with a fold laid over it, in the order of their ids.
 class ObjectCursor {
  public:

@@ -114,6 +114,15 @@ Result<> add_if_matching(SnapshotTables& tables, const Filter& filter, Revision 
 
 }  // namespace
 
+Result<> require_in_journal(const JournalPosition& table, const StorePositions& store) {
+  if (table.revision >= store.floor.revision && table.revision <= store.head.revision) return {};
+  return fail(
+      Code::Damaged,
+      fmt::format("a table of objects is at revision {}, but the journal goes from {} to {}",
+                  number(table.revision), number(store.floor.revision),
+                  number(store.head.revision)));
+}
+
 Result<Snapshot> Snapshot::open(const Directory& directory, Uid id,
                                 std::shared_ptr<Database> database) {
   auto cursors = database->cursors();
@@ -125,13 +134,7 @@ Result<Snapshot> Snapshot::open(const Directory& directory, Uid id,
   Journal journal(std::move(cursors->journal));
   const auto head = journal.end(*floor);
   SLUICE_TRY(head);
-  if (folded->revision < floor->revision || folded->revision > head->revision) {
-    return fail(
-        Code::Damaged,
-        fmt::format("the table of objects is at revision {}, but the journal goes from {} "
-                    "to {}",
-                    number(folded->revision), number(floor->revision), number(head->revision)));
-  }
+  SLUICE_TRY(require_in_journal(*folded, {*floor, *folded, *head}));
   std::unique_ptr<SnapshotTables> tables(new SnapshotTables{{*floor, *folded, *head},
                                                             directory,
                                                             id,
@@ -311,10 +314,11 @@ Result<ObjectHistory> Snapshot::history(const Key& key, std::optional<Revision> 
   return history;
 }
 
-Result<std::vector<ClientTransaction>> Snapshot::applied(const Origin& from, Revision after) {
+Result<std::vector<ClientTransaction>> Snapshot::applied(const Origin& from, Revision after,
+                                                         std::optional<Revision> until) {
   SLUICE_TRY(tables_->require_kept(after));
   std::vector<ClientTransaction> found;
-  for (Revision reached = after; reached < head();) {
+  for (Revision reached = after; reached < std::min(head(), until.value_or(head()));) {
     const auto in_commit = tables_->journal.transactions(next(reached));
     SLUICE_TRY(in_commit);
     reached = in_commit->back().last;

@@ -26,6 +26,9 @@ struct StorePositions {
   JournalPosition head;    // Where the journal ends.
 };
 
+// Damaged unless the journal can bring a table from that position to the head.
+Result<> require_in_journal(const JournalPosition& table, const StorePositions& store);
+
 // In key order. A page may be short, or even empty, and still have a next.
 struct ObjectPage {
   std::vector<ObjectPtr> objects;
@@ -101,8 +104,10 @@ class Snapshot {
 
   // The client's transactions after that revision whose sequence is that of `from` or more, in
   // order. Those that changed nothing are not in the journal. Expired if one was another
-  // principal's: it may neither be shown nor taken as not applied.
-  Result<std::vector<ClientTransaction>> applied(const Origin& from, Revision after);
+  // principal's: it may neither be shown nor taken as not applied. With `until`, it reads no
+  // commit after the one that has that revision.
+  Result<std::vector<ClientTransaction>> applied(const Origin& from, Revision after,
+                                                 std::optional<Revision> until = {});
 
   // For the code in storage/ that copies and checks stores.
   Uid store_id() const;

@@ -28,21 +28,28 @@ Result<> check_recent_commits(Snapshot& snapshot, Revision mark) {
                           snapshot.directory().database(), number(reached), number(mark)));
 }
 
-Result<CheckedStore> open_and_check(const Directory& directory, Uid id, Database::Access access) {
+Result<CheckedStore> open_and_check(const Directory& directory, const Identity& identity,
+                                    Database::Access access) {
   // The mark is read first, so that it is never ahead of the database.
   const auto mark = directory.read_high_water_mark();
   SLUICE_TRY(mark);
-  auto database = Database::open(directory, access);
+  auto database = Database::open(directory, access, {identity.format});
   SLUICE_TRY(database);
-  auto snapshot = Snapshot::open(directory, id, std::move(*database));
+  auto snapshot = Snapshot::open(directory, identity.id, std::move(*database));
   SLUICE_TRY(snapshot);
   SLUICE_TRY(check_recent_commits(*snapshot, *mark));
+  if (snapshot->database().has_live_table()) {
+    Cursor live = snapshot->database().cursor(Table::Live);
+    const auto position = read_position(live);
+    SLUICE_TRY(position);
+    SLUICE_TRY(require_in_journal(*position, snapshot->positions()));
+  }
   return CheckedStore{std::move(*snapshot), *mark};
 }
 
 }  // namespace
 
-Result<CheckedStore> check_stopped_store(const Directory& directory, Uid id) {
+Result<CheckedStore> check_stopped_store(const Directory& directory, const Identity& identity) {
   if (!directory.disk().exists(directory.database()).value_or(true)) {
     return fail(Code::Damaged, directory.database() + " is missing");
   }
@@ -60,8 +67,8 @@ Result<CheckedStore> check_stopped_store(const Directory& directory, Uid id) {
     return fail(Code::Damaged, describe(*in_manifest) + ", and later records follow");
   }
 
-  auto checked =
-      open_and_check(directory, id, *in_log ? Database::Access::ReadTorn : Database::Access::Read);
+  auto checked = open_and_check(directory, identity,
+                                *in_log ? Database::Access::ReadTorn : Database::Access::Read);
   if (checked) {
     checked->torn_log = *in_log;
   } else if (checked.error().code == Code::Damaged) {
@@ -72,11 +79,11 @@ Result<CheckedStore> check_stopped_store(const Directory& directory, Uid id) {
   return checked;
 }
 
-Result<CheckedStore> check_running_store(const Directory& directory, Uid id) {
+Result<CheckedStore> check_running_store(const Directory& directory, const Identity& identity) {
   SLUICE_TRY(require_known_table_formats(directory));
-  auto checked = open_and_check(directory, id, Database::Access::ReadBeside);
+  auto checked = open_and_check(directory, identity, Database::Access::ReadBeside);
   for (int tries = 1; !checked && tries < tries_beside_server; ++tries) {
-    checked = open_and_check(directory, id, Database::Access::ReadBeside);
+    checked = open_and_check(directory, identity, Database::Access::ReadBeside);
   }
   SLUICE_TRY(checked);
   Snapshot& snapshot = checked->snapshot;

@@ -16,10 +16,10 @@ struct CheckedStore {
 };
 
 // Opens a store without changing a byte of it, and checks that it has lost no commit.
-Result<CheckedStore> check_stopped_store(const Directory& directory, Uid id);
+Result<CheckedStore> check_stopped_store(const Directory& directory, const Identity& identity);
 
 // The same beside a server. The snapshot ends at the high-water mark, since later commits may not
 // be durable.
-Result<CheckedStore> check_running_store(const Directory& directory, Uid id);
+Result<CheckedStore> check_running_store(const Directory& directory, const Identity& identity);
 
 }  // namespace sluice::storage

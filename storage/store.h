@@ -32,8 +32,10 @@ struct StoreOptions {
   // Set aside, so that a full disk can still recover, trim and delete. At most an eighth of the
   // disk is taken.
   std::uint64_t reserve_bytes = 64 * limits::mib;
-  // RocksDB's buffers for writes take up to six times this, and 24 MiB at the least.
+  // RocksDB's buffers for writes take up to eight times this, and 24 MiB at the least.
   std::size_t write_buffer_bytes = write_buffer_bytes_max;
+  // A store of up to this size has every checksum checked as it opens; a larger one by scrub().
+  std::uint64_t checked_bytes_max = 256 * limits::mib;
   // Told, from any thread, what an operator should know: a healed log, a disk that is nearly full.
   std::function<void(std::string_view)> warn;
   bool backup = false;  // Also accept a generation of a backup, which must never be served.
@@ -52,7 +54,8 @@ class Store {
  public:
   // Creates the store if the directory is missing or empty, and recovers it otherwise. Errors are
   // one line that says what to do: Unavailable if another process has it open, Invalid if it is no
-  // store or of a newer format, Damaged, or Io. A refused store is left as it was.
+  // store or of a newer format, Damaged, or Io. A refused store is left as it was. One of an older
+  // format keeps it, and takes no commits; see open_upgraded().
   static Result<std::unique_ptr<Store>> open(const StoreOptions& options);
 
   Store(const Store&) = delete;
@@ -76,6 +79,7 @@ class Store {
   // unfolded_bytes() is above fold_bytes_due, and until it is zero within a second of a commit.
   Result<> fold();
   std::uint64_t unfolded_bytes() const;
+  Revision folded() const;
   static constexpr std::uint64_t fold_bytes_due = 4 * limits::mib;
 
   // Records the head outside RocksDB's log, so that a log that loses its end is noticed. Call it
@@ -87,6 +91,10 @@ class Store {
   std::optional<Timestamp> trim_due() const;
   // Raises the floor by a bounded step, if any history is past the retention.
   Result<> trim(Timestamp now);
+  // Checks some more of the checksums that open() has left.
+  bool is_scrubbed() const;
+  Result<> scrub();
+
   // Rewrites the files without what has been trimmed or replaced. It may take long.
   Result<> compact();
 
@@ -98,10 +106,20 @@ class Store {
   // the last call.
   Result<> close();
 
+  // For the code in storage/ that reads single rows.
+  Database& database() const;
+  template <class T>
+  Result<T> with_advice(Result<T> result) const {
+    if (!result) return tl::unexpected(directory().with_advice(std::move(result.error())));
+    return result;
+  }
+
   struct Impl;
   explicit Store(std::unique_ptr<Impl> impl);
 
  private:
+  const Directory& directory() const;
+
   std::unique_ptr<Impl> impl_;
 };
 

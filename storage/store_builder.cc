@@ -43,7 +43,8 @@ StoreBuilder::StoreBuilder(Directory directory, DirectoryLock lock,
     : directory_(std::move(directory)),
       lock_(std::move(lock)),
       database_(std::move(database)),
-      batch_(*database_) {}
+      batch_(*database_),
+      live_(*database_, {}) {}
 
 Result<> StoreBuilder::add(const Object& object) {
   Fold::Folded rows;
@@ -52,6 +53,7 @@ Result<> StoreBuilder::add(const Object& object) {
   const std::string id = object_id(object.key(), object.metadata().created_at);
   write_object_rows(batch_, Table::Current, id, rows);
   write_object_rows(batch_, Table::Base, id, rows);
+  SLUICE_TRY(live_.add(object));
   digest_ += digest_of(object.revision);
   ++objects_;
   add_running(running_by_objects_, object);
@@ -83,8 +85,10 @@ Result<> StoreBuilder::finish(const Identity& identity, JournalPosition start) {
   write_position(batch_, Table::Current, start);
   write_position(batch_, Table::Base, start);
   SLUICE_TRY(batch_.write_unlogged());
-  SLUICE_TRY(database_->flush(Table::Current));
-  SLUICE_TRY(database_->flush(Table::Base));
+  SLUICE_TRY(live_.finish(start));
+  for (const Table table : {Table::Current, Table::Base, Table::Live}) {
+    SLUICE_TRY(database_->flush(table));
+  }
   database_.reset();
   return directory_.finish(identity, start.revision);
 }

@@ -4,6 +4,7 @@
 
 #include "engine/model/object.h"
 #include "storage/db/database.h"
+#include "storage/live_table.h"
 #include "storage/usage/rows.h"
 
 namespace sluice::storage {
@@ -38,6 +39,7 @@ class StoreBuilder {
   DirectoryLock lock_;
   std::unique_ptr<Database> database_;
   Database::Batch batch_;
+  LiveTable live_;
   std::uint64_t digest_ = 0;
   std::uint64_t objects_ = 0;
   UsageRows hours_;  // Not written yet.

@@ -7,6 +7,7 @@
 #include <tuple>
 
 #include "engine/admission/eligibility.h"
+#include "engine/admission/plan.h"
 #include "engine/admission/preemption.h"
 
 namespace sluice {
@@ -156,6 +157,10 @@ class Pass {
 
     const Borrowing borrowing = borrowing_for(cell, amount);
     const bool fits_planned = fits(cell, amount, UsageKind::Planned);
+    if (fits_planned && contender_.outlasts != nullptr &&
+        !contender_.outlasts->leaves(cell, amount)) {
+      return {Grade::NoFit};
+    }
     if (fits_planned && fits(cell, amount, options_.committed))
       return {Grade::Fit, borrowing.level};
     note([&] {

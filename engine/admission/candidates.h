@@ -9,11 +9,14 @@
 // Who could be preempted for a unit, in the order in which they would be.
 namespace sluice {
 
+struct Plan;
+
 // A waiting unit, and the queue in which it is judged.
 struct Contender {
   const Books& books;
   const TreeQueue& queue;
   const Object& unit;
+  const Plan* outlasts = nullptr;  // It may take only what this plan leaves spare.
 };
 
 using Contested = std::span<const Cell* const>;  // Cells of the contender's queue.

@@ -13,14 +13,14 @@ Rank share_rank_at(const QuotaNode& node, const Entry& entry) {
   const bool borrows = std::ranges::any_of(needs, [&](const Need& need) {
     return need.amount > 0 && node.find(need.cell->number)->is_over();
   });
-  return {borrows ? 1 : 0, share_of(node), order_of(*entry.unit)};
+  return {borrows ? 1 : 0, share_of(node), entry.order()};
 }
 
 }  // namespace
 
 Rank rank_of(const Entry& entry, const Settings& settings) {
   if (settings.fair_sharing) return share_rank_at(*entry.queue->node, entry);
-  return {.level = entry.judgement.assignment.level, .order = order_of(*entry.unit)};
+  return {.level = entry.judgement.assignment.level, .order = entry.order()};
 }
 
 EntryOrder::EntryOrder(std::span<const Entry> entries, const Settings& settings)

@@ -2,8 +2,25 @@
 
 #include <algorithm>
 
+#include "engine/admission/plan.h"
+
 namespace sluice {
 namespace {
+
+// Victims that would have outlasted the plan leave more of it spare.
+bool delays(const Judgement& preemption, const Plan& plan) {
+  TemporaryUsage gone;
+  for (const Victim& victim : preemption.victims) {
+    if (victim.candidate.queue->scope != plan.scope) {
+      gone.remove(victim.usage);
+    } else if (planned_end(*victim.candidate.unit) > plan.after) {
+      gone.remove(victim.usage, UsageKind::AtPlan);
+    }
+  }
+  return !std::ranges::all_of(preemption.assignment.needs, [&](const Need& need) {
+    return plan.leaves(*need.cell, need.amount);
+  });
+}
 
 Judgement judge_once(const Contender& contender, const Demand& demand, const PassOptions& options) {
   Judgement judgement{.assignment = assign_flavors(contender, demand, options)};
@@ -21,6 +38,9 @@ Judgement judge_once(const Contender& contender, const Demand& demand, const Pas
     return judgement;
   }
   judgement.victims = find_victims(contender, assignment.needs, assignment.contested);
+  if (contender.outlasts != nullptr && delays(judgement, *contender.outlasts)) {
+    judgement.victims.clear();
+  }
   judgement.verdict = judgement.victims.empty() ? Verdict::Blocked : Verdict::Evict;
   return judgement;
 }

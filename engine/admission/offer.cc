@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "engine/admission/passing.h"
+#include "engine/admission/planner.h"
 #include "engine/admission/size_filter.h"
 
 namespace sluice {
@@ -15,6 +17,15 @@ Offer strict_offer(const Books& books, const TreeQueue& queue) {
   return {.entry = Entry{&queue, head->unit, std::move(judgement)}};
 }
 
+Offer backfill_offer(const Books& books, const TreeQueue& queue, Timestamp now,
+                     const Budget& budget) {
+  Planner& planner = Planner::of(queue);
+  if (!planner.update(books, now, budget)) return {.unfinished = true};
+  const Entry* head = planner.acting_head();
+  if (head == nullptr) return passing_offer(books, queue, planner.plan(), budget);
+  return head->queue == &queue ? Offer{*head} : Offer{};
+}
+
 // The first unit of the shape that can act.
 Offer search_shape(const Books& books, const TreeQueue& queue, Shape& shape, const Budget& budget) {
   const std::uint64_t tree_version = queue.tree->version();
@@ -23,13 +34,11 @@ Offer search_shape(const Books& books, const TreeQueue& queue, Shape& shape, con
   shape.tree_version = tree_version;
   shape.version = filter.version();
 
-  const bool arrival_counts =
-      queue.spec->preemption.within_cluster_queue == PreemptionPolicy::LowerOrNewerEqualPriority;
   Offer offer;
   const auto might_act = [&](const SizeTree::Bound& units) { return filter.might_act(units); };
   const auto stops_at = [&](const SizeClass* size_class) {
     Judgement judgement = judge({books, queue, size_class->first()});
-    if (!judgement.can_act()) return arrival_counts && size_class->units.size() > 1;
+    if (!judgement.can_act()) return queue.arrival_counts() && size_class->units.size() > 1;
     offer.entry = Entry{&queue, &size_class->first(), std::move(judgement)};
     return true;
   };
@@ -65,7 +74,8 @@ std::optional<Indexes> indexes_of(const Books& books, const TreeQueue& queue,
   return indexes;
 }
 
-Offer offer_of(const Books& books, const TreeQueue& queue, const Budget& budget) {
+Offer offer_of(const Books& books, const TreeQueue& queue, Timestamp now, const Budget& budget) {
+  if (queue.scope != nullptr) return backfill_offer(books, queue, now, budget);
   if (queue.is_strict()) return strict_offer(books, queue);
   const std::optional<Indexes> indexes = indexes_of(books, queue, budget);
   if (!indexes) return {.unfinished = true};

@@ -13,6 +13,9 @@ struct Entry {
   const TreeQueue* queue = nullptr;
   const Object* unit = nullptr;
   Judgement judgement;
+  Duration time{};  // What it declares, where that orders the entries of different queues.
+
+  TryOrder order() const { return {order_of(*unit), time}; }
 };
 
 struct Offer {
@@ -21,8 +24,9 @@ struct Offer {
 };
 
 // Under BestEffortFIFO, the first ready unit without a hold that can act. Under StrictFIFO, the
-// first ready unit, unless it has a hold or cannot fit.
-Offer offer_of(const Books& books, const TreeQueue& queue, const Budget& budget);
+// first ready unit, unless it has a hold or cannot fit. With backfill, the scope's head if that can
+// act and is this queue's, and nothing if it is another's; else the first unit that may pass it.
+Offer offer_of(const Books& books, const TreeQueue& queue, Timestamp now, const Budget& budget);
 
 // The indexes that have the queue's ready units, in the order in which they are searched. Empty if
 // the budget ran out before they were current.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/admission/offer.h"
+#include "engine/admission/planner.h"
 #include "engine/admission/size_filter.h"
 
 namespace sluice {
@@ -12,6 +13,37 @@ namespace {
 constexpr std::size_t unlisted_kept = 2;
 // More bounds tell more exactly when a queue can act, and cost more each time that it changes.
 constexpr std::size_t bounds_max = 32;
+constexpr std::size_t steps_max = 8;
+
+bool is_under_cohort_plan(const TreeQueue& queue) {
+  return queue.scope != nullptr && queue.scope->is_cohort();
+}
+
+// The units of the class that no other undercuts in both order and time. With the class's own
+// bound, an old, long unit would lend its rank to a new, short one.
+void add_steps(const SizeClass& size_class, bool is_shortest_first,
+               std::vector<SizeTree::Bound>& bounds) {
+  const SizeTree::Bound all = size_class.bound();
+  const TimedUnit* step = is_shortest_first
+                              ? &size_class.by_time.front()
+                              : size_class.by_time.lowest_met(no_declared_time.count());
+  for (std::size_t count = 1; step != nullptr; ++count) {
+    bounds.push_back({step->rank, all.sizes, count < steps_max ? step->time : all.time});
+    step = size_class.by_time.lowest_met(Load{bounds.back().time.count()} - 1);
+  }
+}
+
+std::vector<SizeTree::Bound> bounds_of(const TreeQueue& queue, const Shape& shape,
+                                       std::size_t count_max) {
+  if (!is_under_cohort_plan(queue) || shape.classes.size() > count_max) {
+    return shape.by_order.frontier(count_max, queue.tree->meter());
+  }
+  std::vector<SizeTree::Bound> bounds;
+  for (const auto& [traits, size_class] : shape.classes) {
+    add_steps(size_class, queue.scope->is_shortest_first, bounds);
+  }
+  return bounds;
+}
 
 }  // namespace
 
@@ -44,7 +76,16 @@ const RankedQueue* QueueIndex::first_met(std::size_t cohort) const {
   const RankedQueue* first = nullptr;
   for (const auto& [signal, queues] : cohorts_.at(cohort).by_signal) {
     tree_.meter().add(Work::Step);
-    first = ThresholdMap::lower(first, queues.lowest_met(read_signal(tree_, node, signal)));
+    first = Queues::lower(first, queues.lowest_met(read_signal(tree_, node, signal)));
+  }
+  for (const auto& [signal, amounts] : cohorts_.at(cohort).by_amount) {
+    const Load level = read_signal(tree_, node, signal);
+    for (const auto& [amount, queues] : amounts) {
+      tree_.meter().add(Work::Step);
+      if (amount > level) break;
+      const Duration allowed = time_allowed(tree_, node, signal.pair, amount);
+      first = Queues::lower(first, queues.lowest_met(allowed.count()));
+    }
   }
   return first;
 }
@@ -67,9 +108,14 @@ void QueueIndex::withdraw(const TreeQueue& queue) {
   Cohort& cohort = cohorts_.at(queue.node->parent->index);
   tree_.meter().add(Work::Visit, place.listings.size());
   for (const Listing& listing : place.listings) {
-    const auto queues = cohort.by_signal.find(listing.signal);
-    queues->second.erase(listing.key);
-    if (queues->second.empty()) cohort.by_signal.erase(queues);
+    const auto erase_from = [&](auto& map, const auto& key) {
+      const auto queues = map.find(key);
+      queues->second.erase(listing.key);
+      if (queues->second.empty()) map.erase(queues);
+    };
+    const Trigger& trigger = listing.trigger;
+    trigger.time ? erase_from(cohort.by_amount.at(trigger.signal), trigger.threshold)
+                 : erase_from(cohort.by_signal, trigger.signal);
   }
   place.listings.clear();
   if (place.head) cohort.heads.erase({*place.head, queue.node->index});
@@ -101,15 +147,15 @@ bool QueueIndex::list(const Books& books, const TreeQueue& queue, bool is_idle,
     return true;
   }
   for (const Shape* shape : shapes) {
-    list_shape(books, queue, *shape,
-               shape->by_order.frontier(bounds_max / shapes.size(), tree_.meter()), is_idle);
+    list_shape(books, queue, *shape, bounds_of(queue, *shape, bounds_max / shapes.size()), is_idle);
   }
   return true;
 }
 
 void QueueIndex::list_shape(const Books& books, const TreeQueue& queue, const Shape& shape,
                             const std::vector<SizeTree::Bound>& frontier, bool is_idle) {
-  const SizeFilter filter(queue, books.settings(), shape.parts);
+  const Plan* plan = is_under_cohort_plan(queue) ? Planner::of(queue).plan() : nullptr;
+  const SizeFilter filter(queue, books.settings(), shape.parts, plan);
   for (const SizeTree::Bound& units : frontier) {
     std::optional<Triggers> triggers = filter.triggers_for(units);
     if (!triggers && is_idle) filter.add_version_triggers(triggers.emplace());
@@ -127,14 +173,18 @@ void QueueIndex::add(const TreeQueue& queue, const Trigger& trigger, const Rank&
   std::vector<Listing>& listings = places_[queue.node->index].listings;
   tree_.meter().add(Work::Visit);
   if (std::ranges::any_of(listings, [&](const Listing& known) {
-        return known.signal == trigger.signal && known.key.first <= trigger.threshold &&
+        return known.trigger.signal == trigger.signal &&
+               known.trigger.threshold <= trigger.threshold && known.trigger.time <= trigger.time &&
                known.rank <= rank;
       })) {
     return;
   }
-  listings.push_back({trigger.signal, {trigger.threshold, ++last_key_}, rank});
-  cohorts_[queue.node->parent->index].by_signal[trigger.signal].insert(listings.back().key,
-                                                                       {rank, &queue});
+  Cohort& cohort = cohorts_[queue.node->parent->index];
+  Queues& queues = trigger.time ? cohort.by_amount[trigger.signal][trigger.threshold]
+                                : cohort.by_signal[trigger.signal];
+  const Queues::Key key{trigger.time ? trigger.time->count() : trigger.threshold, ++last_key_};
+  listings.push_back({trigger, key, rank});
+  queues.insert(key, {rank, &queue});
 }
 
 }  // namespace sluice

@@ -4,11 +4,17 @@
 #include <map>
 #include <vector>
 
+#include "engine/admission/rank.h"
 #include "engine/admission/signal.h"
-#include "engine/admission/threshold_map.h"
 #include "engine/books/books.h"
+#include "engine/books/threshold_map.h"
 
 namespace sluice {
+
+struct RankedQueue {
+  Rank rank;
+  const TreeQueue* queue = nullptr;
+};
 
 // Tells a round which queues of a tree it must look at.
 //
@@ -16,13 +22,18 @@ namespace sluice {
 // the lowest rank that the entry could then have. Both follow from the queue's own state, so the
 // listing holds until the queue itself changes. Freed quota therefore leads to the one queue that
 // gets it, and to none of the others that wait for it.
+//
+// The planners of the tree's cohorts must be up to date whenever it is used.
 class QueueIndex {
  public:
+  using Queues = ThresholdMap<RankedQueue>;
   using Heads = absl::btree_map<std::pair<Rank, std::size_t>, const TreeQueue*>;
 
   // The listed queues that hang from one cohort.
   struct Cohort {
-    std::map<Signal, ThresholdMap> by_signal;
+    std::map<Signal, Queues> by_signal;
+    // Those whose triggers have a time: by the threshold, and then by that time.
+    std::map<Signal, std::map<Load, Queues>> by_amount;
     // StrictFIFO queues whose head, if it is blocked, has an effect on other entries.
     Heads heads;
   };
@@ -47,8 +58,8 @@ class QueueIndex {
 
  private:
   struct Listing {
-    Signal signal;
-    ThresholdMap::Key key;
+    Trigger trigger;
+    Queues::Key key;
     Rank rank;
   };
   struct Place {

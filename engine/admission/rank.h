@@ -10,7 +10,7 @@ namespace sluice {
 struct Rank {
   int level = 0;  // How far it borrows.
   Share share;    // With the entry admitted. Zero without fair sharing.
-  QueueOrder order;
+  TryOrder order;
   auto operator<=>(const Rank&) const = default;
 };
 

@@ -4,6 +4,7 @@
 
 #include "engine/admission/entry_order.h"
 #include "engine/admission/holders.h"
+#include "engine/admission/planner.h"
 #include "engine/admission/queue_index.h"
 #include "engine/admission/size_filter.h"
 
@@ -14,6 +15,7 @@ struct RoundState {
 
   Holders holders;
   QueueIndex queues;
+  Timestamp time;  // Of the last round.
 };
 
 namespace {
@@ -51,10 +53,11 @@ bool head_might_act(const Books& books, const TreeQueue& queue) {
 }
 
 // Most trees are one queue, which needs no index and has no rival.
-Decision play_alone(const Books& books, const TreeQueue& queue, const Budget& budget) {
+Decision play_alone(const Books& books, const TreeQueue& queue, Timestamp now,
+                    const Budget& budget) {
   if (!queue.takes_part()) return {};
   if (queue.is_strict() && !indexes_of(books, queue, budget)) return {Decision::Action::Unfinished};
-  const Offer offer = offer_of(books, queue, budget);
+  const Offer offer = offer_of(books, queue, now, budget);
   if (offer.unfinished) return {Decision::Action::Unfinished};
   return offer.entry && offer.entry->judgement.can_act() ? act_on(books, *offer.entry) : Decision{};
 }
@@ -64,8 +67,8 @@ Decision play_alone(const Books& books, const TreeQueue& queue, const Budget& bu
 // behind one that can act. They matter only if a blocked head then keeps that one from acting.
 class Contest {
  public:
-  Contest(const Books& books, QueueIndex& index, const Budget& budget)
-      : books_(books), index_(index), budget_(budget) {}
+  Contest(const Books& books, CohortTree& tree, Timestamp now, const Budget& budget)
+      : books_(books), tree_(tree), index_(tree.round_state->queues), now_(now), budget_(budget) {}
 
   Decision run() {
     Decision decision = decide().value_or(Decision{Decision::Action::Unfinished});
@@ -78,10 +81,10 @@ class Contest {
 
   // Empty if the budget has run out.
   std::optional<Decision> decide() {
-    if (!index_.catch_up(books_, budget_)) return std::nullopt;
+    if (!ask_planners() || !index_.catch_up(books_, budget_)) return std::nullopt;
     unlisted_.assign(index_.unlisted().begin(), index_.unlisted().end());
     for (const TreeQueue* queue : unlisted_) {
-      if (ask(*queue) == Answer::Unfinished) return std::nullopt;
+      if (!has_acting_head(*queue->node) && ask(*queue) == Answer::Unfinished) return std::nullopt;
     }
     if (!ask_listed_queues()) return std::nullopt;
     if (lowest_.empty()) return Decision{};
@@ -103,6 +106,21 @@ class Contest {
     return asks_all_ || lowest == lowest_.end() || rank < lowest->second;
   }
 
+  // The head of a cohort with backfill, if it can act, is the only entry of all its queues.
+  bool ask_planners() {
+    for (BackfillScope* scope : tree_.cohort_scopes()) {
+      Planner& planner = Planner::of(tree_, *scope);
+      if (!planner.update(books_, now_, budget_)) return false;
+      if (const Entry* head = planner.acting_head()) enter(*head);
+    }
+    return true;
+  }
+
+  bool has_acting_head(const QuotaNode& node) const {
+    BackfillScope* scope = tree_.scope_of(node);
+    return scope != nullptr && scope->is_cohort() && scope->planner->acting_head() != nullptr;
+  }
+
   Answer ask(const TreeQueue& queue) {
     books_.meter().add(Work::Visit);
     if (queue.is_strict()) {
@@ -114,11 +132,15 @@ class Contest {
 
   Answer take_offer(const TreeQueue& queue) {
     if (queue.is_strict() && !judged_heads_.insert(queue.node->index).second) return Answer::Idle;
-    Offer offer = offer_of(books_, queue, budget_);
+    Offer offer = offer_of(books_, queue, now_, budget_);
     if (!offer.entry) return offer.unfinished ? Answer::Unfinished : Answer::Idle;
-    const Entry& entry = entries_.emplace_back(std::move(*offer.entry));
+    return enter(std::move(*offer.entry));
+  }
+
+  Answer enter(Entry offered) {
+    const Entry& entry = entries_.emplace_back(std::move(offered));
     if (!entry.judgement.can_act()) return Answer::Idle;
-    const QuotaNode* cohort = queue.node->parent;
+    const QuotaNode* cohort = entry.queue->node->parent;
     const Rank rank = rank_of(entry, books_.settings());
     Rank& lowest = lowest_.try_emplace(field_of(cohort ? cohort->index : 0), rank).first->second;
     lowest = std::min(lowest, rank);
@@ -129,6 +151,7 @@ class Contest {
   bool ask_listed_queues() {
     bool has_asked = false;
     for (const auto& [cohort, listed] : index_.cohorts()) {
+      if (has_acting_head(tree_.quota().nodes()[cohort])) continue;
       for (const RankedQueue* next = index_.first_met(cohort);
            next != nullptr && matters(cohort, next->rank); next = index_.first_met(cohort)) {
         if (std::exchange(has_asked, true) && budget_.is_spent()) return false;
@@ -176,7 +199,9 @@ class Contest {
   }
 
   const Books& books_;
+  CohortTree& tree_;
   QueueIndex& index_;
+  Timestamp now_;
   const Budget& budget_;
   bool asks_all_ = false;
   absl::InlinedVector<const TreeQueue*, 2> unlisted_;
@@ -184,6 +209,16 @@ class Contest {
   absl::btree_set<std::size_t> judged_heads_;
   absl::btree_map<std::size_t, Rank> lowest_;  // Among the entries that can act, by field.
 };
+
+// In a cohort with backfill, whether the queue's first unit is the head or passes it depends on
+// other queues. Requires that none of those waits for its pairs, so that it goes first either way.
+Offer offer_apart(const Books& books, const TreeQueue& queue) {
+  const WaitingUnit* head = head_of(books, queue);
+  const bool has_rival =
+      queue.scope->is_shortest_first && page_of_line(books, queue, nullptr, 0, 2).size() > 1;
+  if (head == nullptr || has_rival) return {};
+  return {Entry{&queue, head->unit, judge({books, queue, *head->unit})}};
+}
 
 }  // namespace
 
@@ -199,10 +234,16 @@ Needs shield_of(const Entry& entry) {
   return shield;
 }
 
-Decision play_round(const Books& books, CohortTree& tree, const Budget& budget) {
+Decision play_round(const Books& books, CohortTree& tree, Timestamp now, const Budget& budget) {
   if (!tree.round_state) tree.round_state = std::make_shared<RoundState>(tree);
   RoundState& state = *tree.round_state;
   books.meter().add(Work::Visit);
+  if (now < std::exchange(state.time, now)) {
+    // The clock was set back, so a unit that was too long for its queue's plan may no longer be.
+    for (const BackfillScope& scope : tree.scopes()) {
+      if (!scope.is_cohort()) tree.note_waiting_units(*scope.queues.front());
+    }
+  }
 
   const Holders::Lapsed lapsed = state.holders.find_lapsed(books, budget);
   if (lapsed.unfinished) return {Decision::Action::Unfinished};
@@ -214,12 +255,13 @@ Decision play_round(const Books& books, CohortTree& tree, const Budget& budget) 
   if (std::optional<Holders::Served> served = state.holders.first_that_fits(books)) {
     return reservation(books, *served->unit, std::move(served->admission));
   }
-  if (tree.queues().size() == 1) return play_alone(books, tree.queues().front(), budget);
-  return Contest(books, state.queues, budget).run();
+  if (tree.queues().size() == 1) return play_alone(books, tree.queues().front(), now, budget);
+  return Contest(books, tree, now, budget).run();
 }
 
 std::optional<Decision> uncontested_reservation(const Books& books, const TreeQueue& queue,
-                                                IsSettled is_settled, const Budget& budget) {
+                                                IsSettled is_settled, Timestamp now,
+                                                const Budget& budget) {
   const Settings& settings = books.settings();
   // In these cases a reservation has effects beyond its own pairs.
   const bool moves_shares_of_cohorts =
@@ -240,7 +282,8 @@ std::optional<Decision> uncontested_reservation(const Books& books, const TreeQu
     }
   }
   if (seen.empty() && !stays_out(&queue)) return std::nullopt;
-  const Offer offer = offer_of(books, queue, budget);
+  const bool shares_plan = queue.scope != nullptr && queue.scope->is_cohort();
+  const Offer offer = shares_plan ? offer_apart(books, queue) : offer_of(books, queue, now, budget);
   if (!offer.entry || offer.entry->judgement.verdict != Verdict::Fit) return std::nullopt;
   return act_on(books, *offer.entry);
 }

@@ -35,14 +35,16 @@ struct Decision {
 // for. A queue that can reclaim from anyone needs no such care.
 Needs shield_of(const Entry& entry);
 
-// The one next change for the tree. It depends on the stored objects alone.
-Decision play_round(const Books& books, CohortTree& tree, const Budget& budget);
+// The one next change for the tree. It depends on the stored objects alone, and with backfill on
+// the time. A tree that is at rest stays so as time passes.
+Decision play_round(const Books& books, CohortTree& tree, Timestamp now, const Budget& budget);
 
 // A reservation in that queue which the rounds of its tree would make sooner or later, and whose
 // time makes no difference to any other decision: no other queue waits for its pairs. `is_settled`
 // says that nothing is left to reconcile in a queue. Empty if there is none.
 using IsSettled = absl::FunctionRef<bool(const TreeQueue&)>;
 std::optional<Decision> uncontested_reservation(const Books& books, const TreeQueue& queue,
-                                                IsSettled is_settled, const Budget& budget);
+                                                IsSettled is_settled, Timestamp now,
+                                                const Budget& budget);
 
 }  // namespace sluice

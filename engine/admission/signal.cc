@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <limits>
 
+#include "engine/admission/planner.h"
+
 namespace sluice {
 namespace {
 
@@ -35,10 +37,16 @@ bool cohort_may_take(const CohortTree& tree, const QuotaNode& cohort) {
   return false;
 }
 
+const Planner* planner_at(const CohortTree& tree, const QuotaNode& node) {
+  const BackfillScope* scope = tree.scope_of(node);
+  return scope != nullptr ? scope->planner.get() : nullptr;
+}
+
 }  // namespace
 
 Load read_signal(const CohortTree& tree, const QuotaNode& cohort, Signal signal) {
   const auto cell = [&]() -> const Cell& { return *cohort.find(signal.pair); };
+  const Planner* planner = planner_at(tree, cohort);
   switch (signal.kind) {
     case Signal::Kind::Zero:
       break;
@@ -55,11 +63,27 @@ Load read_signal(const CohortTree& tree, const QuotaNode& cohort, Signal signal)
     case Signal::Kind::CohortMayTake:
       return cohort_may_take(tree, cohort) ? 1 : 0;
     case Signal::Kind::PairVersion:
-      return tree.version_of(signal.pair);
+      return std::max(tree.version_of(signal.pair),
+                      planner != nullptr ? planner->version_of(signal.pair) : 0);
     case Signal::Kind::TreeVersion:
-      return tree.version();
+      return std::max(tree.version(), planner != nullptr ? planner->version() : 0);
   }
   return 0;
+}
+
+Duration time_allowed(const CohortTree& tree, const QuotaNode& cohort, std::size_t pair,
+                      Load amount) {
+  const Planner* planner = planner_at(tree, cohort);
+  const Plan* plan = planner != nullptr ? planner->plan() : nullptr;
+  const Cell& cell = *cohort.find(pair);
+  const bool is_spare = plan == nullptr || !plan->uses(cell) || amount <= plan->spare(cell);
+  return is_spare ? no_declared_time : plan->time_left();
+}
+
+bool is_met(const CohortTree& tree, const QuotaNode& cohort, const Trigger& trigger) {
+  return read_signal(tree, cohort, trigger.signal) >= trigger.threshold &&
+         (!trigger.time ||
+          *trigger.time <= time_allowed(tree, cohort, trigger.signal.pair, trigger.threshold));
 }
 
 }  // namespace sluice

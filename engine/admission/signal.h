@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "engine/books/cohort_tree.h"
 
 // What a cluster queue that cannot act is waiting for, from outside itself.
@@ -23,13 +25,20 @@ struct Signal {
   auto operator<=>(const Signal&) const = default;
 };
 
+// The versions also follow the plan of a scope of backfill that has the node.
 Load read_signal(const CohortTree& tree, const QuotaNode& cohort, Signal signal);
+// The longest time for which the cohort's plan lets a unit take that much of the pair.
+Duration time_allowed(const CohortTree& tree, const QuotaNode& cohort, std::size_t pair,
+                      Load amount);
 
 // It is met while the signal is at the threshold or above.
 struct Trigger {
   Signal signal;
   Load threshold = 0;
+  std::optional<Duration> time;  // If set, it also takes that so much is allowed for this long.
 };
 using Triggers = absl::InlinedVector<Trigger, 4>;
+
+bool is_met(const CohortTree& tree, const QuotaNode& cohort, const Trigger& trigger);
 
 }  // namespace sluice

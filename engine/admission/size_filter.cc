@@ -4,12 +4,13 @@
 
 #include "engine/admission/assignment.h"
 #include "engine/admission/eligibility.h"
+#include "engine/admission/plan.h"
 
 namespace sluice {
 
 SizeFilter::SizeFilter(const TreeQueue& queue, const Settings& settings,
-                       std::span<const ShapePart> parts)
-    : queue_(queue), settings_(settings), has_parts_(!parts.empty()) {
+                       std::span<const ShapePart> parts, const Plan* plan)
+    : queue_(queue), settings_(settings), plan_(plan), has_parts_(!parts.empty()) {
   std::size_t size = 0;
   for (const ShapePart& part : parts) {
     add_choices(part, size);
@@ -26,6 +27,10 @@ SizeFilter::SizeFilter(const TreeQueue& queue, const Settings& settings,
 // Only a unit that may preempt can make use of quota that is still on its way back.
 UsageKind SizeFilter::usage_kind() const {
   return queue_.preempts() ? UsageKind::Planned : UsageKind::Committed;
+}
+
+Signal::Kind SizeFilter::quota_signal() const {
+  return queue_.preempts() ? Signal::Kind::Planned : Signal::Kind::Unused;
 }
 
 void SizeFilter::add_choices(const ShapePart& part, std::size_t first_size) {
@@ -73,10 +78,25 @@ std::optional<Triggers> SizeFilter::triggers_for(const Bound& units) const {
   return triggers;
 }
 
+bool SizeFilter::asks_for_uncovered(const Bound& units) const {
+  return std::ranges::any_of(uncovered_, [&](std::size_t size) { return units.sizes[size] > 0; });
+}
+
+bool SizeFilter::might_be_planned(const Bound& units) const {
+  const auto has_room = [&](const FlavorRequests& requests) {
+    queue_.tree->meter().add(Work::Step);
+    return std::ranges::all_of(requests, [&](const Request& request) {
+      const Amount amount = units.sizes[request.size];
+      return amount == 0 || amount <= room_in(*queue_.scope, *request.pair->cell, std::nullopt);
+    });
+  };
+  return !asks_for_uncovered(units) && std::ranges::all_of(choices_, [&](const Choice& choice) {
+    return std::ranges::any_of(choice, has_room);
+  });
+}
+
 bool SizeFilter::check(const Bound& units, Triggers* triggers) const {
-  if (std::ranges::any_of(uncovered_, [&](std::size_t size) { return units.sizes[size] > 0; })) {
-    return false;
-  }
+  if (asks_for_uncovered(units)) return false;
   const auto could_serve = [&](const FlavorRequests& requests) {
     queue_.tree->meter().add(Work::Step);
     return std::ranges::all_of(
@@ -96,7 +116,8 @@ bool SizeFilter::check(const Bound& units, Triggers* triggers) const {
 
 bool SizeFilter::could_get(const Request& request, const Bound& units, Triggers* triggers) const {
   const Amount amount = units.sizes[request.size];
-  if (amount == 0 || amount <= request.unused) return true;
+  if (amount == 0) return true;
+  if (amount <= request.unused) return could_pass_plan(request, units, triggers);
   Cell& cell = *request.pair->cell;
   if (amount > cell.potential) return false;
   Load at_home = 0;
@@ -109,14 +130,41 @@ bool SizeFilter::could_get(const Request& request, const Bound& units, Triggers*
   if (cell.parent == nullptr) return false;
   const Load from_parent = amount - at_home - cell.unused_guarantee(usage_kind());
   if (from_parent <= available(*cell.parent, usage_kind())) return false;  // Its own limit binds.
-  if (queue_.reclaims() && has_right_to_reclaim(cell, amount, at_home, triggers) &&
-      has_enough_victims(cell, missing, units.order, triggers) &&
-      has_low_share(cell, amount, units.order, triggers)) {
+  if (could_reclaim(cell, units, amount, at_home, missing, triggers)) return true;
+  // All of it would be unused quota of the cohort, and so a matter for the cohort's plan.
+  const bool meets_plan =
+      queue_.scope != nullptr && queue_.scope->is_cohort() && at_home == 0 && cell.guaranteed == 0;
+  wait_for(quota_signal(), cell, from_parent, triggers,
+           meets_plan ? std::optional(units.time) : std::nullopt);
+  return false;
+}
+
+// For a request that fits now.
+bool SizeFilter::could_pass_plan(const Request& request, const Bound& units,
+                                 Triggers* triggers) const {
+  Cell& cell = *request.pair->cell;
+  const Amount amount = units.sizes[request.size];
+  if (plan_ == nullptr || units.time <= plan_->time_left() || plan_->leaves(cell, amount)) {
     return true;
   }
-  wait_for(queue_.preempts() ? Signal::Kind::Planned : Signal::Kind::Unused, cell, from_parent,
-           triggers);
+  // A larger unit, or this one once less is unused, may preempt and so make quota spare.
+  if (queue_.preempts() && freeable_in(*request.pair, reaches(units.order, Whose::Own), 1) > 0) {
+    return true;
+  }
+  if (cell.parent != nullptr && could_reclaim(cell, units, amount, 0, 1, triggers)) return true;
+  if (triggers != nullptr && amount <= cell.guaranteed) {
+    add_version_triggers(*triggers);
+  } else {
+    wait_for(quota_signal(), cell, amount - cell.guaranteed, triggers, units.time);
+  }
   return false;
+}
+
+bool SizeFilter::could_reclaim(Cell& cell, const Bound& units, Amount amount, Load at_home,
+                               Load missing, Triggers* triggers) const {
+  return queue_.reclaims() && has_right_to_reclaim(cell, amount, at_home, triggers) &&
+         has_enough_victims(cell, missing, units.order, triggers) &&
+         has_low_share(cell, amount, units.order, triggers);
 }
 
 bool SizeFilter::has_right_to_reclaim(const Cell& cell, Amount amount, Load at_home,
@@ -183,21 +231,21 @@ bool SizeFilter::could_get_total(const Total& total, const Bound& units) const {
   return wanted <= offered;
 }
 
-void SizeFilter::wait_for(Signal::Kind kind, const Cell& cell, Load threshold,
-                          Triggers* triggers) const {
+void SizeFilter::wait_for(Signal::Kind kind, const Cell& cell, Load threshold, Triggers* triggers,
+                          std::optional<Duration> time) const {
   if (triggers == nullptr) return;
   const bool is_of_shares =
       kind == Signal::Kind::ShareToMatch || kind == Signal::Kind::CohortMayTake;
-  const Signal signal{kind, is_of_shares ? 0 : cell.number};
-  if (read_signal(*queue_.tree, *queue_.node->parent, signal) >= threshold) {
-    return add_version_triggers(*triggers);
-  }
-  triggers->push_back({signal, threshold});
+  const Trigger trigger{{kind, is_of_shares ? 0 : cell.number}, threshold, time};
+  if (is_met(*queue_.tree, *queue_.node->parent, trigger)) return add_version_triggers(*triggers);
+  triggers->push_back(trigger);
 }
 
 Rank SizeFilter::rank_min(const Bound& units) const {
   const QuotaNode* cohort = queue_.node->parent;
-  if (cohort == nullptr) return {.order = units.order};
+  const bool by_time = queue_.scope != nullptr && queue_.scope->ranks_by_time();
+  const TryOrder order(units.order, by_time ? units.time : Duration());
+  if (cohort == nullptr) return {.order = order};
   // Without fair sharing, the level is taken with the victims gone.
   const Reaches own = settings_.fair_sharing ? Reaches{} : reaches(units.order, Whose::Own);
   const auto could_stay_home = [&](const FlavorRequests& requests) {
@@ -211,8 +259,8 @@ Rank SizeFilter::rank_min(const Bound& units) const {
   const bool borrows = std::ranges::any_of(choices_, [&](const Choice& choice) {
     return std::ranges::none_of(choice, could_stay_home);
   });
-  if (settings_.fair_sharing) return {borrows ? 1 : 0, share_min(units), units.order};
-  return {.level = borrows ? cohort->height : 0, .order = units.order};
+  if (settings_.fair_sharing) return {borrows ? 1 : 0, share_min(units), order};
+  return {.level = borrows ? cohort->height : 0, .order = order};
 }
 
 // With each resource taken from the flavor in which that adds least to what the queue borrows.
@@ -238,13 +286,18 @@ bool SizeFilter::depends_on_whole_tree() const {
          (settings_.admission_fair_sharing && queue_.preempts());
 }
 
+std::uint64_t SizeFilter::version_at(const QuotaNode& node, Signal signal) const {
+  return static_cast<std::uint64_t>(read_signal(*queue_.tree, node, signal));
+}
+
 std::uint64_t SizeFilter::version() const {
-  if (depends_on_whole_tree()) return queue_.tree->version();
+  if (depends_on_whole_tree()) return version_at(*queue_.node, {Signal::Kind::TreeVersion});
   std::uint64_t newest = queue_.tree->first_version();
   for (const Choice& choice : choices_) {
     for (const FlavorRequests& requests : choice) {
       for (const Request& request : requests) {
-        newest = std::max(newest, queue_.tree->version_of(request.pair->cell->number));
+        newest = std::max(newest, version_at(*queue_.node, {Signal::Kind::PairVersion,
+                                                            request.pair->cell->number}));
       }
     }
   }
@@ -252,19 +305,23 @@ std::uint64_t SizeFilter::version() const {
 }
 
 void SizeFilter::add_version_triggers(Triggers& triggers) const {
-  const CohortTree& tree = *queue_.tree;
   const auto is_version = [](const Trigger& trigger) {
     return trigger.signal.kind >= Signal::Kind::PairVersion;
   };
   if (std::ranges::any_of(triggers, is_version)) return;
-  if (depends_on_whole_tree()) {
-    return triggers.push_back({{Signal::Kind::TreeVersion}, Load{tree.version()} + 1});
+  const auto add = [&](Signal signal) {
+    triggers.push_back({signal, Load{version_at(*queue_.node->parent, signal)} + 1});
+  };
+  if (depends_on_whole_tree()) return add({Signal::Kind::TreeVersion});
+  // A plan of the queue's own follows all of its pairs, and no signal shows it.
+  if (queue_.scope != nullptr && !queue_.scope->is_cohort()) {
+    for (const Cell& cell : queue_.node->cells) add({Signal::Kind::PairVersion, cell.number});
+    return;
   }
   for (const Choice& choice : choices_) {
     for (const FlavorRequests& requests : choice) {
       for (const Request& request : requests) {
-        const std::size_t pair = request.pair->cell->number;
-        triggers.push_back({{Signal::Kind::PairVersion, pair}, Load{tree.version_of(pair)} + 1});
+        add({Signal::Kind::PairVersion, request.pair->cell->number});
       }
     }
   }

@@ -17,12 +17,17 @@ class SizeFilter {
  public:
   using Bound = SizeTree::Bound;
 
-  SizeFilter(const TreeQueue& queue, const Settings& settings, std::span<const ShapePart> parts);
+  // With a plan, it is about the units that may pass that.
+  SizeFilter(const TreeQueue& queue, const Settings& settings, std::span<const ShapePart> parts,
+             const Plan* plan = nullptr);
 
   // False only if none of those units could fit or find victims.
   bool might_act(const Bound& units) const { return check(units, nullptr); }
   // If they cannot, one of these is met before they can, unless their own queue changes.
   std::optional<Triggers> triggers_for(const Bound& units) const;
+
+  // False only if none of them would fit if nothing ran in the queue's scope of backfill.
+  bool might_be_planned(const Bound& units) const;
 
   // None of their entries would have a lower rank. It depends on their own queue alone.
   Rank rank_min(const Bound& units) const;
@@ -53,6 +58,9 @@ class SizeFilter {
   // These add to `triggers`, if that is given, when they return false.
   bool check(const Bound& units, Triggers* triggers) const;
   bool could_get(const Request& request, const Bound& units, Triggers* triggers) const;
+  bool could_pass_plan(const Request& request, const Bound& units, Triggers* triggers) const;
+  bool could_reclaim(Cell& cell, const Bound& units, Amount amount, Load at_home, Load missing,
+                     Triggers* triggers) const;
   bool has_right_to_reclaim(const Cell& cell, Amount amount, Load at_home,
                             Triggers* triggers) const;
   bool has_low_share(Cell& cell, Amount amount, QueueOrder order, Triggers* triggers) const;
@@ -61,7 +69,11 @@ class SizeFilter {
   bool could_get_total(const Total& total, const Bound& units) const;
 
   // Adds the trigger, or else those of the version if it is met already.
-  void wait_for(Signal::Kind kind, const Cell& cell, Load threshold, Triggers* triggers) const;
+  void wait_for(Signal::Kind kind, const Cell& cell, Load threshold, Triggers* triggers,
+                std::optional<Duration> time = {}) const;
+  Signal::Kind quota_signal() const;
+  bool asks_for_uncovered(const Bound& units) const;
+  std::uint64_t version_at(const QuotaNode& node, Signal signal) const;
   Reaches reaches(QueueOrder order, Whose whose) const {
     return reaches_of(settings_, queue_, order, whose);
   }
@@ -71,6 +83,7 @@ class SizeFilter {
 
   const TreeQueue& queue_;
   const Settings& settings_;
+  const Plan* plan_;
   bool has_parts_;
   absl::InlinedVector<std::size_t, 2> uncovered_;  // Sizes that must be zero.
   absl::InlinedVector<Choice, 2> choices_;

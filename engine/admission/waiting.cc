@@ -76,6 +76,9 @@ std::optional<Why> why_not_considered(Books& books, const Object& unit) {
                fmt::format("Admission is gated by {}",
                            *find_label(unit.metadata().annotations, annotation::gated_by))};
   }
+  if (awaits_dependencies(unit)) {
+    return Why{reason::waiting_for_dependencies, "Waiting for other units to succeed"};
+  }
   return std::nullopt;
 }
 
@@ -84,6 +87,9 @@ std::optional<Why> why_not_judged(const Object& unit, const TreeQueue& queue, bo
   if (awaits_pods) {
     return Why{reason::waiting_for_pods_ready,
                "Waiting for the pods of other workloads to be ready"};
+  }
+  if (is_delayed(unit)) {
+    return Why{reason::delayed, "Not before " + format_timestamp(earliest_start(unit))};
   }
   if (!is_ready(unit)) return Why{reason::pending_evaluation, "Waiting to be queued again"};
   if (has_failed_check(unit)) {

@@ -17,6 +17,14 @@ void add_to_tree(const ClusterQueueBook& queue, const PairBook& pair,
   queue.in_tree->tree->change_usage(*queue.in_tree, *pair.cell, change);
 }
 
+void note_end(const ClusterQueueBook& queue, const Object& unit, const Admission& admission,
+              int sign) {
+  BackfillScope* scope = queue.in_tree != nullptr ? queue.in_tree->scope : nullptr;
+  if (scope == nullptr || !scope->endings) return;
+  if (sign < 0) return scope->endings->remove(unit);
+  scope->endings->add(unit, queue.in_tree->needs_of(charge_of(unit, admission)));
+}
+
 void count_class(const Object& unit, LocalQueueBook& local, int sign) {
   const Box<PriorityClassRef>& named = spec_of(unit).priority_class_ref;
   if (!named) return;
@@ -31,6 +39,7 @@ ObjectPtr Books::put(const Key& key, const ObjectPtr& object) {
   if (key.kind == Kind::Unit) {
     ObjectPtr before = objects_.exchange(key, object);
     put_unit(before.get(), object.get());
+    dependencies_.update(key, before.get(), object.get(), meter());
     return before;
   }
   ObjectPtr before = objects_.exchange(key, object);
@@ -95,6 +104,7 @@ void Books::file(const Object& unit, LocalQueueBook& local, int sign) {
     ClusterQueueBook& queue = forest_.cluster_queue(status.admission->cluster_queue);
     enter(queue.reserved, order_of(unit), unit, sign);
     charge(unit, local, queue, sign);
+    note_end(queue, unit, *status.admission, sign);
     forest_.tidy(queue);
   }
 }
@@ -154,6 +164,7 @@ void Books::hold(const Object& unit, int sign) {
     add_to_tree(queue, pair, {0, change, change});
     sign > 0 ? pair.holds.add(unit, part.amount) : pair.holds.remove(unit, part.amount);
   }
+  note_end(queue, unit, held.admission, sign);
   forest_.tidy(queue);
 }
 

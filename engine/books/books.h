@@ -3,7 +3,9 @@
 #include <string>
 #include <vector>
 
+#include "engine/books/dependencies.h"
 #include "engine/books/forest.h"
+#include "engine/books/unloaded.h"
 #include "engine/model/sharing.h"
 
 namespace sluice {
@@ -25,6 +27,8 @@ class Books {
   void set_preemptible(const Object& unit, bool preemptible);
 
   const Objects& objects() const { return objects_; }
+  const Unloaded& unloaded() const { return unloaded_; }
+  Unloaded& unloaded() { return unloaded_; }
   std::size_t finished_count() const { return finished_count_; }
   // Of all objects but finished units, which is what EngineOptions::objects_max bounds.
   std::size_t live_count() const { return objects_.count() - finished_count_; }
@@ -42,6 +46,10 @@ class Books {
   bool is_admission_blocked() const;
   bool is_terminating(const Text& ns) const { return terminating_.contains(ns); }
 
+  const Dependencies& dependencies() const { return dependencies_; }
+  // Whether the status of an unfinished unit still lists that one among its dependencies.
+  bool is_awaited(const Key& unit) const { return dependencies_.is_awaited(unit); }
+
   std::vector<std::string> audit() const;
 
  private:
@@ -55,6 +63,8 @@ class Books {
 
   Objects objects_;
   Forest forest_{objects_};
+  Unloaded unloaded_;
+  Dependencies dependencies_{objects_};
   Sharing sharing_;
   UnitsByRevision marked_;
   std::size_t finished_count_ = 0;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "engine/model/annotations.h"
+
 namespace sluice {
 namespace {
 
@@ -23,6 +25,12 @@ std::vector<GroupOffer> offers_of(const TreeQueue& queue, const Objects& objects
     }
   }
   return offers;
+}
+
+SearchIndex::Filing filing_for(const TreeQueue& queue) {
+  using enum SearchIndex::Filing;
+  if (queue.scope == nullptr) return BySize;
+  return queue.arrival_counts() ? EachApart : BySizeAndTime;
 }
 
 }  // namespace
@@ -79,7 +87,21 @@ QuotaNode& CohortTree::add_cohort(const Text& name, QuotaNode* parent) {
   QuotaNode& node =
       quota_.add_cohort(name, object ? object->spec_as<CohortSpec>() : CohortSpec{}, parent);
   cohorts_[name] = &node;
+  join_scope(node, object);
   return node;
+}
+
+void CohortTree::join_scope(const QuotaNode& node, const ObjectPtr& object) {
+  BackfillScope* scope = node.parent != nullptr ? scope_of(*node.parent) : nullptr;
+  const Text* order =
+      object ? find_label(object->metadata().annotations, annotation::backfill) : nullptr;
+  if (scope == nullptr && order != nullptr) {
+    scope = &scopes_.emplace_back();
+    scope->root = &node;
+    scope->is_shortest_first = *order == annotation::backfill_shortest;
+    if (scope->is_cohort()) cohort_scopes_.push_back(scope);
+  }
+  scopes_by_node_.push_back(scope);
 }
 
 void CohortTree::add_queue(ClusterQueueBook& book, QuotaNode* parent) {
@@ -94,12 +116,15 @@ void CohortTree::add_queue(ClusterQueueBook& book, QuotaNode* parent) {
   queue.orders_by_usage =
       objects.settings().admission_fair_sharing && queue.spec->admission_scope &&
       queue.spec->admission_scope->admission_mode == AdmissionMode::UsageBasedAdmissionFairSharing;
-  for (const auto& [key, local] : book.local_queues) open_or_close(queue, *local);
 
   std::erase_if(book.pairs, [](const auto& entry) { return entry.second.users == 0; });
   std::vector<Pair> used;
   for (const auto& [pair, pair_book] : book.pairs) used.push_back(pair);
   queue.node = &quota_.add_queue(book.name, *queue.spec, parent, used);
+  join_scope(*queue.node, book.object);
+  queue.scope = scope_of(*queue.node);
+  if (queue.scope != nullptr) queue.scope->queues.push_back(&queue);
+  for (const auto& [key, local] : book.local_queues) open_or_close(queue, *local);
   meter().add(Work::Visit, 1 + book.local_queues.size() + queue.node->cells.size());
 }
 
@@ -109,8 +134,9 @@ void CohortTree::open_or_close(const TreeQueue& queue, LocalQueueBook& local) co
                   selects_namespace(*queue.book, local.key.ns, objects);
   if (!local.is_open) return local.ready.set_index(nullptr);
   std::shared_ptr<SearchIndex>& index = queue.orders_by_usage ? local.own_index : queue.book->index;
-  if (!index || index->settings() != objects.settings().resources) {
-    index = std::make_shared<SearchIndex>(objects.settings().resources);
+  if (!index || index->settings() != objects.settings().resources ||
+      index->filing() != filing_for(queue)) {
+    index = std::make_shared<SearchIndex>(objects.settings().resources, filing_for(queue));
   }
   local.ready.set_index(index);
 }
@@ -151,6 +177,10 @@ void CohortTree::change_usage(const TreeQueue& queue, Cell& cell, UsageChange ch
   add_usage(cell, UsageKind::Charged, change.charged);
   add_usage(cell, UsageKind::Committed, change.committed);
   add_usage(cell, UsageKind::Planned, change.planned);
+  if (queue.scope != nullptr) {
+    add_usage(cell, UsageKind::Foreseen, change.committed);
+    add_usage(cell, UsageKind::AtPlan, change.committed);
+  }
   // Whatever fits takes nothing from a hold.
   if (hold_count_ > 0 && change.planned > 0 && available(cell, UsageKind::Planned) < 0) {
     changes_.is_overdrawn = true;
@@ -165,6 +195,11 @@ void CohortTree::note_hold(const TreeQueue& queue, Revision taken_at, int sign) 
   version_ = ++context_.last_version;
   // A follower plays no rounds, and would only collect these.
   if (round_state) changes_.holds.insert({taken_at, queue.node->index});
+}
+
+void CohortTree::note_waiting_units(const TreeQueue& queue) {
+  changes_.queues.add(queue);
+  if (queue.scope != nullptr) queue.scope->changed.add(queue);
 }
 
 void CohortTree::note_consumption(const TreeQueue& queue) {

@@ -10,6 +10,7 @@
 #include <span>
 #include <vector>
 
+#include "engine/books/endings.h"
 #include "engine/books/queue_state.h"
 #include "engine/books/victim_queues.h"
 
@@ -27,6 +28,8 @@ struct GroupOffer {
 };
 
 class CohortTree;
+class Planner;
+struct BackfillScope;
 struct RoundState;
 
 // A cluster queue with all that it refers to looked up.
@@ -35,6 +38,7 @@ struct TreeQueue {
   ClusterQueueBook* book = nullptr;
   const ClusterQueueSpec* spec = nullptr;  // An empty one if the queue is missing.
   QuotaNode* node = nullptr;
+  BackfillScope* scope = nullptr;  // Null without backfill.
   bool active = false;
   bool orders_by_usage = false;  // Admission fair sharing applies.
   std::vector<GroupOffer> groups;
@@ -53,9 +57,16 @@ struct TreeQueue {
   const PairBook* find_pair(const Cell& any) const;  // Null if it has no cell for that pair.
 
   bool takes_part() const { return active && !book->external; }  // In rounds.
-  bool is_strict() const { return spec->queueing_strategy == QueueingStrategy::StrictFIFO; }
+  // Backfill takes the place of the queueing strategy.
+  bool is_strict() const {
+    return scope == nullptr && spec->queueing_strategy == QueueingStrategy::StrictFIFO;
+  }
   bool reclaims() const {
     return spec->preemption.reclaim_within_cohort != PreemptionPolicy::Never;
+  }
+  // Whether units that differ only in their arrival may be judged differently.
+  bool arrival_counts() const {
+    return spec->preemption.within_cluster_queue == PreemptionPolicy::LowerOrNewerEqualPriority;
   }
   bool preempts() const {
     return reclaims() || spec->preemption.within_cluster_queue != PreemptionPolicy::Never;
@@ -75,6 +86,22 @@ class QueueSet {
  private:
   std::vector<const TreeQueue*> queues_;
   std::vector<bool> is_listed_;
+};
+
+// The cluster queues that have one plan between them: those at or below the highest node that asks
+// for backfill.
+struct BackfillScope {
+  const QuotaNode* root = nullptr;
+  bool is_shortest_first = false;
+  std::vector<const TreeQueue*> queues;
+
+  QueueSet changed;  // Their waiting units, since the planner last looked.
+  // The planner makes and fills these when it first needs them. The tree keeps them current.
+  std::optional<Endings> endings;
+  std::shared_ptr<Planner> planner;
+
+  bool is_cohort() const { return !root->is_queue; }
+  bool ranks_by_time() const { return is_cohort() && is_shortest_first; }  // Its queues' entries.
 };
 
 // What the trees of a forest share.
@@ -117,6 +144,9 @@ class CohortTree {
     return by_pair_[cell.number];
   }
   const QuotaNode* find_cohort(const Text& name) const;
+  BackfillScope* scope_of(const QuotaNode& node) const { return scopes_by_node_[node.index]; }
+  std::deque<BackfillScope>& scopes() { return scopes_; }
+  const std::vector<BackfillScope*>& cohort_scopes() const { return cohort_scopes_; }
   WorkMeter& meter() const { return context_.meter; }
 
   // The books tell it of their changes with these.
@@ -127,7 +157,7 @@ class CohortTree {
   };
   void change_usage(const TreeQueue& queue, Cell& cell, UsageChange change);
   void note_hold(const TreeQueue& queue, Revision taken_at, int sign);
-  void note_waiting_units(const TreeQueue& queue) { changes_.queues.add(queue); }
+  void note_waiting_units(const TreeQueue& queue);
   void note_consumption(const TreeQueue& queue);
   void note_local_queue(const TreeQueue& queue, LocalQueueBook& local);
 
@@ -136,6 +166,7 @@ class CohortTree {
   std::uint64_t version() const { return version_; }
   std::uint64_t first_version() const { return first_version_; }
   std::uint64_t version_of(std::size_t pair) const { return pair_versions_[pair]; }
+  std::uint64_t unused_version() { return ++context_.last_version; }  // For a plan's own.
 
   // As of the last refresh, which must not happen under a TemporaryUsage. Requires that some queue
   // reclaims.
@@ -150,6 +181,7 @@ class CohortTree {
   std::optional<absl::btree_set<Revision>> marked;
 
  private:
+  void join_scope(const QuotaNode& node, const ObjectPtr& object);
   void open_or_close(const TreeQueue& queue, LocalQueueBook& local) const;
 
   TreeContext& context_;
@@ -160,6 +192,9 @@ class CohortTree {
   std::vector<const TreeQueue*> by_node_;
   std::vector<std::vector<const TreeQueue*>> by_pair_;
   std::map<Text, const QuotaNode*> cohorts_;
+  std::deque<BackfillScope> scopes_;
+  std::vector<BackfillScope*> scopes_by_node_;
+  std::vector<BackfillScope*> cohort_scopes_;
   std::int64_t hold_count_ = 0;
 
   std::uint64_t first_version_ = 0;

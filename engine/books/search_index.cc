@@ -44,10 +44,24 @@ SizeClass::Traits made_unique(SizeClass::Traits traits, const Object& unit) {
   return traits;
 }
 
+ThresholdMap<TimedUnit>::Key time_key(const Object& unit) {
+  return {declared_time(unit).count(), number(order_of(unit).position)};
+}
+
+// After a unit has come or gone.
+void move_in_shape(SizeClass& size_class, const SizeTree::Bound& before) {
+  const SizeTree::Bound after = size_class.bound();
+  if (after.order == before.order && after.time == before.time) return;
+  size_class.shape->by_order.erase(before.order);
+  size_class.shape->by_order.insert(after, size_class);
+}
+
 }  // namespace
 
 SizeTree::Bound SizeClass::bound() const {
-  return {units.begin()->first, {traits->data(), shape->size_count}};
+  return {units.begin()->first,
+          {traits->data(), shape->size_count},
+          by_time.empty() ? Duration() : by_time.front().time};
 }
 
 void SearchIndex::add(WaitingUnit& waiting) {
@@ -59,34 +73,39 @@ void SearchIndex::add(WaitingUnit& waiting) {
   }
   const Demand demand = demand_of(unit, settings_);
   Shape& shape = shape_for(demand);
-  add_to(shape, shape.parts.empty() ? made_unique({}, unit) : traits_of(unit, demand), waiting);
+  SizeClass::Traits traits = shape.parts.empty() ? SizeClass::Traits() : traits_of(unit, demand);
+  if (shape.parts.empty() || filing_ == Filing::EachApart) traits = made_unique(traits, unit);
+  add_to(shape, std::move(traits), waiting, filing_);
 }
 
-void SearchIndex::add_to(Shape& shape, SizeClass::Traits traits, WaitingUnit& waiting) {
-  auto& [key, size_class] = *shape.classes.try_emplace(std::move(traits)).first;
+void SearchIndex::add_to(Shape& shape, SizeClass::Traits traits, WaitingUnit& waiting,
+                         Filing filing) {
+  const auto [place, is_new] = shape.classes.try_emplace(std::move(traits));
+  SizeClass& size_class = place->second;
   size_class.shape = &shape;
-  size_class.traits = &key;
+  size_class.traits = &place->first;
   waiting.size_class = &size_class;
-  const auto place = size_class.units.emplace(order_of(*waiting.unit), &waiting).first;
-  if (place != size_class.units.begin()) return;
-  if (size_class.units.size() > 1) shape.by_order.erase(std::next(place)->first);
-  shape.by_order.insert(size_class.bound(), size_class);
+  const SizeTree::Bound before = is_new ? SizeTree::Bound() : size_class.bound();
+  const Object& unit = *waiting.unit;
+  size_class.units.emplace(order_of(unit), &waiting);
+  if (filing != Filing::BySize) {
+    size_class.by_time.insert(time_key(unit), {order_of(unit), declared_time(unit), &waiting});
+  }
+  is_new ? shape.by_order.insert(size_class.bound(), size_class)
+         : move_in_shape(size_class, before);
 }
 
 void SearchIndex::remove(WaitingUnit& waiting) {
   SizeClass* const size_class = std::exchange(waiting.size_class, nullptr);
   if (size_class == nullptr) return;
-  const QueueOrder order = order_of(*waiting.unit);
-  const bool was_first = size_class->units.begin()->first == order;
-  size_class->units.erase(order);
   Shape* const shape = size_class->shape;
-  if (shape == nullptr || !was_first) return;
-  shape->by_order.erase(order);
-  if (size_class->units.empty()) {
-    shape->classes.erase(shape->classes.find(*size_class->traits));
-  } else {
-    shape->by_order.insert(size_class->bound(), *size_class);
-  }
+  const SizeTree::Bound before = shape != nullptr ? size_class->bound() : SizeTree::Bound();
+  size_class->units.erase(order_of(*waiting.unit));
+  if (shape == nullptr) return;
+  if (!size_class->by_time.empty()) size_class->by_time.erase(time_key(*waiting.unit));
+  if (!size_class->units.empty()) return move_in_shape(*size_class, before);
+  shape->by_order.erase(before.order);
+  shape->classes.erase(shape->classes.find(*size_class->traits));
 }
 
 void SearchIndex::split_first(SizeClass& size_class) {
@@ -94,7 +113,7 @@ void SearchIndex::split_first(SizeClass& size_class) {
   Shape& shape = *size_class.shape;
   SizeClass::Traits traits = made_unique(*size_class.traits, *first.unit);
   remove(first);
-  add_to(shape, std::move(traits), first);
+  add_to(shape, std::move(traits), first, Filing::BySize);
 }
 
 bool SearchIndex::files_alike(const Object& before, const Object& after) {
@@ -103,7 +122,8 @@ bool SearchIndex::files_alike(const Object& before, const Object& after) {
   return before.definition.get() == after.definition.get() && order_of(before) == order_of(after) &&
          is_searched(before) == is_searched(after) &&
          was_preempted(before) == was_preempted(after) && was.has_preempted == is.has_preempted &&
-         was.reclaimable_pods == is.reclaimable_pods;
+         was.reclaimable_pods == is.reclaimable_pods &&
+         was.accumulated_past_execution_time_seconds == is.accumulated_past_execution_time_seconds;
 }
 
 bool SearchIndex::catch_up(WorkMeter& meter, const Budget& budget) {

@@ -8,6 +8,7 @@
 
 #include "engine/books/demand.h"
 #include "engine/books/size_tree.h"
+#include "engine/books/threshold_map.h"
 
 namespace sluice {
 
@@ -19,13 +20,21 @@ struct WaitingUnit {
   SizeClass* size_class = nullptr;  // Null while it is in no index.
 };
 
-// Waiting units that differ only in when they arrived, so that the first is judged for all.
+struct TimedUnit {
+  QueueOrder rank;
+  Duration time{};  // As it declares it.
+  const WaitingUnit* waiting = nullptr;
+};
+
+// Waiting units that differ only in when they arrived and how long they run, so that one is judged
+// for all.
 struct SizeClass {
   using Traits = absl::InlinedVector<std::int64_t, 8>;  // Its sizes, and then all else that counts.
 
   Shape* shape = nullptr;  // Null for the units that no search is to find.
   const Traits* traits = nullptr;
   absl::btree_map<QueueOrder, WaitingUnit*> units;
+  ThresholdMap<TimedUnit> by_time;  // The same units, if the index is for backfill.
 
   const Object& first() const { return *units.begin()->second->unit; }
   SizeTree::Bound bound() const;
@@ -53,15 +62,24 @@ struct Shape {
 // local queues or, if it orders these by usage, those of one.
 class SearchIndex {
  public:
-  explicit SearchIndex(ResourceSettings settings) : settings_(std::move(settings)) {}
+  enum class Filing : std::uint8_t {
+    BySize,
+    BySizeAndTime,  // For backfill.
+    EachApart,      // The same where a judgement depends on the arrival: no class has two units.
+  };
+
+  SearchIndex(ResourceSettings settings, Filing filing)
+      : settings_(std::move(settings)), filing_(filing) {}
   SearchIndex(const SearchIndex&) = delete;
   SearchIndex& operator=(const SearchIndex&) = delete;
 
   const ResourceSettings& settings() const { return settings_; }
+  Filing filing() const { return filing_; }
 
   void add(WaitingUnit& waiting);
   static void remove(WaitingUnit& waiting);
   // Gives the first unit a class of its own, for when its judgement says nothing of the others.
+  // Requires Filing::BySize.
   static void split_first(SizeClass& size_class);
   // Whether two versions of a unit would be in the same place of the same class.
   static bool files_alike(const Object& before, const Object& after);
@@ -77,10 +95,11 @@ class SearchIndex {
  private:
   friend class Backlog;
 
-  static void add_to(Shape& shape, SizeClass::Traits traits, WaitingUnit& waiting);
+  static void add_to(Shape& shape, SizeClass::Traits traits, WaitingUnit& waiting, Filing filing);
   Shape& shape_for(const Demand& demand);
 
   ResourceSettings settings_;
+  Filing filing_;
   std::vector<std::unique_ptr<Shape>> shapes_;
   SizeClass unsearched_;  // Holders, and units that cannot fit whatever the quota.
   std::vector<Backlog*> moving_;

@@ -1,6 +1,7 @@
 #include "engine/books/size_tree.h"
 
 #include <algorithm>
+#include <array>
 #include <optional>
 
 #include "engine/books/mix.h"
@@ -11,7 +12,7 @@ namespace sluice {
 namespace {
 
 bool stands_for(const SizeTree::Bound& bound, const SizeTree::Bound& other) {
-  return bound.order <= other.order &&
+  return bound.order <= other.order && bound.time <= other.time &&
          std::ranges::equal(bound.sizes, other.sizes, std::less_equal());
 }
 
@@ -25,13 +26,18 @@ struct SizeTree::Node {
   SizeClass* size_class = nullptr;
   QueueOrder order;
   QueueOrder first_below;
+  Duration time{};
+  Duration least_time{};
+  // For first(), and then for best().
   std::uint64_t ruled_out_at = 0;
   std::uint64_t subtree_ruled_out_at = 0;
+  std::uint64_t no_best_at = 0;
+  std::uint64_t subtree_no_best_at = 0;
   absl::InlinedVector<Amount, 6> amounts;  // Its own sizes, then the least of its subtree.
 
   std::size_t width() const { return amounts.size() / 2; }
-  Bound own() const { return {order, {amounts.data(), width()}}; }
-  Bound subtree() const { return {first_below, {amounts.data() + width(), width()}}; }
+  Bound own() const { return {order, {amounts.data(), width()}, time}; }
+  Bound subtree() const { return {first_below, {amounts.data() + width(), width()}, least_time}; }
   std::uint64_t rank() const { return mix(number(order.position)); }
 
   void take_in(const Bound& below) {
@@ -39,13 +45,15 @@ struct SizeTree::Node {
       amounts[width() + i] = std::min(amounts[width() + i], below.sizes[i]);
     }
     first_below = std::min(first_below, below.order);
-    subtree_ruled_out_at = 0;
+    least_time = std::min(least_time, below.time);
+    subtree_ruled_out_at = subtree_no_best_at = 0;
   }
 
   void summarize() {
     std::copy_n(amounts.data(), width(), amounts.data() + width());
     first_below = order;
-    subtree_ruled_out_at = 0;
+    least_time = time;
+    subtree_ruled_out_at = subtree_no_best_at = 0;
     if (left) take_in(left->subtree());
     if (right) take_in(right->subtree());
   }
@@ -132,6 +140,55 @@ class SizeTree::Search {
   Finding finding_;
 };
 
+// Goes first where the best could be, so that most of the rest cannot win.
+class SizeTree::BestSearch {
+ public:
+  BestSearch(const BestQuery& query, WorkMeter& meter, const Budget& budget)
+      : query_(query), meter_(meter), budget_(budget) {}
+
+  // True if no unit of the subtree can act.
+  bool rules_out(Node* node) {
+    if (node == nullptr || node->subtree_no_best_at == query_.version) return true;
+    if (is_unfinished_ || !query_.would_win(order_at(node->subtree()))) return false;
+    meter_.add(Work::Step);
+    if (query_.might_act(node->subtree()) && !rules_out_parts(*node)) return false;
+    node->subtree_no_best_at = query_.version;
+    return true;
+  }
+
+  bool is_unfinished() const { return is_unfinished_; }
+
+ private:
+  TryOrder order_at(const Bound& bound) const {
+    return {bound.order, query_.is_shortest_first ? bound.time : Duration()};
+  }
+
+  bool rules_out_parts(Node& node) {
+    std::array parts{node.left.get(), &node, node.right.get()};
+    std::ranges::sort(parts, {}, [&](const Node* part) {
+      if (part == nullptr) return TryOrder();
+      return order_at(part == &node ? node.own() : part->subtree());
+    });
+    bool all = true;
+    for (Node* part : parts) all = (part == &node ? rules_out_own(node) : rules_out(part)) && all;
+    return all;
+  }
+
+  bool rules_out_own(Node& node) {
+    if (node.no_best_at == query_.version) return true;
+    if (is_unfinished_ || !query_.would_win(order_at(node.own()))) return false;
+    if (query_.might_act(node.own()) && query_.try_class(node.size_class)) return false;
+    node.no_best_at = query_.version;
+    is_unfinished_ = budget_.is_spent();
+    return true;
+  }
+
+  const BestQuery& query_;
+  WorkMeter& meter_;
+  const Budget& budget_;
+  bool is_unfinished_ = false;
+};
+
 class SizeTree::FrontierWalk {
  public:
   FrontierWalk(const Node& root, std::size_t count_max, WorkMeter& meter)
@@ -152,7 +209,7 @@ class SizeTree::FrontierWalk {
   bool ends_at(const Node& node) {
     const bool is_new = !is_covered(node.own());
     if (--looks_left_ == 0 || (is_new && bounds_.size() + 1 >= count_max_)) {
-      bounds_.push_back({node.order, root_.subtree().sizes});
+      bounds_.push_back({node.order, root_.subtree().sizes, root_.least_time});
       return true;
     }
     if (is_new) bounds_.push_back(node.own());
@@ -189,6 +246,7 @@ void SizeTree::insert(const Bound& bound, SizeClass& size_class) {
   auto node = std::make_unique<Node>();
   node->size_class = &size_class;
   node->order = bound.order;
+  node->time = bound.time;
   node->amounts.resize(2 * bound.sizes.size());
   std::ranges::copy(bound.sizes, node->amounts.begin());
   Node::insert(root_, std::move(node));
@@ -200,6 +258,11 @@ SizeTree::Finding SizeTree::first(const Query& query, WorkMeter& meter, const Bu
   Search search(query, meter, budget);
   search.ends_in(root_.get());
   return search.finding();
+}
+
+bool SizeTree::best(const BestQuery& query, WorkMeter& meter, const Budget& budget) {
+  BestSearch search(query, meter, budget);
+  return search.rules_out(root_.get()) || !search.is_unfinished();
 }
 
 std::vector<SizeTree::Bound> SizeTree::frontier(std::size_t count_max, WorkMeter& meter) const {

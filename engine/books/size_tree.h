@@ -23,16 +23,27 @@ struct SizeClass;
 // budget is spent, and what it has ruled out stays ruled out until the version changes.
 class SizeTree {
  public:
-  // Stands for the units of at least these sizes, at or behind this place in line.
+  // Stands for the units of at least these sizes and this time, at or behind this place in line.
   struct Bound {
     QueueOrder order;
     std::span<const Amount> sizes;  // Equally many in all bounds of a tree.
+    Duration time{};                // As they declare it. Zero without backfill.
   };
 
   struct Query {
     std::uint64_t version = 0;  // The two tests must answer alike while it stays the same.
     absl::FunctionRef<bool(const Bound&)> might_act;  // False only if none of those units can.
     absl::FunctionRef<bool(const SizeClass*)> stops_at;
+  };
+
+  // For units that are not tried in the order of their classes' first ones. It remembers apart.
+  struct BestQuery {
+    std::uint64_t version = 0;
+    bool is_shortest_first = false;
+    absl::FunctionRef<bool(const Bound&)> might_act;
+    absl::FunctionRef<bool(TryOrder)> would_win;  // Against the best so far.
+    // Notes the class's unit that can act, if that would win. False if none can act at all.
+    absl::FunctionRef<bool(const SizeClass*)> try_class;
   };
 
   struct Finding {
@@ -55,6 +66,8 @@ class SizeTree {
   void erase(QueueOrder order);
 
   Finding first(const Query& query, WorkMeter& meter, const Budget& budget);
+  // Tries every class that might have the best unit. False if the budget runs out first.
+  bool best(const BestQuery& query, WorkMeter& meter, const Budget& budget);
 
   // At most `count_max` bounds, in order, that together stand for every class. They are the classes
   // that no earlier one undercuts in all sizes, as far as a short look finds those.
@@ -63,6 +76,7 @@ class SizeTree {
  private:
   struct Node;
   class Search;
+  class BestSearch;
   class FrontierWalk;
 
   std::unique_ptr<Node> root_;

@@ -7,6 +7,20 @@
 
 namespace sluice {
 
+std::optional<Timestamp> finished_at(const UnitStatus& status) {
+  const Condition* finished = find_true(status.conditions, condition::finished);
+  if (finished == nullptr) return std::nullopt;
+  const Condition* admitted = find_condition(status.conditions, condition::admitted);
+  return std::max(finished->last_transition_time,
+                  admitted != nullptr ? admitted->last_transition_time : Timestamp::min());
+}
+
+Timestamp earliest_start(const Object& unit) {
+  const StartRule& start = *spec_of(unit).start;
+  const Timestamp after_delay = unit.metadata().creation_time + start.delay.value_or(Duration());
+  return std::max(after_delay, start.not_before.value_or(after_delay));
+}
+
 bool was_preempted(const Object& unit) {
   const Condition* evicted = find_true(status_of(unit).conditions, condition::evicted);
   return evicted != nullptr && evicted->reason == reason::preempted;
@@ -24,11 +38,11 @@ bool is_on_hold(const Object& unit) {
 
 bool is_queued(const Object& unit) {
   return is_pending(unit) && spec_of(unit).active && !is_gated(unit) && !is_on_hold(unit) &&
-         !shows(unit, condition::waiting_for_replacement_pods);
+         !shows(unit, condition::waiting_for_replacement_pods) && !awaits_dependencies(unit);
 }
 
 bool is_ready(const Object& unit) {
-  if (!is_queued(unit)) return false;
+  if (!is_queued(unit) || is_delayed(unit)) return false;
   // A timer removes requeue_at when it is due, so that readiness needs no clock.
   const UnitStatus& status = status_of(unit);
   if (status.requeue_state && status.requeue_state->requeue_at) return false;
@@ -47,6 +61,16 @@ std::optional<Timestamp> running_since(const Object& unit) {
   const Condition* admitted = find_true(status.conditions, condition::admitted);
   if (admitted == nullptr || (spec_of(unit).claim_policy && !status.claim)) return std::nullopt;
   return std::max(admitted->last_transition_time, status.claim ? status.claim->since : Timestamp{});
+}
+
+Duration declared_time(const Object& unit) {
+  if (const auto& limit = spec_of(unit).maximum_execution_time_seconds) {
+    const std::int64_t used = status_of(unit).accumulated_past_execution_time_seconds.value_or(0);
+    return std::chrono::seconds(std::max<std::int64_t>(0, *limit - used));
+  }
+  const Text* expected = find_label(unit.metadata().annotations, annotation::expected_duration);
+  return expected != nullptr ? parse_duration(*expected).value_or(no_declared_time)
+                             : no_declared_time;
 }
 
 bool has_check_in(const Object& unit, CheckVerdict state) {

@@ -34,6 +34,17 @@ inline bool is_pending(const Object& unit) {
   return !status_of(unit).admission && !is_finished(unit);
 }
 
+// By which finished units are ordered on disk; empty for any other. It follows from the status
+// alone. A client's clock may be wrong, but a unit did not finish before it was admitted.
+std::optional<Timestamp> finished_at(const UnitStatus& status);
+
+// These hold of a finished unit as they did when it finished.
+inline bool is_delayed(const Object& unit) { return progress_of(status_of(unit)).delayed; }
+inline bool awaits_dependencies(const Object& unit) {
+  return !progress_of(status_of(unit)).awaited.empty();
+}
+Timestamp earliest_start(const Object& unit);  // Requires a start rule.
+
 bool was_preempted(const Object& unit);  // It has had no reservation since.
 bool is_gated(const Object& unit);
 bool is_on_hold(const Object& unit);
@@ -42,6 +53,9 @@ bool is_ready(const Object& unit);   // It is queued and not backing off.
 bool is_claimable(const Object& unit);
 // Since its admission, or for a workers' unit since its claim. Empty if nothing runs it.
 std::optional<Timestamp> running_since(const Object& unit);
+// What is left of its time limit, or else its expected duration, or else no_declared_time.
+inline constexpr Duration no_declared_time = Duration::max();
+Duration declared_time(const Object& unit);
 bool has_check_in(const Object& unit, CheckVerdict state);
 bool has_failed_check(const Object& unit);
 bool has_request_above_limit(const Object& unit);
@@ -61,6 +75,17 @@ struct QueueOrder {
   }
 };
 QueueOrder order_of(const Object& unit);
+
+// The order in which units are tried: as in line, unless backfill puts the shortest first.
+struct TryOrder {
+  std::int64_t negated_priority = 0;
+  Duration time{};
+  Revision position{};
+
+  TryOrder(QueueOrder order = {}, Duration length = {})
+      : negated_priority(-std::int64_t{order.priority}), time(length), position(order.position) {}
+  auto operator<=>(const TryOrder&) const = default;
+};
 
 // The pods of a pod set that have not been reported reclaimable.
 std::int32_t pods_left(const Object& unit, const PodSet& pod_set);

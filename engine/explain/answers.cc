@@ -3,11 +3,13 @@
 #include <fmt/core.h>
 
 #include "engine/admission/line.h"
+#include "engine/explain/backfill.h"
 #include "engine/explain/cause.h"
 #include "engine/explain/estimate.h"
 #include "engine/explain/remedies.h"
 #include "engine/explain/what_if.h"
 #include "engine/explain/wording.h"
+#include "engine/model/reasons.h"
 
 namespace sluice::explain {
 namespace {
@@ -49,7 +51,8 @@ Explanation explanation_of(const Live& live, const Inquiry& inquiry, const Objec
                    .cluster_queue = book != nullptr ? book->name : Text(),
                    .priority = priority_of(unit),
                    .position = position_of(inquiry, books, unit),
-                   .victim_count = std::ssize(diagnosis.victims)};
+                   .victim_count = std::ssize(diagnosis.victims),
+                   .plan = diagnosis.plan};
   for (const std::string& note : diagnosis.notes) told.notes.push_back(note);
   std::size_t with_holders = 0;
   for (const Choice& choice : diagnosis.choices) {
@@ -85,7 +88,9 @@ Result<Deferred<Explanation>> explain(const Live& live, const Key& unit, const I
   if (told.phase == Phase::Admitted || told.phase == Phase::Finished) return already(told);
 
   if (diagnosis.needs_help) {
-    told.start = StartEstimate{.unknown = "no passing of time removes the cause"};
+    told.start = StartEstimate{.unknown = diagnosis.reason == reason::waiting_for_dependencies
+                                              ? "it depends on when other units succeed"
+                                              : "no passing of time removes the cause"};
     if (!diagnosis.may_be_remedied) return already(told);
   }
   Result<StateCopy> state_copy = copy_state(live, {object.get(), 1}, inquiry.effort);
@@ -96,13 +101,13 @@ Result<Deferred<Explanation>> explain(const Live& live, const Key& unit, const I
   }
   return
       [inquiry, told, state_copy = std::move(*state_copy), choices = std::move(diagnosis.choices),
-       seeks_remedies = diagnosis.may_be_remedied]() mutable {
+       time_limit = diagnosis.time_limit, seeks_remedies = diagnosis.may_be_remedied]() mutable {
         ScratchEngine scratch(state_copy, inquiry);
         const ObjectPtr& settled = scratch.books().objects().find(told.unit);
         if (seeks_remedies && scratch.doubt() != ScratchEngine::Doubt::None) {
           told.remedies_unknown = scratch.why_unknown(scratch.doubt());
         } else if (seeks_remedies && settled && is_ready(*settled) && !status_of(*settled).hold) {
-          add_remedies(scratch, choices, inquiry.effort.work_max, told);
+          add_remedies(scratch, choices, time_limit, inquiry.effort.work_max, told);
         }
         if (!told.start) told.start = estimate_start(inquiry, scratch, told.unit);
         return told;
@@ -116,6 +121,11 @@ Result<Deferred<Estimates>> estimate(const Live& live, const Key& queue, const I
   const ObjectPtr object = live.books.objects().find(queue);
   if (!object) return not_found(queue);
   Estimates told{.revision = live.head, .time = inquiry.now.wall};
+  Forest& forest = live.books.forest();
+  ClusterQueueBook& book = queue.kind == Kind::LocalQueue
+                               ? *forest.find_local_queue(queue)->cluster_queue
+                               : *forest.find_cluster_queue(queue.name);
+  told.plans = plans_in(inquiry, live.books, *forest.in_tree(book).tree);
   Result<StateCopy> state_copy = copy_state(live, {object.get(), 1}, inquiry.effort);
   if (!state_copy) {
     if (queue.kind == Kind::LocalQueue) told.local_queues = {queue};
@@ -136,6 +146,7 @@ Result<Deferred<Estimates>> estimate(const Live& live, const Key& queue, const I
 Result<Deferred<Consequences>> what_if(const Live& live, std::vector<Transaction> files,
                                        const Inquiry& inquiry) {
   std::vector<Object> subjects;
+  std::map<Key, const Object*> dependencies;
   for (const Transaction& file : files) {
     for (const Operation& operation : file.operations) {
       Object& subject = subjects.emplace_back(make_object(operation.key));
@@ -147,12 +158,17 @@ Result<Deferred<Consequences>> what_if(const Live& live, std::vector<Transaction
                  !std::holds_alternative<op::Delete>(operation.action)) {
         return fail(Code::Invalid, "a what-if can create or apply objects, and delete units");
       }
+      for (const Text& name : other_units_named_by(operation)) {
+        const ObjectPtr& named = live.books.objects().find({Kind::Unit, operation.key.ns, name});
+        if (named) dependencies[named->key()] = named.get();
+      }
     }
   }
   if (subjects.size() > limits::transaction_operations_max) {
     return fail(Code::TooLarge, fmt::format("the files have {} objects; the limit is {}",
                                             subjects.size(), limits::transaction_operations_max));
   }
+  for (const auto& [key, dependency] : dependencies) subjects.push_back(*dependency);
   Result<StateCopy> state_copy = copy_state(live, subjects, inquiry.effort);
   if (!state_copy)
     return already(Consequences{.revision = live.head, .unknown = state_copy.error().message});

@@ -5,8 +5,11 @@
 #include <algorithm>
 
 #include "engine/admission/line.h"
+#include "engine/admission/passing.h"
 #include "engine/admission/round.h"
 #include "engine/admission/waiting.h"
+#include "engine/explain/backfill.h"
+#include "engine/explain/progress.h"
 #include "engine/explain/wording.h"
 #include "engine/model/reasons.h"
 
@@ -156,8 +159,58 @@ class Diagnostician {
                                   mention(inquiry_, head->key()), contender.queue.book->name));
     }
     const Judgement judgement = judge(contender);
-    if (judgement.can_act()) return explain_passed_over(contender.queue);
-    explain_shortage(contender, judgement);
+    const Planner* planner = planner_now(inquiry_, books_, contender.queue);
+    const Plan* plan = planner != nullptr ? planner->plan() : nullptr;
+    if (plan != nullptr) found_.plan = describe_plan(inquiry_, books_, *plan);
+    if (!judgement.can_act()) {
+      explain_shortage(contender, judgement);
+      if (plan != nullptr) note_plan(*plan);
+      return;
+    }
+    if (plan != nullptr && !judge_beside(plan, contender).can_act()) return explain_delay(*plan);
+    const Entry* head = planner != nullptr ? planner->acting_head() : nullptr;
+    if (head != nullptr && head->unit != &unit_) return explain_behind(*head);
+    explain_passed_over(contender.queue);
+  }
+
+  void note_plan(const Plan& plan) {
+    const std::string scope = to_string(key_of(*plan.scope->root));
+    found_.notes.push_back(
+        plan.unit == &unit_
+            ? fmt::format("Backfill plans it to start {}, and admits no unit of {} that would "
+                          "delay that.",
+                          when_planned(plan), scope)
+            : fmt::format("Backfill in {} plans {} first, to start {}.", scope,
+                          mention(inquiry_, plan.unit->key()), when_planned(plan)));
+  }
+
+  void explain_delay(const Plan& plan) {
+    conclude(reason::waiting_for_quota,
+             fmt::format("It could start now, but might delay {}, which backfill in {} plans to "
+                         "start {}.",
+                         mention(inquiry_, plan.unit->key()), to_string(key_of(*plan.scope->root)),
+                         when_planned(plan)));
+    const Duration time = declared_time(unit_);
+    const std::string problem = fmt::format(
+        "It declares {}, and needs more than will be spare then",
+        time == no_declared_time ? "no run time" : "a run time of " + format_duration(time));
+    found_.time_limit = limit_to_pass(plan, unit_);
+    if (found_.time_limit) {
+      found_.notes.push_back(fmt::format("{}; a time limit of {} or less would let it start now.",
+                                         problem, format_duration(*found_.time_limit)));
+    } else {
+      found_.notes.push_back(fmt::format("{}; {} time limit would let it start now.", problem,
+                                         plan.start() ? "no" : "any"));
+    }
+  }
+
+  void explain_behind(const Entry& head) {
+    if (books_.is_admission_blocked()) return explain_blocked();
+    found_.notes.push_back("That unit: " + diagnose_head(*head.unit));
+    conclude(reason::waiting_for_quota,
+             fmt::format("It waits behind {}, which backfill in {} admits first.",
+                         mention(inquiry_, head.unit->key()),
+                         to_string(key_of(*head.queue->scope->root))));
   }
 
   std::string diagnose_head(const Object& head) const {
@@ -282,7 +335,7 @@ class Diagnostician {
       if (&queue == &own || !queue.takes_part() || !queue.is_strict()) {
         continue;
       }
-      const Offer offer = offer_of(books_, queue, Budget(books_.meter(), 1));
+      const Offer offer = offer_of(books_, queue, inquiry_.now.wall, Budget(books_.meter(), 1));
       if (!offer.entry || offer.entry->judgement.can_act() || !is_shielded(*offer.entry, own))
         continue;
       return conclude(reason::waiting_for_quota,
@@ -327,6 +380,9 @@ class Diagnostician {
                                             : "only " + format_amount(resource.name, resource.free),
                          flavor.name, about_other_flavors(*choice)));
     found_.notes.push_back(why_no_victims(contender.queue, flavor));
+    if (auto passed = note_on_being_passed(inquiry_, contender, flavor)) {
+      found_.notes.push_back(std::move(*passed));
+    }
   }
 
   std::string why_no_victims(const TreeQueue& queue, const FlavorStanding& flavor) const {
@@ -369,7 +425,9 @@ class Diagnostician {
 }  // namespace
 
 Diagnosis diagnose(const Inquiry& inquiry, Books& books, const Object& unit) {
-  return Diagnostician(inquiry, books, unit).run();
+  Diagnosis found = Diagnostician(inquiry, books, unit).run();
+  add_progress(inquiry, books, unit, found);
+  return found;
 }
 
 }  // namespace sluice::explain

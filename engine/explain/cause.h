@@ -13,8 +13,10 @@ struct Diagnosis {
   std::vector<std::string> notes;
   std::vector<Choice> choices;  // Of a pending unit that its queue considers.
   std::vector<const Object*> victims;
-  bool may_be_remedied = false;  // More quota or a higher priority might admit it.
-  bool needs_help = false;       // It will not start unless somebody changes something.
+  Box<BackfillPlan> plan;
+  std::optional<Duration> time_limit;  // With which it might pass that plan.
+  bool may_be_remedied = false;        // More quota or a higher priority might admit it.
+  bool needs_help = false;             // It will not start unless somebody changes something.
 };
 
 // Why the unit is where it is, as the books stand now. It costs about as much as judging it.

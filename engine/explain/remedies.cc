@@ -94,7 +94,7 @@ using Flavors = std::vector<const FlavorStanding*>;  // One for each choice.
 Variables nominal_variables(const TreeQueue& queue, const Flavors& flavors) {
   Variables variables;
   // The units ahead must be admitted first, whatever they ask for.
-  if (queue.spec->queueing_strategy == QueueingStrategy::StrictFIFO) {
+  if (queue.is_strict()) {
     for (const Cell& cell : queue.node->cells) {
       if (cell.listed) add_nominal_variable(variables, cell, {});
     }
@@ -178,6 +178,9 @@ std::string summary_of(const Remedy& remedy, std::int32_t priority_now) {
   if (remedy.priority) {
     text = fmt::format("Raise its priority from {} to {}", priority_now, *remedy.priority);
   }
+  if (remedy.time_limit) {
+    text = fmt::format("Give it a time limit of {} or less", format_duration(*remedy.time_limit));
+  }
   const QuotaRaise* previous = nullptr;
   for (const QuotaRaise& raise : remedy.quota) {
     const bool is_other_object = previous == nullptr || previous->object != raise.object;
@@ -214,16 +217,18 @@ class RemedyFinder {
         unit_(books_.objects().find(explanation.unit)),
         census_(books_, *queue().tree) {}
 
-  void find(const std::vector<Choice>& choices, std::int64_t work) {
+  void find(const std::vector<Choice>& choices, std::optional<Duration> time_limit,
+            std::int64_t work) {
     const std::vector<Variables> ways = ways_to_raise(queue(), choices);
     // Each gets its part, and proofs get what is left once every remedy is found.
-    std::int64_t searches = 1 + std::ssize(ways);
+    std::int64_t searches = (time_limit ? 2 : 1) + std::ssize(ways);
     const auto within_its_part = [&](const auto& search) {
       const std::int64_t part = work / searches--;
       scratch_.allow(part);
       search();
       work -= part - scratch_.work_left();
     };
+    if (time_limit) within_its_part([&] { try_time_limit(*time_limit); });
     within_its_part([&] { find_priority(); });
     for (const Variables& variables : ways) within_its_part([&] { find_quota(variables); });
     searches = std::ssize(finds_);
@@ -245,6 +250,11 @@ class RemedyFinder {
       Box<Definition>& definition = edited[unit_->key()] = unit_->definition;
       std::get<UnitSpec>(definition.edit().spec).priority = remedy.priority;
     }
+    if (remedy.time_limit) {
+      Box<Definition>& definition = edited[unit_->key()] = unit_->definition;
+      std::get<UnitSpec>(definition.edit().spec).maximum_execution_time_seconds =
+          static_cast<std::int32_t>(*remedy.time_limit / std::chrono::seconds(1));
+    }
     for (const QuotaRaise& raise : remedy.quota) {
       const Box<Definition>& stored = books_.objects().find(raise.object)->definition;
       set_quota(edited.try_emplace(raise.object, stored).first->second.edit(), raise);
@@ -261,6 +271,13 @@ class RemedyFinder {
       return operations_for(remedy_for(steps));
     };
     return finds_.emplace_back(Find{Search(scratch_, unit_->key(), edit), remedy_for});
+  }
+
+  // It follows from the plan, so one step is all there is.
+  void try_time_limit(Duration limit) {
+    Find& found = begin([limit](const Steps&) { return Remedy{.time_limit = limit}; });
+    found.steps = {1};
+    found.search.attempt(found.steps);
   }
 
   // Only its place among the others' priorities matters.
@@ -340,9 +357,9 @@ class RemedyFinder {
 
 }  // namespace
 
-void add_remedies(ScratchEngine& scratch, const std::vector<Choice>& choices, std::int64_t work,
-                  Explanation& explanation) {
-  RemedyFinder(scratch, explanation).find(choices, work);
+void add_remedies(ScratchEngine& scratch, const std::vector<Choice>& choices,
+                  std::optional<Duration> time_limit, std::int64_t work, Explanation& explanation) {
+  RemedyFinder(scratch, explanation).find(choices, time_limit, work);
 }
 
 }  // namespace sluice::explain

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <iterator>
 
+#include "engine/admission/planner.h"
 #include "engine/admission/size_filter.h"
 #include "engine/explain/wording.h"
 #include "engine/lifecycle/operations.h"
@@ -109,6 +110,7 @@ void ScratchEngine::run(Draft& draft, std::size_t changes_max) {
   const std::int64_t before = books_.meter().total();
   Cascade cascade(draft, agenda_, timers_, changes_max);
   cascade.watch_rounds(watcher_);
+  cascade.leave_dependencies();
   changes_max == 0 ? cascade.follow_request() : cascade.catch_up();
   charge_since(before);
   std::ranges::move(draft.changes(), std::back_inserter(log_));
@@ -155,12 +157,32 @@ bool ScratchEngine::could_tail_act(const TreeQueue& queue, const LocalQueueBook&
     const WaitingUnit* head = head_of(books_, queue);
     return head == nullptr || !is_ahead(*head->unit);
   }
+  const Budget budget(books_.meter(), std::max<std::int64_t>(work_left_, 0) / change_work);
+  const Plan* plan = nullptr;
+  if (queue.scope != nullptr) {
+    // A unit of the tail might be the scope's head, and so decide for all of its queues.
+    Planner& planner = Planner::of(queue);
+    if (!planner.update(books_, now_.wall, budget)) {
+      work_left_ = 0;
+      return true;
+    }
+    const Heads::Head& head = planner.head();
+    if (head.waiting == nullptr) return true;
+    const Object& first = *head.waiting->unit;
+    if (head.queue == &queue ? !is_ahead(first)
+                             : queue.orders_by_usage || order_of(first) > tail.first) {
+      return true;
+    }
+    plan = planner.plan();
+    if (plan == nullptr) return false;
+  }
   const auto might_act = [&](const Tail::Part& part) {
-    return SizeFilter(queue, books_.settings(), part.shape).might_act({tail.first, part.least});
+    return SizeFilter(queue, books_.settings(), part.shape, plan)
+        .might_act({tail.first, part.least, part.least_time});
   };
   if (std::ranges::none_of(tail.parts, might_act)) return false;
-  const Offer offer = offer_of(
-      books_, queue, Budget(books_.meter(), std::max<std::int64_t>(work_left_, 0) / change_work));
+  if (plan != nullptr && queue.scope->is_shortest_first) return true;
+  const Offer offer = offer_of(books_, queue, now_.wall, budget);
   if (offer.unfinished) work_left_ = 0;
   return !offer.entry || !is_ahead(*offer.entry->unit);
 }

@@ -25,7 +25,8 @@ Tail tail_of(const Backlog& line, QueueOrder first, std::size_t count) {
   for (const auto& shape : index->shapes()) {
     if (shape->by_order.empty()) continue;
     const std::span<const Amount> least = shape->by_order.bound().sizes;
-    tail.parts.push_back({shape->parts, {least.begin(), least.end()}});
+    tail.parts.push_back(
+        {shape->parts, {least.begin(), least.end()}, shape->by_order.bound().time});
   }
   return tail;
 }

@@ -22,7 +22,8 @@ struct Live {
 struct Tail {
   struct Part {
     std::vector<ShapePart> shape;
-    std::vector<Amount> least;  // No unit is smaller.
+    std::vector<Amount> least;  // No unit is smaller,
+    Duration least_time{};      // or shorter.
   };
 
   QueueOrder first;

@@ -98,6 +98,13 @@ void Agenda::note_unit(const Change& change, Books& books) {
   // A new reason changes no count and no decision.
   if (change.cause == Cause::Waiting) return;
   if (is_pending(*change.object)) explain(*change.object, books);
+  // The deletion of a dependency may have been waiting for this.
+  const Object* const before = change.previous.get();
+  for (const std::size_t place : Dependencies::awaited_only_by(before, result_of(change))) {
+    const Key key{Kind::Unit, before->key().ns, spec_of(*before).start->after[place]};
+    const ObjectPtr& dependency = books.objects().find(key);
+    if (dependency && dependency->metadata().deletion_time) push_once(to_reconcile, key);
+  }
   const ClusterQueueBook* last = nullptr;
   for (const Object* unit : {change.previous.get(), change.object.get()}) {
     if (unit == nullptr || is_finished(*unit)) continue;

@@ -6,7 +6,9 @@
 #include "engine/lifecycle/decisions.h"
 #include "engine/lifecycle/queue_status.h"
 #include "engine/lifecycle/reconcile.h"
+#include "engine/lifecycle/start_rules.h"
 #include "engine/lifecycle/transitions.h"
+#include "engine/model/large_fields.h"
 #include "engine/model/limits.h"
 
 namespace sluice {
@@ -14,9 +16,11 @@ namespace {
 
 // In a tree with a long cascade under way, a request does little more than its own part.
 constexpr std::size_t busy_changes_max = 8;
-// Timers go first, and are counted apart, so that a flood of them holds up no round.
+// Timers go first, and are counted apart, so that a flood of them holds up no round. So do the
+// dependents of a unit that has ended.
 constexpr std::size_t request_timers_max = 16;
 constexpr std::size_t timers_max = 256;
+constexpr std::size_t bytes_per_change = 32 * limits::kib;
 
 }  // namespace
 
@@ -31,7 +35,7 @@ Cascade::Cascade(Draft& draft, Agenda& agenda, Timers& timers, std::size_t chang
 
 void Cascade::follow_request() {
   is_request_ = true;
-  timers_left_ = request_timers_max;
+  timers_left_ = dependents_left_ = request_timers_max;
   follow_up();
   const Budget own(books_.meter(), limits::cascade_changes_max);
   for (const Text& queue : std::exchange(agenda_.noted_while_busy, {})) {
@@ -41,7 +45,7 @@ void Cascade::follow_request() {
 }
 
 void Cascade::catch_up() {
-  timers_left_ = finished_left_ = timers_max;
+  timers_left_ = finished_left_ = dependents_left_ = timers_max;
   run();
 }
 
@@ -76,7 +80,11 @@ void Cascade::follow_up() {
 }
 
 void Cascade::follow(const Change& change) {
-  books_.meter().add(Work::Change);
+  // A new definition is stored whole, so a large one counts as many changes.
+  const std::size_t large_bytes = change.redefines() ? large_bytes_in_memory(*change.object) +
+                                                           large_bytes_on_disk(*change.object)
+                                                     : 0;
+  books_.meter().add(Work::Change, 1 + large_bytes / bytes_per_change);
   agenda_.note(change, books_);
   const Object& object = *change.object;
   if (change.type == ChangeType::Deleted) timers_.set(object, {}, draft_.now());
@@ -110,7 +118,7 @@ bool Cascade::step() {
     if (!may_work) return false;
     agenda_.is_sweeping_everything = false;
   }
-  if (sweep_finished() || fire_timer()) return true;
+  if (tell_a_dependent() || sweep_finished() || fire_timer()) return true;
   if (turn == nullptr || budget_.is_spent()) return false;
   if (!may_work ||
       !(play_a_round(*turn) || explain_next(turn->second) || sweep_to_explain(*turn))) {
@@ -166,6 +174,19 @@ bool Cascade::fire_timer() {
   return true;
 }
 
+bool Cascade::tell_a_dependent() {
+  if (!follows_dependencies_ || dependents_left_ == 0 || !books_.dependencies().has_decided()) {
+    return false;
+  }
+  const std::int64_t before = books_.meter().total();
+  end_first_decided_wait(draft_);
+  follow_apart(before);
+  // A unit that fails lets go of all its other dependencies, which counts as several.
+  const auto changes = (books_.meter().total() - before) / WorkMeter::amount(Work::Change, 2);
+  dependents_left_ -= std::clamp<std::size_t>(changes, 1, dependents_left_);
+  return true;
+}
+
 bool Cascade::sweep_finished() {
   if (finished_left_ == 0) return false;
   const std::int64_t before = books_.meter().total();
@@ -179,6 +200,10 @@ bool Cascade::sweep_finished() {
 void Cascade::reconcile_apart(const Key& key, std::int64_t work_before) {
   books_.meter().add(Work::Visit);
   reconcile_key(key);
+  follow_apart(work_before);
+}
+
+void Cascade::follow_apart(std::int64_t work_before) {
   follow_up();
   budget_.extend(books_.meter().total() - work_before);
   busy_budget_.extend(books_.meter().total() - work_before);
@@ -196,7 +221,7 @@ bool Cascade::play_a_round(Turn& turn) {
   Budget allowed = budget_for(work);
   const std::int64_t before = books_.meter().total();
   if (!is_request_) allowed.extend(work.round_work);
-  const Decision decision = play_round(books_, *tree, allowed);
+  const Decision decision = play_round(books_, *tree, draft_.now().wall, allowed);
   // A round may have to repeat what the last try did, if the tree has changed since or that judged
   // entries. The next may then do all of it and more, so a round ends however often that happens.
   if (!is_request_) {
@@ -220,7 +245,7 @@ bool Cascade::reserve_out_of_turn(const Text& name, const Budget& budget) {
   const Sweeps& sweeps = agenda_.trees[queue.tree->root()].sweeps_to_reconcile;
   const std::optional<Decision> decision = uncontested_reservation(
       books_, queue, [&](const TreeQueue& each) { return !sweeps.has_units_of(*each.book); },
-      budget);
+      draft_.now().wall, budget);
   if (decision) carry_out(draft_, *decision);
   return decision.has_value();
 }

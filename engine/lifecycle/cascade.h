@@ -9,7 +9,7 @@
 namespace sluice {
 
 // The changes that follow from those in a draft. For each cohort tree in turn: reconciling, then
-// due timers, then rounds, then reasons.
+// dependents and due timers, then rounds, then reasons.
 //
 // What follows for one object, such as the release of an evicted unit that has no worker, always
 // stays in the transaction. The rest stops after the work of `changes_max` more changes, and is
@@ -21,6 +21,9 @@ class Cascade {
   // It is called before each round, and must outlive the cascade.
   using RoundWatcher = std::function<void(const CohortTree&)>;
   void watch_rounds(const RoundWatcher& watcher) { watcher_ = &watcher; }
+
+  // For books that hold only some of the units, where a missing one was not deleted.
+  void leave_dependencies() { follows_dependencies_ = false; }
 
   // Works only in the trees that the draft has changed.
   void follow_request();
@@ -39,12 +42,14 @@ class Cascade {
   void reconcile_key(const Key& key);
   // The work since `work_before` is taken from no budget.
   void reconcile_apart(const Key& key, std::int64_t work_before);
+  void follow_apart(std::int64_t work_before);
 
   // These return false if there was nothing to do.
   bool step();
   bool sweep_to_reconcile(TreeAgenda& work);
   bool sweep_finished();
   bool fire_timer();
+  bool tell_a_dependent();
   bool play_a_round(Turn& turn);
   bool reserve_out_of_turn(const Text& name, const Budget& budget);
   bool explain_next(TreeAgenda& work);
@@ -65,6 +70,8 @@ class Cascade {
   bool is_request_ = false;
   std::size_t timers_left_ = 0;
   std::size_t finished_left_ = 0;
+  std::size_t dependents_left_ = 0;
+  bool follows_dependencies_ = true;
   std::size_t followed_ = 0;     // Of the draft's changes.
   std::size_t noted_taken_ = 0;  // Of the agenda's noted trees.
   Turn* turn_ = nullptr;

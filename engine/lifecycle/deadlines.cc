@@ -75,6 +75,9 @@ Deadlines unit_deadlines(const Object& unit, Books& books, Now now) {
   }
   Deadlines deadlines;
   if (status.claim) deadlines.push_back(full_lease(unit));
+  if (is_delayed(unit)) {
+    deadlines.push_back(Deadline::at(DeadlineKind::Start, earliest_start(unit), now));
+  }
   if (status.admission) add_reserved_deadlines(unit, books, now, deadlines);
   if (status.requeue_state && status.requeue_state->requeue_at) {
     deadlines.push_back(

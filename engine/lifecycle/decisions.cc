@@ -68,7 +68,7 @@ void preempt(Draft& draft, const Decision& decision) {
   }
   Object next = unit;
   show_waiting(next, waiting, draft.books().settings().resources, draft.now().wall);
-  edit_status_of(next).hold = Hold{decision.admission, draft.moment().revision};
+  edit_status_of(next).hold = Hold{decision.admission, draft.moment().revision, draft.now().wall};
   edit_status_of(next).has_preempted = true;
   draft.update(unit, std::move(next), Cause::HoldTaken);
 }

@@ -20,6 +20,8 @@ bool is_in_use(const Object& object, Books& books) {
   static_assert(kinds_with_rules == 11, "a new kind may need a case here");
   switch (object.kind()) {
     case Kind::Unit:
+      // Its dependents have yet to learn how it ended.
+      if (is_finished(object)) return books.is_awaited(object.key());
       return status_of(object).claim && is_reserved(object);
     case Kind::ClusterQueue:
       return books.forest().find_cluster_queue(object.key().name)->counts.reserving > 0;
@@ -27,7 +29,8 @@ bool is_in_use(const Object& object, Books& books) {
     case Kind::AdmissionCheck:
       return books.forest().is_named_by_a_queue(object.key());
     case Kind::Namespace:
-      return has_contents(object.key().name, books.objects());
+      return has_contents(object.key().name, books.objects()) ||
+             books.unloaded().has_any_in(object.key().name);
     default:
       return false;
   }

@@ -29,6 +29,10 @@ ObjectPtr Draft::update(const Object& before, Object after, Cause cause) {
 }
 
 ObjectPtr Draft::remove(const Object& before, Object last_state) {
+  // The record would store up to a MiB again, and the history has it.
+  if (before.kind() == Kind::Unit && !progress_of(status_of(last_state)).result.empty()) {
+    edit_progress(last_state, [](UnitProgress& progress) { progress.result = {}; });
+  }
   stamp(before, last_state, Cause::Deleted);
   return record(ChangeType::Deleted, Cause::Deleted, std::move(last_state));
 }

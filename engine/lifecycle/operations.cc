@@ -5,11 +5,15 @@
 #include <algorithm>
 
 #include "engine/lifecycle/apply.h"
+#include "engine/lifecycle/attempts.h"
 #include "engine/lifecycle/deletion.h"
 #include "engine/lifecycle/queue_status.h"
+#include "engine/lifecycle/start_rules.h"
 #include "engine/lifecycle/transitions.h"
+#include "engine/model/limits.h"
 #include "engine/model/reasons.h"
 #include "engine/model/syntax.h"
+#include "engine/validation/validation.h"
 
 namespace sluice {
 namespace {
@@ -51,13 +55,20 @@ std::optional<Key> held_queue_of(const Books& books, const Object& unit) {
   return std::nullopt;
 }
 
-const Object* first_claimable(const LocalQueueBook& queue, const Author& author) {
+// Visits the units that `author` could take from the queue, in order, until `visit` returns false.
+template <class Visit>
+void each_claimable(const LocalQueueBook& queue, const Author& author, Visit visit) {
   if (!author.claims_only_own()) {
-    return queue.claimable.empty() ? nullptr : queue.claimable.begin()->second;
+    for (const auto& [order, unit] : queue.claimable) {
+      if (!visit(*unit)) return;
+    }
+    return;
   }
-  const auto first = queue.claimable_by_owner.lower_bound({author.name(), {}});
-  const bool found = first != queue.claimable_by_owner.end() && first->first.first == author.name();
-  return found ? first->second : nullptr;
+  auto at = queue.claimable_by_owner.lower_bound({author.name(), {}});
+  while (at != queue.claimable_by_owner.end() && at->first.first == author.name() &&
+         visit(*at->second)) {
+    ++at;
+  }
 }
 
 // One call for each action. The object exists, unless the action is to create it.
@@ -109,7 +120,43 @@ class Performer {
     }
     SLUICE_TRY(require_holder(*before_, names_epoch_ || done.force));
     SLUICE_TRY(require_whole(why.message));
-    return transition(Cause::Finished, [&](Object& unit) { finish(unit, why, now_); });
+    if (done.result.size() > limits::result_bytes_max) {
+      return fail(Code::TooLarge,
+                  fmt::format("the result of {} has {} bytes; the limit is {}", name(),
+                              done.result.size(), limits::result_bytes_max));
+    }
+    return transition(Cause::Finished, [&](Object& unit) {
+      finish(unit, why, now_);
+      if (done.result.empty()) return;
+      edit_progress(unit, [&](UnitProgress& progress) { progress.result = done.result; });
+    });
+  }
+
+  Written operator()(const op::Fail& failure) {
+    SLUICE_TRY(require_reserved("failed"));
+    SLUICE_TRY(require_holder(*before_, names_epoch_ || failure.force));
+    SLUICE_TRY(require_whole(failure.message));
+    Object after = *before_;
+    const Cause cause = fail_attempt(after, failure.message, failure.final, now_);
+    return write_checked(draft_, before_, std::move(after), cause);
+  }
+
+  Written operator()(const op::Retry& retry) {
+    SLUICE_TRY(require_unit("retried"));
+    if (outcome_of(status()) != outcome::failed) {
+      return fail(Code::Conflict, name() + " has not failed, so it cannot be retried");
+    }
+    const Metadata& metadata = before_->metadata();
+    if (metadata.deletion_time) return fail(Code::Conflict, name() + " is being deleted");
+    if (!metadata.owner_references.empty()) {
+      return fail(Code::Conflict, fmt::format("{} stands for a {}, which would not run again",
+                                              name(), metadata.owner_references.front().kind));
+    }
+    SLUICE_TRY(check_room(before_->key(), options_, draft_.books()));
+    Object after = *before_;
+    SLUICE_TRY(resume_waiting(draft_, after, retry.after));
+    start_over(after, now_, draft_.moment().revision);
+    return write_checked(draft_, before_, std::move(after), Cause::Requeued);
   }
 
   Written operator()(const op::Evict& eviction) {
@@ -339,9 +386,27 @@ const Object* next_to_claim(const Books& books, const Key& key, const Author& au
   if (key.kind == Kind::Unit) {
     unit = books.objects().find(key).get();
   } else if (const LocalQueueBook* queue = books.forest().find_local_queue(key)) {
-    if (queue->object) unit = first_claimable(*queue, author);
+    if (!queue->object) return nullptr;
+    each_claimable(*queue, author, [&](const Object& first) {
+      unit = &first;
+      return false;
+    });
   }
   return unit != nullptr && is_claimable(*unit) && !held_queue_of(books, *unit) ? unit : nullptr;
+}
+
+std::size_t count_to_claim(const Books& books, const Key& key, const Author& author,
+                           std::size_t most) {
+  if (next_to_claim(books, key, author) == nullptr) return 0;
+  if (most == 1 || key.kind == Kind::Unit) return 1;
+  std::size_t count = 0;
+  std::size_t bytes = 0;
+  each_claimable(*books.forest().find_local_queue(key), author, [&](const Object& unit) {
+    bytes += size_in_bytes(unit);
+    if (held_queue_of(books, unit) || (count > 0 && bytes > limits::page_bytes_max)) return false;
+    return ++count < most;
+  });
+  return count;
 }
 
 }  // namespace sluice

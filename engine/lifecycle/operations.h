@@ -12,4 +12,8 @@ Written perform(Draft& draft, const EngineOptions& options, const Author& author
 // The unit that op::Claim on that local queue or unit would take, or null.
 const Object* next_to_claim(const Books& books, const Key& key, const Author& author);
 
+// How many of those in a row would take one: up to `most`, and as many as fit in one reply.
+std::size_t count_to_claim(const Books& books, const Key& key, const Author& author,
+                           std::size_t most);
+
 }  // namespace sluice

@@ -8,18 +8,30 @@
 namespace sluice {
 namespace {
 
-bool go_on_with_deletion(Draft& draft, const ObjectPtr& object, bool outlived) {
-  const bool is_doomed = object->metadata().deletion_time || outlived ||
-                         draft.books().is_terminating(object->key().ns);
-  if (!is_doomed) return false;
-  Object next = *object;
+// The version whose deletion is to be asked for. Empty if it is to stay.
+std::optional<Object> doomed_version(const Object& object, const Books& books, bool outlived) {
+  const bool is_doomed =
+      object.metadata().deletion_time || outlived || books.is_terminating(object.key().ns);
+  if (!is_doomed) return std::nullopt;
+  Object next = object;
   if (next.kind() == Kind::Unit && (outlived || next.metadata().owner_references.empty())) {
     strip_in_use_finalizer(next);
   }
-  return request_deletion(draft, object, std::move(next)) != object;
+  return next;
+}
+
+bool go_on_with_deletion(Draft& draft, const ObjectPtr& object, bool outlived) {
+  std::optional<Object> next = doomed_version(*object, draft.books(), outlived);
+  return next && request_deletion(draft, object, *std::move(next)) != object;
 }
 
 }  // namespace
+
+bool has_step_toward_deletion(const Object& unit, Books& books, bool outlived) {
+  const std::optional<Object> next = doomed_version(unit, books, outlived);
+  return next && (!unit.metadata().deletion_time || next->definition != unit.definition ||
+                  can_go(*next, books));
+}
 
 DueDeadlines reconcile(Draft& draft, Timers& timers, const ObjectPtr& object) {
   Books& books = draft.books();

@@ -10,4 +10,7 @@ namespace sluice {
 // may have been left undone is finished by calling it again. Returns the deadlines that were due.
 DueDeadlines reconcile(Draft& draft, Timers& timers, const ObjectPtr& object);
 
+// Whether reconcile() would change a finished unit. `outlived` says that its retention has passed.
+bool has_step_toward_deletion(const Object& unit, Books& books, bool outlived);
+
 }  // namespace sluice

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "engine/admission/waiting.h"
+#include "engine/lifecycle/attempts.h"
 #include "engine/lifecycle/deadlines.h"
 #include "engine/lifecycle/deletion.h"
 #include "engine/lifecycle/priority.h"
@@ -15,14 +16,6 @@
 
 namespace sluice {
 namespace {
-
-constexpr Duration claim_backoff_max = std::chrono::hours(1);
-
-// `base` for the first try, doubled for each further one, up to `most`.
-Duration backoff(Duration base, std::int64_t tries, Duration most) {
-  for (; tries > 1 && base > Duration::zero() && base < most; --tries) base *= 2;
-  return std::min(base, most);
-}
 
 void clear_requeue_time(Object& unit) {
   Box<RequeueState>& state = edit_status_of(unit).requeue_state;
@@ -42,7 +35,8 @@ class UnitReconciler {
         queue_(books_.cluster_queue_of(unit)) {}
 
   bool step() {
-    if (end_orphan() || follow_class() || expire_claim() || deactivate()) return true;
+    if (end_orphan() || follow_class() || expire_claim() || deactivate() || end_delay())
+      return true;
     if (!status_.admission) return requeue();
     if (is_evicted(unit_)) {
       return release_if_nobody_will() || cancel_unadmitted() || end_backoff();
@@ -114,18 +108,8 @@ class UnitReconciler {
     if (evicted == nullptr || evicted->reason != reason::claim_expired) {
       count_eviction(next, reason::claim_expired, {});
     }
-    const std::int32_t attempts = evictions_for(next, reason::claim_expired);
-    const Box<ClaimPolicy>& policy = spec_of(unit_).claim_policy;
-    const bool fails =
-        status_.claim->from_submission || !policy || attempts >= policy->max_attempts;
-    if (fails) {
-      finish(next, {reason::failed, why.message}, now_);
-    } else {
-      release(next, now_);
-      delay_requeue(next, now_ + backoff(policy->backoff, attempts,
-                                         std::max(claim_backoff_max, policy->backoff)));
-    }
-    draft_.update(unit_, std::move(next), fails ? Cause::Finished : Cause::Released);
+    const Cause cause = fail_attempt(next, why.message, /*is_final=*/false, now_);
+    draft_.update(unit_, std::move(next), cause);
     return true;
   }
 
@@ -162,9 +146,9 @@ class UnitReconciler {
     if (evicted_for == reason::local_queue_stopped && local_stop_policy() == StopPolicy::None) {
       return Why{"LocalQueueRestarted", "The LocalQueue was restarted after being stopped"};
     }
-    const bool backs_off = evicted_for == reason::pods_ready_timeout ||
-                           evicted_for == reason::admission_check ||
-                           evicted_for == reason::claim_expired;
+    const bool backs_off =
+        evicted_for == reason::pods_ready_timeout || evicted_for == reason::admission_check ||
+        evicted_for == reason::claim_expired || evicted_for == reason::attempt_failed;
     const bool waits = status_.requeue_state && status_.requeue_state->requeue_at;
     if (backs_off && (!waits || due_.has(DeadlineKind::Requeue))) {
       return Why{"BackoffFinished", "The workload backoff was finished"};
@@ -182,6 +166,12 @@ class UnitReconciler {
       if (why) set_unit_condition(next, condition::requeued, true, *why, now_);
       if (due_.has(DeadlineKind::Requeue)) clear_requeue_time(next);
     });
+  }
+
+  bool end_delay() {
+    return due_.has(DeadlineKind::Start) && change(Cause::Requeued, [](Object& next) {
+             edit_progress(next, [](UnitProgress& progress) { progress.delayed = false; });
+           });
   }
 
   bool end_backoff() {

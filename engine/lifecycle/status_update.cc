@@ -48,6 +48,7 @@ void carry_over(const Object& before, UnitStatus& status, Timestamp now) {
   const UnitStatus& was = status_of(before);
   status.hold = was.hold;
   status.claim = was.claim;
+  status.progress = was.progress;
   status.epoch = was.epoch;
   status.reserved_at = was.reserved_at;
   status.requeued_at = was.requeued_at;
@@ -95,6 +96,9 @@ void merge_unit_conditions(const Object& before, UnitStatus& status, Timestamp n
 
 Result<Cause> complete_reservation(Draft& draft, const Object& before, Object& after) {
   if (is_finished(after)) return invalid("status.admission", "cannot be set on a finished unit");
+  if (is_delayed(before) || awaits_dependencies(before)) {
+    return invalid("status.admission", "cannot be set before spec.start is met");
+  }
   Result<Admission> admission = grant_requested(draft.books(), before, *status_of(after).admission);
   SLUICE_TRY(admission);
   const ClusterQueueSpec& queue = draft.books().cluster_queue_of(before)->spec();

@@ -20,6 +20,7 @@ enum class DeadlineKind : std::uint8_t {
   ExecutionTime,
   MinimumRunTime,
   Sampling,
+  Start,
 };
 
 struct Deadline {

@@ -17,15 +17,6 @@ std::int32_t capped(std::int64_t count) {
       std::min<std::int64_t>(count, std::numeric_limits<std::int32_t>::max()));
 }
 
-// Cuts between characters.
-Text within_limit(Text message) {
-  const std::string_view text = message;
-  std::size_t size = limits::condition_message_bytes_max;
-  if (text.size() <= size) return message;
-  while ((static_cast<unsigned char>(text[size]) & 0xC0U) == 0x80U) --size;
-  return text.substr(0, size);
-}
-
 bool covers(const CheckRule& rule, const Text& flavor) {
   return rule.on_flavors.empty() || std::ranges::count(rule.on_flavors, flavor) > 0;
 }
@@ -103,7 +94,17 @@ bool is_engine_condition(std::string_view type) {
 void set_unit_condition(Object& unit, std::string_view type, bool status, Why why, Timestamp now) {
   set_condition(edit_status_of(unit).conditions,
                 {type, status ? Truth::True : Truth::False, std::move(why.reason),
-                 within_limit(std::move(why.message)), now, unit.metadata().generation});
+                 cut_to(std::move(why.message), limits::condition_message_bytes_max), now,
+                 unit.metadata().generation});
+}
+
+Text cut_to(Text text, std::size_t bytes_max) {
+  const std::string_view bytes = text;
+  if (bytes.size() <= bytes_max) return text;
+  while (bytes_max > 0 && (static_cast<unsigned char>(bytes[bytes_max]) & 0xC0U) == 0x80U) {
+    --bytes_max;
+  }
+  return bytes.substr(0, bytes_max);
 }
 
 Result<> require_whole(const Text& message) {
@@ -208,13 +209,6 @@ void count_eviction(Object& unit, const Text& reason, const Text& underlying_cau
   if (evictions.size() < limits::eviction_counts_max) {
     evictions.push_back({reason, underlying_cause, 1});
   }
-}
-
-std::int32_t evictions_for(const Object& unit, std::string_view reason) {
-  const List<EvictionCount>& evictions = status_of(unit).evictions;
-  const auto* counted = std::ranges::find_if(
-      evictions, [&](const EvictionCount& each) { return each.reason == reason; });
-  return counted != evictions.end() ? counted->count : 0;
 }
 
 void release(Object& unit, Timestamp now) {

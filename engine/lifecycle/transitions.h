@@ -11,11 +11,21 @@ namespace sluice {
 
 inline UnitStatus& edit_status_of(Object& unit) { return unit.edit_status<UnitStatus>(); }
 
+template <class Edit>
+void edit_progress(Object& unit, Edit edit) {
+  Box<UnitProgress>& progress = edit_status_of(unit).progress;
+  edit(progress.edit());
+  if (*progress == UnitProgress{}) progress = {};
+}
+
 // The conditions that stand for the engine's own facts. A client's write cannot erase them.
 bool is_engine_condition(std::string_view type);
 
 // Cuts a message that is too long, since the engine's own writes are never refused.
 void set_unit_condition(Object& unit, std::string_view type, bool status, Why why, Timestamp now);
+// The start of a text, cut between characters.
+Text cut_to(Text text, std::size_t bytes_max);
+
 // Refuses a client's message that would be cut.
 Result<> require_whole(const Text& message);
 
@@ -41,7 +51,6 @@ Eviction deactivation();
 // The first step of an eviction: the reservation and its charge stay.
 void evict(Object& unit, const Eviction& eviction, Moment moment);
 void count_eviction(Object& unit, const Text& reason, const Text& underlying_cause);
-std::int32_t evictions_for(const Object& unit, std::string_view reason);
 
 // The second step. Also gives back a reservation that was not evicted.
 void release(Object& unit, Timestamp now);

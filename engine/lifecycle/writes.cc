@@ -7,6 +7,7 @@
 #include "engine/books/mix.h"
 #include "engine/lifecycle/deletion.h"
 #include "engine/lifecycle/priority.h"
+#include "engine/lifecycle/start_rules.h"
 #include "engine/lifecycle/status_update.h"
 #include "engine/lifecycle/transitions.h"
 #include "engine/model/annotations.h"
@@ -23,17 +24,21 @@ Uid uid_for(Uid store, Revision revision) {
 }
 
 // Five characters of Kubernetes' alphabet, which spells no words, within the length of a label.
-Key generated_key(Key key, std::string_view prefix, Uid seed, const Objects& objects) {
+Result<Key> generated_key(Key key, std::string_view prefix, Uid seed, const Books& books) {
   constexpr std::string_view alphabet = "bcdfghjklmnpqrstvwxz2456789";
   constexpr std::size_t prefix_bytes_max = 58;
-  for (std::uint64_t attempt = seed.low;; ++attempt) {
+  // When nearly all short names are taken, the refusal is better than a long search.
+  for (std::uint64_t attempt = seed.low; attempt - seed.low <= 64; ++attempt) {
     std::string name(prefix.substr(0, prefix_bytes_max));
     std::uint64_t bits = mix(attempt);
     for (int i = 0; i < 5; ++i, bits /= alphabet.size()) name += alphabet[bits % alphabet.size()];
     key.name = name;
-    // When nearly all short names are taken, the refusal is better than a long search.
-    if (!objects.find(key) || attempt - seed.low == 64) return key;
+    if (!books.objects().find(key) && !books.unloaded().may_have(key)) return key;
   }
+  return tl::unexpected(
+      Error{.code = Code::AlreadyExists,
+            .message = fmt::format("no free name that starts with {} was found; try again", prefix),
+            .subject = key});
 }
 
 // What the engine adds to any definition that a client writes. Requires a valid one.
@@ -72,19 +77,6 @@ Result<> ensure_namespace(Draft& draft, const EngineOptions& options, const Key&
   return {};
 }
 
-// The store's own two objects never count as too many.
-Result<> check_room(const Key& key, const EngineOptions& options, const Books& books) {
-  if (books.live_count() < options.objects_max || key.kind == Kind::Settings ||
-      key == Key{Kind::Namespace, {}, default_namespace}) {
-    return {};
-  }
-  return refusal(
-      Code::TooLarge, key,
-      fmt::format("cannot create {}: the store has its limit of {} objects; finish or delete "
-                  "some, or raise --max-objects",
-                  to_string(key), options.objects_max));
-}
-
 void follow_unit_spec(const Object& before, Object& after, const Objects& objects) {
   const UnitSpec& was = spec_of(before);
   UnitSpec& spec = after.edit_spec<UnitSpec>();
@@ -117,6 +109,19 @@ Cause cause_of_redefinition(const Object& before, const Object& after) {
 
 }  // namespace
 
+// The store's own two objects never count as too many.
+Result<> check_room(const Key& key, const EngineOptions& options, const Books& books) {
+  if (books.live_count() < options.objects_max || key.kind == Kind::Settings ||
+      key == Key{Kind::Namespace, {}, default_namespace}) {
+    return {};
+  }
+  return refusal(
+      Code::TooLarge, key,
+      fmt::format("cannot create {}: the store has its limit of {} objects; finish or delete "
+                  "some, or raise --max-objects",
+                  to_string(key), options.objects_max));
+}
+
 Written create_object(Draft& draft, const EngineOptions& options, const op::Create& create,
                       const Text& owner) {
   const Objects& objects = draft.books().objects();
@@ -126,8 +131,11 @@ Written create_object(Draft& draft, const EngineOptions& options, const op::Crea
   Definition& definition = object.definition.edit();
   Key& key = definition.key;
   if (key.name.empty() && !definition.metadata.generate_name.empty()) {
-    key = generated_key(key, definition.metadata.generate_name,
-                        uid_for(options.store_id, draft.moment().revision), objects);
+    const Result<Key> named =
+        generated_key(key, definition.metadata.generate_name,
+                      uid_for(options.store_id, draft.moment().revision), draft.books());
+    SLUICE_TRY(named);
+    key = *named;
   }
   definition.metadata.deletion_time = {};
   definition.metadata.owner = key.kind == Kind::Unit ? owner : Text();
@@ -141,6 +149,7 @@ Written create_object(Draft& draft, const EngineOptions& options, const op::Crea
 
   add_defaults(definition, nullptr, objects);
   definition.metadata.uid = uid_for(options.store_id, draft.moment().revision);
+  if (key.kind == Kind::Unit && spec_of(object).start) SLUICE_TRY(begin_waiting(draft, object));
   if (create.claim) {
     if (key.kind != Kind::Unit) return invalid("status.claim", "only a unit can be claimed");
     edit_status_of(object).claim = Claim{create.claim->holder, create.claim->lease, true};

@@ -24,6 +24,9 @@ Written write_status(Draft& draft, const ObjectPtr& before, Object after, bool s
 // anything.
 Written write_checked(Draft& draft, const ObjectPtr& before, Object after, Cause cause);
 
+// Whether EngineOptions::objects_max allows one more.
+Result<> check_room(const Key& key, const EngineOptions& options, const Books& books);
+
 Result<> require_holder(const Object& unit, bool speaks_for_holder);
 
 }  // namespace sluice

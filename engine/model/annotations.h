@@ -12,6 +12,11 @@ inline constexpr std::string_view admission_external = "external";
 inline constexpr std::string_view release_deadline = "sluice/release-deadline";
 // On a cluster queue, a duration: its units cannot be preempted for that long after admission.
 inline constexpr std::string_view minimum_run_time = "sluice/minimum-run-time";
+// On a cluster queue or a cohort: the first unit that must wait gets a plan, which none may delay.
+// The value says in which order the others are tried.
+inline constexpr std::string_view backfill = "sluice/backfill";
+inline constexpr std::string_view backfill_arrival = "arrival";
+inline constexpr std::string_view backfill_shortest = "shortest";
 // On a unit: the kind of the job that it stands for, as the Queuing condition names it.
 inline constexpr std::string_view job_kind = "sluice/job-kind";
 // On a unit: the API group of that kind, since several groups have a kind of one name.
@@ -20,7 +25,7 @@ inline constexpr std::string_view job_api_group = "sluice/job-api-group";
 inline constexpr std::string_view pod_group = "sluice/pod-group";
 // On a unit: the priority class that it was given for want of one of its own.
 inline constexpr std::string_view default_class = "sluice/default-class";
-// On a unit, a duration: how long it runs once admitted. Only estimates read it.
+// On a unit, a duration: how long it runs once admitted. Estimates and backfill read it.
 inline constexpr std::string_view expected_duration = "sluice/expected-duration";
 // On a unit: it is not queued while this names anything.
 inline constexpr std::string_view gated_by = "kueue.x-k8s.io/admission-gated-by";

@@ -22,6 +22,7 @@ constexpr SelectableField selectable_fields[] = {
     {"spec.queueName", Field::QueueName, Kind::Unit},
     {"status.admission.clusterQueue", Field::ClusterQueue, Kind::Unit},
     {"status.phase", Field::Phase, Kind::Unit},
+    {"status.outcome", Field::Outcome, Kind::Unit},
     {"status.phase", Field::Phase, Kind::Namespace},
     {"involvedObject.name", Field::InvolvedName, Kind::Event, "regarding.name"},
     {"involvedObject.namespace", Field::InvolvedNamespace, Kind::Event, "regarding.namespace"},
@@ -40,6 +41,7 @@ std::string_view unit_field(const Object& unit, Field field) {
   const Box<Admission>& admission = unit.status_as<UnitStatus>().admission;
   if (field == Field::QueueName) return unit.spec_as<UnitSpec>().queue_name;
   if (field == Field::ClusterQueue && admission) return admission->cluster_queue;
+  if (field == Field::Outcome) return outcome_of(unit.status_as<UnitStatus>());
   return field == Field::Phase ? to_string(phase_of(unit)) : "";
 }
 

@@ -25,6 +25,7 @@ enum class Field : std::uint8_t {
   InvolvedResourceVersion,
   InvolvedFieldPath,
   EventReporter,  // reportingComponent
+  Outcome,        // status.outcome, as outcome_of() spells it.
 };
 
 struct FieldRequirement {

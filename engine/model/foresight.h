@@ -73,11 +73,28 @@ struct QuotaRaise {
 // A change that was tried in a second engine, and got the unit its reservation.
 struct Remedy {
   Text summary;
-  List<QuotaRaise> quota;  // All of these together, or else the priority.
+  List<QuotaRaise> quota;  // All of these together, or else the priority or the time limit.
   std::optional<std::int32_t> priority;
   std::int64_t preempts = 0;  // If any, the reservation follows their release.
   std::int64_t also_admits = 0;
-  bool smallest = false;  // Every lower value of each figure was tried, and fails.
+  bool smallest = false;               // Every lower value of each figure was tried, and fails.
+  std::optional<Duration> time_limit;  // The longest with which it ends before a planned start.
+};
+
+struct SpareQuota {
+  Text resource;
+  Text flavor;
+  Amount amount = 0;
+};
+
+// When the first waiting unit of a scope with backfill is to start.
+struct BackfillPlan {
+  Key scope;         // A cluster queue or a cohort.
+  UnitSummary unit;  // With the amounts and flavors that are planned for it.
+  // Absent if it needs quota of a unit that declares no run time.
+  std::optional<Timestamp> start;
+  std::optional<Timestamp> end;  // Absent too if it declares none itself.
+  List<SpareQuota> spare;        // What the scope will have left of those, once it has started.
 };
 
 struct StartEstimate {
@@ -105,6 +122,7 @@ struct Explanation {
   List<Remedy> remedies;
   Text remedies_unknown;     // Why there may be others.
   Box<StartEstimate> start;  // Of a unit that is yet to be admitted.
+  Box<BackfillPlan> plan;    // That of a waiting unit's scope, be it for this unit or another.
 };
 
 struct UnitStart {
@@ -121,6 +139,7 @@ struct Estimates {
   List<UnitStart> starts;  // Earliest first.
   Text unknown;            // Why their other waiting units have none.
   List<Text> assumptions;
+  List<BackfillPlan> plans;
 };
 
 enum class Fate : std::uint8_t {

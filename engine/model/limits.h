@@ -18,11 +18,19 @@ inline constexpr std::size_t conditions_max = 16;
 inline constexpr std::size_t condition_message_bytes_max = 32 * kib;
 inline constexpr std::size_t pod_sets_max = 18;
 inline constexpr std::size_t eviction_counts_max = 256;
+inline constexpr std::size_t dependencies_max = 10'000;
+inline constexpr std::size_t result_bytes_max = mib;    // On top of the object's own limit.
+inline constexpr std::size_t claimed_units_max = 1000;  // By one request.
+
+// Past either, a unit forgets its oldest errors. Its history still has them.
+inline constexpr std::size_t errors_max = 100;
+inline constexpr std::size_t error_bytes_max = 128 * kib;
 
 // Room above a client's limits for what the engine adds, so that its writes are never refused.
 inline constexpr std::size_t engine_bytes_max = 512 * kib;
 inline constexpr std::size_t engine_conditions_max = 8;
-inline constexpr std::size_t stored_object_bytes_max = object_bytes_max + engine_bytes_max;
+inline constexpr std::size_t stored_object_bytes_max =
+    object_bytes_max + engine_bytes_max + result_bytes_max + 2 * error_bytes_max;
 
 // After this much work, counted in changes, the rest of a cascade goes on in a later transaction.
 inline constexpr std::size_t cascade_changes_max = 256;

@@ -16,6 +16,9 @@ inline constexpr std::string_view waiting_for_quota = "WaitingForQuota";
 inline constexpr std::string_view exceeds_max_quota = "ExceedsMaxQuota";
 inline constexpr std::string_view no_matching_flavor = "NoMatchingFlavor";
 inline constexpr std::string_view pending_evaluation = "PendingEvaluation";
+inline constexpr std::string_view delayed = "Delayed";
+inline constexpr std::string_view waiting_for_dependencies = "WaitingForDependencies";
+inline constexpr std::string_view attempt_failed = "AttemptFailed";
 
 // Why it is not admitted.
 inline constexpr std::string_view no_reservation = "NoReservation";
@@ -51,5 +54,6 @@ inline constexpr std::string_view succeeded = "Succeeded";
 inline constexpr std::string_view failed = "Failed";
 inline constexpr std::string_view stopped = "Stopped";
 inline constexpr std::string_view owner_not_found = "OwnerNotFound";
+inline constexpr std::string_view dependency_failed = "DependencyFailed";
 
 }  // namespace sluice::reason

@@ -2,8 +2,11 @@
 
 #include <atomic>
 #include <cstdint>
+#include <cstdlib>
 #include <new>
 #include <ostream>
+
+#include "engine/model/check.h"
 
 namespace sluice {
 namespace {
@@ -25,6 +28,20 @@ Text::Text(std::string_view text) {
   text.copy(held.data, text.size());
   std::memcpy(bytes_.data(), &held, sizeof held);
   bytes_.back() = long_tag;
+}
+
+Text Text::on_disk(std::size_t size) {
+  Text text;
+  const Long held{nullptr, static_cast<unsigned>(size)};
+  std::memcpy(text.bytes_.data(), &held, sizeof held);
+  text.bytes_.back() = on_disk_tag;
+  return text;
+}
+
+// Showing or storing an empty text in its place would lose the bytes.
+void Text::stop_for_view_of_nothing() {
+  SLUICE_CHECK(!"a text is read that is on disk");
+  std::abort();
 }
 
 void Text::retain() const noexcept {

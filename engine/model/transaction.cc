@@ -11,4 +11,17 @@ Operation& Operation::operator=(const Operation& other) = default;
 Operation& Operation::operator=(Operation&& other) noexcept = default;
 Operation::~Operation() = default;
 
+std::span<const Text> other_units_named_by(const Operation& operation) {
+  if (const auto* retry = std::get_if<op::Retry>(&operation.action)) return retry->after;
+  const Definition* created = nullptr;
+  if (const auto* create = std::get_if<op::Create>(&operation.action)) {
+    created = create->definition.get();
+  } else if (const auto* apply = std::get_if<op::Apply>(&operation.action)) {
+    created = apply->definition.get();
+  }
+  const auto* unit = created != nullptr ? std::get_if<UnitSpec>(&created->spec) : nullptr;
+  if (unit == nullptr || !unit->start) return {};
+  return unit->start->after;
+}
+
 }  // namespace sluice

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <variant>
 #include <vector>
 
@@ -50,6 +51,21 @@ struct Finish {
   Text reason = "Succeeded";
   Text message;
   bool force = false;
+  Text result;  // Any bytes.
+};
+
+// Ends a reserved unit's attempt, and keeps the message. The unit is queued again after its
+// backoff, or finishes as Failed if that was its last. One without a claim policy has only one.
+struct Fail {
+  Text message;
+  bool final = false;  // No further attempt.
+  bool force = false;
+};
+
+// Queues a failed unit again, with all of its attempts.
+struct Retry {
+  // Its StartRule::after, if it still awaits any, so that an operation names all that it looks at.
+  List<Text> after;
 };
 
 // Asks a reserved unit's owner to stop it. Its quota stays charged until the release.
@@ -103,7 +119,7 @@ struct Claim {
 using Action =
     std::variant<op::Create, op::Apply, op::Update, op::UpdateStatus, op::Delete, op::Require,
                  op::Finish, op::Evict, op::Release, op::Suspend, op::Resume, op::SetCondition,
-                 op::Reserve, op::SetCheck, op::SetReclaimable, op::Claim>;
+                 op::Reserve, op::SetCheck, op::SetReclaimable, op::Claim, op::Fail, op::Retry>;
 
 // Each part that is set must hold, or the transaction is refused with Conflict.
 struct Precondition {
@@ -125,6 +141,9 @@ struct Operation {
   Operation& operator=(Operation&& other) noexcept;
   ~Operation();
 };
+
+// The units that an operation looks at besides its own: names in the namespace of its key.
+std::span<const Text> other_units_named_by(const Operation& operation);
 
 // All operations happen, in order, or none does. Admission runs after the last.
 struct Transaction {

@@ -2,6 +2,10 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
+#include <climits>
+
+#include "engine/model/reasons.h"
 
 namespace sluice {
 namespace {
@@ -24,6 +28,27 @@ std::optional<Phase> parse_phase(std::string_view text) {
   const auto* found = std::ranges::find(phase_names, text);
   if (found == phase_names.end()) return std::nullopt;
   return static_cast<Phase>(found - phase_names.begin());
+}
+
+std::string_view outcome_of(const UnitStatus& status) {
+  const Condition* finished = find_true(status.conditions, condition::finished);
+  if (finished == nullptr) return {};
+  return finished->reason == reason::succeeded ? outcome::succeeded : outcome::failed;
+}
+
+const UnitProgress& progress_of(const UnitStatus& status) {
+  static const UnitProgress none;
+  return status.progress ? *status.progress : none;
+}
+
+std::vector<std::size_t> awaited_places(std::string_view awaited, std::string_view except) {
+  std::vector<std::size_t> places;
+  for (std::size_t at = 0; at < awaited.size(); ++at) {
+    unsigned bits = static_cast<unsigned char>(awaited[at]);
+    if (at < except.size()) bits &= ~unsigned{static_cast<unsigned char>(except[at])};
+    for (; bits != 0; bits &= bits - 1) places.push_back(at * CHAR_BIT + std::countr_zero(bits));
+  }
+  return places;
 }
 
 const Condition* explaining_condition(const UnitSpec& spec, const UnitStatus& status) {

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <string_view>
+#include <vector>
 
 #include "engine/model/condition.h"
 #include "engine/model/key.h"
@@ -39,11 +40,20 @@ struct PriorityClassRef {
 
 // Makes a unit one for workers to claim.
 struct ClaimPolicy {
-  std::int32_t max_attempts = 3;  // The unit fails when this many leases have expired.
-  // The wait before it is queued again, doubled for each further expiry.
+  std::int32_t max_attempts = 3;  // The unit fails when this many have failed or lost their lease.
+  // The wait before it is queued again, doubled for each further failure.
   Duration backoff = std::chrono::seconds(1);
 
   bool operator==(const ClaimPolicy&) const = default;
+};
+
+// What must have happened before a unit may start: all that is set. It cannot change.
+struct StartRule {
+  std::optional<Duration> delay;  // From the unit's creation.
+  std::optional<Timestamp> not_before;
+  List<Text> after;  // Earlier units of its namespace, which must succeed.
+
+  bool operator==(const StartRule&) const = default;
 };
 
 struct UnitSpec {
@@ -56,6 +66,7 @@ struct UnitSpec {
   bool queuing_condition = false;  // Keep KubeDL's Queuing condition.
   Box<ClaimPolicy> claim_policy;
   Text payload;  // Any bytes; sluice never looks inside.
+  Box<StartRule> start;
 
   bool operator==(const UnitSpec&) const = default;
 };
@@ -81,6 +92,7 @@ struct Admission {
 struct Hold {
   Admission admission;
   Revision taken_at{};
+  Timestamp since;
 
   bool operator==(const Hold&) const = default;
 };
@@ -148,6 +160,27 @@ struct EvictionCount {
   bool operator==(const EvictionCount&) const = default;
 };
 
+struct FailedAttempt {
+  Timestamp time;
+  Text holder;
+  Text message;
+
+  bool operator==(const FailedAttempt&) const = default;
+};
+
+// What only some units have. A status has none rather than an empty one.
+struct UnitProgress {
+  bool delayed = false;  // A timer clears it, so that readiness needs no clock.
+  // One bit for each name of StartRule::after, from the lowest of the first byte. It is set until
+  // that unit has succeeded. Empty if none is set.
+  Text awaited;
+  std::int32_t failed_attempts = 0;  // Since its creation or its last retry.
+  List<FailedAttempt> errors;        // The newest, oldest first. A retry keeps them.
+  Text result;                       // Any bytes; sluice never looks inside.
+
+  bool operator==(const UnitProgress&) const = default;
+};
+
 struct UnitStatus {
   Conditions conditions;
   Box<Admission> admission;  // Present exactly while reserved, and kept by a finished unit.
@@ -161,6 +194,7 @@ struct UnitStatus {
   // The engine's own. It ignores what a client writes to these.
   Box<Hold> hold;
   Box<Claim> claim;
+  Box<UnitProgress> progress;
   Revision epoch{};            // Of the last reservation or claim: the fencing token.
   Revision reserved_at{};      // Of the last reservation; it orders victims.
   Revision requeued_at{};      // Of an eviction that sent the unit to the back of its queue.
@@ -178,6 +212,18 @@ enum class Phase : std::uint8_t { Pending, Reserved, Admitted, Evicting, Finishe
 Phase phase_of(const UnitSpec& spec, const UnitStatus& status);
 std::string_view to_string(Phase phase);  // In lower case.
 std::optional<Phase> parse_phase(std::string_view text);
+
+// Empty unless the unit has finished. Every reason but Succeeded is a failure.
+std::string_view outcome_of(const UnitStatus& status);
+namespace outcome {
+inline constexpr std::string_view succeeded = "succeeded";
+inline constexpr std::string_view failed = "failed";
+}  // namespace outcome
+
+const UnitProgress& progress_of(const UnitStatus& status);  // An empty one if it has none.
+
+// The places in StartRule::after whose bit is set in `awaited`, and not in `except`.
+std::vector<std::size_t> awaited_places(std::string_view awaited, std::string_view except = {});
 
 // The condition whose reason and message say why the unit is in its phase, or null.
 const Condition* explaining_condition(const UnitSpec& spec, const UnitStatus& status);

@@ -22,6 +22,25 @@ Load excess_over_guarantee(const Cell& cell, UsageKind kind) {
   return std::max<Load>(0, cell.usage(kind) - cell.guaranteed);
 }
 
+// `usage_of` is asked once about each cell on the way up.
+template <class UsageOf>
+Load available_beside(const Cell& cell, UsageOf usage_of) {
+  // Going up, `most` is the tightest borrowing limit so far and `guarantees` what is private below.
+  Load guarantees = 0;
+  std::optional<Load> most;
+  const Cell* at = &cell;
+  for (; at->parent != nullptr; at = at->parent) {
+    const Load excess = usage_of(*at) - at->guaranteed;
+    guarantees += std::max<Load>(0, -excess);
+    if (at->borrowing_limit == unlimited) continue;
+    const Load limit = guarantees + quota_less(at->subtree, at->guaranteed) -
+                       std::max<Load>(0, excess) + at->borrowing_limit;
+    most = std::min(most.value_or(limit), limit);
+  }
+  const Load from_root = guarantees + at->subtree - usage_of(*at);
+  return std::min(most.value_or(from_root), from_root);
+}
+
 int depth_of(const QuotaNode& node) {
   int depth = 0;
   for (const QuotaNode* above = node.parent; above != nullptr; above = above->parent) ++depth;
@@ -137,19 +156,20 @@ void add_usage(Cell& cell, UsageKind kind, Load change) {
 }
 
 Load available(const Cell& cell, UsageKind kind) {
-  // Going up, `most` is the tightest borrowing limit so far and `guarantees` what is private below.
-  Load guarantees = 0;
-  std::optional<Load> most;
-  const Cell* at = &cell;
-  for (; at->parent != nullptr; at = at->parent) {
-    guarantees += at->unused_guarantee(kind);
-    if (at->borrowing_limit == unlimited) continue;
-    const Load limit = guarantees + quota_less(at->subtree, at->guaranteed) -
-                       excess_over_guarantee(*at, kind) + at->borrowing_limit;
-    most = std::min(most.value_or(limit), limit);
-  }
-  const Load from_root = guarantees + at->subtree - at->usage(kind);
-  return std::min(most.value_or(from_root), from_root);
+  return available_beside(cell, [kind](const Cell& at) { return at.usage(kind); });
+}
+
+Load available_if(const Cell& cell, const QuotaNode& scope, std::optional<UsageKind> kind) {
+  std::optional<Load> difference;  // From planned usage, once the way has left the scope.
+  return available_beside(cell, [&](const Cell& at) {
+    Load usage = kind ? at.usage(*kind) : 0;
+    if (difference) usage = at.usage() + *difference;
+    if (difference || at.node == &scope) {
+      difference =
+          std::max<Load>(0, usage - at.guaranteed) - excess_over_guarantee(at, UsageKind::Planned);
+    }
+    return usage;
+  });
 }
 
 Borrowing borrowing_for(const Cell& cell, Amount amount) {
@@ -204,6 +224,10 @@ void add_need(Needs& needs, Cell* cell, Amount amount) {
 bool fits(const Needs& needs, UsageKind kind) {
   return std::ranges::all_of(needs,
                              [&](const Need& need) { return fits(*need.cell, need.amount, kind); });
+}
+
+void add_usage(const Needs& needs, UsageKind kind, int sign) {
+  for (const Need& need : needs) add_usage(*need.cell, kind, Load{need.amount} * sign);
 }
 
 TemporaryUsage::~TemporaryUsage() {

@@ -30,6 +30,9 @@ enum class UsageKind : std::uint8_t {
   Charged,    // Every reserved unit, evicted or not. Statuses show this.
   Committed,  // Those and every hold. A reservation must fit in it.
   Planned,    // Without the evicted units, so that nobody evicts for quota that is coming back.
+  // Two pictures of the future, which mean something only within a scope of backfill.
+  Foreseen,  // Committed, without the fewest units that must end for the planned one to fit.
+  AtPlan,    // Without all that have ended by then, and with the planned unit.
 };
 
 struct QuotaNode;
@@ -49,7 +52,7 @@ struct Cell {
   Amount subtree = 0;     // The nominal quota plus what the children lend.
   Amount guaranteed = 0;  // The part of that which is never lent upward.
   Amount potential = 0;   // What could be used here if the tree were empty.
-  std::array<Load, 3> usages{};
+  std::array<Load, 5> usages{};
 
   Load usage(UsageKind kind = UsageKind::Planned) const {
     return usages[static_cast<std::size_t>(kind)];
@@ -104,6 +107,9 @@ void add_usage(Cell& cell, UsageKind kind, Load change);
 
 // How much more could be used here. Negative when limits were lowered under running units.
 Load available(const Cell& cell, UsageKind kind);
+// The same if the subtree of `scope`, which has the cell, had that kind of usage, or else none,
+// and the rest of the tree its planned usage.
+Load available_if(const Cell& cell, const QuotaNode& scope, std::optional<UsageKind> kind);
 // What a reservation could take now.
 inline Amount unused_quota(const Cell& cell) {
   return saturate(std::max<Load>(0, available(cell, UsageKind::Committed)));
@@ -137,6 +143,7 @@ using Needs = absl::InlinedVector<Need, 4>;  // One entry for each cell.
 Amount amount_of(const Needs& needs, const Cell* cell);
 void add_need(Needs& needs, Cell* cell, Amount amount);
 bool fits(const Needs& needs, UsageKind kind);
+void add_usage(const Needs& needs, UsageKind kind, int sign);
 
 // Changes to usage that are taken back when it goes out of scope.
 class TemporaryUsage {

@@ -139,7 +139,9 @@ void inspect_fixed_fields(const Inspector& root, const Object& before, const Obj
     at.require(before.spec_as<Owner>().*member == after.spec_as<Owner>().*member,
                "cannot change; delete the object and create it again");
   };
-  if (before.kind() == Kind::LocalQueue) {
+  if (before.kind() == Kind::Unit) {
+    fixed(root["spec"]["start"], &UnitSpec::start);
+  } else if (before.kind() == Kind::LocalQueue) {
     fixed(root["spec"]["clusterQueue"], &LocalQueueSpec::cluster_queue);
   } else if (before.kind() == Kind::AdmissionCheck) {
     fixed(root["spec"]["controllerName"], &CheckSpec::controller_name);

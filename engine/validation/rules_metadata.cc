@@ -13,10 +13,12 @@ struct OwnAnnotation {
   std::string_view name;
   Kind kind;
 };
-constexpr std::array<OwnAnnotation, 8> own_annotations{{
+constexpr std::array<OwnAnnotation, 10> own_annotations{{
     {annotation::admission, Kind::ClusterQueue},
     {annotation::release_deadline, Kind::ClusterQueue},
     {annotation::minimum_run_time, Kind::ClusterQueue},
+    {annotation::backfill, Kind::ClusterQueue},
+    {annotation::backfill, Kind::Cohort},
     {annotation::job_kind, Kind::Unit},
     {annotation::job_api_group, Kind::Unit},
     {annotation::pod_group, Kind::Unit},
@@ -66,9 +68,15 @@ void refuse_unknown_annotation(const Inspector& at, Kind kind) {
 }
 
 void inspect_own_annotation(const Inspector& at, Kind kind, const Label& label) {
-  const auto* own = std::ranges::find(own_annotations, label.name.view(), &OwnAnnotation::name);
-  if (own == own_annotations.end() || own->kind != kind) {
+  const auto is_it = [&](const OwnAnnotation& own) {
+    return label.name == own.name && kind == own.kind;
+  };
+  if (std::ranges::none_of(own_annotations, is_it)) {
     refuse_unknown_annotation(at, kind);
+  } else if (label.name == annotation::backfill) {
+    at.require(
+        label.value == annotation::backfill_arrival || label.value == annotation::backfill_shortest,
+        R"(must be "arrival", "shortest", or absent)");
   } else if (label.name == annotation::admission) {
     at.require(label.value == annotation::admission_external, R"(must be "external", or absent)");
   } else if (label.name == annotation::job_kind || label.name == annotation::job_api_group ||

@@ -9,7 +9,7 @@ namespace sluice::validation {
 namespace {
 
 void inspect_template(const Inspector& at, const PodTemplate& pod) {
-  at.text(pod.json);
+  if (!pod.json.is_on_disk()) at.text(pod.json);
   // The sum over the containers has no path of its own.
   at["requests"].each_entry(pod.requests, syntax::qualified_name,
                             [](const Inspector& entry, const ResourceDecimal& request) {
@@ -124,6 +124,31 @@ void inspect_evictions(const Inspector& at, const List<EvictionCount>& evictions
   });
 }
 
+void inspect_start(const Inspector& at, const StartRule& start) {
+  at["delay"].duration(start.delay);
+  at["notBefore"].time(start.not_before);
+  const Inspector after = at["after"];
+  after.count(start.after.size(), 0, limits::dependencies_max);
+  after.distinct(start.after);
+  after.each(start.after,
+             [](const Inspector& item, const Text& name) { item.shaped(name, syntax::subdomain); });
+}
+
+void inspect_progress(const Inspector& at, const UnitProgress& progress, const UnitSpec& spec) {
+  if (!progress.awaited.empty()) {
+    const std::vector<std::size_t> places = awaited_places(progress.awaited);
+    at["awaited"].require(spec.start && !places.empty() && places.back() < spec.start->after.size(),
+                          "must stand for units of spec.start.after");
+  }
+  at["delayed"].require(!progress.delayed || spec.start, "requires spec.start");
+  at["failedAttempts"].at_least(progress.failed_attempts, 0);
+  at["errors"].each(progress.errors, [](const Inspector& item, const FailedAttempt& error) {
+    item["time"].time(error.time);
+    item["holder"].text(error.holder, name_bytes_max);
+    item["message"].text(error.message, limits::condition_message_bytes_max);
+  });
+}
+
 }  // namespace
 
 void inspect_spec(const Inspector& at, const UnitSpec& spec) {
@@ -140,6 +165,7 @@ void inspect_spec(const Inspector& at, const UnitSpec& spec) {
     at["claimPolicy"]["maxAttempts"].at_least(spec.claim_policy->max_attempts, 1);
     at["claimPolicy"]["backoff"].duration(spec.claim_policy->backoff);
   }
+  if (spec.start) inspect_start(at["start"], *spec.start);
 }
 
 void inspect_status(const Inspector& at, const UnitSpec& spec, const UnitStatus& status) {
@@ -166,6 +192,7 @@ void inspect_status(const Inspector& at, const UnitSpec& spec, const UnitStatus&
   inspect_evictions(at["schedulingStats"]["evictions"], status.evictions);
   at["accumulatedPastExecutionTimeSeconds"].at_least(status.accumulated_past_execution_time_seconds,
                                                      0);
+  if (status.progress) inspect_progress(at["progress"], *status.progress, spec);
   if (status.claim) {
     at["claim"]["holder"].text(status.claim->holder, name_bytes_max);
     at["claim"]["lease"].positive_duration(status.claim->lease);

@@ -68,8 +68,14 @@ struct HeapBytes {
   }
 };
 
+// A unit's result and errors have limits of their own, so a large payload never keeps them out.
+std::size_t limited_bytes(const Object& object) {
+  const auto* unit = std::get_if<UnitStatus>(&object.status);
+  return size_in_bytes(object) - (unit != nullptr ? HeapBytes::of(unit->progress) : 0);
+}
+
 std::size_t client_bytes(const Object& object) {
-  std::size_t bytes = size_in_bytes(object);
+  std::size_t bytes = limited_bytes(object);
   for (const Condition& condition : conditions_of(object)) {
     if (validation::is_engine_condition(object.kind(), condition)) {
       bytes -= sizeof condition + HeapBytes::of(condition);
@@ -87,7 +93,7 @@ std::size_t status_size_in_bytes(const Object& object) {
 }
 
 Result<> validate_size(const Object* before, const Object& after) {
-  const std::size_t bytes = size_in_bytes(after);
+  const std::size_t bytes = limited_bytes(after);
   if (bytes <= limits::object_bytes_max) return {};
   if (before != nullptr && client_bytes(after) <= client_bytes(*before)) return {};
   return tl::unexpected<Error>(

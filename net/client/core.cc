@@ -204,6 +204,13 @@ void Core::wake() const {
 void Core::read_responses() {
   while (!socket_.input().empty()) {
     auto received = protocol::read_response(socket_.input());
+    if (!received && socket_.input().starts_with("HTTP/")) {
+      drop({Code::Unavailable,
+            fmt::format("{} speaks HTTP, and this client the native protocol: use the server's "
+                        "socket or the address of its --listen",
+                        server_)});
+      return;
+    }
     if (!received) {
       drop({Code::Unavailable, fmt::format("cannot understand the server at {}: {}", server_,
                                            to_string(received.error()))});

@@ -74,6 +74,7 @@ class Dispatcher final : public http::Handler {
     const bool is_rest = rest::has_route(request);
     if (!route && !is_rest && !web::is_page_overview(request))
       return kube::serve_other_path(request);
+    if (is_rest && rest::may_wait(request)) responder_.end_with_client();
     switch (service_.route(need_of(request, is_rest, is_caught_up))) {
       case service::Destination::Refused:
         return kube::failure(503, service_.health().reason);
@@ -85,7 +86,9 @@ class Dispatcher final : public http::Handler {
         break;
     }
 
-    if (is_rest) return rest::serve(authenticator_.session(), responder_, request);
+    if (is_rest) {
+      return rest::serve({loop_, service_, authenticator_.session(), responder_, job_}, request);
+    }
     if (route) {
       return kube::serve_resource({loop_, service_, authenticator_.session(), responder_, job_},
                                   request, *route);

@@ -65,6 +65,11 @@ class Server::Connection final : public Stream::Handler, public Responder {
     complete();
   }
 
+  void end_with_client() override {
+    endless_ = true;
+    if (peer_ended_) finish();
+  }
+
   void abort() override { finish(); }
   Peer peer() const override { return stream_->peer(); }
 

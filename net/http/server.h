@@ -41,6 +41,9 @@ class Responder {
   // Instead of end(): closes the connection, so that the client sees the response as broken.
   virtual void abort() = 0;
 
+  // For a response that may be long in coming: it is dropped like an endless one.
+  virtual void end_with_client() = 0;
+
   virtual Peer peer() const = 0;
 
  protected:

@@ -72,6 +72,19 @@ Started start_read(const Connection& connection, const Call& call, const Request
   return nullptr;
 }
 
+// Whether the write is served later, when the unit that it changes has been read.
+bool put_off(const Connection& connection, const Request& request, const Route& route) {
+  if (route.part == Part::Collection) return false;
+  const std::vector<service::Wanted> wanted{{route.key, request.message.method != "DELETE"}};
+  if (connection.session.has_at_hand(wanted)) return false;
+  connection.session.when_at_hand(
+      wanted, [connection, message = request.message, target = request.target, route] {
+        const auto response = serve_resource(connection, {message, target}, route);
+        if (response) connection.responder.respond(*response);
+      });
+  return true;
+}
+
 Started start_write(const Call& call, const Request& request, BodyType type) {
   if (request.message.method != "DELETE") return without_job(write(call, request, type));
   if (call.route.part == Part::Collection) return delete_collection(call, request, type);
@@ -100,6 +113,8 @@ std::optional<http::Response> serve_resource(const Connection& connection, const
                             accepted_body_types(message.method, route.resource));
   } else if (connection.service.congested()) {
     return failure(429, "too many writes are waiting for the disk");
+  } else if (put_off(connection, request, route)) {
+    return std::nullopt;
   } else {
     started = start_write(call, request, *type);
   }

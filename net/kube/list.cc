@@ -122,9 +122,15 @@ class Deletion final : public ListStream {
  private:
   // The page is of an earlier revision, so an object may have gone or changed since.
   void take(api::Page page) override {
+    std::vector<service::Wanted> wanted;
+    wanted.reserve(page.objects.size());
+    for (const ObjectPtr& listed : page.objects) wanted.push_back({listed->key()});
+    if (!call().session.has_at_hand(wanted)) {
+      return call().session.when_at_hand(wanted, [this, page] { take(page); });
+    }
     Transaction transaction{.dry_run = options_.dry_run};
     for (const ObjectPtr& listed : page.objects) {
-      const Result<ObjectPtr> current = call().session.peek(listed->key());
+      const Result<ObjectPtr> current = call().session.peek({listed->key()});
       if (!current) return give_up(current.error());
       if (*current && (*current)->metadata().uid == listed->metadata().uid &&
           matches(filter(), **current)) {
@@ -135,7 +141,7 @@ class Deletion final : public ListStream {
       done ? ListStream::take(deleted) : give_up(done.error());
     };
     if (transaction.operations.empty()) return call().session.settle(go_on);
-    call().session.submit(transaction, 0, go_on);
+    call().session.submit(transaction, 0, go_on, service::Shown::Keys);
   }
 
   DeleteOptions options_;

@@ -289,7 +289,8 @@ Result<> write(const Call& call, const Request& request, BodyType type) {
   SLUICE_TRY(body);
 
   const bool creates = call.route.part == Part::Collection;
-  const Result<ObjectPtr> stored = creates ? ObjectPtr() : call.session.peek(call.route.key);
+  const Result<ObjectPtr> stored =
+      creates ? ObjectPtr() : call.session.peek({call.route.key, /*whole=*/true});
   SLUICE_TRY(stored);
   WriteTranslator translator(call.route, type, *body, author, *stored);
   Result<Operation> operation = creates ? translator.create() : translator.change(stored->get());
@@ -315,7 +316,7 @@ Result<> write(const Call& call, const Request& request, BodyType type) {
 Result<> delete_object(const Call& call, const Request& request, BodyType type) {
   const Result<DeleteOptions> options = read_delete_options(request, type);
   SLUICE_TRY(options);
-  const Result<ObjectPtr> stored = call.session.peek(call.route.key);
+  const Result<ObjectPtr> stored = call.session.peek({call.route.key});
   SLUICE_TRY(stored);
   submit(call, {call.route.key, op::Delete{}, options->precondition}, options->dry_run, *stored);
   return {};

@@ -66,6 +66,10 @@ void write_memory_metrics(const service::MemoryStats& memory, Exposition& out) {
                  memory.object_bytes_max);
   out.add_family({"sluice_memory_refusals_total", "counter", "Writes refused for lack of memory."},
                  memory.refusals);
+  out.add_family({"sluice_large_field_cache_bytes", "gauge", "Payloads and templates in memory."},
+                 memory.cached_bytes);
+  out.add_family({"sluice_unit_reads_total", "counter", "Units and large fields read from disk."},
+                 memory.unit_reads);
 }
 
 }  // namespace

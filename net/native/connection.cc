@@ -21,7 +21,7 @@ constexpr Duration busy_time_max = std::chrono::milliseconds(5);
 
 }  // namespace
 
-Connection::Connection(Server& server, std::unique_ptr<Stream> stream)
+Connection::Connection(Server& server, std::unique_ptr<Stream> stream, bool may_speak_http)
     : server_(server),
       stream_(std::move(stream)),
       outbox_(*stream_),
@@ -31,9 +31,12 @@ Connection::Connection(Server& server, std::unique_ptr<Stream> stream)
                    busy_time_ = {};
                    resume_reading();
                  }),
-      receiving_(server.receiving_, [this] {
-        refuse({Code::Unavailable, "it is receiving too many large requests; try again later"});
-      }) {
+      receiving_(
+          server.receiving_,
+          [this] {
+            refuse({Code::Unavailable, "it is receiving too many large requests; try again later"});
+          }),
+      may_speak_http_(may_speak_http) {
   stream_->start(*this);
   timeout_.start(hello_timeout);
 }
@@ -55,6 +58,10 @@ void Connection::refuse(Error why) {
 }
 
 std::size_t Connection::on_data(std::string_view bytes) {
+  if (!session_ && !finished_ && protocol::starts_like_http(bytes)) {
+    meet_http();
+    return 0;
+  }
   const Instant begun = steady_now();
   const Duration busy_before = busy_time_;
   std::size_t used = 0;
@@ -76,6 +83,31 @@ std::size_t Connection::on_data(std::string_view bytes) {
   unused_bytes_ = bytes.size() - used;
   account_for_input();
   return used;
+}
+
+void Connection::meet_http() {
+  if (may_speak_http_) {
+    // In a later turn, when the stream has kept what was not used here.
+    stream_->pause();
+    handover_.emplace(server_.loop_, [this] { hand_over(); }).start({});
+    return;
+  }
+  const std::string advice =
+      fmt::format("this port speaks sluice's native protocol, not HTTP; use {}\n",
+                  server_.http_address_.empty() ? "the server's socket, or start it with --http"
+                                                : "the port of --http, " + server_.http_address_);
+  stream_->write(
+      fmt::format("HTTP/1.1 400 Bad Request\r\nContent-Type: text/plain\r\nContent-Length: {}\r\n"
+                  "Connection: close\r\n\r\n{}",
+                  advice.size(), advice));
+  finish();
+}
+
+void Connection::hand_over() {
+  if (finished_) return;
+  stream_->resume();
+  server_.accept_http_(std::move(stream_));
+  on_closed();
 }
 
 void Connection::account_for_input() {
@@ -100,6 +132,7 @@ bool Connection::takes_requests() const {
   if (finished_ || waiting_ || outbox_.full() || (relay_ && relay_->congested())) return false;
   if (busy_time_ >= busy_time_max) return false;
   if (!session_) return true;
+  if (session_->is_backed_up()) return false;
   // What is relayed adds nothing to this node's backlog, and may be a renewal.
   return load_ < limits::connection_requests_max && (relay_ || !server_.service_.congested());
 }

@@ -19,7 +19,7 @@ namespace sluice::native {
 // One client's connection. When it is over, it has the server forget it.
 class Connection final : private Stream::Handler {
  public:
-  Connection(Server& server, std::unique_ptr<Stream> stream);
+  Connection(Server& server, std::unique_ptr<Stream> stream, bool may_speak_http);
 
   // Both stop its work, send what is unsent, and close it. Neither destroys it within the call.
   void finish();
@@ -34,6 +34,8 @@ class Connection final : private Stream::Handler {
   bool takes_requests() const;
   void resume_reading();
   void account_for_input();
+  void meet_http();
+  void hand_over();
   void handle(std::string_view frame);
   void greet(std::uint64_t id, protocol::Hello hello, std::string_view frame);
   void resume_client(std::uint64_t id, protocol::Resume resume);
@@ -64,6 +66,9 @@ class Connection final : private Stream::Handler {
   void serve(std::uint64_t id, api::Renew& request);
   void serve(std::uint64_t id, api::WhatIf& request);
   void serve(std::uint64_t id, protocol::Cancel& request);
+  // Whether it has taken the request, to serve it when the units that it redefines have been read.
+  template <class Request>
+  bool put_off(std::uint64_t id, Request& request, std::span<const Transaction> transactions);
   void end_watch(std::uint64_t id, Error why);
   // A reply that sends `convert`'s response. Until then the request adds `Load` to `load_`.
   template <class T, std::size_t Load, class Convert>
@@ -74,6 +79,7 @@ class Connection final : private Stream::Handler {
   Outbox outbox_;
   Timer timeout_;  // For the hello, and for the close.
   Timer next_turn_;
+  std::optional<Timer> handover_;
   Duration busy_time_{};  // Since it last let the loop go on.
 
   std::optional<service::Session> session_;  // From the hello until finish().
@@ -97,6 +103,7 @@ class Connection final : private Stream::Handler {
   BufferBudget::Share receiving_;
   bool waiting_ = false;  // For something that must come before the next request.
   bool finished_ = false;
+  bool may_speak_http_;
 };
 
 api::Receipt to_receipt(service::Receipt receipt, bool with_objects);

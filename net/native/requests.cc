@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "engine/model/large_fields.h"
 #include "engine/model/limits.h"
 #include "engine/validation/validation.h"
 #include "net/native/connection.h"
@@ -10,9 +11,6 @@
 #include "storage/codec/json/template_check.h"
 
 namespace sluice::limits {
-
-// A receipt leaves out the objects past this, and a dry run whose changes pass it is refused.
-inline constexpr std::size_t receipt_bytes_max = 4 * request_bytes_max;
 
 // A connection's further long reads wait their turn, and past connection_requests_max are refused.
 inline constexpr std::size_t connection_long_reads_max = 4;
@@ -47,11 +45,12 @@ Box<Definition>* definition_in(Action& action) {
 }
 
 // What a client says about a template is not trusted: admission reads what the server derives.
+// Without a session, there is no stored one.
 Result<> derive_templates(Box<Definition>& definition, std::uint32_t operation,
-                          const service::Session& session) {
+                          const service::Session* session) {
   Result<ObjectPtr> stored;
   const auto find_stored = [&](const Key& key) {
-    stored = session.peek(key);
+    if (session != nullptr) stored = session->peek({key, /*whole=*/true});
     return stored.value_or(ObjectPtr());
   };
   Result<> derived = codec::complete_templates(definition.edit());
@@ -67,19 +66,31 @@ Result<> derive_templates(Box<Definition>& definition, std::uint32_t operation,
 
 Result<> derive_templates(Transaction& transaction, const service::Session& session) {
   for (std::uint32_t i = 0; i < transaction.operations.size(); ++i) {
-    Box<Definition>* definition = definition_in(transaction.operations[i].action);
-    if (definition != nullptr) SLUICE_TRY(derive_templates(*definition, i, session));
+    Action& action = transaction.operations[i].action;
+    Box<Definition>* definition = definition_in(action);
+    if (definition == nullptr) continue;
+    const bool creates = std::holds_alternative<op::Create>(action);
+    SLUICE_TRY(derive_templates(*definition, i, creates ? nullptr : &session));
   }
   return {};
+}
+
+// The units whose stored templates derive_templates() looks at.
+std::vector<service::Wanted> redefined_by(std::span<const Transaction> transactions) {
+  std::vector<service::Wanted> wanted;
+  for (const Transaction& transaction : transactions) {
+    service::add_wanted(transaction, wanted, /*only_whole=*/true);
+  }
+  return wanted;
 }
 
 protocol::Response receipt_response(service::Receipt receipt, bool with_objects) {
   std::size_t bytes = 0;
   for (const Change& change : receipt.changes) bytes += size_in_bytes(*change.object);
-  if (bytes <= limits::receipt_bytes_max) return to_receipt(std::move(receipt), with_objects);
+  if (bytes <= service::receipt_bytes_max) return to_receipt(std::move(receipt), with_objects);
   return protocol::Failure{
       {Code::TooLarge, fmt::format("the dry run's changes have {} bytes, and {} can be shown",
-                                   bytes, limits::receipt_bytes_max)}};
+                                   bytes, service::receipt_bytes_max)}};
 }
 
 }  // namespace
@@ -98,7 +109,7 @@ api::Receipt to_receipt(service::Receipt receipt, bool with_objects) {
     if (const auto* unit = std::get_if<UnitStatus>(&object->status)) result.epoch = unit->epoch;
     if (!with_objects) continue;
     bytes += size_in_bytes(*object);
-    if (bytes <= limits::receipt_bytes_max) result.object = object;
+    if (bytes <= service::receipt_bytes_max && !is_light(*object)) result.object = object;
   }
   return shown;
 }
@@ -181,6 +192,24 @@ void Connection::serve(std::uint64_t id, Request& request) {
   session_->call(std::move(request), std::move(answer));
 }
 
+template <class Request>
+bool Connection::put_off(std::uint64_t id, Request& request,
+                         std::span<const Transaction> transactions) {
+  std::vector<service::Wanted> wanted = redefined_by(transactions);
+  if (session_->has_at_hand(wanted)) return false;
+  // With all that it names, so that the reads of pipelined requests are made together.
+  wanted.clear();
+  std::size_t bytes = 0;
+  for (const Transaction& transaction : transactions) {
+    service::add_wanted(transaction, wanted);
+    bytes += service::size_of_request(transaction);
+  }
+  session_->when_at_hand(
+      std::move(wanted), [this, id, later = std::move(request)]() mutable { serve(id, later); },
+      bytes);
+  return true;
+}
+
 void Connection::serve(std::uint64_t id, api::GetStatus&) { outbox_.send(id, status()); }
 
 void Connection::serve(std::uint64_t id, protocol::Hello&) {
@@ -189,6 +218,7 @@ void Connection::serve(std::uint64_t id, protocol::Hello&) {
 
 void Connection::serve(std::uint64_t id, api::Transact& request) {
   using service::Receipt;
+  if (put_off(id, request, {&request.transaction, 1})) return;
   if (const auto derived = derive_templates(request.transaction, *session_); !derived) {
     session_->note_refusal(id, derived.error());
     return send_error(id, derived.error());
@@ -197,7 +227,8 @@ void Connection::serve(std::uint64_t id, api::Transact& request) {
   const auto brief = [](Receipt receipt) { return receipt_response(std::move(receipt), false); };
   session_->submit(request.transaction, id,
                    request.return_objects ? reply<Receipt, load_of_request>(id, whole)
-                                          : reply<Receipt, load_of_request>(id, brief));
+                                          : reply<Receipt, load_of_request>(id, brief),
+                   request.return_objects ? service::Shown::Objects : service::Shown::Keys);
 }
 
 void Connection::serve(std::uint64_t id, api::Watch& request) {
@@ -231,6 +262,7 @@ void Connection::serve(std::uint64_t id, api::Renew& request) {
 
 void Connection::serve(std::uint64_t id, api::WhatIf& request) {
   request = {.transactions = service::transactions_of(request)};
+  if (put_off(id, request, request.transactions)) return;
   std::uint32_t earlier = 0;
   for (Transaction& transaction : request.transactions) {
     if (Result<> derived = derive_templates(transaction, *session_); !derived) {

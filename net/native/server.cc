@@ -16,14 +16,19 @@ Server::~Server() = default;
 
 Result<Address> Server::listen(const Address& address, const ListenOptions& options) {
   auto listener = Listener::open(
-      loop_, address, [this](std::unique_ptr<Stream> stream) { accept(std::move(stream)); },
+      loop_, address,
+      [this, is_unix = address.is_unix()](std::unique_ptr<Stream> stream) {
+        take(std::move(stream), is_unix && accept_http_);
+      },
       options);
   SLUICE_TRY(listener);
   return listeners_.emplace_back(*std::move(listener))->address();
 }
 
-void Server::accept(std::unique_ptr<Stream> stream) {
-  auto connection = std::make_unique<Connection>(*this, std::move(stream));
+void Server::accept(std::unique_ptr<Stream> stream) { take(std::move(stream), false); }
+
+void Server::take(std::unique_ptr<Stream> stream, bool may_speak_http) {
+  auto connection = std::make_unique<Connection>(*this, std::move(stream), may_speak_http);
   if (connections_.size() >= limits::connections_max) {
     connection->refuse({Code::Unavailable, fmt::format("it has {} connections; try again later",
                                                        limits::connections_max)});

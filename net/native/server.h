@@ -41,6 +41,11 @@ class Server {
     http_tls_ = tls;
   }
 
+  // Takes the connections of a Unix socket that turn out to speak HTTP.
+  void pass_http_to(std::function<void(std::unique_ptr<Stream>)> accept) {
+    accept_http_ = std::move(accept);
+  }
+
   // For when the service has drained: stops accepting, gives each connection a moment to take what
   // is unsent, closes it, and calls `done` from the loop.
   void close(std::function<void()> done);
@@ -52,6 +57,7 @@ class Server {
  private:
   friend class Connection;
 
+  void take(std::unique_ptr<Stream> stream, bool may_speak_http);
   void forget(const Connection& connection);
   void report_if_closed();
 
@@ -60,6 +66,7 @@ class Server {
   replication::Upstream* upstream_;
   std::string http_address_;
   bool http_tls_ = false;
+  std::function<void(std::unique_ptr<Stream>)> accept_http_;
   BufferBudget receiving_{limits::api_receiving_bytes_max};
   std::map<Code, std::uint64_t> refusals_;
   std::vector<std::unique_ptr<Listener>> listeners_;

@@ -24,6 +24,7 @@ class Subscription final : public service::WatchSink {
   void on_events(std::span<const service::Event> events) override;
   void on_bookmark(Revision revision) override;
   void on_end(const Error& why) override;
+  bool shows_every_definition() const override { return whole_objects_; }
   bool full() const override { return outbox_.full(); }
 
   std::string_view record_of(const service::Event& event) const;

@@ -85,10 +85,11 @@ struct Wait {
 
 // Claims that unit, or the next one of that local queue, as soon as it can. Timeout if it cannot.
 struct ClaimNext {
-  using Reply = Receipt;  // With one result, which has the unit as its object.
+  using Reply = Receipt;  // With a result for each unit, which has that as its object.
   Key key;
   op::Claim claim;
   std::optional<Duration> timeout;  // Zero takes only what is there; if absent, it waits for ever.
+  std::uint32_t count = 1;          // It takes up to this many, as soon as there is one.
 };
 
 // Gives the claim a full lease, without a write. Conflict if the claim has ended.

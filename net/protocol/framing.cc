@@ -38,4 +38,9 @@ Result<std::size_t> frame_size(std::string_view bytes, std::size_t bytes_max) {
   return size <= bytes.size() ? size : 0;
 }
 
+bool starts_like_http(std::string_view bytes) {
+  const auto is_capital = [](char c) { return c >= 'A' && c <= 'Z'; };
+  return bytes.size() >= 2 && is_capital(bytes[0]) && is_capital(bytes[1]);
+}
+
 }  // namespace sluice::protocol

@@ -12,6 +12,9 @@ namespace sluice::protocol {
 // its first bytes say so.
 Result<std::size_t> frame_size(std::string_view bytes, std::size_t bytes_max);
 
+// Whether these first bytes of a connection are HTTP's. A frame's second byte is never a letter.
+bool starts_like_http(std::string_view bytes);
+
 }  // namespace sluice::protocol
 
 namespace sluice::limits {

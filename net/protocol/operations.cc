@@ -1,5 +1,6 @@
 #include "net/protocol/operations.h"
 
+#include "engine/model/limits.h"
 #include "engine/model/syntax.h"
 
 namespace sluice::protocol {
@@ -40,6 +41,21 @@ struct ActionWriter {
     fill(finish.initReason(count_of(action.reason)), action.reason);
     fill(finish.initMessage(count_of(action.message)), action.message);
     finish.setForce(action.force);
+    if (!action.result.empty()) {
+      finish.setResult(kj::arrayPtr(action.result.view().data(), action.result.size()).asBytes());
+    }
+  }
+  void operator()(const op::Fail& action) {
+    auto failure = out.initFail();
+    fill(failure.initMessage(count_of(action.message)), action.message);
+    failure.setFinal(action.final);
+    failure.setForce(action.force);
+  }
+  void operator()(const op::Retry& action) {
+    auto after = out.initRetry().initAfter(count_of(action.after));
+    for (unsigned i = 0; i < after.size(); ++i) {
+      fill(after.init(i, count_of(action.after[i])), action.after[i]);
+    }
   }
   void operator()(const op::Evict& action) {
     fill(out.initEvict().initMessage(count_of(action.message)), action.message);
@@ -101,7 +117,21 @@ Action read_action(schema::Operation::Reader in, Key& key) {
       const auto finish = in.getFinish();
       Text reason = read_text(finish.getReason(), "finish.reason");
       Text message = read_text(finish.getMessage(), "finish.message");
-      return op::Finish{std::move(reason), std::move(message), finish.getForce()};
+      const auto result = finish.getResult().asChars();
+      return op::Finish{std::move(reason), std::move(message), finish.getForce(),
+                        std::string_view(result.begin(), result.size())};
+    }
+    case schema::Operation::FAIL: {
+      const auto failure = in.getFail();
+      return op::Fail{read_text(failure.getMessage(), "fail.message"), failure.getFinal(),
+                      failure.getForce()};
+    }
+    case schema::Operation::RETRY: {
+      const auto names = in.getRetry().getAfter();
+      if (names.size() > limits::dependencies_max) reject("retry.after", "has too many names");
+      op::Retry action;
+      for (const auto name : names) action.after.push_back(read_text(name, "retry.after"));
+      return action;
     }
     case schema::Operation::EVICT:
       return op::Evict{read_text(in.getEvict().getMessage(), "evict.message")};

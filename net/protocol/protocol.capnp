@@ -28,7 +28,7 @@ struct Request {
     list @5 :ListPage;      # -> page
     watch @6 :Watch;        # -> any events, started, then events and bookmarks, at last an error
     wait @7 :Wait;          # -> object
-    claim @8 :ClaimNext;    # -> receipt, with the unit
+    claim @8 :ClaimNext;    # -> receipt, with the units
     renew @9 :Renew;        # -> renewed
     positions @10 :Positions;  # -> positions
     history @11 :History;      # -> history
@@ -102,6 +102,17 @@ struct Operation {
       reason @16 :Text = "Succeeded";
       message @17 :Text;
       force @18 :Bool;
+      result @30 :Data;  # Up to 1 MiB.
+    }
+    fail :group {
+      # Ends an attempt. The unit is queued again after its backoff, or finishes if it was the last.
+      message @31 :Text;
+      final @32 :Bool;  # No further attempt.
+      force @33 :Bool;
+    }
+    retry :group {
+      # Queues a failed unit again, with all of its attempts.
+      after @34 :List(Text);  # Its spec.start.after, if it still awaits any of those.
     }
     evict :group { message @19 :Text; }
     release :group { force @20 :Bool; }
@@ -166,6 +177,7 @@ struct ClaimNext {
   key @0 :Key;  # A local queue or a unit.
   claim @1 :Model.Claim;
   timeout @2 :Model.Duration = -1;  # Negative means for ever; 0 takes only what is there.
+  count @3 :UInt32 = 1;             # It takes up to this many, as soon as there is one.
 }
 
 struct Renew {
@@ -371,6 +383,20 @@ struct UnitSummary {
   flavors @6 :List(Text);
 }
 
+struct BackfillPlan {
+  scope @0 :Key;
+  unit @1 :UnitSummary;
+  start :union { unset @2 :Void; value @3 :Model.Time; }
+  end :union { unset @4 :Void; value @5 :Model.Time; }
+  spare @6 :List(SpareQuota);
+
+  struct SpareQuota {
+    resource @0 :Text;
+    flavor @1 :Text;
+    amount @2 :Int64;
+  }
+}
+
 struct Explanation {
   unit @0 :Key;
   revision @1 :Revision;
@@ -390,6 +416,7 @@ struct Explanation {
   remedies @15 :List(Remedy);
   remediesUnknown @16 :Text;
   start @17 :StartEstimate;
+  plan @18 :BackfillPlan;
 
   enum QuotaField { nominalQuota @0; borrowingLimit @1; }
 
@@ -434,6 +461,7 @@ struct Explanation {
     preempts @4 :Int64;
     alsoAdmits @5 :Int64;
     smallest @6 :Bool;
+    timeLimit :union { unset @7 :Void; value @8 :Model.Duration; }
   }
 
   struct QuotaRaise {
@@ -459,6 +487,7 @@ struct Estimates {
   starts @3 :List(UnitStart);
   unknown @4 :Text;
   assumptions @5 :List(Text);
+  plans @6 :List(BackfillPlan);
 
   struct UnitStart {
     namespace @0 :Text;

@@ -146,12 +146,13 @@ api::Wait read(schema::Wait::Reader in) {
 void write(const api::ClaimNext& request, schema::ClaimNext::Builder out) {
   codec::encode(request.key, out.initKey());
   write_claim(request.claim, out.initClaim());
+  out.setCount(request.count);
   out.setTimeout(wire_timeout(request.timeout));
 }
 
 api::ClaimNext read(schema::ClaimNext::Reader in) {
   op::Claim claim = read_claim(in.getClaim());
-  return {read_key(in.getKey()), std::move(claim), read_timeout(in.getTimeout())};
+  return {read_key(in.getKey()), std::move(claim), read_timeout(in.getTimeout()), in.getCount()};
 }
 
 void write(const api::Renew& request, schema::Renew::Builder out) {

@@ -49,6 +49,10 @@ Result<std::shared_ptr<Leader>> Follower::run(GroupLog& log) {
                   is_own ? "" : state->leader.address, state->term},
                  state->leader.secret);
     if (reader_.position() != state->head) continue;
+    if (state->term == 0 && state->identity->format < storage::format_version) {
+      if (!log.raise_format(*state->identity)) pause(retry_after_failure, stop);
+      continue;
+    }
     if (state->term == 0) {
       auto won = Leader::campaign(context_.options, log, context_.reporter, stop);
       if (won && *won) {

@@ -161,6 +161,14 @@ Result<GroupState> GroupLog::create_group(const GroupIdentity& identity) {
   return read_nodes();
 }
 
+Result<> GroupLog::raise_format(GroupIdentity identity) {
+  Txn txn;
+  txn.if_created_at(key(leader_name), 0).if_value(key(identity_name), encode(identity));
+  identity.format = storage::format_version;
+  SLUICE_TRY(etcd_.run(txn.put(key(identity_name), encode(identity))));
+  return {};
+}
+
 Result<std::optional<std::string>> GroupLog::report(const GroupIdentity& identity,
                                                     const NodeInfo& info,
                                                     std::span<const Uid> replaced) {

@@ -71,6 +71,9 @@ class GroupLog {
 
   // Unless there is a group. Invalid if one there would harm another user of the etcd.
   Result<GroupState> create_group(const GroupIdentity& identity);
+  // Unless there is a leader. Nodes of earlier releases then stop, since they could not keep all
+  // that this one writes.
+  Result<> raise_format(GroupIdentity identity);
   // Unless the group is another. It removes the records of `replaced`. Returns the address in the
   // record that it has overwritten, if any.
   Result<std::optional<std::string>> report(const GroupIdentity& identity, const NodeInfo& info,

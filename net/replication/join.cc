@@ -6,6 +6,7 @@
 
 #include "net/replication/transfer.h"
 #include "storage/offline/checkpoint.h"
+#include "storage/offline/upgrade.h"
 #include "storage/random_uid.h"
 
 namespace sluice::replication {
@@ -52,7 +53,7 @@ class Joining {
 
  private:
   Result<> open() {
-    auto opened = storage::Store::open(store_options_);
+    auto opened = storage::open_upgraded(store_options_);
     SLUICE_TRY(opened);
     store_ = std::move(*opened);
     const Result<storage::Identity> on_disk = directory_.identity();

@@ -5,7 +5,6 @@
 #include <charconv>
 
 #include "engine/model/syntax.h"
-#include "storage/db/directory.h"
 
 namespace sluice::replication {
 namespace {
@@ -32,9 +31,9 @@ std::string encode(const LogPosition& position) {
                      position.digest);
 }
 
-// The log holds the journal's entries as they are, so a group has the store's format.
+// The log holds the journal's entries as they are, so a group has the format of its leader's store.
 std::string encode(const GroupIdentity& identity) {
-  return fmt::format("{} {} {}", storage::format_version, to_string(identity.store),
+  return fmt::format("{} {} {}", identity.format, to_string(identity.store),
                      encode(identity.start));
 }
 
@@ -51,9 +50,9 @@ bool decode(std::string_view text, LogPosition& position) {
 
 bool decode(std::string_view text, GroupIdentity& identity) {
   std::string_view rest = text;
-  take_word(rest);
-  identity = {take_uid(rest), take_position(rest)};
-  return encode(identity) == text;
+  const std::uint64_t format = take_number(rest);
+  identity = {take_uid(rest), take_position(rest), format};
+  return format <= storage::format_version && encode(identity) == text;
 }
 
 // A later version may add words.

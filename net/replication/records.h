@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "storage/db/directory.h"
 #include "storage/commit.h"
 
 // The values that a group keeps in etcd beside its log; docs/replication.md lists them.
@@ -23,10 +24,11 @@ struct LogPosition {
   bool operator==(const LogPosition&) const = default;
 };
 
-// Written once, when the group is founded.
+// Written when the group is founded, and again when a leader raises its format.
 struct GroupIdentity {
   Uid store;
   LogPosition start;
+  std::uint64_t format = storage::format_version;
 };
 
 // What a node says of itself.

@@ -1,1 +1,2 @@
-sluice_library(rest . PUBLIC sluice_kube PRIVATE fmt::fmt)
+add_subdirectory(messages)
+sluice_library(rest . PUBLIC sluice_kube PRIVATE sluice_messages sluice_patch OpenSSL::Crypto fmt::fmt)

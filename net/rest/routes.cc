@@ -8,20 +8,14 @@
 #include "engine/model/syntax.h"
 #include "net/kube/body.h"
 #include "net/kube/status.h"
+#include "net/rest/route_table.h"
+#include "net/rest/unit_reads.h"
+#include "net/rest/unit_writes.h"
 #include "net/rest/usage_report.h"
 #include "storage/codec/json/fields.h"
 
 namespace sluice::rest {
 namespace {
-
-using Segments = std::span<const std::string>;
-
-struct Call {
-  service::Session& session;
-  http::Responder& responder;
-  const kube::Request& request;
-  Segments path;  // After the prefix.
-};
 
 http::Response refusal_for(const Error& error) {
   const Key subject = error.subject.value_or(Key{});
@@ -32,9 +26,7 @@ template <class Answer>
 service::Reply<Answer> as_json(http::Responder& responder) {
   return [&responder](const Result<Answer>& answer) {
     if (!answer) return responder.respond(refusal_for(answer.error()));
-    http::Response response;
-    codec::FieldWriter(response.body).write(codec::description_of<Answer>(), &*answer);
-    responder.respond(response);
+    responder.respond({.body = json_text_of(*answer)});
   };
 }
 
@@ -68,7 +60,7 @@ Result<> add_to_manifest(std::vector<Operation>& manifest, const codec::Json& do
     return key;
   };
   const auto find_stored = [&](const Key& key) {
-    return call.session.peek(in_namespace(key)).value_or(ObjectPtr());
+    return call.session.peek({in_namespace(key), /*whole=*/true}).value_or(ObjectPtr());
   };
   Result<Object> object = codec::read_object(
       document, {.skip_status = true, .lenient_scalars = true, .find_stored = find_stored});
@@ -103,52 +95,114 @@ Result<> report_usage(const Call& call) {
   return {};
 }
 
-struct Route {
-  std::string_view method;
-  std::string_view path;  // A "*" stands for any one segment.
-  Result<> (*start)(const Call&);
+Result<> describe_routes(const Call& call);
 
-  bool matches(Segments segments) const {
-    std::string_view left = path;
-    return std::ranges::all_of(segments,
-                               [&](const std::string& segment) {
-                                 const std::string_view wanted = take_until(left, '/');
-                                 return !segment.empty() && (wanted == "*" || wanted == segment);
-                               }) &&
-           left.empty();
-  }
-};
+using codec::description_of;
+
+constexpr Route keyed(Route route) {
+  route.answer = description_of<UnitList>;
+  route.is_keyed = true;
+  return route;
+}
+
+constexpr Route waiting(Route route) {
+  route.may_wait = true;
+  return route;
+}
 
 constexpr Route routes[] = {
-    {"GET", "namespaces/*/workloads/*/explain", explain_unit},
-    {"GET", "namespaces/*/localqueues/*/estimates", estimate_local_queue},
-    {"GET", "clusterqueues/*/estimates", estimate_cluster_queue},
-    {"POST", "what-if", what_if},
-    {"GET", "usage", report_usage},
+    keyed({"POST", "namespaces/{namespace}/localqueues/{name}/workloads", submit_units, "submit",
+           "Add units to a queue", description_of<SubmitBody>}),
+    waiting(keyed({"POST", "namespaces/{namespace}/localqueues/{name}/claims", claim_units, "claim",
+                   "Take admitted units to work on", description_of<ClaimBody>})),
+    {"POST", "namespaces/{namespace}/workloads/{name}/renew", renew_unit, "renew",
+     "Give a claim a full lease again", description_of<EpochBody>, description_of<Renewal>},
+    keyed({"POST", "namespaces/{namespace}/workloads/{name}/finish", finish_unit, "finish",
+           "Mark a unit as succeeded, and store its result", description_of<FinishBody>}),
+    keyed({"POST", "namespaces/{namespace}/workloads/{name}/fail", fail_unit, "fail",
+           "End a unit's attempt", description_of<FailBody>}),
+    keyed({"POST", "namespaces/{namespace}/workloads/{name}/release", release_unit, "release",
+           "Give a unit back, and count no attempt", description_of<EpochBody>}),
+    keyed({"POST", "namespaces/{namespace}/workloads/{name}/retry", retry_unit, "retry",
+           "Queue a failed unit again", description_of<RetryBody>}),
+    keyed({"DELETE", "namespaces/{namespace}/workloads/{name}", delete_unit, "delete",
+           "Delete a unit"}),
+    keyed({"POST", "namespaces/{namespace}/transactions", transact, "transact",
+           "Apply several operations, all or none", description_of<TransactionBody>}),
+    waiting({"GET", "namespaces/{namespace}/workloads/{name}", get_unit, "get",
+             "Read a unit, or wait for it", nullptr, description_of<UnitView>, "wait for"}),
+    {"GET", "namespaces/{namespace}/workloads/{name}/result", get_result, "result",
+     "Read the result of a unit that has succeeded", nullptr, nullptr, "",
+     "application/octet-stream"},
+    {"GET", "namespaces/{namespace}/workloads", list_units, "list", "List units", nullptr,
+     description_of<UnitList>, "queue phase outcome labelSelector limit continue"},
+    {"GET", "namespaces/{namespace}/changes", stream_changes, "watch",
+     "Stream the changes of units, a line each. A Status ends the stream", nullptr,
+     description_of<ChangeLine>, "queue phase outcome labelSelector after", "application/x-ndjson"},
+    {"GET", "namespaces/{namespace}/workloads/{name}/explain", explain_unit, "explain",
+     "Say why a unit waits", nullptr, description_of<Explanation>, "thorough"},
+    {"GET", "namespaces/{namespace}/localqueues/{name}/estimates", estimate_local_queue,
+     "estimateLocalQueue", "Estimate when units start", nullptr, description_of<Estimates>},
+    {"GET", "clusterqueues/{name}/estimates", estimate_cluster_queue, "estimateClusterQueue",
+     "Estimate when units start", nullptr, description_of<Estimates>},
+    {"POST", "what-if", what_if, "whatIf", "Say what applying a manifest would do", nullptr,
+     description_of<Consequences>, "namespace"},
+    {"GET", "usage", report_usage, "usage", "Total the use of quota", nullptr, nullptr,
+     "since until by namespace"},
+    {"GET", "openapi.json", describe_routes, "describe", "This document"},
 };
 
-const Route* find_route(const kube::Request& request) {
+Result<> describe_routes(const Call& call) {
+  call.responder.respond({.body = to_string(openapi_document(routes))});
+  return {};
+}
+
+bool has_path(const Route& route, const kube::Request& request) {
   const Segments path = request.target.path;
-  if (path.size() < 3 || path[0] != "sluice" || path[1] != "v1") return nullptr;
-  const auto* found = std::ranges::find_if(
-      routes, [&](const Route& route) { return route.matches(path.subspan(2)); });
+  if (path.size() < 3 || path[0] != "sluice" || path[1] != "v1") return false;
+  std::string_view left = route.path;
+  return std::ranges::all_of(path.subspan(2),
+                             [&](const std::string& segment) {
+                               const std::string_view wanted = take_until(left, '/');
+                               return wanted.starts_with('{') || wanted == segment;
+                             }) &&
+         left.empty();
+}
+
+// Null if the path does not take the method.
+const Route* find_route(const kube::Request& request) {
+  const std::string_view method = request.message.method;
+  const auto* found = std::ranges::find_if(routes, [&](const Route& route) {
+    return route.method == (method == "HEAD" ? "GET" : method) && has_path(route, request);
+  });
   return found != std::end(routes) ? found : nullptr;
 }
 
 }  // namespace
 
-bool has_route(const kube::Request& request) { return find_route(request) != nullptr; }
+bool has_route(const kube::Request& request) {
+  return std::ranges::any_of(routes, [&](const Route& route) { return has_path(route, request); });
+}
 
-std::optional<http::Response> serve(service::Session& session, http::Responder& responder,
+bool may_wait(const kube::Request& request) {
+  const Route* route = find_route(request);
+  return route != nullptr && route->may_wait;
+}
+
+std::optional<http::Response> serve(const kube::Connection& connection,
                                     const kube::Request& request) {
-  const Route& route = *find_route(request);
-  const std::string_view method = request.message.method;
-  if ((method == "HEAD" ? "GET" : method) != route.method) {
-    return kube::failure(405, fmt::format("this path takes only {}", route.method));
+  const Route* route = find_route(request);
+  if (route == nullptr) {
+    std::string methods;
+    for (const Route& other : routes) {
+      if (has_path(other, request))
+        methods.append(methods.empty() ? "" : " and ").append(other.method);
+    }
+    return kube::failure(405, "this path takes only " + methods);
   }
   const Result<> started =
-      route.start({session, responder, request, Segments(request.target.path).subspan(2)});
-  if (!started) return refusal_for(started.error());
+      route->start({connection, request, Segments(request.target.path).subspan(2)});
+  if (!started) return plain_failure(started.error());
   return std::nullopt;
 }
 

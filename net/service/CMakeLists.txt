@@ -1,3 +1,3 @@
 sluice_library(service ".;access;memory;node;stats;watch"
-  PUBLIC sluice_engine sluice_storage_offline
+  PUBLIC absl::btree sluice_engine sluice_storage_offline
   PRIVATE sluice_lifecycle sluice_address sluice_codec sluice_json OpenSSL::Crypto fmt::fmt)

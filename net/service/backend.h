@@ -5,7 +5,9 @@
 #include "net/service/callers.h"
 #include "net/service/claims.h"
 #include "net/service/forecast_queue.h"
+#include "net/service/keyed_writes.h"
 #include "net/service/memory/guard.h"
+#include "net/service/memory/residency.h"
 #include "net/service/node/replica.h"
 #include "net/service/node/supervisor.h"
 #include "net/service/pipeline.h"
@@ -28,6 +30,7 @@ struct Backend {
   MemoryGuard& memory;
   const Workers& workers;
   Pipeline& pipeline;
+  Residency& residency;
   Reads& reads;
   ForecastQueue& forecasts;
   WatchManager& watches;
@@ -36,6 +39,7 @@ struct Backend {
   Attachments& attachments;
   const Supervisor& supervisor;
   Replica& replica;
+  KeyedWrites& keyed_writes;
 
   // Ends its waits and blocking claims, and starts the leases of the claims attached to it.
   void turn_away(const Caller& caller, const Error& why) const {

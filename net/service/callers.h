@@ -1,14 +1,24 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <map>
 #include <memory>
 #include <utility>
 #include <vector>
 
+#include "net/service/executor.h"
 #include "net/service/session.h"
 
 namespace sluice::service {
+
+// A request that waits for units to be read, or for an earlier one that does.
+struct PutOff {
+  Task then;
+  std::size_t bytes = 0;
+  std::shared_ptr<void> pin;
+  std::optional<Result<>> fetched;
+};
 
 // The part of a session that its unanswered requests keep alive.
 struct Caller {
@@ -18,6 +28,9 @@ struct Caller {
   bool open = true;
   bool superseded = false;
   std::uint64_t tickets = 0;
+  std::deque<std::shared_ptr<PutOff>> put_off;
+  std::size_t put_off_bytes = 0;
+  std::shared_ptr<PutOff> resumed;  // While its task runs.
 
   storage::Origin origin(std::uint64_t sequence) const {
     return {permissions->name, options.client, sequence};

@@ -33,6 +33,11 @@ Result<> validate_terms(const op::Claim& terms) {
 }  // namespace
 
 void Claims::claim(Request request, Return<Receipt> to, Ticket ticket) {
+  if (request.count == 0 || request.count > limits::claimed_units_max) {
+    return pipeline_.answer(
+        std::move(to),
+        invalid("count", fmt::format("must be from 1 to {}", limits::claimed_units_max)));
+  }
   serve(request.key);  // Those who came earlier go first.
   if (auto answer = try_claim(request, *to.caller)) {
     return pipeline_.answer(std::move(to), std::move(*answer));
@@ -88,7 +93,9 @@ Claims::Waiting::Outcome Claims::try_claim(const Request& request, const Caller&
   const PermittedAuthor author(*caller.permissions, pipeline_.engine());
   if (must_wait(request.key, author)) return std::nullopt;
   Transaction transaction;
-  transaction.operations.emplace_back(request.key, request.claim);
+  // With none to take, the engine says why.
+  const std::size_t count = pipeline_.engine().count_claimable(request.key, author, request.count);
+  transaction.operations.assign(std::max<std::size_t>(count, 1), {request.key, request.claim});
   return pipeline_.apply(transaction, caller.origin(request.sequence), author);
 }
 

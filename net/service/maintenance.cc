@@ -11,12 +11,13 @@ constexpr Duration tidy_delay = std::chrono::milliseconds(500);
 }  // namespace
 
 Maintenance::Maintenance(Alarms& alarms, Workers& workers, Pipeline& pipeline,
-                         std::uint64_t unfolded_bytes_max,
+                         std::uint64_t unfolded_bytes_max, Task on_fold,
                          std::function<void(const Error&)> on_failure)
     : alarms_(alarms),
       workers_(workers),
       pipeline_(pipeline),
       unfolded_bytes_max_(unfolded_bytes_max),
+      on_fold_(std::move(on_fold)),
       on_failure_(std::move(on_failure)),
       tidy_alarm_(alarms, [this] { tidy(); }),
       trim_alarm_(alarms, [this] { work(); }) {}
@@ -61,8 +62,8 @@ void Maintenance::work() {
   const bool fold =
       unfolded > (std::exchange(fold_all_, false) ? 0 : storage::Store::fold_bytes_due);
   const bool trim = trim_due && *trim_due <= now.wall;
-  if (!fold && !trim) {
-    if (unfolded > 0 && !tidy_alarm_.is_set()) tidy_alarm_.set_in(tidy_delay);
+  if (!fold && unfolded > 0 && !tidy_alarm_.is_set()) tidy_alarm_.set_in(tidy_delay);
+  if (!fold && !trim && store->is_scrubbed()) {
     // While commits flow, the tidy alarm looks often enough.
     if (trim_due && !tidy_alarm_.is_set()) trim_alarm_.set_in(*trim_due - now.wall);
     return;
@@ -74,7 +75,7 @@ void Maintenance::work() {
       [=]() -> Result<> {
         if (fold) SLUICE_TRY(store->fold());
         if (trim) SLUICE_TRY(store->trim(now.wall));
-        return {};
+        return fold || trim ? Result<>() : store->scrub();
       },
       [this](const Result<>& result) { finished(result); });
 }
@@ -82,6 +83,7 @@ void Maintenance::work() {
 void Maintenance::finished(const Result<>& result) {
   working_ = false;
   if (!result) return on_failure_(result.error());
+  if (running_) on_fold_();
   work();
 }
 

@@ -9,14 +9,16 @@
 
 namespace sluice::service {
 
-// The store's work behind the commits: folding, the high-water mark, and trimming. An idle store
-// has at most one alarm set, for when its oldest history comes of age.
+// The store's work behind the commits: folding, the high-water mark, trimming, and the checksums
+// that a start has left. An idle store has at most one alarm set, for when its oldest history comes
+// of age.
 class Maintenance {
  public:
   // Past `unfolded_bytes_max`, requests wait for the fold, which bounds what a read or a start has
   // to replay.
   Maintenance(Alarms& alarms, Workers& workers, Pipeline& pipeline,
-              std::uint64_t unfolded_bytes_max, std::function<void(const Error&)> on_failure);
+              std::uint64_t unfolded_bytes_max, Task on_fold,
+              std::function<void(const Error&)> on_failure);
 
   void start();  // Requires a store.
   void stop();
@@ -31,6 +33,7 @@ class Maintenance {
   Workers& workers_;
   Pipeline& pipeline_;
   std::uint64_t unfolded_bytes_max_;
+  Task on_fold_;
   std::function<void(const Error&)> on_failure_;
   Alarm tidy_alarm_;
   Alarm trim_alarm_;

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "engine/books/budget.h"
+#include "engine/model/large_fields.h"
 
 namespace sluice::service {
 namespace {
@@ -38,10 +39,13 @@ struct Pipeline::Written {
 
 // Off the loop. The group's log comes first, so that a node's store never holds what the group may
 // lack.
-Pipeline::Written Pipeline::write(const storage::Commit& commit, Group* group,
+Pipeline::Written Pipeline::write(Batch& batch, bool for_subscribers, Group* group,
                                   storage::Store& store) {
+  if (const Result<> whole = make_whole(store, batch, for_subscribers); !whole) {
+    return {AppendOutcome::NotSent, whole.error()};
+  }
   const storage::JournalPosition head = store.head();
-  const std::string entry = commit.encode(head);
+  const std::string entry = batch.commit.encode(head);
   const auto [outcome, reason] = group != nullptr ? group->append(head, entry) : AppendResult{};
   if (outcome == AppendOutcome::NotSent) return {outcome, {Code::Unavailable, reason}};
   if (outcome == AppendOutcome::InDoubt) return {outcome, {Code::OutcomeUnknown, reason}};
@@ -125,6 +129,28 @@ void Pipeline::after_durable(std::function<void(const Error*)> then) {
   schedule_turn();
 }
 
+void Pipeline::read_large_fields(LightObjects places, std::function<void(const Error&)> on_error) {
+  std::size_t bytes = 0;
+  for (const ObjectPtr* const place : places) bytes += large_bytes_on_disk(**place);
+  reading_bytes_ += bytes;
+  reads_ += places.size();
+  if (!congested_) weigh_backlog();
+  const auto is_whole = std::make_shared<bool>(false);
+  pending_.back().is_whole = is_whole;
+  workers_.run<void>(
+      Lane::Commit,
+      [store = workers_.store(), places = std::move(places)] { return make_whole(*store, places); },
+      [this, bytes, is_whole, on_error = std::move(on_error)](const Result<>& read) {
+        reading_bytes_ -= bytes;
+        *is_whole = true;
+        schedule_turn();
+        if (read) return;
+        on_error({Code::Unavailable, read.error().message});
+        // Only a follower meets that, for a unit that has changed again.
+        if (read.error().code != Code::Expired) hooks_.on_failure(read.error());
+      });
+}
+
 void Pipeline::hold_back(bool held) {
   if (std::exchange(held_back_, held) != held) schedule_turn();
 }
@@ -188,6 +214,7 @@ void Pipeline::record(std::vector<Change>& changes, Timestamp time, const storag
   if (changes.empty()) return;
   open_->commit.add(changes, time, origin, results);
   applied_ = changes.back().revision();
+  hooks_.on_recorded(origin, applied_);
   hooks_.on_applied(changes);
   std::ranges::move(changes, std::back_inserter(open_->changes));
   open_->transaction_ends.push_back(open_->changes.size());
@@ -199,12 +226,14 @@ void Pipeline::hand_over() {
   if (writing_ || open_->commit.empty()) return;
   writing_ = std::exchange(open_, spare_ ? std::move(spare_) : std::make_shared<Batch>());
   writing_since_ = executor_.now().steady;
+  writing_bytes_ = writing_->commit.bytes();
   if (std::exchange(own_changes_, 0) >= own_changes_max) schedule_turn();
   workers_.run<Written>(
       Lane::Commit,
-      [store = workers_.store(), group = group_, batch = writing_.get(), &executor = executor_] {
+      [store = workers_.store(), group = group_, batch = writing_.get(), &executor = executor_,
+       for_subscribers = hooks_.publishes_whole_units()] {
         const Instant begun = executor.now().steady;
-        Result<Written> result = write(batch->commit, group, *store);
+        Result<Written> result = write(*batch, for_subscribers, group, *store);
         batch->write_time = executor.now().steady - begun;
         return result;
       },
@@ -238,6 +267,7 @@ void Pipeline::send_answers() {
   // Counted first, so that a caller who asks again from each answer cannot keep the loop here.
   for (std::size_t left = pending_.size(); left > 0; --left) {
     if (pending_.empty() || pending_.front().revision > durable_) return;
+    if (pending_.front().is_whole && !*pending_.front().is_whole) return;
     const std::function<void(const Error*)> then = std::move(pending_.front().then);
     pending_.pop_front();
     then(nullptr);
@@ -245,7 +275,7 @@ void Pipeline::send_answers() {
 }
 
 std::size_t Pipeline::backlog_bytes() const {
-  return open_->commit.bytes() + (writing_ ? writing_->commit.bytes() : 0) +
+  return open_->commit.bytes() + (writing_ ? writing_bytes_ : 0) + reading_bytes_ +
          pending_.size() * answer_bytes;
 }
 

@@ -12,6 +12,7 @@
 #include "net/service/batch.h"
 #include "net/service/callers.h"
 #include "net/service/group.h"
+#include "net/service/memory/light_objects.h"
 #include "net/service/workers.h"
 
 namespace sluice::service {
@@ -22,10 +23,12 @@ class Pipeline {
  public:
   struct Hooks {
     std::function<void(std::span<const Change>)> on_applied;  // It may answer, and not apply.
+    std::function<void(const storage::Origin&, Revision last)> on_recorded;
     Task on_turn;  // The last chance to apply something that joins this turn's commit.
     std::function<void(const std::shared_ptr<const Batch>&)> on_durable;
     std::function<void(const Error&)> on_failure;  // It must call abandon().
     Task on_relief;
+    std::function<bool()> publishes_whole_units;  // Whether a subscriber needs the large fields.
   };
 
   Pipeline(Executor& executor, Alarms& alarms, Workers& workers, Group* group,
@@ -59,16 +62,32 @@ class Pipeline {
   // reason why it will not be.
   void after_durable(std::function<void(const Error*)> then);
 
+  // The same with a result, whose large fields are read meanwhile if they are on disk. `then` gets
+  // the reason and the result, which it must leave alone if there is a reason.
+  template <class T, class Then>
+  void when_whole(Result<T> result, Then then) {
+    if constexpr (HoldsObjects<T>) {
+      if (result && !light_objects_in(*result).empty()) {
+        const auto shared = std::make_shared<Result<T>>(std::move(result));
+        after_durable([shared, then](const Error* failure) { then(failure, *shared); });
+        return read_large_fields(light_objects_in(**shared),
+                                 [shared](const Error& why) { *shared = tl::unexpected(why); });
+      }
+    }
+    after_durable([result = std::move(result), then = std::move(then)](
+                      const Error* failure) mutable { then(failure, result); });
+  }
   template <class T>
   void answer(Return<T> to, std::type_identity_t<Result<T>> result) {
-    after_durable([to = std::move(to), result = std::move(result)](const Error* failure) mutable {
-      to(failure == nullptr ? std::move(result) : lost(*failure, std::is_same_v<T, Receipt>));
+    when_whole<T>(std::move(result), [to = std::move(to)](const Error* failure, Result<T>& whole) {
+      to(failure == nullptr ? std::move(whole) : lost(*failure, std::is_same_v<T, Receipt>));
     });
   }
   static tl::unexpected<Error> lost(const Error& cause, bool was_write);
   void send_answers();  // Those that need not wait, now rather than at the end of the turn.
 
   Revision durable() const { return durable_; }
+  std::uint64_t reads() const { return reads_; }  // Of large fields, for answers.
   std::size_t backlog_bytes() const;
   Duration commit_age() const;  // Of the one that is being written, if any.
   bool congested() const { return congested_; }
@@ -79,11 +98,15 @@ class Pipeline {
   struct Pending {
     Revision revision{};
     std::function<void(const Error*)> then;
+    std::shared_ptr<const bool> is_whole;  // Null if it always was.
   };
+
+  // For the newest pending answer. `on_error` owns the places.
+  void read_large_fields(LightObjects places, std::function<void(const Error&)> on_error);
 
   struct Written;
 
-  static Written write(const storage::Commit& commit, Group* group, storage::Store& store);
+  static Written write(Batch& batch, bool for_subscribers, Group* group, storage::Store& store);
   bool may_advance() const;
   void turn();
   void record(std::vector<Change>& changes, Timestamp time, const storage::Origin& origin,
@@ -104,6 +127,9 @@ class Pipeline {
   std::shared_ptr<Batch> open_ = std::make_shared<Batch>();
   std::size_t own_changes_ = 0;  // In the open batch, of the engine's own transactions.
   std::shared_ptr<Batch> writing_;
+  std::size_t writing_bytes_ = 0;  // The lane may be changing that batch.
+  std::size_t reading_bytes_ = 0;  // Of the large fields that answers wait for.
+  std::uint64_t reads_ = 0;
   std::shared_ptr<Batch> spare_;
   Revision applied_{};
   Revision durable_{};

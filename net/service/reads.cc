@@ -80,16 +80,50 @@ void Reads::get(const api::Get& request, Counters counters, Return<ObjectPtr> to
 
 void Reads::list(api::ListPage request, Counters counters, Return<api::Page> to) {
   request.limit = page_limit(request.limit);
+  std::vector<ObjectPtr> first;  // Of the kinds before units, since only memory has live counters.
   if (is_newest(request.as_of)) {
-    return pipeline_.answer(std::move(to), page_from_memory(request, counters));
+    if (!may_list_unloaded(request)) {
+      return pipeline_.answer(std::move(to), page_from_memory(request, counters));
+    }
+    if (!request.filter.kind && (!request.from || request.from->kind < Kind::Unit)) {
+      api::Page page = page_from_memory(request, counters);
+      std::erase_if(page.objects, [](const ObjectPtr& each) { return each->kind() >= Kind::Unit; });
+      request.from = Key{Kind::Unit};
+      if (page.objects.size() == request.limit || (page.next && page.next->kind < Kind::Unit)) {
+        page.next = std::min(page.next.value_or(*request.from), *request.from);
+        return pipeline_.answer(std::move(to), std::move(page));
+      }
+      first = std::move(page.objects);
+      request.limit -= static_cast<std::uint32_t>(first.size());
+    }
+    request.as_of = pipeline_.engine().head();
   }
-  from_store<api::Page>(std::move(to), [request](storage::Snapshot& snapshot) -> Result<api::Page> {
+  from_store<
+      api::Page>(std::move(to), [request, first](storage::Snapshot& snapshot) -> Result<api::Page> {
     const Result<Revision> revision = storage::revision_of(snapshot, request.as_of);
     SLUICE_TRY(revision);
     auto page = snapshot.page(request.filter, *revision, request.from, request.limit);
     SLUICE_TRY(page);
+    page->objects.insert(page->objects.begin(), first.begin(), first.end());
     return api::Page{*revision, std::move(page->objects), next_within(request.filter, page->next)};
   });
+}
+
+bool Reads::may_list_unloaded(const api::ListPage& request) const {
+  const Filter& filter = request.filter;
+  if (filter.kind.value_or(Kind::Unit) != Kind::Unit) return false;
+  if (request.from && request.from->kind > Kind::Unit) return false;
+  const auto leaves_out_finished = [](const FieldRequirement& requirement) {
+    return requirement.field == Field::Phase &&
+           (requirement.value == to_string(Phase::Finished)) == requirement.negated;
+  };
+  if (std::ranges::any_of(filter.fields, leaves_out_finished)) return false;
+  const Engine& engine = pipeline_.engine();
+  const Text* const ns = required_value(filter, Field::Namespace);
+  const Text* const name = required_value(filter, Field::Name);
+  if (ns == nullptr || name == nullptr) return engine.has_unloaded(ns != nullptr ? *ns : Text());
+  const Key key{Kind::Unit, *ns, *name};
+  return !engine.find(key) && engine.may_be_unloaded(key);
 }
 
 api::Page Reads::page_from_memory(const api::ListPage& request, Counters counters) {

@@ -9,8 +9,9 @@
 
 namespace sluice::service {
 
-// Reads the newest state from memory, in bounded steps, and the past from the store, off the loop.
-// Session describes the calls; each requires a ready service.
+// Reads the newest state from memory, in bounded steps, and the past and the lists that may have
+// finished units from the store, off the loop. Session describes the calls; each requires a ready
+// service.
 class Reads {
  public:
   Reads(Pipeline& pipeline, Workers& workers) : pipeline_(pipeline), workers_(workers) {}
@@ -24,6 +25,7 @@ class Reads {
 
  private:
   bool is_newest(const api::AsOf& as_of) const;
+  bool may_list_unloaded(const api::ListPage& request) const;
   api::Page page_from_memory(const api::ListPage& request, Counters counters);
 
   // Once the store has all that is applied now.

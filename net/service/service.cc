@@ -4,6 +4,7 @@
 
 #include "net/service/backend.h"
 #include "net/service/maintenance.h"
+#include "net/service/memory/expiry.h"
 #include "net/service/stats/meter.h"
 
 namespace sluice::service {
@@ -16,7 +17,12 @@ struct Service::Components {
         workers(executor, report_failure()),
         pipeline(executor, alarms, workers, options.group, options.memory.plan.commit_backlog(),
                  pipeline_hooks()),
-        maintenance(alarms, workers, pipeline, options.memory.plan.unfolded(), report_failure()),
+        residency(executor, workers, pipeline, options.memory.large_field_cache(),
+                  {[this](const auto& place) { expiry.note_unloaded(place); }, report_failure()}),
+        expiry(alarms, pipeline, residency),
+        maintenance(
+            alarms, workers, pipeline, options.memory.plan.unfolded(),
+            [this] { residency.note_fold(); }, report_failure()),
         reads(pipeline, workers),
         forecasts(alarms, pipeline, workers, [this] { return check_ready(); }),
         watches(executor, alarms, workers, reads, options.memory.plan.watch_tail()),
@@ -25,7 +31,8 @@ struct Service::Components {
         attachments(alarms, pipeline),
         supervisor(alarms, workers, pipeline, maintenance, watches, meter, memory,
                    supervisor_hooks(), options),
-        replica(alarms, workers, pipeline, supervisor, options.group) {}
+        replica(alarms, workers, pipeline, residency, supervisor, options.group),
+        keyed_writes(pipeline, workers, supervisor) {}
 
   std::function<void(const Error&)> report_failure() {
     return [this](const Error& cause) { supervisor.fail(cause); };
@@ -40,10 +47,15 @@ struct Service::Components {
     Pipeline::Hooks hooks;
     hooks.on_applied = [this](std::span<const Change> changes) {
       memory.observe(changes);
+      residency.observe(changes);
+      expiry.observe(changes);
       waiters.observe(changes);
       claims.observe(changes);
       attachments.observe(changes);
       trend.count(changes, alarms.now().steady);
+    };
+    hooks.on_recorded = [this](const storage::Origin& origin, Revision last) {
+      keyed_writes.note(origin, last);
     };
     hooks.on_turn = [this] { claims.serve(); };
     hooks.on_durable = [this](const std::shared_ptr<const Batch>& batch) {
@@ -52,6 +64,7 @@ struct Service::Components {
       maintenance.note_commit();
     };
     hooks.on_failure = report_failure();
+    hooks.publishes_whole_units = [this] { return watches.has_reader_of_whole_units(); };
     hooks.on_relief = [this] {
       callers.announce_relief();
       replica.note_relief();
@@ -62,7 +75,9 @@ struct Service::Components {
   Supervisor::Hooks supervisor_hooks() {
     Supervisor::Hooks hooks;
     hooks.on_loaded = [this] {
+      residency.start();
       trend.start(alarms.now().steady);
+      keyed_writes.forget();
       replica.start();
     };
     hooks.leave_group = [this] { replica.stop(); };
@@ -70,11 +85,22 @@ struct Service::Components {
       waiters.wait_queue().refuse_all(why);
       claims.wait_queue().refuse_all(why);
     };
-    hooks.on_recovered = [this] {
+    hooks.on_recovered = [this] { look_again(); };
+    hooks.on_deciding = [this](bool deciding) { deciding ? expiry.start() : expiry.stop(); };
+    return hooks;
+  }
+
+  // A recovery may have found changes that were never observed, and has loaded no finished unit.
+  void look_again() {
+    std::vector<Wanted> awaited;
+    for (const Key& key : waiters.wait_queue().keys()) awaited.push_back({key});
+    for (const Key& key : claims.wait_queue().keys()) awaited.push_back({key});
+    const auto pin = std::make_shared<Residency::Pin>();
+    *pin = residency.fetch(std::move(awaited), [this, pin](const Result<>&) {
+      if (!supervisor.ready()) return;
       waiters.look_again();
       claims.look_again();
-    };
-    return hooks;
+    });
   }
 
   Alarms alarms;
@@ -85,6 +111,8 @@ struct Service::Components {
   MemoryGuard memory;
   Workers workers;
   Pipeline pipeline;
+  Residency residency;
+  Expiry expiry;
   Maintenance maintenance;
   Reads reads;
   ForecastQueue forecasts;
@@ -94,8 +122,10 @@ struct Service::Components {
   Attachments attachments;
   Supervisor supervisor;
   Replica replica;
-  Backend backend{alarms,    callers, retry_cache, trend,  memory,      workers,    pipeline, reads,
-                  forecasts, watches, waiters,     claims, attachments, supervisor, replica};
+  KeyedWrites keyed_writes;
+  Backend backend{alarms,   callers,     retry_cache, trend,     memory,      workers,
+                  pipeline, residency,   reads,       forecasts, watches,     waiters,
+                  claims,   attachments, supervisor,  replica,   keyed_writes};
 };
 
 Service::Service(Executor& executor, const ServiceOptions& options)
@@ -111,11 +141,17 @@ bool Service::ready() const { return components_->supervisor.ready(); }
 bool Service::congested() const { return components_->pipeline.congested(); }
 Replica& Service::replica() { return components_->replica; }
 const Meter& Service::meter() const { return components_->meter; }
-MemoryStats Service::memory_stats() const { return components_->memory.stats(); }
 Backend& Service::backend() { return components_->backend; }
 
 Destination Service::route(const Need& need) const {
   return service::route(need, state().role(), ready(), components_->pipeline.durable());
+}
+
+MemoryStats Service::memory_stats() const {
+  MemoryStats stats = components_->memory.stats();
+  stats.cached_bytes = components_->residency.cached_bytes();
+  stats.unit_reads = components_->residency.reads() + components_->pipeline.reads();
+  return stats;
 }
 
 LoadStats Service::load_stats() const {

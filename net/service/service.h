@@ -52,6 +52,8 @@ struct MemoryStats {
   std::size_t object_bytes = 0;  // As memory_of() counts.
   std::size_t object_bytes_max = 0;
   std::uint64_t refusals = 0;
+  std::size_t cached_bytes = 0;  // Of the large fields that are kept in memory, at most.
+  std::uint64_t unit_reads = 0;  // Of finished units and large fields, from the store.
 };
 
 enum class Severity : std::uint8_t { Info, Warning, Error };

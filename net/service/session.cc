@@ -9,6 +9,21 @@
 namespace sluice::service {
 namespace {
 
+// So at most 256 requests of a session wait for reads.
+constexpr std::size_t put_off_bytes_max = 4 * limits::mib;
+constexpr std::size_t put_off_bytes_min = put_off_bytes_max / 256;
+
+void resume_put_off(Caller& caller) {
+  while (!caller.put_off.empty() && caller.put_off.front()->fetched) {
+    caller.resumed = std::move(caller.put_off.front());
+    caller.put_off.pop_front();
+    caller.put_off_bytes -= caller.resumed->bytes;
+    caller.resumed->then();
+    caller.resumed.reset();
+  }
+  if (caller.open && caller.options.on_relief) caller.options.on_relief();
+}
+
 Error superseded_error() {
   return {Code::Unavailable, "this client has opened a newer connection"};
 }
@@ -16,6 +31,7 @@ Error superseded_error() {
 Result<> check_serving(const Backend& backend, const Caller& caller) {
   SLUICE_TRY(caller.permissions);
   if (caller.superseded) return tl::unexpected(superseded_error());
+  if (caller.resumed) SLUICE_TRY(caller.resumed->fetched.value());
   if (backend.supervisor.ready() || backend.supervisor.state().has_copy()) return {};
   return tl::unexpected(backend.supervisor.unavailable());
 }
@@ -45,6 +61,10 @@ auto readers_of(const What& what) {
   return [&what](const Permissions& permissions) { return permissions.may_read(what); };
 }
 
+auto readers_of_positions(const Key& queue) {
+  return [&queue](const Permissions& permissions) { return permissions.may_read_positions(queue); };
+}
+
 auto claimants_of(Backend& backend, const Key& key) {
   return [&](const Permissions& permissions) -> Result<> {
     SLUICE_TRY(check_leading(backend));
@@ -72,10 +92,10 @@ Result<> check_room(Backend& backend, const Transaction& transaction) {
 void cache_answer(Backend& backend, const Caller& caller, std::uint64_t sequence,
                   const Result<Receipt>& answer) {
   if (caller.options.client == Uid{} || !caller.permissions) return;
-  backend.pipeline.after_durable(
-      [&backend, origin = caller.origin(sequence), answer](const Error* failure) {
-        if (failure == nullptr) backend.retry_cache.keep(origin, answer);
-      });
+  backend.pipeline.when_whole<Receipt>(answer, [&backend, origin = caller.origin(sequence)](
+                                                   const Error* failure, Result<Receipt>& whole) {
+    if (failure == nullptr) backend.retry_cache.keep(origin, std::move(whole));
+  });
 }
 
 std::vector<api::Position> to_page(std::vector<QueuePosition> found) {
@@ -98,7 +118,10 @@ std::vector<Transaction> transactions_of(const api::WhatIf& request) {
 }
 
 Session::Session(Service& service, SessionOptions options)
-    : backend_(service.backend()), caller_(std::make_shared<Caller>(Caller{std::move(options)})) {
+    : Session(service.backend(), std::move(options)) {}
+
+Session::Session(Backend& backend, SessionOptions options)
+    : backend_(backend), caller_(std::make_shared<Caller>(Caller{std::move(options)})) {
   const std::shared_ptr<Caller> older = backend_.callers.add(caller_);
   if (!older) return;
   backend_.turn_away(*older, superseded_error());
@@ -109,12 +132,22 @@ Session::Session(Service& service, SessionOptions options)
 
 Session::~Session() {
   backend_.callers.remove(*caller_);
+  caller_->put_off.clear();
   backend_.turn_away(*caller_, superseded_error());
 }
 
 const Result<Permissions>& Session::permissions() const { return caller_->permissions; }
 
-void Session::submit(const Transaction& transaction, std::uint64_t sequence, Reply<Receipt> reply) {
+void Session::submit(const Transaction& transaction, std::uint64_t sequence, Reply<Receipt> reply,
+                     Shown shown) {
+  thread_local std::vector<Wanted> wanted;  // Kept for its capacity.
+  wanted.clear();
+  add_wanted(transaction, wanted);
+  if (!has_at_hand(wanted)) {
+    return when_at_hand(
+        wanted, [=, this] { submit(transaction, sequence, reply, shown); },
+        size_of_request(transaction));
+  }
   // Each operation is judged as the engine comes to it, since it may depend on those before.
   const auto leader_only = [&](const Permissions&) { return check_leading(backend_); };
   if_allowed(backend_, caller_, reply, leader_only, [&](Return<Receipt> to) {
@@ -129,6 +162,7 @@ void Session::submit(const Transaction& transaction, std::uint64_t sequence, Rep
       return backend_.pipeline.apply(transaction, caller_->origin(sequence), author);
     });
     if (receipt) {
+      receipt->shown = shown;
       std::erase_if(receipt->changes,
                     [&](const Change& made) { return !permissions.sees(made.key()); });
     }
@@ -156,13 +190,62 @@ void Session::applied_since(Revision since, Reply<std::vector<storage::ClientTra
              [&](auto to) { backend_.reads.applied_since(since, std::move(to)); });
 }
 
-Result<ObjectPtr> Session::peek(const Key& key) const {
+bool Session::has_at_hand(std::span<const Wanted> wanted) const {
+  if (!caller_->put_off.empty() && !caller_->resumed) return false;
+  const auto has = [this](const Wanted& each) { return backend_.residency.has(each); };
+  // What will be refused needs nothing.
+  return !backend_.pipeline.has_engine() || !check_serving(backend_, *caller_) ||
+         std::ranges::all_of(wanted, has);
+}
+
+bool Session::has_at_hand(const Key& key) const {
+  const Wanted wanted{key};
+  return has_at_hand(std::span(&wanted, 1));
+}
+
+void Session::when_at_hand(std::vector<Wanted> wanted, std::function<void()> then,
+                           std::size_t bytes) {
+  const auto request = std::make_shared<PutOff>(PutOff{std::move(then), bytes + put_off_bytes_min});
+  // One that needs more than it first asked for keeps its place.
+  caller_->put_off.insert(caller_->resumed ? caller_->put_off.begin() : caller_->put_off.end(),
+                          request);
+  caller_->put_off_bytes += request->bytes;
+  if (!check_serving(backend_, *caller_)) wanted.clear();
+  request->pin = backend_.residency.fetch(
+      std::move(wanted), [caller = caller_, weak = std::weak_ptr(request)](Result<> fetched) {
+        if (const std::shared_ptr<PutOff> alive = weak.lock()) alive->fetched = std::move(fetched);
+        resume_put_off(*caller);
+      });
+}
+
+bool Session::is_backed_up() const { return caller_->put_off_bytes >= put_off_bytes_max; }
+
+std::unique_ptr<Session> Session::for_key(Uid key) const {
+  const SessionOptions& own = caller_->options;
+  return std::unique_ptr<Session>(new Session(backend_, {own.credentials, own.principal, key}));
+}
+
+void Session::find_keyed_write(std::optional<Revision> since, Reply<KeyedWrites::Found> reply) {
+  const auto leader_only = [&](const Permissions&) { return check_leading(backend_); };
+  if_allowed(backend_, caller_, reply, leader_only,
+             [&](auto to) { backend_.keyed_writes.find(since, std::move(to)); });
+}
+
+std::size_t Session::count_claimable(const Key& key, std::size_t most) const {
+  if (!check_serving(backend_, *caller_) || !caller_->permissions->sees(key)) return 0;
+  const Engine& engine = backend_.pipeline.engine();
+  return engine.count_claimable(key, PermittedAuthor(*caller_->permissions, engine), most);
+}
+
+Result<ObjectPtr> Session::peek(const Wanted& wanted) const {
   SLUICE_TRY(check_serving(backend_, *caller_));
-  SLUICE_TRY(caller_->permissions->may_read(key));
-  return backend_.pipeline.engine().find(key);
+  SLUICE_TRY(caller_->permissions->may_read(wanted.key));
+  if (backend_.residency.has(wanted)) return backend_.pipeline.engine().find(wanted.key);
+  return fail(Code::Unavailable, to_string(wanted.key) + " is being read from the disk; try again");
 }
 
 void Session::settle(Reply<> reply) {
+  if (!is_next()) return when_at_hand({}, [=, this] { settle(reply); });
   if_allowed(backend_, caller_, reply, anybody,
              [&](auto to) { backend_.pipeline.answer(std::move(to), {}); });
 }
@@ -173,39 +256,44 @@ void Session::catch_up(Reply<> reply) {
 }
 
 void Session::call(const api::Get& request, Reply<ObjectPtr> reply, Counters counters) {
+  if (!has_at_hand(request.key)) {
+    return when_at_hand({{request.key}}, [=, this] { call(request, reply, counters); });
+  }
   if_allowed(backend_, caller_, reply, readers_of(request.key),
              [&](auto to) { backend_.reads.get(request, counters, std::move(to)); });
 }
 
 void Session::call(api::ListPage request, Reply<api::Page> reply, Counters counters) {
+  if (!is_next()) return when_at_hand({}, [=, this] { call(request, reply, counters); });
   if_allowed(backend_, caller_, reply, readers_of(request.filter),
              [&](auto to) { backend_.reads.list(std::move(request), counters, std::move(to)); });
 }
 
 void Session::positions(const Key& queue, std::size_t offset, std::size_t limit,
                         Reply<std::vector<QueuePosition>> reply) {
-  const auto rule = [&](const Permissions& permissions) {
-    return permissions.may_read_positions(queue);
-  };
-  if_allowed(backend_, caller_, reply, rule, [&](auto to) {
+  if_allowed(backend_, caller_, reply, readers_of_positions(queue), [&](auto to) {
     backend_.pipeline.answer(std::move(to),
                              backend_.pipeline.engine().positions(queue, offset, limit));
   });
 }
 
 void Session::call(const api::Positions& request, Reply<std::vector<api::Position>> reply) {
-  positions(request.queue, request.offset, page_limit(request.limit),
-            [reply = std::move(reply)](Result<std::vector<QueuePosition>> found) {
-              reply(std::move(found).map(to_page));
-            });
+  if (!is_next()) return when_at_hand({}, [=, this] { call(request, reply); });
+  if_allowed(backend_, caller_, reply, readers_of_positions(request.queue), [&](auto to) {
+    auto found = backend_.pipeline.engine().positions(request.queue, request.offset,
+                                                      page_limit(request.limit));
+    backend_.pipeline.answer(std::move(to), std::move(found).map(to_page));
+  });
 }
 
 void Session::call(api::History request, Reply<api::HistoryPage> reply) {
+  if (!is_next()) return when_at_hand({}, [=, this] { call(request, reply); });
   if_allowed(backend_, caller_, reply, readers_of(request.key),
              [&](auto to) { backend_.reads.history(std::move(request), std::move(to)); });
 }
 
 void Session::call(api::Usage request, Reply<UsageReport> reply) {
+  if (!is_next()) return when_at_hand({}, [=, this] { call(request, reply); });
   UsageQuery& query = request.query;
   const auto readers_of_each = [&](const Permissions& permissions) -> Result<> {
     if (query.namespaces.empty()) query.namespaces = permissions.namespaces;
@@ -220,16 +308,19 @@ void Session::call(api::Usage request, Reply<UsageReport> reply) {
 }
 
 void Session::call(const api::Explain& request, Reply<Explanation> reply) {
+  if (!has_at_hand(request.unit)) {
+    return when_at_hand({{request.unit}}, [=, this] { call(request, reply); });
+  }
   if_allowed(backend_, caller_, reply, readers_of(request.unit), [&](auto to) {
     backend_.forecasts.ask<Explanation>(
-        [unit = request.unit](Engine& engine, const Inquiry& how) {
-          return engine.explain(unit, how);
-        },
+        [unit = request.unit, pin = backend_.residency.pin({{request.unit}})](
+            Engine& engine, const Inquiry& how) { return engine.explain(unit, how); },
         request.thorough ? thorough_effort : quick_effort, std::move(to));
   });
 }
 
 void Session::call(const api::Estimate& request, Reply<Estimates> reply) {
+  if (!is_next()) return when_at_hand({}, [=, this] { call(request, reply); });
   const Key& queue = request.queue;
   if_allowed(backend_, caller_, reply, readers_of(queue), [&](auto to) {
     backend_.forecasts.ask<Estimates>(
@@ -240,6 +331,9 @@ void Session::call(const api::Estimate& request, Reply<Estimates> reply) {
 
 void Session::call(const api::WhatIf& request, Reply<Consequences> reply) {
   const std::vector<Transaction> files = transactions_of(request);
+  std::vector<Wanted> wanted;
+  for (const Transaction& file : files) add_wanted(file, wanted);
+  if (!has_at_hand(wanted)) return when_at_hand(wanted, [=, this] { call(request, reply); });
   // It writes nothing, but its refusals tell of the objects that it names.
   const auto readers_of_all = [&](const Permissions& permissions) -> Result<> {
     for (const Transaction& file : files) {
@@ -250,7 +344,9 @@ void Session::call(const api::WhatIf& request, Reply<Consequences> reply) {
   };
   if_allowed(backend_, caller_, reply, readers_of_all, [&](auto to) {
     backend_.forecasts.ask<Consequences>(
-        [files](Engine& engine, const Inquiry& how) { return engine.what_if(files, how); },
+        [files, pin = backend_.residency.pin(wanted)](Engine& engine, const Inquiry& how) {
+          return engine.what_if(files, how);
+        },
         thorough_effort, std::move(to));
   });
 }
@@ -266,6 +362,7 @@ void Session::dashboard(const Text& cluster_queue, Reply<Dashboard> reply) {
 }
 
 void Session::call(api::Backup request, Reply<api::BackupReceipt> reply) {
+  if (!is_next()) return when_at_hand({}, [=, this] { call(request, reply); });
   if_allowed(backend_, caller_, reply, std::mem_fn(&Permissions::may_back_up),
              [&](auto to) { backend_.reads.backup(std::move(request.directory), std::move(to)); });
 }
@@ -280,28 +377,47 @@ Result<std::unique_ptr<Watch>> Session::watch(api::Watch request, WatchSink& sin
 
 Ticket Session::wait(api::Wait request, Reply<ObjectPtr> reply) {
   const Ticket ticket{++caller_->tickets};
+  wait(std::move(request), ticket, std::move(reply));
+  return ticket;
+}
+
+void Session::wait(api::Wait request, Ticket ticket, Reply<ObjectPtr> reply) {
+  if (!has_at_hand(request.key)) {
+    return when_at_hand({{request.key}}, [=, this] { wait(request, ticket, reply); });
+  }
   if_allowed(backend_, caller_, reply, readers_of(request.key),
              [&](auto to) { backend_.waiters.wait(std::move(request), std::move(to), ticket); });
-  return ticket;
 }
 
 Ticket Session::claim(api::ClaimNext request, std::uint64_t sequence, Reply<Receipt> reply) {
   const Ticket ticket{++caller_->tickets};
+  claim(std::move(request), sequence, ticket, std::move(reply));
+  return ticket;
+}
+
+void Session::claim(api::ClaimNext request, std::uint64_t sequence, Ticket ticket,
+                    Reply<Receipt> reply) {
+  if (!has_at_hand(request.key)) {
+    return when_at_hand({{request.key}}, [=, this] { claim(request, sequence, ticket, reply); });
+  }
   if_allowed(backend_, caller_, reply, claimants_of(backend_, request.key), [&](auto to) {
     if (const Result<> room = backend_.replica.check_room(); !room) {
       return backend_.pipeline.answer(std::move(to), tl::unexpected(room.error()));
     }
     backend_.claims.claim({std::move(request), sequence}, std::move(to), ticket);
   });
-  return ticket;
 }
 
 void Session::cancel(Ticket ticket) {
+  if (!is_next()) return when_at_hand({}, [this, ticket] { cancel(ticket); });
   backend_.waiters.wait_queue().time_out(*caller_, ticket);
   backend_.claims.wait_queue().time_out(*caller_, ticket);
 }
 
 void Session::call(const api::Renew& request, Reply<Phase> reply) {
+  if (!has_at_hand(request.unit)) {
+    return when_at_hand({{request.unit}}, [=, this] { call(request, reply); });
+  }
   if_allowed(backend_, caller_, reply, claimants_of(backend_, request.unit), [&](auto to) {
     const Result<ObjectPtr> unit =
         request.attach && !backend_.supervisor.state().in_group

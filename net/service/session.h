@@ -10,6 +10,7 @@
 #include "engine/engine.h"
 #include "net/protocol/api.h"
 #include "net/service/access/identities.h"
+#include "net/service/memory/wanted.h"
 #include "net/service/reply.h"
 #include "net/service/watch/watch.h"
 #include "storage/snapshot.h"
@@ -39,9 +40,12 @@ struct SessionOptions {
   // The identity is gone or has other rights, so this session refuses work: close its connection,
   // and with that its watches.
   std::function<void()> on_revoked;
-  // Service::congested() has stopped holding: read again.
+  // Service::congested() or Session::is_backed_up() may have stopped holding: read again.
   std::function<void()> on_relief;
 };
+
+// Set in the sequence of a write that has an idempotency key, and in no other.
+inline constexpr std::uint64_t keyed_sequence = std::uint64_t{1} << 63U;
 
 // Names a wait or a blocking claim within its session.
 enum class Ticket : std::uint64_t {};
@@ -54,7 +58,8 @@ enum class Ticket : std::uint64_t {};
 // Forbidden, and for an unknown identity everything is Unauthenticated.
 //
 // Destroying the session, which any reply may do, drops its replies and cancels its waits and
-// blocking claims. Its submitted transactions still commit. It must not outlive the service.
+// blocking claims. Its transactions still commit, unless they were waiting for a read. It must not
+// outlive the service.
 class Session {
  public:
   Session(Service& service, SessionOptions options);
@@ -64,9 +69,17 @@ class Session {
 
   const Result<Permissions>& permissions() const;
 
-  // Applies the transaction within the call. `sequence` is recorded beside the client's id.
-  // OutcomeUnknown if the write fails.
-  void submit(const Transaction& transaction, std::uint64_t sequence, Reply<Receipt> reply);
+  // A request that names a unit on disk waits until that is read, and the session's later ones wait
+  // behind it. Only a caller of peek() needs these two: if the first is false, the second calls
+  // `then` when it is that request's turn and it holds.
+  bool has_at_hand(std::span<const Wanted> wanted) const;
+  void when_at_hand(std::vector<Wanted> wanted, std::function<void()> then, std::size_t bytes = 0);
+  bool is_backed_up() const;  // So many wait that an API should stop reading requests.
+
+  // Applies the transaction, within the call if its units are at hand. `sequence` is recorded
+  // beside the client's id. OutcomeUnknown if the write fails.
+  void submit(const Transaction& transaction, std::uint64_t sequence, Reply<Receipt> reply,
+              Shown shown = Shown::Objects);
 
   // The client's transactions after `since` that changed something, oldest first, counting all
   // that its earlier sessions submitted. Any other had no effect and may be sent again. Expired if
@@ -79,9 +92,21 @@ class Session {
   // Adds to those a refusal that the server has made by itself, whatever the state.
   void note_refusal(std::uint64_t sequence, const Error& why);
 
+  // A session of the same identity for one write with an idempotency key, which is its client. It
+  // supersedes the session of any earlier try.
+  std::unique_ptr<Session> for_key(Uid key) const;
+  // What an earlier try has done, if anything. Only the newest keys are looked at, and all after
+  // `since`. It may answer within the call; if it finds nothing, write from within the reply.
+  void find_keyed_write(std::optional<Revision> since,
+                        Reply<std::optional<storage::ClientTransaction>> reply);
+
+  // How many op::Claim on that key would take a unit, for a server that submits them in this turn.
+  std::size_t count_claimable(const Key& key, std::size_t most) const;
+
   // The newest version, or null, for a server that patches it and submits the result in the same
   // turn. It may not be durable: show it, or anything that follows from it, only after settle().
-  Result<ObjectPtr> peek(const Key& key) const;
+  // Unavailable unless it is at hand.
+  Result<ObjectPtr> peek(const Wanted& wanted) const;
   // Answers when everything applied so far is durable; Unavailable if that fails.
   void settle(Reply<> reply);
 
@@ -108,7 +133,7 @@ class Session {
   // next leader would know nothing of this session.
   void call(const api::Renew& request, Reply<Phase> reply);
 
-  // As api::Positions, but not cut to a page.
+  // As api::Positions, but not cut to a page. The units may lack their large fields.
   void positions(const Key& queue, std::size_t offset, std::size_t limit,
                  Reply<std::vector<QueuePosition>> reply);
   // With the waiting units of that cluster queue, or of all if the name is empty.
@@ -128,6 +153,13 @@ class Session {
   void cancel(Ticket ticket);
 
  private:
+  Session(Backend& backend, SessionOptions options);
+
+  bool has_at_hand(const Key& key) const;
+  bool is_next() const { return has_at_hand(std::span<const Wanted>()); }
+  void wait(api::Wait request, Ticket ticket, Reply<ObjectPtr> reply);
+  void claim(api::ClaimNext request, std::uint64_t sequence, Ticket ticket, Reply<Receipt> reply);
+
   Backend& backend_;
   std::shared_ptr<Caller> caller_;
 };

@@ -78,6 +78,21 @@ SLUICE_STRUCT(Remedy) {
   d("preempts", &T::preempts).always();
   d("alsoAdmits", &T::also_admits).always();
   d("smallest", &T::smallest).always();
+  d("timeLimit", &T::time_limit);
+}
+
+SLUICE_STRUCT(SpareQuota) {
+  d("resource", &T::resource);
+  d("flavor", &T::flavor);
+  d("amount", &T::amount).as(amount_description()).always();
+}
+
+SLUICE_STRUCT(BackfillPlan) {
+  d("scope", &T::scope);
+  d("unit", &T::unit).always();
+  d("start", &T::start);
+  d("end", &T::end);
+  d("spare", &T::spare);
 }
 
 SLUICE_STRUCT(StartEstimate) {
@@ -105,6 +120,7 @@ SLUICE_STRUCT(Explanation) {
   d("remedies", &T::remedies);
   d("remediesUnknown", &T::remedies_unknown);
   d("start", &T::start);
+  d("plan", &T::plan);
 }
 
 SLUICE_STRUCT(UnitStart) {
@@ -120,6 +136,7 @@ SLUICE_STRUCT(Estimates) {
   d("starts", &T::starts).always();
   d("unknown", &T::unknown);
   d("assumptions", &T::assumptions);
+  d("plans", &T::plans);
 }
 
 SLUICE_STRUCT(Consequence) {

@@ -10,7 +10,7 @@ extern template const Description& description_of<LabelSelector>();
 
 SLUICE_ENUM(Field, "Name", "Namespace", "QueueName", "ClusterQueue", "Phase", "InvolvedName",
             "InvolvedNamespace", "InvolvedKind", "InvolvedUid", "InvolvedApiVersion", "EventReason",
-            "EventType", "InvolvedResourceVersion", "InvolvedFieldPath", "EventReporter")
+            "EventType", "InvolvedResourceVersion", "InvolvedFieldPath", "EventReporter", "Outcome")
 
 SLUICE_STRUCT(FieldRequirement) {
   d("field", &T::field);

@@ -173,6 +173,7 @@ enum Field {
   name @0; namespace @1; queueName @2; clusterQueue @3; phase @4; involvedName @5;
   involvedNamespace @6; involvedKind @7; involvedUid @8; involvedApiVersion @9; eventReason @10;
   eventType @11; involvedResourceVersion @12; involvedFieldPath @13; eventReporter @14;
+  outcome @15;
 }
 
 struct FieldRequirement {
@@ -273,6 +274,14 @@ struct UnitSpec {
   queuingCondition @8 :Bool;    # Keep KubeDL's Queuing condition.
   claimPolicy @9 :ClaimPolicy;  # Makes the unit one for workers to claim.
   payload @10 :Data;            # sluice never looks inside.
+  start @11 :StartRule;
+}
+
+struct StartRule {
+  # What must have happened before a unit may start: all that is set. It cannot change.
+  delay :union { unset @0 :Void; value @1 :Duration; }  # From the unit's creation.
+  notBefore :union { unset @2 :Void; value @3 :Time; }
+  after @4 :List(Text);  # Earlier units of its namespace, which must succeed.
 }
 
 struct PodSet {
@@ -297,8 +306,8 @@ struct PriorityClassRef {
 }
 
 struct ClaimPolicy {
-  maxAttempts @0 :Int32 = 3;       # The unit fails when this many leases have expired.
-  backoff @1 :Duration = 1000000;  # Doubled for each further expiry.
+  maxAttempts @0 :Int32 = 3;       # The unit fails when this many have failed or lost their lease.
+  backoff @1 :Duration = 1000000;  # Doubled for each further failure.
 }
 
 struct UnitStatus {
@@ -319,6 +328,23 @@ struct UnitStatus {
   requeuedAt @13 :Revision;
   hasPreempted @14 :Bool;
   countsUntilRelease @15 :Bool;
+  progress @16 :UnitProgress;
+}
+
+struct UnitProgress {
+  delayed @0 :Bool;
+  # One bit for each name of StartRule.after, from the lowest of the first byte. It is set until
+  # that unit has succeeded. Empty if none is set.
+  awaited @1 :Data;
+  failedAttempts @2 :Int32;       # Since its creation or its last retry.
+  errors @3 :List(FailedAttempt);  # The newest, oldest first.
+  result @4 :Data;                # sluice never looks inside.
+}
+
+struct FailedAttempt {
+  time @0 :Time;
+  holder @1 :Text;
+  message @2 :Text;
 }
 
 struct Admission {
@@ -338,6 +364,7 @@ struct Hold {
   # The quota that is kept for a preemptor while its victims stop.
   admission @0 :Admission;
   takenAt @1 :Revision;
+  since @2 :Time;
 }
 
 struct Claim {

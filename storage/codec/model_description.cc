@@ -261,8 +261,15 @@ SLUICE_STRUCT(PriorityClassRef) {
 }
 
 SLUICE_STRUCT(ClaimPolicy) {
-  d("maxAttempts", &T::max_attempts, "The unit fails when this many leases have expired.");
-  d("backoff", &T::backoff, "The wait after an expiry, doubled for each further one.");
+  d("maxAttempts", &T::max_attempts,
+    "The unit fails when this many have failed or lost their lease.");
+  d("backoff", &T::backoff, "The wait after a failed attempt, doubled for each further one.");
+}
+
+SLUICE_STRUCT(StartRule) {
+  d("delay", &T::delay, "It does not start until this long after its creation.");
+  d("notBefore", &T::not_before, "It does not start before this time.");
+  d("after", &T::after, "Earlier units of its namespace, which must succeed first.");
 }
 
 SLUICE_STRUCT(UnitSpec) {
@@ -276,6 +283,7 @@ SLUICE_STRUCT(UnitSpec) {
   d("queuingCondition", &T::queuing_condition, "Keep KubeDL's Queuing condition.").own();
   d("claimPolicy", &T::claim_policy, "Makes the unit one for workers to claim.").own();
   d("payload", &T::payload, "Any bytes, in base64. sluice never reads them.").as(bytes()).own();
+  d("start", &T::start, "What the unit waits for besides quota. It cannot change.").own();
   d.refuses("preemptionGates", concurrent_admission);
 }
 
@@ -296,6 +304,7 @@ SLUICE_STRUCT(Admission) {
 SLUICE_STRUCT(Hold) {
   d("admission", &T::admission, "The reservation that the unit is to get.").always();
   d("takenAt", &T::taken_at, "The revision of the preemption.");
+  d("since", &T::since, "The time of the preemption.");
 }
 
 SLUICE_STRUCT(Claim) {
@@ -346,6 +355,21 @@ SLUICE_STRUCT(EvictionCount) {
   d("count", &T::count, "How often.").always();
 }
 
+SLUICE_STRUCT(FailedAttempt) {
+  d("time", &T::time, "When the attempt ended.").always();
+  d("holder", &T::holder, "The worker's name.");
+  d("message", &T::message, "What went wrong.").always();
+}
+
+SLUICE_STRUCT(UnitProgress) {
+  d("delayed", &T::delayed, "The time of spec.start has not come.");
+  d("awaited", &T::awaited, "A bit for each unit of spec.start.after that is yet to succeed.")
+      .as(bytes());
+  d("failedAttempts", &T::failed_attempts, "Since the unit's creation or its last retry.");
+  d("errors", &T::errors, "The newest failed attempts, oldest first.");
+  d("result", &T::result, "Any bytes, in base64. sluice never reads them.").as(bytes());
+}
+
 SLUICE_STRUCT(UnitStatus) {
   d("conditions", &T::conditions, "The unit's state. Controllers may add types.").keyed("type");
   d("admission", &T::admission, "The reservation of quota.");
@@ -359,6 +383,7 @@ SLUICE_STRUCT(UnitStatus) {
     "The time spent admitted before the present admission.");
   d("epoch", &T::epoch, "The revision of the last reservation or claim.").read_only();
   d("claim", &T::claim, "A worker's lease.").read_only();
+  d("progress", &T::progress, "What it waits for, its failures and its result.").read_only();
   d("hold", &T::hold, "Quota kept for this unit while its victims stop.").read_only();
   d("reservedAt", &T::reserved_at).internal();
   d("requeuedAt", &T::requeued_at).internal();
@@ -643,6 +668,7 @@ template const Description& description_of<FieldManager>();
 template const Description& description_of<Key>();
 template const Description& description_of<Kind>();
 template const Description& description_of<Labels>();
+template const Description& description_of<List<FailedAttempt>>();
 template const Description& description_of<LabelSelector>();
 template const Description& description_of<Object>();
 template const Description& description_of<List<Requirement>>();

@@ -6,6 +6,7 @@
 #include <cstring>
 #include <vector>
 
+#include "engine/model/large_fields.h"
 #include "engine/model/sharing.h"
 #include "storage/codec/forms.h"
 #include "storage/codec/object_layout.h"
@@ -171,9 +172,13 @@ RecordDecoder::RecordDecoder(RecordDecoder&& other) noexcept = default;
 RecordDecoder& RecordDecoder::operator=(RecordDecoder&& other) noexcept = default;
 RecordDecoder::~RecordDecoder() = default;
 
-Result<Record> RecordDecoder::decode(std::string_view bytes) {
+Result<Record> RecordDecoder::decode(std::string_view bytes,
+                                     std::span<const std::uint32_t> large_sizes) {
   Result<Record> record = decode_sharing(bytes, &recent_->texts);
   if (!record || record->key.kind != Kind::Unit) return record;
+  if (!mark_large_fields(record->object, large_sizes)) {
+    return fail(Code::Damaged, to_string(record->key) + " lacks a field that is said to be large");
+  }
   recent_->parts.share(record->object.edit_status<UnitStatus>());
   if (record->has_definition) recent_->parts.share(record->object.definition.edit());
   return record;

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -76,7 +77,8 @@ class RecordDecoder {
   RecordDecoder& operator=(RecordDecoder&& other) noexcept;
   ~RecordDecoder();
 
-  Result<Record> decode(std::string_view bytes);
+  // `large_sizes` is what take_large_fields() returned before the record was written.
+  Result<Record> decode(std::string_view bytes, std::span<const std::uint32_t> large_sizes = {});
 
  private:
   struct Recent;

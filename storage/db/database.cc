@@ -22,6 +22,20 @@ constexpr std::ptrdiff_t small_entry_files_max = 16;
 
 constexpr std::string_view position_row = "\x80position";
 
+rocksdb::ReadOptions read_options() {
+  rocksdb::ReadOptions options;
+  // We delete no ranges. While RocksDB 7.8 looks for some, it passes over a file whose first block
+  // it cannot read, and reports nothing.
+  options.ignore_range_deletions = true;
+  return options;
+}
+
+rocksdb::ReadOptions scan_options() {
+  rocksdb::ReadOptions options = read_options();
+  options.fill_cache = false;
+  return options;
+}
+
 // For a table file that it cannot open, RocksDB blames the manifest that lists it.
 Error with_bad_file_named(Error error, const Directory& directory,
                           const rocksdb::DBOptions& options) {
@@ -54,9 +68,9 @@ bool is_from_newer_manifest(const rocksdb::Status& status) {
 
 // Beside a writer, RocksDB silently goes back to an older state if a table file is lost. Its other
 // way of reading is strict. A race with the writer fails that too, but never twice on one file.
-Result<> require_listed_files(const Directory& directory) {
+Result<> require_listed_files(const Directory& directory, std::uint32_t format) {
   const auto blame = [&]() -> std::optional<Error> {
-    const auto opened = Database::open(directory, Database::Access::ReadTorn);
+    const auto opened = Database::open(directory, Database::Access::ReadTorn, {format});
     if (opened || opened.error().message.find(".sst") == std::string::npos) return std::nullopt;
     return opened.error();
   };
@@ -93,6 +107,7 @@ std::string_view Cursor::value() const { return iterator_->value().ToStringView(
 
 struct Database::Impl {
   Directory directory;  // Keeps the disk alive.
+  std::uint32_t format;
   bool writable;
   bool beside_writer;
   std::unique_ptr<rocksdb::DB> db;
@@ -192,28 +207,27 @@ Result<> Database::Batch::write_unlogged() {
 }
 
 Result<std::unique_ptr<Database>> Database::open(const Directory& directory, Access access,
-                                                 std::uint64_t recovery_bytes,
-                                                 std::size_t write_buffer_bytes) {
+                                                 const DatabaseOptions& how) {
   const bool writable = access == Access::Create || access == Access::Write;
-  std::unique_ptr<Impl> impl(new Impl{directory, writable, access == Access::ReadBeside});
+  std::unique_ptr<Impl> impl(
+      new Impl{directory, how.format, writable, access == Access::ReadBeside});
   rocksdb::DBOptions options = database_settings(directory.disk(), access);
-  if (recovery_bytes > 0) {
+  if (how.recovery_bytes > 0) {
     // Recovery writes the log twice, without its torn end and as table files. A quarter is slack.
     options.max_total_wal_size =
-        std::clamp(recovery_bytes * 3 / 8, log_bytes_min, options.max_total_wal_size);
+        std::clamp(how.recovery_bytes * 3 / 8, log_bytes_min, options.max_total_wal_size);
   }
+  const std::vector<rocksdb::ColumnFamilyDescriptor> families = table_settings(how);
   const std::string path = directory.database();
   OpenedDatabase db{};
   rocksdb::Status status;
   if (writable) {
-    status =
-        rocksdb::DB::Open(options, path, table_settings(write_buffer_bytes), &impl->tables, &db);
+    status = rocksdb::DB::Open(options, path, families, &impl->tables, &db);
   } else if (access == Access::ReadBeside) {
     // The second path is only for a log file, which we do not have.
-    status =
-        rocksdb::DB::OpenAsSecondary(options, path, path, table_settings(), &impl->tables, &db);
+    status = rocksdb::DB::OpenAsSecondary(options, path, path, families, &impl->tables, &db);
   } else {
-    status = rocksdb::DB::OpenForReadOnly(options, path, table_settings(), &impl->tables, &db);
+    status = rocksdb::DB::OpenForReadOnly(options, path, families, &impl->tables, &db);
   }
   if (is_from_newer_manifest(status)) {
     return tl::unexpected(from_newer_rocksdb(directory, "its manifest has an unknown field"));
@@ -233,21 +247,52 @@ Database::~Database() {
   }
 }
 
+std::span<const Table> Database::tables() const {
+  static constexpr std::array all{Table::Journal, Table::Current, Table::Base, Table::Live};
+  return std::span(all).first(impl_->tables.size());
+}
+
+bool Database::has_live_table() const { return tables().back() == Table::Live; }
+
+bool Database::may_change() const { return impl_->writable || impl_->beside_writer; }
+
 Result<Cursors> Database::cursors() {
   const std::scoped_lock lock(impl_->files_mutex);
-  rocksdb::ReadOptions options;
-  // We delete no ranges. While RocksDB 7.8 looks for some, it passes over a file whose first block
-  // it cannot read, and reports nothing.
-  options.ignore_range_deletions = true;
+  rocksdb::ReadOptions options = scan_options();
   if (impl_->writable) options.snapshot = impl_->db->GetSnapshot();
-  std::vector<rocksdb::ColumnFamilyHandle*> tables = impl_->tables;
-  tables.push_back(impl_->handle(Table::Base));
+  const std::vector families{impl_->handle(Table::Journal), impl_->handle(Table::Current),
+                             impl_->handle(Table::Base), impl_->handle(Table::Base)};
   std::vector<rocksdb::Iterator*> made;
-  const rocksdb::Status status = impl_->db->NewIterators(options, tables, &made);
+  const rocksdb::Status status = impl_->db->NewIterators(options, families, &made);
   // From here on, the iterators hold their own files and memory.
   if (options.snapshot != nullptr) impl_->db->ReleaseSnapshot(options.snapshot);
   SLUICE_TRY(to_result(status));
   return Cursors{Cursor(made[0]), Cursor(made[1]), Cursor(made[2]), Cursor(made[3])};
+}
+
+Cursor Database::cursor(Table table) {
+  return Cursor(impl_->db->NewIterator(scan_options(), impl_->handle(table)));
+}
+
+Result<bool> Database::get(Table table, std::string_view key, std::string& value) {
+  const rocksdb::Status status = impl_->db->Get(read_options(), impl_->handle(table), key, &value);
+  if (status.IsNotFound()) return false;
+  SLUICE_TRY(to_result(status));
+  return true;
+}
+
+bool Database::may_have(Table table, std::string_view key) {
+  rocksdb::ReadOptions options = read_options();
+  options.read_tier = rocksdb::kBlockCacheTier;
+  // Not KeyMayExist(), which takes an error for a no.
+  rocksdb::PinnableSlice value;
+  return !impl_->db->Get(options, impl_->handle(table), key, &value).IsNotFound();
+}
+
+Result<> Database::open_files(Table table) {
+  Cursor rows = cursor(table);
+  for (const auto& file : impl_->files(table)) SLUICE_TRY(rows.seek(file.largestkey));
+  return {};
 }
 
 Result<> Database::flush(Table table) { return impl_->flush(table, /*wait=*/true); }
@@ -301,7 +346,7 @@ Result<> Database::compact(std::string_view key) {
   SLUICE_TRY(batch.write_synced());
 
   const rocksdb::Slice end(key);
-  for (const Table table : {Table::Journal, Table::Current, Table::Base}) {
+  for (const Table table : tables()) {
     SLUICE_TRY(flush(table));
     SLUICE_TRY(impl_->rewrite(table, nullptr, table == Table::Journal ? &end : nullptr));
   }
@@ -314,16 +359,23 @@ std::uint64_t Database::file_bytes(Table table) const {
   return total;
 }
 
+std::uint64_t Database::row_count(Table table) const {
+  rocksdb::TablePropertiesCollection files;
+  impl_->db->GetPropertiesOfAllTables(impl_->handle(table), &files).PermitUncheckedError();
+  std::uint64_t total = 0;
+  for (const auto& [name, file] : files) total += file->num_entries - file->num_deletions;
+  return total;
+}
+
 Result<> Database::verify_checksums() {
   if (!impl_->beside_writer) return to_result(impl_->db->VerifyChecksum());
-  SLUICE_TRY(require_listed_files(impl_->directory));
+  SLUICE_TRY(require_listed_files(impl_->directory, impl_->format));
   // VerifyChecksum() would open each file anew, and a writer may have deleted it. Cursors have it
   // open.
-  auto all = cursors();
-  SLUICE_TRY(all);
-  for (Cursor* table : {&all->journal, &all->current, &all->base}) {
-    SLUICE_TRY(table->seek({}));
-    while (table->valid()) SLUICE_TRY(table->next());
+  for (const Table table : tables()) {
+    Cursor rows = cursor(table);
+    SLUICE_TRY(rows.seek({}));
+    while (rows.valid()) SLUICE_TRY(rows.next());
   }
   return {};
 }

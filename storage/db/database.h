@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -18,11 +19,19 @@ class WriteBatch;
 namespace sluice::storage {
 
 // The column families. `current` has the objects and usage totals near the head of the journal, and
-// `base` has them at its floor.
-enum class Table : std::uint8_t { Journal, Current, Base };
+// `base` has them at its floor. `live`, which format 1 lacks, has what a server keeps in memory.
+enum class Table : std::uint8_t { Journal, Current, Base, Live };
 
 // Of `current`. Those of the other tables follow from it.
 inline constexpr std::size_t write_buffer_bytes_max = 32 * limits::mib;
+
+struct DatabaseOptions {
+  std::uint32_t format = format_version;
+  // A writer flushes its log so early that this much free space is enough to open it again. Zero
+  // sets no such bound.
+  std::uint64_t recovery_bytes = 0;
+  std::size_t write_buffer_bytes = write_buffer_bytes_max;
+};
 
 // An iterator over one table. It must not outlive its database.
 class Cursor {
@@ -45,7 +54,8 @@ class Cursor {
   std::unique_ptr<rocksdb::Iterator> iterator_;
 };
 
-// A consistent view of all tables. `base` has two, so that a scan of it can be mixed with look-ups.
+// A consistent view of all tables but `live`. `base` has two, so that a scan of it can be mixed
+// with look-ups.
 struct Cursors {
   Cursor journal;
   Cursor current;
@@ -86,14 +96,21 @@ class Database {
     std::unique_ptr<rocksdb::WriteBatch> batch_;
   };
 
-  // A writer flushes its log so early that `recovery_bytes` of free space are enough to open it
-  // again. Zero sets no such bound.
-  static Result<std::unique_ptr<Database>> open(
-      const Directory& directory, Access access, std::uint64_t recovery_bytes = 0,
-      std::size_t write_buffer_bytes = write_buffer_bytes_max);
+  static Result<std::unique_ptr<Database>> open(const Directory& directory, Access access,
+                                                const DatabaseOptions& how = {});
   ~Database();
 
+  std::span<const Table> tables() const;  // Those that its format has.
+  bool has_live_table() const;
+  bool may_change() const;  // This process writes it, or another does.
+
   Result<Cursors> cursors();
+  Cursor cursor(Table table);  // It may miss trimmed entries of the journal.
+  Result<bool> get(Table table, std::string_view key, std::string& value);  // False if missing.
+  // False only if there is no such row. It asks the table's filters, and reads nothing.
+  bool may_have(Table table, std::string_view key);
+  // Opens each of the table's files, so that may_have() has their filters.
+  Result<> open_files(Table table);
 
   Result<> flush(Table table);
   Result<> start_flush(Table table);
@@ -109,6 +126,7 @@ class Database {
   Result<> compact(std::string_view key);
 
   std::uint64_t file_bytes(Table table) const;
+  std::uint64_t row_count(Table table) const;  // In its files, with those that are replaced.
   Result<> verify_checksums();
 
   struct Impl;
@@ -118,7 +136,7 @@ class Database {
   std::unique_ptr<Impl> impl_;
 };
 
-// How far `current` or `base` has been folded. `current` may have some rows that are ahead of it.
+// How far a table has been folded. `current` and `live` may have some rows that are ahead of it.
 void write_position(Database::Batch& batch, Table table, const JournalPosition& position);
 Result<JournalPosition> read_position(Cursor& table);
 

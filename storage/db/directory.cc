@@ -52,7 +52,7 @@ Result<MarkSlots> read_mark_slots(const Directory& directory) {
 }
 
 std::string encode_identity(const Identity& identity) {
-  return fmt::format("{}{}\nid {}\n{}{}", identity_prefix, format_version, to_string(identity.id),
+  return fmt::format("{}{}\nid {}\n{}{}", identity_prefix, identity.format, to_string(identity.id),
                      identity.node != Uid{} ? "node " + to_string(identity.node) + "\n" : "",
                      identity.backup ? "backup\n" : "");
 }
@@ -71,13 +71,13 @@ Result<Identity> decode_identity(const Directory& directory, std::string_view te
   }
   if (format > format_version) {
     return fail(Code::Invalid,
-                fmt::format("{} has storage format {}, and this sluice knows only format {}; use "
+                fmt::format("{} has storage format {}, and this sluice knows formats up to {}; use "
                             "the newer sluice that wrote it",
                             directory.path(), format, format_version));
   }
   const Identity identity{uid_after(text, "\nid "), text.ends_with("\nbackup\n"),
-                          uid_after(text, "\nnode ")};
-  if (text == encode_identity(identity)) return identity;
+                          uid_after(text, "\nnode "), format};
+  if (format > 0 && text == encode_identity(identity)) return identity;
   return fail(Code::Damaged, directory.file(identity_file) + " cannot be understood");
 }
 

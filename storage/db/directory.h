@@ -11,7 +11,7 @@
 
 namespace sluice::storage {
 
-inline constexpr std::uint32_t format_version = 1;
+inline constexpr std::uint32_t format_version = 2;
 
 inline constexpr std::string_view reserve_file_name = "reserve";
 // A directory with a name like this in it is a backup.
@@ -22,6 +22,7 @@ struct Identity {
   Uid id;
   bool backup = false;  // It shares its source's id, so it must never be served.
   Uid node;             // Set if it is one node's copy of a group's store.
+  std::uint32_t format = format_version;
 };
 
 // Held by the one process that may write a directory, until it is destroyed or the process ends.

@@ -1,5 +1,7 @@
 #include "storage/db/rocksdb_settings.h"
 
+#include <rocksdb/cache.h>
+#include <rocksdb/filter_policy.h>
 #include <rocksdb/table.h>
 
 #include <algorithm>
@@ -27,7 +29,7 @@ class NoAutomaticRecovery : public rocksdb::EventListener {
 };
 
 // Whatever decides the bytes on disk is stated, since RocksDB's defaults change between releases.
-rocksdb::ColumnFamilyOptions common_table_settings(std::size_t write_buffer_bytes) {
+rocksdb::BlockBasedTableOptions file_format() {
   rocksdb::BlockBasedTableOptions format;
   format.format_version = table_format_version;
   format.index_type = rocksdb::BlockBasedTableOptions::kBinarySearch;
@@ -35,7 +37,29 @@ rocksdb::ColumnFamilyOptions common_table_settings(std::size_t write_buffer_byte
   format.checksum = rocksdb::kXXH3;  // Debian's build computes CRC-32C in software.
   format.block_size = 32 * limits::kib;
   format.no_block_cache = true;  // Reads are scans, or have a cache of their own.
+  return format;
+}
 
+// Single rows are read for the units that are not in memory, often one after another.
+rocksdb::BlockBasedTableOptions current_format(std::size_t cache_bytes) {
+  rocksdb::BlockBasedTableOptions format = file_format();
+  format.filter_policy.reset(rocksdb::NewBloomFilterPolicy(10));
+  format.no_block_cache = false;
+  format.block_cache = rocksdb::NewLRUCache(cache_bytes, 0);
+  return format;
+}
+
+// Each creation asks whether its name is taken, and waits for a read if a filter says maybe. With
+// this many bits, about one in 100,000 does.
+rocksdb::BlockBasedTableOptions live_format() {
+  rocksdb::BlockBasedTableOptions format = file_format();
+  format.filter_policy.reset(rocksdb::NewBloomFilterPolicy(40));
+  format.block_size = 8 * limits::kib;
+  return format;
+}
+
+rocksdb::ColumnFamilyOptions common_table_settings(std::size_t write_buffer_bytes,
+                                                   const rocksdb::BlockBasedTableOptions& format) {
   rocksdb::ColumnFamilyOptions options;
   options.table_factory.reset(rocksdb::NewBlockBasedTableFactory(format));
   options.bottommost_compression = rocksdb::kDisableCompressionOption;  // As the other levels.
@@ -55,7 +79,7 @@ rocksdb::ColumnFamilyOptions common_table_settings(std::size_t write_buffer_byte
 rocksdb::ColumnFamilyOptions journal_settings(std::size_t write_buffer_bytes) {
   // Each buffer becomes a file, and a reader must hold every file open.
   rocksdb::ColumnFamilyOptions options =
-      common_table_settings(std::max(write_buffer_bytes, journal_file_bytes / 2));
+      common_table_settings(std::max(write_buffer_bytes, journal_file_bytes / 2), file_format());
   options.compression = rocksdb::kNoCompression;
   options.compaction_style = rocksdb::kCompactionStyleLevel;
   options.num_levels = 2;
@@ -65,13 +89,22 @@ rocksdb::ColumnFamilyOptions journal_settings(std::size_t write_buffer_bytes) {
 }
 
 // Written all the time and seldom read, which suits the style that rewrites least.
-rocksdb::ColumnFamilyOptions object_table_settings(std::size_t write_buffer_bytes, int runs_max) {
-  rocksdb::ColumnFamilyOptions options = common_table_settings(write_buffer_bytes);
+rocksdb::ColumnFamilyOptions object_table_settings(std::size_t write_buffer_bytes, int runs_max,
+                                                   const rocksdb::BlockBasedTableOptions& format) {
+  rocksdb::ColumnFamilyOptions options = common_table_settings(write_buffer_bytes, format);
   options.compression = rocksdb::kLZ4Compression;
   options.compaction_style = rocksdb::kCompactionStyleUniversal;
   options.num_levels = 7;
   options.level0_file_num_compaction_trigger = runs_max;
   options.compaction_options_universal.min_merge_width = runs_max / 2;
+  return options;
+}
+
+rocksdb::ColumnFamilyOptions live_settings(std::size_t write_buffer_bytes) {
+  rocksdb::ColumnFamilyOptions options =
+      object_table_settings(write_buffer_bytes, 6, live_format());
+  options.memtable_whole_key_filtering = true;
+  options.memtable_prefix_bloom_size_ratio = 0.02;
   return options;
 }
 
@@ -115,12 +148,16 @@ rocksdb::DBOptions database_settings(const Disk& disk, Database::Access access) 
   return options;
 }
 
-std::vector<rocksdb::ColumnFamilyDescriptor> table_settings(std::size_t write_buffer_bytes) {
+std::vector<rocksdb::ColumnFamilyDescriptor> table_settings(const DatabaseOptions& how) {
+  const std::size_t buffer = how.write_buffer_bytes;
   // The journal is the default family, so that repair knows its entries without the manifest.
-  return {{rocksdb::kDefaultColumnFamilyName, journal_settings(write_buffer_bytes / 2)},
-          {"current", object_table_settings(write_buffer_bytes, 16)},
-          // Reads of the past look up single rows here, and each look-up reads every run.
-          {"base", object_table_settings(write_buffer_bytes / 2, 8)}};
+  std::vector<rocksdb::ColumnFamilyDescriptor> tables{
+      {rocksdb::kDefaultColumnFamilyName, journal_settings(buffer / 2)},
+      {"current", object_table_settings(buffer, 16, current_format(buffer / 4))},
+      // Reads of the past look up single rows here, and each look-up reads every run.
+      {"base", object_table_settings(buffer / 2, 8, file_format())}};
+  if (how.format > 1) tables.emplace_back("live", live_settings(buffer / 2));
+  return tables;
 }
 
 }  // namespace sluice::storage

@@ -22,7 +22,6 @@ using OpenedDatabase = rocksdb::DB*;
 rocksdb::DBOptions database_settings(const Disk& disk, Database::Access access);
 
 // In the order of Table.
-std::vector<rocksdb::ColumnFamilyDescriptor> table_settings(
-    std::size_t write_buffer_bytes = write_buffer_bytes_max);
+std::vector<rocksdb::ColumnFamilyDescriptor> table_settings(const DatabaseOptions& how);
 
 }  // namespace sluice::storage

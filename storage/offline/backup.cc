@@ -21,7 +21,8 @@ Result<bool> passes_through(Snapshot& store, const JournalPosition& position) {
   });
 }
 
-// False if the source has trimmed what the generation lacks, or was put back to an older copy.
+// False if the source has trimmed what the generation lacks, or was put back to an older copy. A
+// generation of an older format is left as it is.
 Result<bool> can_continue(const Directory& generation, Snapshot& source) {
   auto kept = open_read_only(generation.path(), generation.shared_disk());
   SLUICE_TRY(kept);
@@ -32,6 +33,7 @@ Result<bool> can_continue(const Directory& generation, Snapshot& source) {
         fmt::format("{} is a backup of store {}, not of {}; name another directory",
                     generation.path(), to_string(backup.store_id()), to_string(source.store_id())));
   }
+  if (kept->format != format_version) return false;
   return backup.head() <= source.head() ? passes_through(source, backup.positions().head)
                                         : passes_through(backup, source.positions().head);
 }

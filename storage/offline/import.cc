@@ -86,7 +86,9 @@ Result<> check_import(const std::vector<Object>& objects, const Progress& progre
   std::unordered_set<Revision> creations;
   ProgressCounter counter(progress, "objects validated");
   for (const Object& object : objects) {
-    SLUICE_TRY(check_and_enter(engine, std::make_shared<Object>(object)));
+    SLUICE_TRY(check_object(object));
+    if (engine.find(object.key())) return tl::unexpected(is_there_twice(object.key()));
+    engine.put({.object = std::make_shared<Object>(object)});
     if (!creations.insert(object.metadata().created_at).second) {
       return fail(Code::Invalid, to_string(object.key()) + " has the createdAt of another object");
     }

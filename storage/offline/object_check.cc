@@ -1,5 +1,6 @@
 #include "storage/offline/object_check.h"
 
+#include "engine/model/large_fields.h"
 #include "engine/validation/validation.h"
 #include "storage/codec/json/pod_template.h"
 
@@ -32,16 +33,20 @@ Result<> validate_stored(const Object& object) {
 
 }  // namespace
 
-Result<> check_and_enter(Engine& engine, const ObjectPtr& object) {
-  SLUICE_TRY(validate_stored(*object).map_error([&](Error error) {
-    error.subject = object->key();
+Result<> check_object(const Object& object) {
+  return validate_stored(object).map_error([&](Error error) {
+    error.subject = object.key();
     return error;
-  }));
-  if (engine.find(object->key())) {
-    return fail(Code::AlreadyExists, to_string(object->key()) + " is there twice");
-  }
-  engine.put({.cause = Cause::Imported, .object = object});
-  return {};
+  });
+}
+
+void enter_as_a_server_would(Engine& engine, const ObjectPtr& object) {
+  if (object->kind() == Kind::Unit && phase_of(*object) == Phase::Finished) return;
+  engine.put({.object = std::make_shared<const Object>(without_large_fields(*object))});
+}
+
+Error is_there_twice(const Key& key) {
+  return {Code::AlreadyExists, to_string(key) + " is there twice"};
 }
 
 }  // namespace sluice::storage

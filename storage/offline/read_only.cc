@@ -14,13 +14,13 @@ Result<ReadOnlyStore> open_read_only(const std::string& directory, std::shared_p
   SLUICE_TRY(identity);
 
   bool in_use = store.in_use();
-  auto checked = (in_use ? check_running_store : check_stopped_store)(store, identity->id);
+  auto checked = (in_use ? check_running_store : check_stopped_store)(store, *identity);
   if (!in_use && store.in_use()) {
     in_use = true;  // A server has started meanwhile.
-    checked = check_running_store(store, identity->id);
+    checked = check_running_store(store, *identity);
   }
   if (!checked) return tl::unexpected(with_advice(checked.error()));
-  return ReadOnlyStore{std::move(checked->snapshot),
+  return ReadOnlyStore{std::move(checked->snapshot), identity->format,
 
                        identity->backup, in_use, checked->torn_log.value_or(LogFault{}).file};
 }

@@ -10,6 +10,7 @@ namespace sluice::storage {
 
 struct ReadOnlyStore {
   Snapshot snapshot;
+  std::uint32_t format = format_version;
   bool backup = false;
   bool in_use = false;   // If so, the snapshot ends at the high-water mark.
   std::string torn_log;  // The file that ends in an unfinished write, if any.

@@ -104,7 +104,7 @@ void list_lost_changes(Journal& journal, RepairReport& report) {
 
 Result<> copy_longest_state(const Directory& scratch, StoreBuilder& builder, RepairReport& report,
                             const Progress& progress) {
-  const auto database = Database::open(scratch, Database::Access::Read);
+  const auto database = Database::open(scratch, Database::Access::Read, {salvaged_format});
   SLUICE_TRY(database);
   auto cursors = (*database)->cursors();
   SLUICE_TRY(cursors);
@@ -132,7 +132,8 @@ Result<RepairReport> assess_damage(const Directory& damaged) {
     return nothing_to_salvage(damaged.database() + " is missing");
   }
   if (!identity) report.damage.push_back(identity.error().message);
-  const auto checked = check_stopped_store(damaged, {});
+  const auto checked =
+      check_stopped_store(damaged, identity.value_or(Identity{.format = salvaged_format}));
   if (!checked && checked.error().code == Code::Invalid) {
     return tl::unexpected(checked.error());
   }

@@ -17,7 +17,7 @@ constexpr rocksdb::SequenceNumber imported_sequence = 1ULL << 55;
 
 // A compaction would trust the order of the imported files, which is made up.
 std::vector<rocksdb::ColumnFamilyDescriptor> uncompacted_tables() {
-  std::vector<rocksdb::ColumnFamilyDescriptor> tables = table_settings();
+  std::vector<rocksdb::ColumnFamilyDescriptor> tables = table_settings({salvaged_format});
   for (auto& table : tables) table.options.disable_auto_compactions = true;
   return tables;
 }

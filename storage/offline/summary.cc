@@ -4,6 +4,7 @@
 
 #include "engine/engine.h"
 #include "storage/db/database.h"
+#include "storage/offline/object_check.h"
 
 namespace sluice::storage {
 namespace {
@@ -13,6 +14,7 @@ DiskUse disk_use_of(const Snapshot& snapshot) {
   const Directory& directory = snapshot.directory();
   DiskUse use{database.file_bytes(Table::Journal), database.file_bytes(Table::Current),
               database.file_bytes(Table::Base)};
+  if (database.has_live_table()) use.live = database.file_bytes(Table::Live);
   use.other = std::max(directory.disk().size(directory.path()), use.total()) - use.total();
   return use;
 }
@@ -24,7 +26,7 @@ Result<StoreSummary> summarize(Snapshot& snapshot, const Progress& progress) {
   Engine engine({.store_id = snapshot.store_id()});
   ProgressCounter counter(progress, "objects read");
   SLUICE_TRY(snapshot.scan({}, snapshot.head(), [&](const ObjectPtr& object) {
-    engine.put({.object = object});
+    enter_as_a_server_would(engine, object);
     ++summary.objects[object->kind()];
     if (object->kind() == Kind::Unit) ++summary.units[phase_of(*object)];
     if (object->kind() == Kind::ClusterQueue) summary.cluster_queues.push_back(object);

@@ -13,9 +13,10 @@ struct DiskUse {
   std::uint64_t journal = 0;
   std::uint64_t current = 0;
   std::uint64_t base = 0;
+  std::uint64_t live = 0;
   std::uint64_t other = 0;  // The log, the reserve and the rest.
 
-  std::uint64_t total() const { return journal + current + base + other; }
+  std::uint64_t total() const { return journal + current + base + live + other; }
 };
 
 // What a store holds at its head.

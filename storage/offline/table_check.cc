@@ -1,9 +1,9 @@
 #include "storage/offline/table_check.h"
 
+#include <absl/container/btree_map.h>
 #include <fmt/core.h>
 
-#include <unordered_map>
-
+#include "storage/offline/live_check.h"
 #include "storage/snapshot_tables.h"
 #include "storage/usage/table.h"
 
@@ -11,8 +11,10 @@ namespace sluice::storage {
 namespace {
 
 constexpr std::size_t findings_max = 1000;
+// A larger store is gone through several times, each for a part of its objects.
+constexpr std::uint64_t objects_per_pass = 1'000'000;
 
-// Hashes of an object's records, so that all objects fit in memory.
+// Hashes of an object's records, so that many objects fit in memory.
 struct Fingerprint {
   Revision revision{};
   std::size_t whole = 0;
@@ -30,8 +32,9 @@ Fingerprint fingerprint_of(const ObjectRecords& records) {
 // Folds the journal a second way, which shares no code with Fold.
 class TableCheck {
  public:
-  TableCheck(SnapshotTables& tables, Findings& findings, const Progress& progress)
-      : tables_(tables), findings_(findings), progress_(progress) {}
+  TableCheck(SnapshotTables& tables, Findings& findings, const Progress& progress,
+             std::uint64_t pass, std::uint64_t passes)
+      : tables_(tables), findings_(findings), progress_(progress), pass_(pass), passes_(passes) {}
 
   Result<> run() {
     SLUICE_TRY(read_base());
@@ -41,10 +44,13 @@ class TableCheck {
   }
 
  private:
+  bool covers(Revision created_at) const { return digest_of(created_at) % passes_ == pass_; }
+
   Result<> read_base() {
     ProgressCounter counter(progress_, "objects checked at the floor");
     SLUICE_TRY(ObjectCursor(tables_.base).for_each([&](const ObjectCursor& object) {
-      expected_[creation_of_id(object.id())] = fingerprint_of(object.records());
+      const Revision created_at = creation_of_id(object.id());
+      if (covers(created_at)) expected_[created_at] = fingerprint_of(object.records());
       digest_ += digest_of(object.records().revision);
       return counter.add();
     }));
@@ -64,7 +70,7 @@ class TableCheck {
         SLUICE_TRY(replay(Revision{number(entry->header.first) + index}, (*records)[index]));
         SLUICE_TRY(counter.add());
       }
-      SLUICE_TRY(check_usage_digest(*entry, reached));
+      if (pass_ == 0) SLUICE_TRY(check_usage_digest(*entry, reached));
       reached = entry->header.end;
       check_digest(reached);
     }
@@ -85,6 +91,9 @@ class TableCheck {
   Result<> replay(Revision revision, std::string_view bytes) {
     const auto record = codec::peek_record(bytes);
     SLUICE_TRY(record);
+    digest_ -= digest_of(record->previous);
+    if (record->type != ChangeType::Deleted) digest_ += digest_of(revision);
+    if (!covers(record->created_at)) return {};
     Fingerprint& object = expected_[record->created_at];
     if (record->revision != revision || record->previous != object.revision) {
       findings_.add(fmt::format(
@@ -92,19 +101,17 @@ class TableCheck {
           number(revision), to_string(record->key()), number(record->revision),
           number(record->previous), number(object.revision)));
     }
-    digest_ -= digest_of(object.revision);
     if (record->type == ChangeType::Deleted) {
       expected_.erase(record->created_at);
       return {};
     }
-    digest_ += digest_of(revision);
     object = record->has_definition ? Fingerprint{revision, hash_of(bytes), hash_of({})}
                                     : Fingerprint{revision, object.whole, hash_of(bytes)};
     return {};
   }
 
   void check_digest(const JournalPosition& position) {
-    if (std::exchange(digest_, position.digest) == position.digest) return;
+    if (std::exchange(digest_, position.digest) == position.digest || pass_ > 0) return;
     findings_.add(fmt::format("the objects at revision {} are not those that the journal recorded",
                               number(position.revision)));
   }
@@ -113,7 +120,7 @@ class TableCheck {
     ProgressCounter counter(progress_, "objects compared");
     SLUICE_TRY(tables_.tail.extend(tables_.journal, tables_.head.revision));
     return ObjectCursor(tables_.current, &tables_.tail).for_each([&](const ObjectCursor& object) {
-      compare(object.id(), object.records());
+      if (covers(creation_of_id(object.id()))) compare(object.id(), object.records());
       return counter.add();
     });
   }
@@ -157,7 +164,9 @@ class TableCheck {
   SnapshotTables& tables_;
   Findings& findings_;
   const Progress& progress_;
-  std::unordered_map<Revision, Fingerprint> expected_;  // By creation.
+  std::uint64_t pass_;
+  std::uint64_t passes_;
+  absl::btree_map<Revision, Fingerprint> expected_;  // By creation.
   std::uint64_t digest_ = 0;
 };
 
@@ -190,7 +199,13 @@ Result<> check_tables(Snapshot& snapshot, Findings& findings, const Progress& pr
   for (Cursor* table : {&snapshot.tables().base, &snapshot.tables().current}) {
     SLUICE_TRY(findings.note(scan_hourly_usage(*table, {})));
   }
-  return findings.note(TableCheck(snapshot.tables(), findings, progress).run());
+  const std::uint64_t passes = 1 + snapshot.database().row_count(Table::Current) / objects_per_pass;
+  for (std::uint64_t pass = 0; pass < passes; ++pass) {
+    SLUICE_TRY(
+        findings.note(TableCheck(snapshot.tables(), findings, progress, pass, passes).run()));
+  }
+  // With an object missing, this would only repeat the finding.
+  return findings.empty() ? findings.note(check_live_table(snapshot, progress)) : Result<>();
 }
 
 Result<> scan_decodable_objects(Snapshot& snapshot, Findings& findings,

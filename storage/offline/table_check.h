@@ -25,8 +25,8 @@ class Findings {
 };
 
 // Checks every checksum, that no commit is missing, that each change follows its object's previous
-// one, that `base` plus the journal equals `current` byte for byte, and the digests of the usage
-// totals. It decodes no object, and needs about 60 bytes of memory for each.
+// one, that `base` plus the journal equals `current` byte for byte, that `live` agrees, and the
+// digests of the usage totals. It needs about 60 MiB of memory, however large the store.
 Result<> check_tables(Snapshot& snapshot, Findings& findings, const Progress& progress);
 
 // Visits each object at the head. One that cannot be decoded is a finding, and the scan goes on.

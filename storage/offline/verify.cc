@@ -37,11 +37,15 @@ Result<VerifyReport> verify(Snapshot& snapshot, const Progress& progress) {
   Engine engine({.store_id = snapshot.store_id()});
   UsageRows charged;
   std::vector<std::string> warnings;
+  std::optional<Key> last_key;
   ProgressCounter counter(progress, "objects validated");
   SLUICE_TRY(scan_decodable_objects(snapshot, findings, [&](const ObjectPtr& object) {
-    if (const Result<> entered = check_and_enter(engine, object); !entered) {
-      findings.add(to_string(entered.error()));
+    if (std::exchange(last_key, object->key()) == object->key()) {
+      findings.add(to_string(is_there_twice(object->key())));
+    } else if (const Result<> valid = check_object(*object); !valid) {
+      findings.add(to_string(valid.error()));
     } else {
+      enter_as_a_server_would(engine, object);
       add_running(charged, *object);
       if (auto fault = template_fault(*object)) warnings.push_back(std::move(*fault));
     }

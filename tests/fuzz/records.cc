@@ -14,7 +14,8 @@ namespace {
 // What `sluice store verify` lets pass can be served.
 void examine_object(const Object& object) {
   Engine engine({});
-  if (!storage::check_and_enter(engine, std::make_shared<const Object>(object))) return;
+  if (!storage::check_object(object)) return;
+  storage::enter_as_a_server_would(engine, std::make_shared<const Object>(object));
   if (!engine.audit().empty()) return;
   require_ok(codec::parse_json(complete_json(object)), "it is shown as JSON");
 }

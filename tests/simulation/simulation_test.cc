@@ -26,7 +26,8 @@ TEST(Simulation, TheFixedSeedsKeepEveryPromiseThroughEveryKindOfFault) {
         "spells of EIO on writing", "spells of EIO on reading", "spells of ENOSPC",
         "recoveries from a failed write", "starts with trimmed history", "compactions", "backups",
         "restores", "clean shutdowns", "restarts at rest", "flipped bits that were refused",
-        "unanswered writes that had happened", "requests sent again", "watches that expired"}) {
+        "unanswered writes that had happened", "requests sent again", "watches that expired",
+        "runs that read units back", "crashes in an upgrade"}) {
     EXPECT_GT(total[what], 0U) << "there were no " << what;
   }
 }

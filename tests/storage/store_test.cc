@@ -25,9 +25,9 @@ TEST_F(Opening, ASecondServerIsRefused) {
 
 TEST_F(Opening, ANewerFormatIsRefusedUntouched) {
   stop();
-  write_file(data() + "/identity", "sluice store\nformat 2\nwhatever\n");
+  write_file(data() + "/identity", "sluice store\nformat 3\nwhatever\n");
   const auto before = files_in(data());
-  EXPECT_TRUE(refused(try_open(), Code::Invalid, "has storage format 2"));
+  EXPECT_TRUE(refused(try_open(), Code::Invalid, "has storage format 3"));
   EXPECT_TRUE(files_in(data()) == before);
 }
 

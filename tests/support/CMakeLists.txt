@@ -33,7 +33,7 @@ target_link_libraries(test_kube_api PUBLIC test_server sluice_http sluice_json P
 add_library(test_sockets STATIC sockets.cc)
 target_link_libraries(test_sockets PUBLIC test_files sluice_address Threads::Threads)
 
-add_library(test_faulty_disk STATIC disk/faulty_disk.cc disk/unsynced_changes.cc)
+add_library(test_faulty_disk STATIC disk/faulty_disk.cc disk/format_1.cc disk/unsynced_changes.cc)
 target_link_libraries(test_faulty_disk
   PUBLIC sluice_storage_db PRIVATE test_files RocksDB::rocksdb-shared)
 

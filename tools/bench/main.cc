@@ -18,6 +18,7 @@ int main(int argc, char** argv) {
           latency_command(),
           workers_command(),
           depth_command(),
+          retention_command(),
           backlog_command(),
           preemption_command(),
           idle_command(),

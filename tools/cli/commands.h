@@ -38,6 +38,7 @@ Command wait_command();
 
 // transitions.cc
 Command finish_command();
+Command fail_command();
 Command evict_command();
 Command release_command();
 Command suspend_command();
@@ -51,6 +52,10 @@ Command reclaim_command();
 // claim.cc
 Command claim_command();
 Command renew_command();
+
+// outcomes.cc
+Command result_command();
+Command retry_command();
 
 // status.cc
 Command status_command();

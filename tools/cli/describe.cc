@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "engine/books/unit_state.h"
 #include "engine/model/syntax.h"
 #include "engine/quota/requests.h"
 #include "storage/codec/json/objects.h"
@@ -40,6 +41,19 @@ void add_metadata_facts(Facts& facts, const Object& object) {
   }
 }
 
+std::string dependency_summary(const Object& unit) {
+  constexpr std::size_t names_max = 10;
+  const List<Text>& after = unit.spec_as<UnitSpec>().start->after;
+  std::vector<std::string> names;
+  for (const Text& name : std::span(after).first(std::min(after.size(), names_max))) {
+    names.push_back(name.str());
+  }
+  if (after.size() > names_max) names.emplace_back("...");
+  const std::size_t awaited = awaited_places(progress_of(status_of(unit)).awaited).size();
+  return fmt::format("{} ({} of {} succeeded)", join(names, ", "), after.size() - awaited,
+                     after.size());
+}
+
 void add_unit_facts(Facts& facts, const Object& unit) {
   const auto& spec = unit.spec_as<UnitSpec>();
   const auto& status = unit.status_as<UnitStatus>();
@@ -55,6 +69,11 @@ void add_unit_facts(Facts& facts, const Object& unit) {
   }
   if (!spec.payload.empty())
     facts.add("Payload", fmt::format("{} ({} bytes)", quote(spec.payload), spec.payload.size()));
+  if (const Text& result = progress_of(status).result; !result.empty())
+    facts.add("Result", fmt::format("{} ({} bytes)", quote(result), result.size()));
+  if (spec.start && (spec.start->delay || spec.start->not_before))
+    facts.add("Not before", format_timestamp(earliest_start(unit)));
+  if (spec.start && !spec.start->after.empty()) facts.add("After", dependency_summary(unit));
   facts.add("Phase", to_string(phase_of(unit)));
   facts.add("Reason", explanation(unit));
   facts.add("Waited", format_age(time_waited(unit, wall_time())));
@@ -96,6 +115,12 @@ void print_unit_sections(const Object& unit) {
                       format_timestamp(check.last_transition_time), check.message.str()});
   }
   print_section("Admission checks", {"NAME", "STATE", "SINCE", "MESSAGE"}, checks);
+
+  std::vector<Row> errors;
+  for (const FailedAttempt& error : progress_of(status).errors) {
+    errors.push_back({format_timestamp(error.time), error.holder.str(), error.message.str()});
+  }
+  print_section("Failed attempts", {"TIME", "HOLDER", "ERROR"}, errors);
 }
 
 void print_quota(const Object& queue) {

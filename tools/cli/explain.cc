@@ -66,6 +66,19 @@ std::string describe_start(const StartEstimate& start, Timestamp now) {
   return fmt::format("{} ({})", format_start(*start.time, now), format_timestamp(*start.time));
 }
 
+void print_plans(std::string_view title, std::span<const BackfillPlan> plans, Timestamp now) {
+  std::vector<Row> rows;
+  for (const BackfillPlan& plan : plans) {
+    Amounts spare;
+    for (const SpareQuota& quota : plan.spare) add_to(spare, quota.resource, quota.amount);
+    rows.push_back({to_string(plan.scope), name_of(plan.unit), flavors_of(plan.unit),
+                    format_amounts(plan.unit.amounts),
+                    plan.start ? format_start(*plan.start, now) : "unknown",
+                    plan.start ? format_timestamp(*plan.start) : "", format_amounts(spare)});
+  }
+  print_section(title, {"SCOPE", "UNIT", "FLAVORS", "AMOUNTS", "START", "AT", "SPARE-THEN"}, rows);
+}
+
 void print_standing(const Explanation& answer) {
   Facts facts;
   facts.add("Unit", fmt::format("{}/{}", answer.unit.ns, answer.unit.name));
@@ -144,6 +157,7 @@ void print_explanation(const Explanation& answer) {
   print("\n");
   print_standing(answer);
   if (answer.start) print_sentences("The start assumes", answer.start->assumptions);
+  if (answer.plan) print_plans("Backfill's plan", {answer.plan.get(), 1}, answer.time);
   print_remedies(answer);
   print_units("Evicted units that it waits for", answer.victims, answer.victim_count);
   std::vector<Row> checks;
@@ -169,6 +183,7 @@ void print_estimates(const Estimates& estimates) {
     table.print_rows();
     print_sentences("These assume", estimates.assumptions);
   }
+  print_plans("Backfill's plans", estimates.plans, estimates.time);
   if (!estimates.unknown.empty()) {
     report(fmt::format("the start of {} waiting unit is unknown: {}",
                        estimates.starts.empty() ? "every" : "any other", estimates.unknown));

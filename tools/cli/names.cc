@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "engine/model/syntax.h"
+#include "net/tls/files.h"
 #include "tools/command/output.h"
 
 namespace sluice::cli {
@@ -111,7 +112,7 @@ Option namespace_option(Text& ns) {
 }
 
 bool Selection::narrows() const {
-  return !queue.empty() || !labels.empty() || !fields.empty() || phase;
+  return !queue.empty() || !labels.empty() || !fields.empty() || phase || !outcome.empty();
 }
 
 Result<Filter> Selection::filter(std::string_view kind_word) const {
@@ -124,8 +125,8 @@ Result<Filter> Selection::filter(std::string_view kind_word) const {
   }
   const bool is_in_namespace = wanted.kind ? info(*wanted.kind).namespaced : names_namespace;
   if (is_in_namespace && !all_namespaces) wanted.ns = ns;
-  if (wanted.kind != Kind::Unit && (phase || !queue.empty())) {
-    return usage_error("--queue and --phase select units only");
+  if (wanted.kind != Kind::Unit && (phase || !queue.empty() || !outcome.empty())) {
+    return usage_error("--queue, --phase and --outcome select units only");
   }
   const Result<LabelSelector> selector = as_usage(parse_label_selector(labels));
   SLUICE_TRY(selector);
@@ -136,6 +137,7 @@ Result<Filter> Selection::filter(std::string_view kind_word) const {
   SLUICE_TRY(requirements);
   wanted.fields = *requirements;
   if (phase) wanted.fields.push_back({Field::Phase, to_string(*phase)});
+  if (!outcome.empty()) wanted.fields.push_back({Field::Outcome, outcome});
   return wanted;
 }
 
@@ -152,6 +154,11 @@ std::vector<Option> selection_options(Selection& selection) {
       {"--phase", "PHASE", "Only the units in this phase, such as pending",
        [&selection](std::string_view word) {
          return into_choice(selection.phase.emplace(), phase_words())(word);
+       }},
+      {"--outcome", "OUTCOME", "Only the finished units that have succeeded, or failed",
+       [&selection](std::string_view word) {
+         const std::vector words{outcome::succeeded, outcome::failed};
+         return choose(word, words).map([&](std::size_t at) { selection.outcome = words[at]; });
        }},
       {"-l,--selector", "LABELS", "By labels, as in team=a,tier!=low", into(selection.labels)},
       {"--field-selector", "FIELDS", "By fields, as in status.admission.clusterQueue=gpus",
@@ -188,6 +195,12 @@ Reader into_quantities(List<ResourceQuantity>& quantities) {
         quantities.push_back({name, Quantity{text}});
         return {};
       });
+}
+
+Reader into_file_content(Text& bytes) {
+  return [&bytes](std::string_view path) {
+    return tls::read_file(std::string(path)).map([&](const tls::File& file) { bytes = file.text; });
+  };
 }
 
 Reader into_as_of(api::AsOf& as_of) {

@@ -42,6 +42,7 @@ struct Selection {
   std::string labels;
   std::string fields;
   std::optional<Phase> phase;
+  Text outcome;
 
   bool narrows() const;  // By more than the namespace.
   // `kind_word` may also be "all".
@@ -55,6 +56,8 @@ Reader pairs_reader(std::string example,
                     std::function<Result<>(std::string_view name, std::string_view value)> take);
 // "cpu=8,memory=32Gi", appended in that order.
 Reader into_quantities(List<ResourceQuantity>& quantities);
+// The bytes of the named file, exactly as they are.
+Reader into_file_content(Text& bytes);
 // A revision, an RFC 3339 time, or a duration that says how long ago.
 Reader into_as_of(api::AsOf& as_of);
 

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "engine/model/annotations.h"
+#include "engine/model/syntax.h"
 #include "tools/cli/columns.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/names.h"
@@ -23,6 +24,7 @@ struct NewQueue {
   Text flavor = "default-flavor";
   ClusterQueueSpec spec;
   bool external = false;
+  Text backfill;
   WriteStyle style;
 };
 
@@ -37,6 +39,9 @@ Object cluster_queue_for(const NewQueue& options) {
   if (options.external) {
     set_label(queue.definition.edit().metadata.annotations, annotation::admission,
               annotation::admission_external);
+  }
+  if (!options.backfill.empty()) {
+    set_label(queue.definition.edit().metadata.annotations, annotation::backfill, options.backfill);
   }
   auto& spec = queue.edit_spec<ClusterQueueSpec>();
   spec = options.spec;
@@ -71,8 +76,27 @@ struct Submission {
   Text payload;
   bool claimable = false;
   std::optional<std::int32_t> attempts;
+  std::optional<Duration> backoff;
+  StartRule start;
   WriteStyle style;
 };
+
+Reader into_time(std::optional<Timestamp>& time) {
+  return [&time](std::string_view text) -> Result<> {
+    time = parse_timestamp(text);
+    if (!time) return usage_error(quote(text) + " must be a time such as 2030-01-31T09:00:00Z");
+    return {};
+  };
+}
+
+Reader into_names(List<Text>& names) {
+  return [&names](std::string_view text) -> Result<> {
+    do {
+      names.push_back(trim(take_until(text, ',')));
+    } while (!text.empty());
+    return {};
+  };
+}
 
 // A receipt has the unit as it was before admission ran.
 ObjectPtr after_admission(client::Client& client, const api::Receipt& receipt, bool dry_run) {
@@ -87,6 +111,7 @@ ObjectPtr after_admission(client::Client& client, const api::Receipt& receipt, b
 Result<> submit(const Submission& options, const Invocation& invocation) {
   if (options.attempts && !options.claimable)
     return usage_error("--max-attempts needs --claimable");
+  if (options.backoff && !options.claimable) return usage_error("--backoff needs --claimable");
   Result<Object> unit = options.unit.build();
   SLUICE_TRY(unit);
   auto& spec = unit->edit_spec<UnitSpec>();
@@ -94,6 +119,8 @@ Result<> submit(const Submission& options, const Invocation& invocation) {
   spec.payload = options.payload;
   if (options.claimable) spec.claim_policy = ClaimPolicy{};
   if (options.attempts) spec.claim_policy.edit().max_attempts = *options.attempts;
+  if (options.backoff) spec.claim_policy.edit().backoff = *options.backoff;
+  if (options.start != StartRule{}) spec.start = options.start;
 
   Result<client::Client> client = connect(invocation);
   SLUICE_TRY(client);
@@ -124,6 +151,10 @@ Command create_queue_command() {
       });
     };
   };
+  const auto backfill = [&target = o->backfill](std::string_view word) {
+    const std::vector orders{annotation::backfill_arrival, annotation::backfill_shortest};
+    return choose(word, orders).map([&](std::size_t at) { target = orders[at]; });
+  };
   Preemption& preemption = o->spec.preemption;
   const std::vector<Option> own{
       {"", "NAME", "For both queues", into(o->name), Use::Required},
@@ -132,6 +163,10 @@ Command create_queue_command() {
       {"--strategy", "NAME",
        "BestEffortFIFO (default), or StrictFIFO: no unit passes one that does not fit",
        into_choice(o->spec.queueing_strategy, {"BestEffortFIFO", "StrictFIFO"})},
+      {"--backfill", "ORDER",
+       "Plan the start of the first unit that must wait, and let those pass that cannot delay it: "
+       "by arrival, or the shortest first",
+       backfill},
       {"--preempt", "POLICY",
        "Within the queue: Never (default), LowerPriority or LowerOrNewerEqualPriority",
        policy(preemption.within_cluster_queue, PreemptionPolicy::LowerOrNewerEqualPriority,
@@ -161,10 +196,16 @@ Command submit_command() {
       {"", "NAME", "The new unit's name", into(o->unit.name), Use::Required},
       {"--min-count", "N", "Accept as few pods as this", into(o->min_count, 1)},
       {"--payload", "TEXT", "Kept with the unit, and never read by sluice", into(o->payload)},
+      {"--payload-file", "FILE", "Take the payload from this file", into_file_content(o->payload)},
       {"--claimable", "", "Make it a unit for workers to claim", into(o->claimable)},
-      {"--max-attempts", "N",
-       "A claimable unit fails when this many leases have expired (default: 3)",
-       into(o->attempts, 1)}};
+      {"--max-attempts", "N", "A claimable unit fails when this many attempts have (default: 3)",
+       into(o->attempts, 1)},
+      {"--backoff", "DURATION", "The wait after a failed attempt, doubled each time (default: 1s)",
+       into(o->backoff)},
+      {"--delay", "DURATION", "Do not start until this long from now", into(o->start.delay)},
+      {"--not-before", "TIME", "Do not start before this time", into_time(o->start.not_before)},
+      {"--after", "NAMES", "Wait until these units have succeeded, as in a,b; fail if one fails",
+       into_names(o->start.after), Use::Repeated}};
   return {
       .name = "submit",
       .summary = "Add a unit to a queue",

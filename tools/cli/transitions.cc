@@ -36,6 +36,17 @@ void report_awaited_releases(std::span<const api::OperationReceipt> results) {
   }
 }
 
+void report_next_attempts(std::span<const api::OperationReceipt> results) {
+  for (const api::OperationReceipt& result : results) {
+    if (!result.object || phase_of(*result.object) == Phase::Finished) continue;
+    const auto& status = result.object->status_as<UnitStatus>();
+    report(fmt::format("{} has had {} of {} attempts, and is queued again at {}",
+                       to_string(result.key), progress_of(status).failed_attempts,
+                       result.object->spec_as<UnitSpec>().claim_policy->max_attempts,
+                       format_timestamp(*status.requeue_state->requeue_at)));
+  }
+}
+
 Result<> perform_transition(const Transition& transition, std::string_view verb,
                             const Invocation& invocation) {
   const Result<std::vector<Key>> keys = transition.targets.keys();
@@ -44,10 +55,12 @@ Result<> perform_transition(const Transition& transition, std::string_view verb,
   for (const Key& key : *keys) operations.emplace_back(key, transition.action, transition.only_if);
   const bool suspends = std::holds_alternative<op::Suspend>(transition.action);
   api::Transact request = transition.style.request(std::move(operations));
-  request.return_objects |= suspends;
+  const bool fails = std::holds_alternative<op::Fail>(transition.action);
+  request.return_objects |= suspends || fails;
   const Result<api::Receipt> receipt = ask(invocation, std::move(request));
   SLUICE_TRY(receipt);
   transition.style.print_results(receipt->results, verb);
+  if (fails) report_next_attempts(receipt->results);
   if (suspends) report_awaited_releases(receipt->results);
   return {};
 }
@@ -131,8 +144,27 @@ Command finish_command() {
        .options = {{"--reason", "WORD", "Succeeded (default), Failed, or a word of your own",
                     into(finish.reason)},
                    message_option(finish.message),
+                   {"--result", "TEXT", "Kept with the unit; `sluice result` prints it",
+                    into(finish.result)},
+                   {"--result-file", "FILE", "Take the result from this file, of up to 1 MiB",
+                    into_file_content(finish.result)},
                    force_option(finish.force)}},
       "finished");
+}
+
+Command fail_command() {
+  TransitionBuilder builder;
+  auto& failure = builder.action<op::Fail>();
+  return builder.complete(
+      {.name = "fail",
+       .summary = "End the attempts of running units as failed",
+       .details = "A claimable unit is queued again after its backoff, until it has had its "
+                  "--max-attempts. Any other finishes as Failed. The message is kept.",
+       .example = "sluice fail clip-7 --epoch 42 -m 'the disk is full'",
+       .options = {message_option(failure.message),
+                   {"--final", "", "Make no further attempt", into(failure.final)},
+                   force_option(failure.force)}},
+      "failed");
 }
 
 Command evict_command() {

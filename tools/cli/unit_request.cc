@@ -43,7 +43,7 @@ std::vector<Option> unit_options(UnitRequest& request) {
        into(request.priority_class)},
       {"--time-limit", "DURATION", "Deactivate the unit once it has been admitted this long",
        into(request.time_limit)},
-      {"--expected-duration", "DURATION", "How long it will run; only start estimates use this",
+      {"--expected-duration", "DURATION", "How long it will run; for start estimates and backfill",
        into(request.expected_duration)},
       {"--label", "KEY=VALUE", "A label", pairs_reader("team=a", add_label), Use::Repeated},
       namespace_option(request.ns),

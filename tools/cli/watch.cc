@@ -83,24 +83,44 @@ struct WaitOptions {
   Targets targets;
   std::string goal_text;
   api::Goal goal;
+  std::string_view outcome;  // Set if the goal is to finish in that way.
   std::optional<Duration> timeout;
   Format format = Format::Table;
 };
 
+std::string_view outcome_named(std::string_view text) {
+  for (const std::string_view word : {outcome::succeeded, outcome::failed}) {
+    if (lower_case(text) == word) return word;
+  }
+  return {};
+}
+
+Result<ObjectPtr> require_outcome(Result<ObjectPtr> reply, std::string_view wanted) {
+  if (!reply || wanted.empty()) return reply;
+  const Object& unit = **reply;
+  const std::string_view actual = outcome_of(unit.status_as<UnitStatus>());
+  if (actual == wanted) return reply;
+  return fail(Code::Conflict,
+              fmt::format("{} has {}{}", to_string(unit.key()), actual,
+                          actual == outcome::failed ? " (" + explanation(unit) + ")" : ""));
+}
+
 Result<api::Goal> parse_goal(std::string_view text) {
   if (take_prefix(text, "condition=")) return parse_condition(text);
   if (text == "deleted" || text == "delete") return api::DeletionGoal{};
+  if (!outcome_named(text).empty()) return Phase::Finished;
   if (const std::optional<Phase> phase = parse_phase(lower_case(text))) return *phase;
-  return usage_error(fmt::format("{} must be {}, deleted or condition=TYPE[=STATUS]", quote(text),
-                                 join({phase_words().begin(), phase_words().end()}, ", ")));
+  return usage_error(
+      fmt::format("{} must be {}, succeeded, failed, deleted or condition=TYPE[=STATUS]",
+                  quote(text), join({phase_words().begin(), phase_words().end()}, ", ")));
 }
 
 // Says where the unit stands, which is the next thing that its owner would ask.
 tl::unexpected<Error> timed_out(client::Client& client, const Key& key,
                                 const WaitOptions& options) {
   std::string message =
-      fmt::format("timed out after {} waiting for {} to be {}", format_duration(*options.timeout),
-                  to_string(key), options.goal_text);
+      fmt::format("timed out after {} waiting for {} to {} {}", format_duration(*options.timeout),
+                  to_string(key), options.outcome.empty() ? "be" : "have", options.goal_text);
   if (key.kind == Kind::Unit) {
     const auto unit = client.call(api::Get{key}, std::chrono::seconds(1));
     if (unit) message += "; it is " + standing(**unit);
@@ -119,17 +139,18 @@ Result<> wait_for_goal(const WaitOptions& options, const Invocation& invocation)
   std::optional<Error> failure;
   std::size_t open = keys->size();
   for (const Key& key : *keys) {
-    client->send(api::Wait{key, options.goal, options.timeout},
-                 [&](const Result<ObjectPtr>& reply) {
-                   --open;
-                   if (reply && *reply) objects.push_back(*reply);
-                   if (reply && options.format == Format::Table)
-                     print_line(to_string(key) + " is " + options.goal_text);
-                   if (!reply && !failure) {
-                     failure = reply.error();
-                     failure->subject = key;
-                   }
-                 });
+    client->send(api::Wait{key, options.goal, options.timeout}, [&](const Result<ObjectPtr>& met) {
+      const Result<ObjectPtr> reply = require_outcome(met, options.outcome);
+      --open;
+      if (reply && *reply) objects.push_back(*reply);
+      if (reply && options.format == Format::Table)
+        print_line(to_string(key) + (options.outcome.empty() ? " is " : " has ") +
+                   options.goal_text);
+      if (!reply && !failure) {
+        failure = reply.error();
+        failure->subject = key;
+      }
+    });
   }
   while (open > 0 && !failure) {
     client->poll();
@@ -171,6 +192,7 @@ Command wait_command() {
   const auto read_goal = [&options = *o](std::string_view text) {
     return parse_goal(text).map([&](const api::Goal& goal) {
       options.goal = goal;
+      options.outcome = outcome_named(text);
       options.goal_text = take_prefix(text, "condition=") ? std::string(text) : lower_case(text);
       if (std::holds_alternative<api::DeletionGoal>(goal)) options.goal_text = "deleted";
     });
@@ -186,8 +208,8 @@ Command wait_command() {
           "sluice wait clusterqueue gpus --for condition=Active",
       .options = {targets_option(o->targets),
                   {"--for", "GOAL",
-                   "pending, reserved, admitted, evicting, finished, inactive, deleted or "
-                   "condition=TYPE[=STATUS]",
+                   "pending, reserved, admitted, evicting, finished, succeeded, failed, inactive, "
+                   "deleted or condition=TYPE[=STATUS]",
                    read_goal, Use::Required},
                   {"--timeout", "DURATION", "Default: none", into(o->timeout)},
                   namespace_option(o->targets.ns),

@@ -33,6 +33,8 @@ constexpr Duration respite = milliseconds(1000);
 [[noreturn]] void become_command(Launch& launch) {
   for (const Label& variable : launch.environment)
     setenv(variable.name.str().c_str(), variable.value.str().c_str(), 1);
+  if (launch.input) dup2(*launch.input, STDIN_FILENO);
+  if (launch.output) dup2(*launch.output, STDOUT_FILENO);
   std::vector<char*> words(launch.command.size() + 1);
   std::ranges::transform(launch.command, words.begin(),
                          [](std::string& word) { return word.data(); });

@@ -19,6 +19,9 @@ struct Launch {
   std::vector<std::string> command;
   Labels environment;  // On top of this process's.
   Duration grace{};    // From SIGTERM to SIGKILL.
+  // Descriptors for its stdin and stdout, in place of this process's.
+  std::optional<int> input;
+  std::optional<int> output;
 };
 
 struct Instruction {

@@ -10,6 +10,12 @@ namespace {
 
 constexpr Duration retry_interval = std::chrono::milliseconds(50);
 
+// A snapshot may pass over the end of a worker's claim.
+bool is_claimed_anew(const Object& known, const Object& newer) {
+  const auto& was = known.status_as<UnitStatus>();
+  return !was.claim->from_submission && newer.status_as<UnitStatus>().epoch != was.epoch;
+}
+
 }  // namespace
 
 HeldUnit::HeldUnit(client::Client& client, const api::OperationReceipt& receipt, Duration lease,
@@ -18,6 +24,10 @@ HeldUnit::HeldUnit(client::Client& client, const api::OperationReceipt& receipt,
       unit_(receipt.object),
       lease_(client, {.unit = receipt.key, .epoch = receipt.epoch, .attach = true}, lease,
              submitted) {}
+
+HeldUnit::~HeldUnit() {
+  if (watch_) client_.cancel(*watch_);
+}
 
 void HeldUnit::poll(Instant latest, int descriptor) {
   if (follow_at_ && steady_now() >= *follow_at_) follow();
@@ -39,10 +49,11 @@ void HeldUnit::follow() {
     for (const client::Event& event : events) on_event(event);
   };
   handlers.on_end = [this](const Error& /*why*/) { follow_at_ = steady_now() + retry_interval; };
-  client_.watch({.filter = {.kind = Kind::Unit, .ns = key.ns, .fields = {{Field::Name, key.name}}},
-                 .snapshot = true,
-                 .whole_objects = true},
-                std::move(handlers));
+  watch_ = client_.watch(
+      {.filter = {.kind = Kind::Unit, .ns = key.ns, .fields = {{Field::Name, key.name}}},
+       .snapshot = true,
+       .whole_objects = true},
+      std::move(handlers));
 }
 
 void HeldUnit::on_event(const client::Event& event) {
@@ -53,6 +64,8 @@ void HeldUnit::on_event(const client::Event& event) {
   } else if (event.sight == api::Sight::Deleted ||
              (*version)->metadata().uid != unit_->metadata().uid) {
     loss_ = "it was deleted";
+  } else if (is_claimed_anew(*unit_, **version)) {
+    loss_ = "it has been handed out again";
   } else {
     unit_ = *version;
     followed_ = true;

@@ -8,15 +8,15 @@
 
 namespace sluice::run {
 
-// A unit that was submitted claimed: follows its state and renews its lease.
+// A unit that was claimed, or submitted claimed: follows its state and renews its lease.
 class HeldUnit {
  public:
-  // `submitted` is when the submission was sent. The client must not be polled after this is gone.
+  // `submitted` is when the request for it was sent.
   HeldUnit(client::Client& client, const api::OperationReceipt& receipt, Duration lease,
            Instant submitted);
   HeldUnit(const HeldUnit&) = delete;
   HeldUnit& operator=(const HeldUnit&) = delete;
-  ~HeldUnit() = default;
+  ~HeldUnit();
 
   // Does what is due, and waits for the server, for input on `descriptor`, or until `latest`.
   void poll(Instant latest, int descriptor);
@@ -37,6 +37,7 @@ class HeldUnit {
   client::Client& client_;
   ObjectPtr unit_;
   client::LeaseKeeper lease_;
+  std::optional<client::CallId> watch_;
   bool followed_ = false;
   std::optional<Instant> follow_at_ = Instant{};  // Set while there is no watch.
   std::optional<std::string> loss_;

@@ -96,8 +96,9 @@ class IdentityReader {
   }
 
   Result<> read_role() {
-    const Result<std::size_t> place = choose(word("role"), {"reader", "submitter", "admin"});
-    if (!place) return invalid("role", "must be reader, submitter or admin");
+    const Result<std::size_t> place =
+        choose(word("role"), {"reader", "submitter", "admin", "worker"});
+    if (!place) return invalid("role", "must be reader, submitter, worker or admin");
     permissions_.role = static_cast<Role>(*place);
     return {};
   }

@@ -15,6 +15,7 @@
 #include "net/service/service.h"
 #include "storage/db/disk.h"
 #include "storage/offline/leave.h"
+#include "storage/offline/upgrade.h"
 #include "tools/serve/config.h"
 #include "tools/serve/log.h"
 #include "tools/serve/loop_executor.h"
@@ -37,7 +38,7 @@ void prepare_process() {
 
 Result<std::unique_ptr<storage::Store>> open_alone(const storage::StoreOptions& options) {
   SLUICE_TRY(storage::require_no_node(options.directory));
-  return storage::Store::open(options);
+  return storage::open_upgraded(options);
 }
 
 class ServerProcess {
@@ -45,6 +46,7 @@ class ServerProcess {
   explicit ServerProcess(const ServerOptions& options) : options_(options) {
     loop_.limit_unsent(options.memory.unsent(limits::unsent_bytes_max));
     native_.limit_receiving(options.memory.receiving(limits::api_receiving_bytes_max));
+    native_.pass_http_to([this](auto stream) { http_.accept(std::move(stream)); });
   }
 
   Result<> run() {

@@ -40,7 +40,7 @@ Json summary_json(const storage::ReadOnlyStore& store, const storage::StoreSumma
     queues.edit_items().push_back(queue_json(*queue));
   }
   const storage::DiskUse& use = summary.disk_use;
-  return Json::object({{"format", json_count(storage::format_version)},
+  return Json::object({{"format", json_count(store.format)},
                        {"storeId", Json::string(to_string(store.snapshot.store_id()))},
                        {"backup", Json::boolean(store.backup)},
                        {"inUse", Json::boolean(store.in_use)},
@@ -56,6 +56,7 @@ Json summary_json(const storage::ReadOnlyStore& store, const storage::StoreSumma
                                                {"journal", json_count(use.journal)},
                                                {"current", json_count(use.current)},
                                                {"base", json_count(use.base)},
+                                               {"live", json_count(use.live)},
                                                {"other", json_count(use.other)}})}});
 }
 
@@ -96,16 +97,17 @@ void print_summary(const storage::ReadOnlyStore& store, const storage::StoreSumm
   Table table({"", ""});
   table.add({store.backup ? "Backup:" : "Store:", store.snapshot.directory().path()});
   table.add({"Store id:", to_string(store.snapshot.store_id())});
-  table.add({"Format:", std::to_string(storage::format_version)});
+  table.add({"Format:", std::to_string(store.format)});
   table.add(
       {"Revisions:",
        fmt::format("{} to {}, in {}", position_text(summary.floor), position_text(summary.head),
                    counted(summary.head.commits - summary.floor.commits, "commit"))});
   table.add({"Objects:", join(objects, " ")});
   table.add({"Units:", join(units, " ")});
-  table.add({"On disk:", fmt::format("{}: journal {}, objects {}, log and reserve {}",
-                                     format_size(use.total()), format_size(use.journal),
-                                     format_size(use.current + use.base), format_size(use.other))});
+  table.add({"On disk:",
+             fmt::format("{}: journal {}, objects {}, log and reserve {}", format_size(use.total()),
+                         format_size(use.journal), format_size(use.current + use.base + use.live),
+                         format_size(use.other))});
   table.print_rows();
   if (!summary.cluster_queues.empty()) print_queues(summary.cluster_queues);
 }

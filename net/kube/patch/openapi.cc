@@ -120,6 +120,8 @@ Json schema_of_type(const Description& type) {
 
 }  // namespace
 
+Json openapi_schema(const Description& type) { return schema_of_type(type); }
+
 Json openapi_schema(Kind kind, codec::JsonForm form) {
   Json schema = schema_of_type(document_type(kind, form));
   schema.set("description", Json::string(traits_of(kind).purpose));

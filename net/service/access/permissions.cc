@@ -43,7 +43,8 @@ bool writes_status(const Action& action) {
 
 bool is_for_owners(const Action& action) {
   return defines(action) || writes_status(action) ||
-         is_any_of<op::Delete, op::Finish, op::Release, op::Suspend, op::Resume, op::Claim>(action);
+         is_any_of<op::Delete, op::Finish, op::Release, op::Suspend, op::Resume, op::Claim,
+                   op::Fail, op::Retry>(action);
 }
 
 bool may_create_namespace(const Action& action) {
@@ -154,6 +155,7 @@ Result<> PermittedAuthor::may_try(const Operation& operation, const Object* befo
   if (!info(key.kind).namespaced || !permissions_.covers(key.ns)) {
     return denied_change(permissions_, key, limitation(permissions_));
   }
+  if (permissions_.role == Role::Worker) return may_work(operation, before);
   // A namespace and its labels decide which cluster queues its units may use.
   const Key ns{Kind::Namespace, {}, key.ns};
   if (may_create_namespace(operation.action) && !engine_.find(ns)) {
@@ -178,6 +180,19 @@ Result<> PermittedAuthor::may_submit(const Operation& operation, const Object* b
   if (!is_for_owners(operation.action) ||
       (before != nullptr && asks_for_reservation(operation.action, *before))) {
     return denied_change(permissions_, key, not_its_admission);
+  }
+  return {};
+}
+
+Result<> PermittedAuthor::may_work(const Operation& operation, const Object* before) const {
+  const Key& key = operation.key;
+  const bool reports = is_any_of<op::Finish, op::Fail, op::Release>(operation.action);
+  if (!is_any_of<op::Claim>(operation.action) && !(reports && operation.precondition.epoch)) {
+    return denied_change(permissions_, key,
+                         "a worker only claims units, and reports on them with their epoch");
+  }
+  if (key.kind == Kind::Unit && before != nullptr && !before->spec_as<UnitSpec>().claim_policy) {
+    return denied_change(permissions_, key, "it is not a unit for workers");
   }
   return {};
 }

@@ -11,7 +11,7 @@
 // The access rules, as docs/access.md states them. Every refusal is Forbidden.
 namespace sluice::service {
 
-enum class Role : std::uint8_t { Reader, Submitter, Admin };
+enum class Role : std::uint8_t { Reader, Submitter, Admin, Worker };
 
 // A value, or the name of the priority class that has it.
 using PriorityCap = std::variant<std::int32_t, Text>;
@@ -43,7 +43,7 @@ class PermittedAuthor final : public Author {
   PermittedAuthor(const Permissions& permissions, const Engine& engine)
       : Author(permissions.name), permissions_(permissions), engine_(engine) {}
 
-  bool claims_only_own() const override { return permissions_.role != Role::Admin; }
+  bool claims_only_own() const override { return permissions_.role == Role::Submitter; }
   Result<> may_try(const Operation& operation, const Object* before) const override;
   Result<> may_leave(const Operation& operation, const Object* before,
                      const Object& after) const override;
@@ -53,6 +53,7 @@ class PermittedAuthor final : public Author {
 
  private:
   Result<> may_submit(const Operation& operation, const Object* before) const;
+  Result<> may_work(const Operation& operation, const Object* before) const;
   Result<> check_priority(const Object& unit) const;
   Result<std::int32_t> priority_max(const Key& unit) const;
 

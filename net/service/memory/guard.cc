@@ -69,8 +69,8 @@ Result<> MemoryGuard::check(std::size_t growth, std::size_t bound) {
                                 object_bytes_ / limits::mib, plan.objects_max() / limits::mib,
                                 (growth + limits::kib - 1) / limits::kib);
   const std::string message = fmt::format(
-      "the server is short of memory, so nothing can be created or enlarged: {}; delete finished "
-      "units, lower --keep-finished, or raise --max-memory from {}Mi",
+      "the server is short of memory, so nothing can be created or enlarged: {}; finish or "
+      "delete some units, or raise --max-memory from {}Mi",
       cause, plan.limit / limits::mib);
   if (const Instant now = alarms_.now().steady; log_ && now >= next_warning_) {
     next_warning_ = now + warning_interval;

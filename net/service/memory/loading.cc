@@ -7,21 +7,24 @@
 #include <string>
 #include <utility>
 
-#include "engine/lifecycle/expiry.h"
+#include "engine/model/large_fields.h"
 #include "storage/loading.h"
+#include "storage/unloaded.h"
 
 namespace sluice::service {
 namespace {
 
 constexpr std::size_t bytes_between_measurements = 2 * limits::mib;
-constexpr std::size_t expiry_commit_bytes = limits::mib;
 
-Result<> commit_and_fold(storage::Commit& commit, storage::Store& store) {
-  if (commit.empty()) return {};
-  const std::string entry = commit.encode(store.head());
-  commit.clear();
-  SLUICE_TRY(store.append(std::span(&entry, 1)));
-  while (store.unfolded_bytes() > storage::Store::fold_bytes_due) SLUICE_TRY(store.fold());
+// Their dependents had yet to be told, and would take them for deleted.
+Result<> load_ended_dependencies(const storage::Store& store, Engine& engine) {
+  for (const Key& key : engine.ended_dependencies()) {
+    const Result<ObjectPtr> unit = storage::find_finished(store, key);
+    SLUICE_TRY(unit);
+    if (!*unit) continue;
+    engine.count_unloaded(key.ns, -1);
+    engine.put({.object = std::make_shared<const Object>(without_large_fields(**unit))});
+  }
   return {};
 }
 
@@ -30,8 +33,6 @@ Result<> commit_and_fold(storage::Commit& commit, storage::Store& store) {
 Result<LoadedObjects> load_engine(storage::Store& store, const EngineOptions& options,
                                   const MemoryOptions& memory,
                                   const std::function<bool()>& is_interrupted) {
-  auto snapshot = store.snapshot();
-  SLUICE_TRY(snapshot);
   LoadedObjects loaded{std::make_unique<Engine>(options)};
   // Beyond this a store may still fit, since its objects share their equal parts.
   std::size_t measure_at = memory.plan.objects_loadable();
@@ -46,7 +47,8 @@ Result<LoadedObjects> load_engine(storage::Store& store, const EngineOptions& op
     if (loaded.engine) loaded.engine->put({.object = std::move(object)});
     return {};
   };
-  SLUICE_TRY(storage::load_objects(*snapshot, file));
+  const Result<storage::FinishedTotals> finished = storage::load_objects(store, file);
+  SLUICE_TRY(finished);
   if (!loaded.engine) {
     return fail(Code::TooLarge,
                 fmt::format("the store does not fit in {} MiB of memory; it needs --max-memory "
@@ -54,28 +56,11 @@ Result<LoadedObjects> load_engine(storage::Store& store, const EngineOptions& op
                             memory.plan.limit / limits::mib,
                             limit_for_objects(loaded.bytes) / limits::mib));
   }
-  loaded.engine->skip_to(snapshot->head());
+  for (const auto& [ns, totals] : *finished)
+    loaded.engine->count_unloaded(ns, static_cast<std::int64_t>(totals.count));
+  SLUICE_TRY(load_ended_dependencies(store, *loaded.engine));
+  loaded.engine->skip_to(store.head().revision);
   return loaded;
-}
-
-Result<std::size_t> delete_expired_units(storage::Store& store, const ObjectPtr& settings, Now now,
-                                         const std::function<bool()>& is_interrupted) {
-  auto snapshot = store.snapshot();
-  SLUICE_TRY(snapshot);
-  Expiry expiry(settings, snapshot->head(), now);
-  storage::Commit commit;
-  std::size_t count = 0;
-  const auto visit = [&](const ObjectPtr& object) -> Result<> {
-    if (is_interrupted()) return fail(Code::Unavailable, "interrupted");
-    const std::optional<Change> deletion = expiry.delete_if_expired(object);
-    if (!deletion) return {};
-    ++count;
-    commit.add(std::span(&*deletion, 1), now.wall);
-    return commit.bytes() < expiry_commit_bytes ? Result<>() : commit_and_fold(commit, store);
-  };
-  SLUICE_TRY(storage::load_objects(*snapshot, visit));
-  SLUICE_TRY(commit_and_fold(commit, store));
-  return count;
 }
 
 }  // namespace sluice::service

@@ -8,8 +8,8 @@
 #include "net/service/memory/options.h"
 #include "storage/store.h"
 
-// Bringing a store's objects into an engine, within the memory that there is. Both functions block,
-// and give up with Unavailable once `is_interrupted` holds.
+// Bringing a store's objects into an engine, within the memory that there is. It blocks, and gives
+// up with Unavailable once `is_interrupted` holds.
 namespace sluice::service {
 
 struct LoadedObjects {
@@ -21,10 +21,5 @@ struct LoadedObjects {
 Result<LoadedObjects> load_engine(storage::Store& store, const EngineOptions& options,
                                   const MemoryOptions& memory,
                                   const std::function<bool()>& is_interrupted);
-
-// Commits the deletion of the finished units that are past the retention of `settings`, holding few
-// at a time. Returns their number. Not for a node of a group, whose store follows the log.
-Result<std::size_t> delete_expired_units(storage::Store& store, const ObjectPtr& settings, Now now,
-                                         const std::function<bool()>& is_interrupted);
 
 }  // namespace sluice::service

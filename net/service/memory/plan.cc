@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "engine/books/unit_state.h"
+#include "engine/model/large_fields.h"
 #include "engine/model/limits.h"
 #include "engine/validation/validation.h"
 #include "storage/store.h"
@@ -15,7 +17,7 @@ constexpr std::size_t full_buffers_limit = 4096 * mib;
 
 // An object's entries in the books and the timers, and the headers of its allocations.
 constexpr std::size_t index_bytes = 256;
-// A unit's admission and its end cannot be refused, so its creation pays for them.
+// A unit's admission cannot be refused, so its creation pays for it.
 constexpr std::size_t status_bytes_min = limits::kib;
 
 // The program itself, and all buffers.
@@ -26,6 +28,10 @@ std::size_t overhead_within(std::size_t limit) {
 std::size_t scaled(std::size_t full, std::size_t least, std::size_t limit) {
   const std::size_t share = std::min(limit, full_buffers_limit) / mib;
   return std::max(least, full / (full_buffers_limit / mib) * share);
+}
+
+bool is_finished_unit(const Object& object) {
+  return object.kind() == Kind::Unit && is_finished(object);
 }
 
 std::size_t status_memory_of(const Object& object) {
@@ -50,6 +56,8 @@ std::size_t MemoryPlan::unfolded() const {
 
 std::size_t MemoryPlan::watch_tail() const { return scaled(8 * mib, mib, limit); }
 
+std::size_t MemoryPlan::large_field_cache() const { return scaled(64 * mib, 4 * mib, limit); }
+
 // Small ones cost much rewriting, so they shrink half as fast as the others.
 std::size_t MemoryPlan::write_buffer(std::size_t full) const {
   return std::min(full, scaled(2 * full, 4 * mib, limit));
@@ -70,13 +78,16 @@ std::size_t limit_for_objects(std::size_t bytes) {
 }
 
 std::size_t memory_of(const Object& object) {
+  if (is_finished_unit(object)) return 0;
   const std::size_t status = status_size_in_bytes(object);
-  return index_bytes + size_in_bytes(object) - status + std::max(status, status_bytes_min);
+  const std::size_t large = large_bytes_in_memory(object) + large_bytes_on_disk(object);
+  return index_bytes + size_in_bytes(object) - large - status + std::max(status, status_bytes_min);
 }
 
 std::int64_t memory_growth(const Object* before, const Object* after) {
-  const bool only_status =
-      before != nullptr && after != nullptr && &*before->definition == &*after->definition;
+  const bool only_status = before != nullptr && after != nullptr &&
+                           &*before->definition == &*after->definition &&
+                           !is_finished_unit(*before) && !is_finished_unit(*after);
   const auto bytes = [only_status](const Object* object) -> std::int64_t {
     if (object == nullptr) return 0;
     return static_cast<std::int64_t>(only_status ? status_memory_of(*object) : memory_of(*object));

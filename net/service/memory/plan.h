@@ -27,6 +27,7 @@ struct MemoryPlan {
   std::size_t commit_backlog() const;
   std::size_t unfolded() const;
   std::size_t watch_tail() const;
+  std::size_t large_field_cache() const;
   std::size_t write_buffer(std::size_t full) const;
   std::size_t unsent(std::size_t full) const;
   std::size_t receiving(std::size_t full) const;
@@ -35,7 +36,8 @@ struct MemoryPlan {
 // The least limit whose objects_max() holds that much, in whole MiB.
 std::size_t limit_for_objects(std::size_t bytes);
 
-// What an object takes while it is loaded. Parts that it shares with others count in full, since
+// What an object takes for as long as it stays as it is: nothing for a finished unit, and nothing
+// for large fields. Parts that it shares with others count in full, since
 // the next start may not find them equal again.
 std::size_t memory_of(const Object& object);
 // Null stands for no object.

@@ -29,7 +29,7 @@ void add_differences(const std::string& path, const Json& before, const Json& af
   }
 }
 
-Json spec_of(const Object& object) {
+Json spec_as_json(const Object& object) {
   Json spec = codec::to_json(object).take("spec");
   return spec.is_null() ? Json::object() : spec;
 }
@@ -38,7 +38,7 @@ Json spec_of(const Object& object) {
 
 std::string describe_differences(const Object& before, const Object& after) {
   std::string text;
-  add_differences("", spec_of(before), spec_of(after), text);
+  add_differences("", spec_as_json(before), spec_as_json(after), text);
   return text;
 }
 

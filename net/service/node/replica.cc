@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "net/service/memory/residency.h"
 #include "net/service/node/supervisor.h"
 #include "net/service/pipeline.h"
 #include "storage/codec/record.h"
@@ -34,6 +35,32 @@ struct Replica::Arrival {
     }
     return {};
   }
+};
+
+namespace {
+
+// A dependency that had failed before the unit began to wait may be on disk. Should this node come
+// to lead, it has to say so.
+void add_awaited(const codec::Record& record, const Engine& engine, std::vector<Wanted>& wanted) {
+  if (!record.has_definition || record.key.kind != Kind::Unit ||
+      !engine.has_unloaded(record.key.ns))
+    return;
+  const Object& unit = record.object;
+  for (const std::size_t place :
+       awaited_places(progress_of(unit.status_as<UnitStatus>()).awaited)) {
+    wanted.push_back({{Kind::Unit, record.key.ns, unit.spec_as<UnitSpec>().start->after[place]}});
+  }
+}
+
+}  // namespace
+
+// The entries of one follow(), on their way.
+struct Replica::Arrivals {
+  std::vector<std::string> entries;
+  std::shared_ptr<codec::RecordDecoder> decoder;  // Another one means that it has stopped since.
+  Task done;
+  std::vector<Arrival> commits;
+  Residency::Pin previous;
 };
 
 const NodeState& Replica::state() const { return supervisor_.state(); }
@@ -71,29 +98,55 @@ void Replica::note_relief() {
 storage::JournalPosition Replica::head() const { return workers_.store()->head(); }
 Duration Replica::commit_age() const { return pipeline_.commit_age(); }
 
+// Decoding comes first, so that nothing is stored that could not be loaded again.
 void Replica::follow(std::vector<std::string> entries, Task done) {
-  using Arrivals = std::vector<Arrival>;
-  // Decoding comes first, so that nothing is stored that could not be loaded again.
-  auto store_them = [entries = std::move(entries), decoder = decoder_, &alarms = alarms_,
-                     store = workers_.store()]() -> Result<Arrivals> {
-    Arrivals arrivals;
-    for (const std::string& entry : entries) {
-      SLUICE_TRY(arrivals.emplace_back().unpack(entry, *decoder));
+  const auto arrivals =
+      std::make_shared<Arrivals>(Arrivals{std::move(entries), decoder_, std::move(done)});
+  workers_.run<void>(
+      Lane::Commit,
+      [all = arrivals.get()]() -> Result<> {
+        for (const std::string& entry : all->entries) {
+          SLUICE_TRY(all->commits.emplace_back().unpack(entry, *all->decoder));
+        }
+        return {};
+      },
+      [this, arrivals](const Result<>& decoded) {
+        if (arrivals->decoder != decoder_) return;
+        decoded ? fetch_previous(arrivals) : give_up(decoded.error());
+      });
+}
+
+// Before the entries are stored, since folding them replaces those versions.
+void Replica::fetch_previous(const std::shared_ptr<Arrivals>& arrivals) {
+  const Revision head = pipeline_.engine().head();
+  std::vector<Wanted> wanted;
+  for (const Arrival& arrival : arrivals->commits) {
+    for (const codec::Record& record : arrival.records) {
+      if (record.previous != Revision{} && record.previous <= head) wanted.push_back({record.key});
+      add_awaited(record, pipeline_.engine(), wanted);
     }
-    const Instant begun = alarms.now().steady;
-    SLUICE_TRY(store->append(entries));
-    for (Arrival& arrival : arrivals) arrival.batch->write_time = alarms.now().steady - begun;
-    return arrivals;
-  };
-  workers_.run<Arrivals>(
-      Lane::Commit, std::move(store_them),
-      [this, decoder = decoder_, done = std::move(done)](Result<Arrivals> arrivals) {
-        if (decoder != decoder_) return;
-        if (!arrivals) return give_up(arrivals.error());
-        for (Arrival& arrival : *arrivals) {
+  }
+  arrivals->previous = residency_.fetch(std::move(wanted), [this, arrivals](const Result<>&) {
+    if (arrivals->decoder == decoder_) store_and_publish(arrivals);
+  });
+}
+
+void Replica::store_and_publish(const std::shared_ptr<Arrivals>& arrivals) {
+  workers_.run<void>(
+      Lane::Commit,
+      [all = arrivals.get(), &alarms = alarms_, store = workers_.store()]() -> Result<> {
+        const Instant begun = alarms.now().steady;
+        SLUICE_TRY(store->append(all->entries));
+        for (Arrival& each : all->commits) each.batch->write_time = alarms.now().steady - begun;
+        return {};
+      },
+      [this, arrivals](const Result<>& stored) {
+        if (arrivals->decoder != decoder_) return;
+        if (!stored) return give_up(stored.error());
+        for (Arrival& arrival : arrivals->commits) {
           if (const Result<> shown = publish(arrival); !shown) return give_up(shown.error());
         }
-        on_relief_ = done;
+        on_relief_ = arrivals->done;
         if (!pipeline_.congested()) note_relief();
       });
 }

@@ -22,6 +22,7 @@ namespace sluice::service {
 
 class Alarms;
 class Pipeline;
+class Residency;
 class Supervisor;
 class Workers;
 
@@ -29,11 +30,12 @@ class Workers;
 // it lead. A leader that has to step down loads the store anew, as after any failed write.
 class Replica {
  public:
-  Replica(Alarms& alarms, Workers& workers, Pipeline& pipeline, Supervisor& supervisor,
-          Group* group)
+  Replica(Alarms& alarms, Workers& workers, Pipeline& pipeline, Residency& residency,
+          Supervisor& supervisor, Group* group)
       : alarms_(alarms),
         workers_(workers),
         pipeline_(pipeline),
+        residency_(residency),
         supervisor_(supervisor),
         group_(group) {}
 
@@ -66,6 +68,9 @@ class Replica {
 
  private:
   struct Arrival;
+  struct Arrivals;
+  void fetch_previous(const std::shared_ptr<Arrivals>& arrivals);
+  void store_and_publish(const std::shared_ptr<Arrivals>& arrivals);
 
   Result<> publish(Arrival& arrival);
   void answer_questions(std::uint64_t last, const Result<>& answer);
@@ -73,6 +78,7 @@ class Replica {
   Alarms& alarms_;
   Workers& workers_;
   Pipeline& pipeline_;
+  Residency& residency_;
   Supervisor& supervisor_;
   Group* group_;
   std::shared_ptr<codec::RecordDecoder> decoder_;  // The commit lane's. Null while stopped.

@@ -23,18 +23,6 @@ constexpr Duration backoff_max = std::chrono::seconds(2);
 // A store that fails again sooner than this has not really recovered, and the backoff goes on.
 constexpr Duration recovery_holds = std::chrono::seconds(10);
 
-// Null if it applies none.
-ObjectPtr settings_applied_by(const Transaction& transaction) {
-  for (const Operation& operation : transaction.operations) {
-    const auto* apply = std::get_if<op::Apply>(&operation.action);
-    if (apply == nullptr || operation.key.kind != Kind::Settings) continue;
-    Object settings = make_object(operation.key);
-    settings.definition = apply->definition;
-    return std::make_shared<const Object>(std::move(settings));
-  }
-  return nullptr;
-}
-
 }  // namespace
 
 struct Supervisor::LoadedStore {
@@ -74,18 +62,10 @@ Result<Supervisor::LoadedStore> Supervisor::open_and_load(bool is_starting) cons
   auto store = options_.open_store();
   SLUICE_TRY(store);
   const auto is_interrupted = [this] { return workers_.winding_down(); };
-  const auto try_to_load = [&] {
-    // A recovery loads what was in memory a moment ago, and giving up would help nobody.
-    return load_engine(**store, {.store_id = (*store)->id(), .objects_max = options_.objects_max},
-                       is_starting ? options_.memory : MemoryOptions{}, is_interrupted);
-  };
-  Result<LoadedObjects> objects = try_to_load();
-  const ObjectPtr settings = settings_applied_by(options_.first);
-  if (!objects && objects.error().code == Code::TooLarge && settings && options_.group == nullptr) {
-    const auto deleted = delete_expired_units(**store, settings, alarms_.now(), is_interrupted);
-    SLUICE_TRY(deleted);
-    if (*deleted > 0) objects = try_to_load();
-  }
+  // A recovery loads what was in memory a moment ago, and giving up would help nobody.
+  Result<LoadedObjects> objects =
+      load_engine(**store, {.store_id = (*store)->id(), .objects_max = options_.objects_max},
+                  is_starting ? options_.memory : MemoryOptions{}, is_interrupted);
   SLUICE_TRY(objects);
   return LoadedStore{std::move(*store), std::move(*objects)};
 }
@@ -154,6 +134,7 @@ void Supervisor::start_deciding() {
   pipeline_.after_durable([this](const Error* failure) {
     if (failure != nullptr || state_.is_stopping()) return;
     pipeline_.set_advancing(true);
+    hooks_.on_deciding(true);
     become_ready();
     if (options_.on_lead) options_.on_lead();
   });
@@ -188,6 +169,7 @@ void Supervisor::fail(const Error& cause) {
   last_known_ = health();
   apply(event::Failed{cause});
   meter_.count_failure();
+  hooks_.on_deciding(false);
   maintenance_.stop();
   watches_.stop();
   std::shared_ptr<Engine> engine = pipeline_.abandon(cause);
@@ -228,6 +210,7 @@ void Supervisor::drain() {
 void Supervisor::begin_drain() {
   retry_alarm_.clear();
   pipeline_.set_advancing(false);
+  hooks_.on_deciding(false);
   maintenance_.stop();
   watches_.stop();
   if (state_.follows()) hooks_.leave_group();

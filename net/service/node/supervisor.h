@@ -26,6 +26,7 @@ class Supervisor {
     Task leave_group;  // It may be called again before the next load.
     std::function<void(const Error&)> refuse_waits;
     Task on_recovered;
+    std::function<void(bool)> on_deciding;  // Whether the engine now does work of its own.
   };
 
   Supervisor(Alarms& alarms, Workers& workers, Pipeline& pipeline, Maintenance& maintenance,

@@ -214,7 +214,13 @@ void Meter::count_transition(const Object& before, const Object& unit) {
   if (const Condition* evicted = earlier.admission ? turned_true(condition::evicted) : nullptr) {
     ++tally.evicted[counted_reason(evicted->reason)];
   }
-  if (turned_true(condition::finished) != nullptr) ++tally.finished;
+  if (turned_true(condition::finished) != nullptr) {
+    ++tally.finished;
+    if (outcome_of(status) == outcome::failed) ++tally.failed;
+  }
+  if (progress_of(status).failed_attempts > progress_of(earlier).failed_attempts) {
+    ++tally.failed_attempts;
+  }
 }
 
 void Meter::count_in_cohorts(const Object& queue, const Text& priority_class) {

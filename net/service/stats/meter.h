@@ -19,6 +19,8 @@ struct QueueTally {
   std::uint64_t reserved = 0;
   std::uint64_t admitted = 0;
   std::uint64_t finished = 0;
+  std::uint64_t failed = 0;  // Of those.
+  std::uint64_t failed_attempts = 0;
   std::map<std::string_view, std::uint64_t> evicted;  // By the engine's reason, or "Other".
   Histogram wait_seconds;                             // Up to each admission.
 };

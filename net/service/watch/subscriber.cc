@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "engine/model/large_fields.h"
+
 namespace sluice::service {
 namespace {
 
@@ -24,6 +26,11 @@ std::optional<Sight> sight_of(const Filter& filter, const Change& change) {
   return std::nullopt;
 }
 
+bool is_too_light(const Event& event, bool shows_every_definition) {
+  if (!shows_every_definition && event.sight != Sight::Entered) return false;
+  return is_light(*(event.sight == Sight::Left ? event.change->previous : event.change->object));
+}
+
 }  // namespace
 
 void Subscriber::gather(const Change& change, std::string_view record, Encodings& encodings,
@@ -41,8 +48,12 @@ bool Subscriber::flush() {
   for (std::size_t turn = 0; done < gathered.size() && stage != Stage::Ended && !sink->full();
        ++turn) {
     const std::size_t end = turn < cuts.size() ? cuts[turn] : gathered.size();
+    const std::span<const Event> events = std::span(gathered).subspan(done, end - done);
+    lacks_large_fields = std::ranges::any_of(
+        events, [this](const Event& event) { return is_too_light(event, reads_whole_units); });
+    if (lacks_large_fields) break;
     if (stage != Stage::Listing) position = told = gathered[end - 1].change->revision();
-    sink->on_events(std::span(gathered).subspan(done, end - done));
+    sink->on_events(events);
     done = end;
   }
   const bool delivered = done == gathered.size();

@@ -28,6 +28,8 @@ struct Subscriber : std::enable_shared_from_this<Subscriber> {
   bool started = false;
   bool scheduled = false;
   bool reading = false;
+  bool reads_whole_units = false;
+  bool lacks_large_fields = false;    // For its next event, so it must read that from the store.
   std::uint64_t found_by_search = 0;  // The last one of the index, which must not list it twice.
 
   // Changes up to here are done with. While it is live, so are all that have been published.
@@ -41,8 +43,8 @@ struct Subscriber : std::enable_shared_from_this<Subscriber> {
   // are of one array.
   void gather(const Change& change, std::string_view record, Encodings& encodings,
               const Change* first_of_transaction);
-  // Hands over what was gathered, a transaction at a time. False if the sink is full, which drops
-  // the rest, or the watch ends.
+  // Hands over what was gathered, a transaction at a time. False if the sink is full or
+  // large fields are lacking, which drops the rest, or if the watch ends.
   bool flush();
 
   // These give a watch that is not live what it has room for, and move its position.

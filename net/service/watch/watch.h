@@ -49,6 +49,9 @@ class WatchSink {
   // head moves past the watch's last event.
   virtual void on_bookmark(Revision revision) = 0;
   virtual bool wants_bookmarks() const { return true; }
+  // If not, it shows a definition only where that is new to its client. The objects of other events
+  // may then lack their large fields. The answer must not change.
+  virtual bool shows_every_definition() const { return true; }
   // The last call. Expired if the position is not among the kept revisions, which includes those
   // of the future and of another incarnation. Unavailable at shutdown.
   virtual void on_end(const Error& why) = 0;

@@ -70,6 +70,9 @@ Result<std::unique_ptr<Watch>> WatchManager::watch(api::Watch request, WatchSink
   subscriber->sink = &sink;
   subscriber->stage = request.snapshot ? Stage::Listing : Stage::Starting;
   if (!request.snapshot) subscriber->position = request.after.value_or(published_);
+  subscriber->reads_whole_units =
+      sink.shows_every_definition() && request.filter.kind.value_or(Kind::Unit) == Kind::Unit;
+  if (subscriber->reads_whole_units) ++whole_unit_readers_;
   subscriber->request = std::move(request);
   subscribers_.emplace(subscriber->id, subscriber);
   schedule(*subscriber);
@@ -120,7 +123,9 @@ void WatchManager::publish(const Batch& batch, std::size_t start,
   }
   // Only now are sinks called, since they may end watches and so change the routes.
   for (const SubscriberPtr& subscriber : addressed_) {
-    if (!subscriber->flush()) move(*subscriber, Stage::Behind);
+    if (subscriber->flush()) continue;
+    move(*subscriber, Stage::Behind);
+    if (subscriber->lacks_large_fields) schedule(*subscriber);
   }
   addressed_.clear();
 }
@@ -210,14 +215,17 @@ std::size_t WatchManager::step(Subscriber& subscriber) {
   std::size_t work = 0;
   if (subscriber.position < published_) {
     if (subscriber.sink->full()) return 0;
-    if (tail_.empty() || next(subscriber.position) < tail_.front()->commit.first()) {
+    if (std::exchange(subscriber.lacks_large_fields, false) || tail_.empty() ||
+        next(subscriber.position) < tail_.front()->commit.first()) {
       read_changes(subscriber);
       return 0;
     }
     for (const std::shared_ptr<const Batch>& batch : tail_) {
       if (batch->commit.last() <= subscriber.position) continue;
       work += batch->changes.size();
-      if (!subscriber.replay(*batch)) return work;
+      if (subscriber.replay(*batch)) continue;
+      if (subscriber.lacks_large_fields) schedule(subscriber);
+      return work;
     }
   }
   move(subscriber, Stage::Live);
@@ -272,7 +280,9 @@ void WatchManager::move(Subscriber& subscriber, Stage stage) {
     index_.add(subscriber);
     ++live_count_;
   }
-  if (stage == Stage::Ended) subscribers_.erase(subscriber.id);
+  if (stage != Stage::Ended) return;
+  if (subscriber.reads_whole_units) --whole_unit_readers_;
+  subscribers_.erase(subscriber.id);
 }
 
 void WatchManager::end(Subscriber& subscriber, const Error& why) {

@@ -29,6 +29,7 @@ class WatchManager {
   void stop();   // Leaves the store alone until the next start. Publishing goes on.
   void end_all(const Error& why);
 
+  bool has_reader_of_whole_units() const { return whole_unit_readers_ > 0; }
   std::size_t watch_count() const { return subscribers_.size(); }
   std::size_t behind_count() const { return subscribers_.size() - live_count_; }
   std::uint64_t largest_lag() const;  // In revisions.
@@ -66,6 +67,7 @@ class WatchManager {
   std::map<std::uint64_t, SubscriberPtr> subscribers_;
   std::uint64_t last_id_ = 0;
   std::size_t live_count_ = 0;
+  std::size_t whole_unit_readers_ = 0;
   SubscriberIndex index_;
   Revision published_{};
   std::deque<SubscriberPtr> scheduled_;

@@ -41,7 +41,7 @@ TEST_F(Access, AnUnknownIdentityCanDoNothing) {
   const auto stranger = open_as("stranger");
   Recorder recorder;
   EXPECT_EQ(send(*stranger, {{create(unit("a"))}}).code(), Code::Unauthenticated);
-  EXPECT_EQ(stranger->peek(unit_key("a")).error().code, Code::Unauthenticated);
+  EXPECT_EQ(stranger->peek({unit_key("a")}).error().code, Code::Unauthenticated);
   EXPECT_EQ(stranger->watch({}, recorder).error().code, Code::Unauthenticated);
 }
 

@@ -18,7 +18,7 @@ TEST_F(Commits, NothingIsShownBeforeItIsDurable) {
   const Answer<> settled;
   session->settle(settled);
   executor.run_until_idle();
-  EXPECT_NE(session->peek(unit_key("a")).value(), nullptr);
+  EXPECT_NE(session->peek({unit_key("a")}).value(), nullptr);
   EXPECT_FALSE(created.came() || refused.came() || read.came() || listed.came() ||
                admitted.came() || settled.came());
   EXPECT_THAT(subscriber.calls, IsEmpty());

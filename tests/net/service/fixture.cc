@@ -2,6 +2,8 @@
 
 #include <array>
 
+#include "storage/offline/upgrade.h"
+
 namespace sluice::test {
 
 void Recorder::on_events(std::span<const service::Event> events) {
@@ -46,9 +48,10 @@ void ServiceTest::start() {
   stopped = {};
   service.emplace(executor,
                   service::ServiceOptions{
-                      .open_store = [this] { return storage::Store::open(store_options); },
+                      .open_store = [this] { return storage::open_upgraded(store_options); },
                       .log = [this](auto, std::string_view line) { log.emplace_back(line); },
-                      .on_stopped = stopped});
+                      .on_stopped = stopped,
+                      .memory = memory});
   service->start([] {});
   session.emplace(*service, service::SessionOptions{.principal = "tester"});
   executor.run_until_idle();

@@ -112,6 +112,7 @@ class ServiceTest : public testing::Test {
   TemporaryDirectory directory;
   SteppedExecutor executor;
   storage::StoreOptions store_options{.directory = directory / "data", .reserve_bytes = 0};
+  service::MemoryOptions memory;
   std::vector<std::string> log;
   Answer<> stopped;
   std::optional<service::Service> service;

@@ -13,10 +13,9 @@ TEST_F(Loading, ALargeStoreIsFiledWholeAndInOrderOrNotAtAll) {
   crash();
   {
     const auto store = storage::Store::open(store_options).value();
-    storage::Snapshot snapshot = store->snapshot().value();
     // At the first object, while other threads are decoding.
-    const Result<> loaded = storage::load_objects(
-        snapshot, [](const ObjectPtr&) -> Result<> { return fail(Code::Unavailable, "stop"); });
+    const auto loaded = storage::load_objects(
+        *store, [](const ObjectPtr&) -> Result<> { return fail(Code::Unavailable, "stop"); });
     ASSERT_FALSE(loaded);
     EXPECT_EQ(loaded.error().code, Code::Unavailable);
   }

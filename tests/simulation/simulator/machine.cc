@@ -6,6 +6,7 @@
 #include <stdexcept>
 #include <utility>
 
+#include "storage/offline/upgrade.h"
 #include "tests/simulation/checkers/timeline.h"
 
 namespace sluice::test {
@@ -54,15 +55,18 @@ void Machine::start() {
     stop_.stopped = context_.tick();
     stop_.result = std::move(result);
   };
+  // Mostly none, so that large fields are read back from the disk.
+  const std::size_t cache_bytes = context_.rng.one_in(4) ? limits::mib : 0;
   context_.service = &service_.emplace(
-      executor_,
-      service::ServiceOptions{
-          .open_store = [this] { return open_store(); }, .log = log, .on_stopped = on_stopped});
+      executor_, service::ServiceOptions{.open_store = [this] { return open_store(); },
+                                         .log = log,
+                                         .on_stopped = on_stopped,
+                                         .memory = {.cache_bytes = cache_bytes}});
   service_->start([] {});
 }
 
 Result<std::unique_ptr<storage::Store>> Machine::open_store() {
-  auto store = storage::Store::open(options_);
+  auto store = storage::open_upgraded(options_);
   SLUICE_TRY(store);
   store_ = store->get();
   read_journal();
@@ -112,6 +116,8 @@ void Machine::drain() {
 
 void Machine::kill() {
   on_exit_();
+  if (service_ && service_->memory_stats().unit_reads > 0)
+    context_.count("runs that read units back");
   // A process that is gone closes no file in good order.
   disk_.frozen([&] {
     executor_.forget();

@@ -2,12 +2,15 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <stdexcept>
 #include <vector>
 
 #include "storage/db/directory.h"
 #include "storage/offline/read_only.h"
 #include "storage/offline/restore.h"
+#include "storage/offline/upgrade.h"
 #include "storage/offline/verify.h"
+#include "tests/support/disk/format_1.h"
 #include "tests/support/files.h"
 
 namespace sluice::test {
@@ -21,12 +24,12 @@ Result<Found> open_and_read(const storage::StoreOptions& options) {
   return read_contents(*snapshot);
 }
 
-bool lose_power_if_failed(Context& context, FaultyDisk& disk) {
+bool lose_power_if_failed(Context& context, FaultyDisk& disk, const std::string& work) {
   disk.mend();
   if (!disk.has_failed()) return false;
   context.count("crashes");
   context.count("crashes with loss of power");
-  context.count("crashes in a restore or a compaction");
+  context.count("crashes in " + work);
   disk.lose_power(context.rng);
   return true;
 }
@@ -38,7 +41,23 @@ void compact_offline(Context& context, Machine& machine) {
   if (const auto store = storage::Store::open(machine.store_options())) {
     if ((*store)->compact() && (*store)->close()) context.count("compactions");
   }
-  lose_power_if_failed(context, machine.disk());
+  lose_power_if_failed(context, machine.disk(), "a compaction");
+}
+
+void interrupt_an_upgrade(Context& context, Machine& machine) {
+  const storage::StoreOptions& options = machine.store_options();
+  const storage::Directory store(options.directory, options.disk);
+  machine.disk().report_free_bytes(1024 * limits::mib);
+  const auto is_closed = [](const auto& opened) { return opened->close(); };
+  if (!storage::open_upgraded(options).and_then(is_closed)) return;
+  if (!turn_into_format_1(store)) throw std::runtime_error("the store cannot be put in format 1");
+  for (int tries = context.rng.below(4); tries > 0; --tries) {
+    machine.disk().fail_after(context.rng.below(250));
+    std::ignore = storage::open_upgraded(options);
+    lose_power_if_failed(context, machine.disk(), "an upgrade");
+  }
+  // Here, since the server may find the disk full. Its start shows whether the store is whole.
+  if (storage::open_upgraded(options)) context.count("upgrades");
 }
 
 void restore_backup(Context& context, Machine& machine, const std::string& backup,
@@ -56,7 +75,8 @@ void restore_backup(Context& context, Machine& machine, const std::string& backu
     machine.disk().fail_after(context.rng.below(80));
   }
   auto report = storage::restore(options, now);
-  const bool interrupted = record.asked && lose_power_if_failed(context, machine.disk());
+  const bool interrupted =
+      record.asked && lose_power_if_failed(context, machine.disk(), "a restore");
   if (interrupted && !report) report = storage::restore(options, now);
 
   machine.serve_from(directory);

@@ -9,6 +9,8 @@ namespace sluice::test {
 
 // The power may fail in the middle of these two.
 void compact_offline(Context& context, Machine& machine);
+// Turns the store into one of format 1, and cuts the power during some tries to upgrade it.
+void interrupt_an_upgrade(Context& context, Machine& machine);
 // Requires a backup that was answered. The machine then serves from `directory`.
 void restore_backup(Context& context, Machine& machine, const std::string& backup,
                     const std::string& directory);

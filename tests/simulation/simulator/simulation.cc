@@ -100,6 +100,7 @@ class SeedRun {
     disk_.mend();
     if (rng_.one_in(2)) disk_.lose_power(rng_);
     if (rng_.one_in(3)) compact_offline(context_, machine_);
+    if (rng_.one_in(3)) interrupt_an_upgrade(context_, machine_);
   }
 
   void restart_at_rest() {

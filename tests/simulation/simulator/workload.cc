@@ -66,18 +66,39 @@ api::AsOf Workload::some_time() {
 Operation Workload::contested_write() {
   UnitBuilder contested = unit("contested" + std::to_string(story_.below(3))).in("nowhere");
   const Key key = contested.object().key();
-  std::string payload(story_.one_in(8) ? story_.below(80'000) : 8, 0);
+  std::string payload(story_.below(story_.one_in(8) ? 80'000 : 600), 0);
   for (char& byte : payload) byte = static_cast<char>(story_.any());
   contested.label("side", story_.one_in(2) ? "left" : "right");
   contested.with([&](UnitSpec& spec) { spec.payload = payload; });
 
-  if (story_.one_in(3)) return {key, op::Delete{}};
+  if (story_.one_in(3)) return {key, story_.one_in(2) ? Action(op::Delete{}) : some_step(payload)};
   Operation write = story_.one_in(4) ? create(contested) : upsert(contested);
   const auto seen = known_.find(key);
   if (seen != known_.end() && story_.one_in(2)) {
     write.precondition.revision = seen->second->revision;
   }
   return write;
+}
+
+// Those that take a unit out of memory, bring it back, and write it without its large fields.
+Action Workload::some_step(const std::string& result) {
+  switch (story_.below(6)) {
+    case 0:
+      return op::Finish{.result = result};
+    case 1:
+      return op::Finish{.reason = "Failed", .result = result};
+    case 2:
+      return op::Retry{};
+    case 3:
+      return op::Suspend{};
+    case 4:
+      return op::Resume{};
+    default:
+      return op::SetCondition{{.type = "Seen",
+                               .status = Truth::True,
+                               .reason = "Seen",
+                               .message = std::to_string(story_.any())}};
+  }
 }
 
 // With the epoch that the worker last saw, which may have ended since.

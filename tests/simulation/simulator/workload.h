@@ -24,6 +24,7 @@ class Workload {
   Key some_key();
   api::AsOf some_time();
   Operation contested_write();
+  Action some_step(const std::string& result);
   Operation workers_write();
 
   const Contents& known_;

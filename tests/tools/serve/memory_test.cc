@@ -25,6 +25,8 @@ using limits::mib;
 using testing::HasSubstr;
 
 constexpr std::size_t large_payload_bytes = 1'000'000;
+// Annotations stay in memory, and payloads do not.
+constexpr std::size_t large_note_bytes = 250'000;
 
 class MemoryLimit : public testing::Test {
  protected:
@@ -45,20 +47,28 @@ class MemoryLimit : public testing::Test {
     server->launch();
   }
 
-  // Its payload is like no other, and does not compress.
-  UnitBuilder next_unit(std::size_t payload_bytes) {
-    while (noise.size() < payload_bytes) noise += static_cast<char>(random());
-    std::string payload = noise.substr(0, payload_bytes);
-    if (!payload.empty()) payload += std::to_string(count);
-    return unit(name_of(count++)).cpu(1).with([&](UnitSpec& spec) { spec.payload = payload; });
+  // It is like no other, and does not compress.
+  std::string next_text(std::size_t bytes) {
+    while (noise.size() < bytes) noise += static_cast<char>('0' + random() % 64);
+    return std::to_string(count) + noise.substr(0, bytes);
+  }
+
+  UnitBuilder next_unit(std::size_t note_bytes) {
+    UnitBuilder made = unit(name_of(count++)).cpu(1);
+    return note_bytes > 0 ? made.annotation("note", next_text(note_bytes)) : made;
+  }
+
+  UnitBuilder next_carrier() {
+    return next_unit(0).with(
+        [&](UnitSpec& spec) { spec.payload = next_text(large_payload_bytes); });
   }
 
   // Submits `batch` at a time until the objects' share is used up, and returns that refusal.
-  Error fill(std::size_t payload_bytes, int batch = 1) {
+  Error fill(std::size_t note_bytes, int batch = 1) {
     while (true) {
       Transaction transaction;
       for (int i = 0; i < batch; ++i)
-        transaction.operations.push_back(create(next_unit(payload_bytes)));
+        transaction.operations.push_back(create(next_unit(note_bytes)));
       const Result<api::Receipt> receipt = client->transact(transaction);
       if (receipt) continue;
       count -= batch;
@@ -95,7 +105,7 @@ class MemoryLimit : public testing::Test {
 
 TEST_F(MemoryLimit, RefusesGrowthOnBothApisWhileWorkEndsAndRecoversByItself) {
   start("256Mi");
-  const Error refusal = fill(large_payload_bytes);
+  const Error refusal = fill(large_note_bytes);
   EXPECT_EQ(refusal.code, Code::Unavailable);
   EXPECT_THAT(refusal.message, HasSubstr("raise --max-memory from 256Mi"));
   EXPECT_GT(count, 100);
@@ -128,8 +138,8 @@ TEST_F(MemoryLimit, RefusesGrowthOnBothApisWhileWorkEndsAndRecoversByItself) {
 
 TEST_F(MemoryLimit, HoldsWhileManyClientsPipelineLargePayloadsAndDeletions) {
   start("256Mi");
-  fill(large_payload_bytes);
-  const Box<Definition> large = next_unit(large_payload_bytes);
+  fill(large_note_bytes);
+  const Box<Definition> large = next_carrier();
   std::vector<client::Client> clients;
   int open = 0;
   for (int index = 0; index < 8; ++index) {
@@ -155,7 +165,7 @@ TEST_F(MemoryLimit, HoldsWhileManyClientsPipelineLargePayloadsAndDeletions) {
 
 TEST_F(MemoryLimit, FreedMemoryGoesBackWithoutAnotherRequest) {
   start("256Mi");
-  fill(large_payload_bytes);
+  fill(large_note_bytes);
   const std::size_t full = resident_bytes(server->process().pid());
   do_to_all(op::Delete{});
   EXPECT_TRUE(
@@ -185,7 +195,7 @@ TEST_F(MemoryLimit, AStoreFullOfSmallUnitsStartsWithinItAndWithItsFiles) {
 
 TEST_F(MemoryLimit, AStartThatCannotFitSaysWhatItNeeds) {
   start("256Mi");
-  fill(large_payload_bytes);
+  fill(large_note_bytes);
   server->kill();
   relaunch_with({"--max-memory", "128Mi"});
   const Exit exit = server->process().wait();
@@ -200,25 +210,31 @@ TEST_F(MemoryLimit, AStartThatCannotFitSaysWhatItNeeds) {
   EXPECT_LT(peak(), needed * mib);
 }
 
-TEST_F(MemoryLimit, FinishedUnitsPastTheirTimeDoNotKeepAStartFromFitting) {
+TEST_F(MemoryLimit, FinishedUnitsTakeNoneOfIt) {
   start("256Mi");
-  ASSERT_TRUE(client->perform(create(unit("waits").cpu(2))));
-  ASSERT_TRUE(client->perform(create(unit("kept").finalizer("example.com/keep"))));
-  ASSERT_TRUE(client->perform({unit_key("kept"), op::Finish{}}));
-  fill(large_payload_bytes);
+  fill(large_note_bytes);
   do_to_all(op::Finish{});
+  EXPECT_LT(metric("sluice_object_memory_bytes"), 20'000);
   server->kill();
   relaunch_with({"--max-memory", "128Mi"});
-  EXPECT_EQ(server->process().wait().code, 1) << "they are to be kept for a day";
-
-  relaunch_with({"--max-memory", "128Mi", "--keep-finished", "1ms"});
   server->await_ready();
   connect();
-  EXPECT_EQ(client->list({.kind = Kind::Unit}).value().objects.size(), 2);
-  EXPECT_THAT(server->sluice({"history", "u0"}).out, HasSubstr("deleted"));
-  EXPECT_EQ(server->stop().code, 0);
-  const Exit verified = run(sluice_command({"store", "verify", "--data", server->data()}));
-  EXPECT_TRUE(verified.ok()) << verified;
+  EXPECT_TRUE(client->get(unit_key("u0")));
+  EXPECT_LT(peak(), 128 * mib);
+}
+
+TEST_F(MemoryLimit, PayloadsMayAddUpToMoreThanIt) {
+  start("256Mi");
+  while (count < 300) ASSERT_TRUE(client->perform(create(next_carrier())));
+  EXPECT_LT(peak(), 256 * mib);
+  server->kill();
+  relaunch_with({"--max-memory", "256Mi"});
+  server->await_ready();
+  connect();
+  count = 1;
+  EXPECT_TRUE(client->get(unit_key("u0")).value()->spec_as<UnitSpec>().payload ==
+              next_text(large_payload_bytes));
+  EXPECT_LT(peak(), 256 * mib);
 }
 
 TEST(MaxMemory, ASizeWithoutItsUnitIsRefused) {

@@ -16,7 +16,12 @@ inline constexpr std::string_view typical_template =
     R"("command":["/usr/bin/render","--from-payload"],"env":[{"name":"QUALITY","value":"high"}],)"
     R"("resources":{"requests":{"cpu":"1"}}}]}})";
 
+std::string random_text(std::size_t seed, std::size_t bytes);
 std::string typical_payload(std::size_t index);
+
+// About as large as that of a real Job, and with a label that is the unit's own.
+inline constexpr std::size_t large_template_bytes = 3000;
+std::string large_template(std::size_t index);
 
 inline constexpr std::int32_t typical_priorities = 10;
 

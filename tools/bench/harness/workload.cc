@@ -89,6 +89,12 @@ Box<Definition> typical_unit(std::size_t index) {
                                                  .payload = typical_payload(index)});
 }
 
+Box<Definition> large_template_unit(std::size_t index) {
+  return definition_of(
+      unit_key(index),
+      UnitSpec{.pod_sets = {{.pod = {.json = large_template(index)}}}, .queue_name = queue_name});
+}
+
 UnitSpec& spec_of(Box<Definition>& unit) { return std::get<UnitSpec>(unit.edit().spec); }
 
 Operation creation(Box<Definition> definition) {
@@ -104,6 +110,13 @@ api::Transact transaction_of(Operation operation) {
 
 Result<> load_units(client::Client& client, std::size_t count,
                     const std::function<Box<Definition>(std::size_t)>& make) {
+  return load_batches(client, count, [&](std::size_t index, Transaction& batch) {
+    batch.operations.push_back(creation(make(index)));
+  });
+}
+
+Result<> load_batches(client::Client& client, std::size_t count,
+                      const std::function<void(std::size_t, Transaction&)>& add) {
   constexpr std::size_t batch_size = 200;
   constexpr std::size_t batches_open_max = 16;
   FirstError calls;
@@ -112,7 +125,7 @@ Result<> load_units(client::Client& client, std::size_t count,
     if (next < count && sent - calls.replies < batches_open_max) {
       api::Transact batch;
       for (const std::size_t end = std::min(count, next + batch_size); next < end; ++next) {
-        batch.transaction.operations.push_back(creation(make(next)));
+        add(next, batch.transaction);
       }
       client.send(std::move(batch), calls.on_reply());
       ++sent;

@@ -41,6 +41,8 @@ std::size_t unit_index(const Key& key);
 Box<Definition> small_unit(std::size_t index, Decimals requests, std::int32_t priority = 0);
 // One pod of one core, as typical.h describes it.
 Box<Definition> typical_unit(std::size_t index);
+// The same with a large template of its own, and no payload.
+Box<Definition> large_template_unit(std::size_t index);
 UnitSpec& spec_of(Box<Definition>& unit);
 
 Operation creation(Box<Definition> definition);
@@ -49,6 +51,9 @@ api::Transact transaction_of(Operation operation);
 // Creates the units with indexes below `count`, in large transactions.
 Result<> load_units(client::Client& client, std::size_t count,
                     const std::function<Box<Definition>(std::size_t)>& make);
+// The same for any operations: `add` appends those of one index.
+Result<> load_batches(client::Client& client, std::size_t count,
+                      const std::function<void(std::size_t, Transaction&)>& add);
 
 // Keeps the first error of many pipelined calls.
 struct FirstError {

@@ -9,6 +9,7 @@ Command lifecycle_command();
 Command latency_command();
 Command workers_command();
 Command depth_command();
+Command retention_command();
 Command idle_command();
 Command explain_command();
 Command offline_command();

@@ -1,9 +1,6 @@
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <memory>
 
-#include "tools/bench/harness/typical.h"
 #include "tools/bench/harness/workload.h"
 #include "tools/bench/scenarios/commands.h"
 #include "tools/bench/scenarios/lifecycle.h"
@@ -11,7 +8,7 @@
 namespace sluice::bench {
 namespace {
 
-enum class UnitShape : std::uint8_t { Typical, Distinct, Small };
+enum class UnitShape : std::uint8_t { Typical, Large, Small };
 
 struct DepthOptions {
   std::size_t waiting = 1'000'000;
@@ -19,23 +16,15 @@ struct DepthOptions {
   LifecycleLoad load;
 };
 
-// A template that all units have in common is nobody's own.
-std::size_t own_bytes(UnitShape shape) {
-  if (shape == UnitShape::Small) return 0;
-  return typical_bytes - (shape == UnitShape::Typical ? typical_template.size() : 0);
+Box<Definition> unit_of_shape(UnitShape shape, std::size_t index) {
+  if (shape == UnitShape::Small) return small_unit(index, {whole("cpu", 1)});
+  return shape == UnitShape::Large ? large_template_unit(index) : typical_unit(index);
 }
 
 // It has one pod more than fits beside another such unit, which leaves the window's worth free.
 Box<Definition> wide_unit(const DepthOptions& options, std::size_t index) {
-  Box<Definition> unit = options.shape == UnitShape::Small ? small_unit(index, {whole("cpu", 1)})
-                                                           : typical_unit(index);
-  PodSet& pods = spec_of(unit).pod_sets.edit().front();
-  pods.count = static_cast<std::int32_t>(options.load.window + 1);
-  if (options.shape == UnitShape::Distinct) {
-    constexpr std::string_view team = "graphics";
-    std::string json(typical_template);
-    pods.pod.json = json.replace(json.find(team), team.size(), fmt::format("{:08x}", index));
-  }
+  Box<Definition> unit = unit_of_shape(options.shape, index);
+  spec_of(unit).pod_sets.edit().front().count = static_cast<std::int32_t>(options.load.window + 1);
   return unit;
 }
 
@@ -104,11 +93,10 @@ Result<double> measure_deep_store(const Workspace& workspace, const DepthOptions
 
   (*server)->await_idle();
   const double restarted_bytes = (*server)->resident_bytes() - empty_bytes;
-  const std::size_t own = own_bytes(options.shape);
   report.mebibytes("loaded", "resident memory added, as submitted", *loaded_bytes);
   report.mebibytes("restarted", "resident memory added, after the restart", restarted_bytes);
-  report.bytes("unitOverhead", fmt::format("the larger, for each unit beyond its own {} B", own),
-               std::max(*loaded_bytes, restarted_bytes) / waiting - static_cast<double>(own));
+  report.bytes("waitingUnit", "the larger, for each unit",
+               std::max(*loaded_bytes, restarted_bytes) / waiting);
   return lifecycle_seconds(**server, options, options.waiting);
 }
 
@@ -144,9 +132,9 @@ Command depth_command() {
        .options = {{"--waiting", "N", "Waiting units (default 1000000)",
                     into(options->waiting, 1, 1'000'000'000)},
                    {"--shape", "SHAPE",
-                    "typical (500 bytes; default), distinct (the same, each with its own template) "
+                    "typical (500 bytes; default), large (each with its own template of 3 KB) "
                     "or small (requests alone)",
-                    into_choice(options->shape, {"typical", "distinct", "small"})},
+                    into_choice(options->shape, {"typical", "large", "small"})},
                    {"--units", "N", "Lifecycles in each store (default 200000)",
                     into(options->load.units, 1, 1'000'000'000)}}},
       [options](const Workspace& workspace, Report& report) {

@@ -4,28 +4,22 @@
 #include <memory>
 #include <utility>
 
-#include "engine/admission/rank.h"
 #include "engine/books/mix.h"
 #include "engine/books/treap.h"
+#include "engine/quota/tree.h"
 
 namespace sluice {
 
-struct TreeQueue;
-
-struct RankedQueue {
-  Rank rank;
-  const TreeQueue* queue = nullptr;
-};
-
-// Queues by a threshold, for finding the one of the lowest rank among those whose threshold is met.
-// It is a treap in which every node knows the lowest rank below it.
+// Values by a threshold, for finding the one of the lowest `rank` among those whose threshold is
+// met. It is a treap in which every node knows the lowest rank below it.
+template <class Value>
 class ThresholdMap {
  public:
   using Key = std::pair<Load, std::uint64_t>;  // A threshold, and a number that no other key has.
 
   bool empty() const { return root_ == nullptr; }
 
-  void insert(const Key& key, const RankedQueue& value) {
+  void insert(const Key& key, const Value& value) {
     auto node = std::make_unique<Node>(Node{.key = key, .value = value});
     node->summarize();
     auto [before, after] = split(std::move(root_), key);
@@ -34,9 +28,16 @@ class ThresholdMap {
 
   void erase(const Key& key) { erase(root_, key); }
 
+  // That of the lowest key. Requires one.
+  const Value& front() const {
+    const Node* node = root_.get();
+    while (node->left) node = node->left.get();
+    return node->value;
+  }
+
   // Among those whose threshold is at most `signal`. Null if there is none.
-  const RankedQueue* lowest_met(Load signal) const {
-    const RankedQueue* lowest = nullptr;
+  const Value* lowest_met(Load signal) const {
+    const Value* lowest = nullptr;
     for (const Node* node = root_.get(); node != nullptr;) {
       const bool is_met = node->key.first <= signal;
       if (is_met) lowest = lower(lower(lowest, &node->value), lowest_in(node->left));
@@ -46,7 +47,7 @@ class ThresholdMap {
   }
 
   // Null counts as the highest.
-  static const RankedQueue* lower(const RankedQueue* a, const RankedQueue* b) {
+  static const Value* lower(const Value* a, const Value* b) {
     return a == nullptr || (b != nullptr && b->rank < a->rank) ? b : a;
   }
 
@@ -56,8 +57,8 @@ class ThresholdMap {
 
   struct Node {
     Key key;
-    RankedQueue value;
-    const RankedQueue* lowest = nullptr;
+    Value value;
+    const Value* lowest = nullptr;
     Ptr left;
     Ptr right;
 
@@ -65,7 +66,7 @@ class ThresholdMap {
     void summarize() { lowest = lower(lower(&value, lowest_in(left)), lowest_in(right)); }
   };
 
-  static const RankedQueue* lowest_in(const Ptr& top) { return top ? top->lowest : nullptr; }
+  static const Value* lowest_in(const Ptr& top) { return top ? top->lowest : nullptr; }
 
   // Those before the key, and the others.
   static std::pair<Ptr, Ptr> split(Ptr top, const Key& key) {

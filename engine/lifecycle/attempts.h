@@ -1,0 +1,18 @@
+#pragma once
+
+#include "engine/model/change.h"
+
+// What a failure and a retry do to a unit's status. These edit a copy, as transitions.h does.
+namespace sluice {
+
+// `base` for the first try, doubled for each further one, up to `most`.
+Duration backoff(Duration base, std::int64_t tries, Duration most);
+
+// Counts the attempt and keeps its error. Then the unit backs off, or finishes if that was its
+// last. Returns the change's cause.
+Cause fail_attempt(Object& unit, const Text& message, bool is_final, Timestamp now);
+
+// A finished unit waits again, at the back of its queue.
+void start_over(Object& unit, Timestamp now, Revision revision);
+
+}  // namespace sluice

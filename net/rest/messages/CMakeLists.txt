@@ -1,0 +1,1 @@
+sluice_library(messages . PUBLIC sluice_json)

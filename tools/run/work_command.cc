@@ -1,0 +1,141 @@
+#include "tools/run/work_command.h"
+
+#include <fmt/core.h>
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <memory>
+#include <set>
+
+#include "engine/model/syntax.h"
+#include "tools/cli/names.h"
+#include "tools/cli/requests.h"
+#include "tools/run/notices.h"
+#include "tools/run/work_slot.h"
+
+namespace sluice::run {
+namespace {
+
+constexpr std::size_t slots_max = 1024;
+
+struct WorkOptions {
+  WorkPlan plan{.queue = {Kind::LocalQueue, default_namespace}};
+  std::size_t parallel = 1;
+};
+
+// A misspelt command would fail every unit of the queue.
+Result<> require_runnable(const std::string& program) {
+  const auto is_runnable = [](const std::string& path) {
+    return access(path.c_str(), X_OK) == 0 && access((path + "/.").c_str(), F_OK) != 0;
+  };
+  const char* variable = secure_getenv("PATH");
+  bool is_found = program.find('/') != std::string::npos && is_runnable(program);
+  if (program.find('/') == std::string::npos) {
+    for (std::string_view rest = variable != nullptr ? variable : "/bin:/usr/bin"; !rest.empty();) {
+      const std::string_view folder = take_until(rest, ':');
+      is_found |= is_runnable(fmt::format("{}/{}", folder.empty() ? "." : folder, program));
+    }
+  }
+  if (is_found) return {};
+  return fail(Code::NotFound,
+              fmt::format("cannot run {}: there is no such program", quote(program)));
+}
+
+// Passes signals on to the slots until all have gone. One that ends badly drains the others.
+int watch_over(std::set<pid_t> slots, const Signals& signals, bool has_failed) {
+  Notices notices;
+  bool is_draining = false;
+  const auto tell_all = [&](int signal) {
+    is_draining = true;
+    for (const pid_t slot : slots) kill(slot, signal);
+  };
+  while (!slots.empty()) {
+    if (has_failed && !is_draining) tell_all(drain_signal);
+    pollfd input{signals.descriptor(), POLLIN, 0};
+    poll(&input, 1, -1);
+    while (const std::optional<Signal> signal = signals.take()) {
+      if (!asks_to_end(signal->number)) continue;
+      notices.add(is_draining
+                      ? "sluice: stopping the running commands"
+                      : "sluice: claiming no more; another signal stops the running commands");
+      tell_all(is_draining ? stop_signal : drain_signal);
+    }
+    // Any child, since this may be a container's first process.
+    int status = 0;
+    for (pid_t ended = 0; (ended = waitpid(-1, &status, WNOHANG)) > 0;) {
+      if (slots.erase(ended) == 0 || status == 0) continue;
+      has_failed = true;
+      if (WIFSIGNALED(status))
+        notices.add(fmt::format("sluice: signal {} ended a slot", WTERMSIG(status)));
+    }
+  }
+  return has_failed ? 1 : 0;
+}
+
+// It forks, and returns in each process.
+Result<> work_on_queue(WorkOptions& options, Invocation& invocation) {
+  WorkPlan& plan = options.plan;
+  if (plan.lease == Duration::zero()) return usage_error("--lease must be more than 0s");
+  plan.command = invocation.trailing;
+  SLUICE_TRY(require_runnable(plan.command.front()));
+  SLUICE_TRY(cli::ask(invocation, api::Get{plan.queue}));
+  for (const int signal : {drain_signal, stop_signal}) std::signal(signal, SIG_DFL);
+  const Result<Signals> signals = Signals::block();
+  SLUICE_TRY(signals);
+
+  const pid_t parent = getpid();
+  std::set<pid_t> slots;
+  while (slots.size() < options.parallel) {
+    const pid_t slot = fork();
+    if (slot < 0) {
+      const auto failure = system_failure("start a process");
+      watch_over(std::move(slots), *signals, /*has_failed=*/true);
+      return failure;
+    }
+    // In both processes, since either may run first. The keyboard's signals then reach only us.
+    setpgid(slot, slot);
+    if (slot == 0) {
+      prctl(PR_SET_PDEATHSIG, SIGCHLD);
+      rename_process("work-slot");
+      Result<client::Client> client = cli::connect(invocation);
+      SLUICE_TRY(client);
+      return work_in_slot(*std::move(client), *signals, parent, plan);
+    }
+    slots.insert(slot);
+  }
+  invocation.exit_code = watch_over(std::move(slots), *signals, /*has_failed=*/false);
+  return {};
+}
+
+}  // namespace
+
+Command work_command() {
+  auto o = std::make_shared<WorkOptions>();
+  return {
+      .name = "work",
+      .summary = "Run a command for each claimable unit of a queue",
+      .details =
+          "The payload is its stdin and its stdout the result. An exit code other than 0 fails the "
+          "attempt. After SIGTERM or Ctrl-C it claims no more, and exits when the running commands "
+          "have ended. A second signal stops them, and gives their units back.",
+      .example = "sluice work --queue renders --parallel 4 -- python render.py",
+      .options = {{"-q,--queue", "NAME", "The local queue to claim from", into(o->plan.queue.name),
+                   Use::Required},
+                  {"--parallel", "N", "How many commands may run at once (default: 1)",
+                   into(o->parallel, 1, slots_max)},
+                  {"--lease", "DURATION", "How long a claim outlasts this process (default: 30s)",
+                   into(o->plan.lease)},
+                  {"--grace", "DURATION",
+                   "From SIGTERM to SIGKILL, after an eviction (default: 30s)",
+                   into(o->plan.grace)},
+                  {"--quiet", "", "Report only failures and evictions", into(o->plan.quiet)},
+                  cli::namespace_option(o->plan.queue.ns)},
+      .trailing = "COMMAND ...",
+      .uses_server = true,
+      .run = [o](Invocation& invocation) { return work_on_queue(*o, invocation); }};
+}
+
+}  // namespace sluice::run

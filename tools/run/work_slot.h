@@ -1,0 +1,31 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <csignal>
+#include <string>
+#include <vector>
+
+#include "net/client/client.h"
+#include "tools/run/system.h"
+
+namespace sluice::run {
+
+struct WorkPlan {
+  Key queue;
+  std::vector<std::string> command;
+  Duration lease = std::chrono::seconds(30);
+  Duration grace = std::chrono::seconds(30);
+  bool quiet = false;
+};
+
+// What `sluice work` tells its slots: to claim no more, and to stop their commands too.
+inline constexpr int drain_signal = SIGTERM;
+inline constexpr int stop_signal = SIGUSR1;
+
+// One of the processes of `sluice work`: runs the command for one unit after another, until it is
+// told to drain or `parent` has died. An error is one that no further try would cure.
+Result<> work_in_slot(client::Client client, const Signals& signals, pid_t parent,
+                      const WorkPlan& plan);
+
+}  // namespace sluice::run
