@@ -28,6 +28,7 @@ class Dependencies {
   void update(const Key& key, const Object* before, const Object* after, WorkMeter& meter);
 
   bool is_awaited(const Key& unit) const;
+  bool has_waits() const { return !waits_.empty(); }
 
   // A wait is decided once its dependency has finished or gone, and lasts until the dependent's
   // status says so.

@@ -81,6 +81,9 @@ class Playback {
   List<Text> assumptions() const {
     List<Text> all{"Nothing is submitted, edited or deleted.",
                    "Each unit runs for its expected duration, or else to its time limit."};
+    if (scratch_.state_copy().lacks_dependents) {
+      all.push_back("Units that wait for others go on waiting.");
+    }
     for (const std::string_view assumption : assumed_) all.push_back(assumption);
     return all;
   }

@@ -40,7 +40,8 @@ class StateCopier {
         state_copy_{.stored_count = live.books.live_count(),
                     .head = live.head,
                     .options = live.options,
-                    .is_at_rest = live.is_at_rest} {}
+                    .is_at_rest = live.is_at_rest,
+                    .lacks_dependents = live.books.dependencies().has_waits()} {}
 
   void add_subject(const Object& subject) {
     const Key& key = subject.key();

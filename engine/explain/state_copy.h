@@ -39,6 +39,7 @@ struct StateCopy {
   Revision head{};
   EngineOptions options;
   bool is_at_rest = false;
+  bool lacks_dependents = false;  // Some unit waits for others, perhaps in another tree.
 };
 
 // Of every tree that these objects belong to or would join, and with their stored versions.

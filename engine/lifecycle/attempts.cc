@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <limits>
 
 #include "engine/lifecycle/transitions.h"
 #include "engine/model/limits.h"
@@ -13,7 +14,7 @@ namespace {
 
 constexpr Duration attempt_backoff_max = std::chrono::hours(1);
 
-void keep_error(List<FailedAttempt>& errors, FailedAttempt error) {
+void append_within_limits(List<FailedAttempt>& errors, FailedAttempt error) {
   errors.push_back(std::move(error));
   std::size_t kept = 0;
   for (std::size_t bytes = 0; kept < std::min(errors.size(), limits::errors_max); ++kept) {
@@ -30,6 +31,18 @@ Duration backoff(Duration base, std::int64_t tries, Duration most) {
   return std::min(base, most);
 }
 
+void keep_error(Object& unit, const Text& message, Timestamp now) {
+  const Box<Claim> claim = status_of(unit).claim;
+  edit_progress(unit, [&](UnitProgress& progress) {
+    append_within_limits(progress.errors, {now, claim ? claim->holder : Text(), message});
+  });
+}
+
+bool has_ended_with_its_submitter(const Object& unit) {
+  const List<FailedAttempt>& errors = progress_of(status_of(unit)).errors;
+  return !spec_of(unit).claim_policy && !errors.empty() && !errors.back().holder.empty();
+}
+
 Cause fail_attempt(Object& unit, const Text& message, bool is_final, Timestamp now) {
   const Box<Claim> claim = status_of(unit).claim;
   const Box<ClaimPolicy> policy = spec_of(unit).claim_policy;
@@ -37,8 +50,8 @@ Cause fail_attempt(Object& unit, const Text& message, bool is_final, Timestamp n
     if (progress.failed_attempts < std::numeric_limits<std::int32_t>::max()) {
       ++progress.failed_attempts;
     }
-    keep_error(progress.errors, {now, claim ? claim->holder : Text(), message});
   });
+  keep_error(unit, message, now);
   const std::int32_t attempts = status_of(unit).progress->failed_attempts;
   if (is_final || !policy || attempts >= policy->max_attempts ||
       (claim && claim->from_submission)) {

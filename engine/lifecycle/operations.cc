@@ -126,6 +126,7 @@ class Performer {
                               done.result.size(), limits::result_bytes_max));
     }
     return transition(Cause::Finished, [&](Object& unit) {
+      if (status().claim && why.reason != reason::succeeded) keep_error(unit, why.message, now_);
       finish(unit, why, now_);
       if (done.result.empty()) return;
       edit_progress(unit, [&](UnitProgress& progress) { progress.result = done.result; });
@@ -133,7 +134,8 @@ class Performer {
   }
 
   Written operator()(const op::Fail& failure) {
-    SLUICE_TRY(require_reserved("failed"));
+    // One that was submitted claimed has a holder while it waits, who may give up.
+    if (before_->kind() != Kind::Unit || !status().claim) SLUICE_TRY(require_reserved("failed"));
     SLUICE_TRY(require_holder(*before_, names_epoch_ || failure.force));
     SLUICE_TRY(require_whole(failure.message));
     Object after = *before_;
@@ -151,6 +153,10 @@ class Performer {
     if (!metadata.owner_references.empty()) {
       return fail(Code::Conflict, fmt::format("{} stands for a {}, which would not run again",
                                               name(), metadata.owner_references.front().kind));
+    }
+    if (has_ended_with_its_submitter(*before_)) {
+      return fail(Code::Conflict,
+                  name() + " held quota for a program that has ended; run that again");
     }
     SLUICE_TRY(check_room(before_->key(), options_, draft_.books()));
     Object after = *before_;

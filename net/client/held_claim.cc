@@ -71,10 +71,11 @@ class HeldClaim::Keeper {
 };
 
 Result<HeldClaim> HeldClaim::take(Client& client, const api::ClaimNext& request) {
+  if (request.count != 1) return sluice::fail(Code::Invalid, "a HeldClaim holds one unit");
   auto receipt = client.call(request);
   SLUICE_TRY(receipt);
   if (receipt->results.empty() || !receipt->results.front().object) {
-    return fail(Code::Malformed, "the server's receipt has no unit");
+    return sluice::fail(Code::Malformed, "the server's receipt has no unit");
   }
   auto keeper = std::make_unique<Keeper>(client, receipt->results.front(), request.claim.lease);
   SLUICE_TRY(keeper->start());
@@ -93,6 +94,7 @@ const Object& HeldClaim::unit() const { return *keeper_->claimed().object; }
 Revision HeldClaim::epoch() const { return keeper_->claimed().epoch; }
 std::stop_token HeldClaim::stop_token() const { return keeper_->stop_token(); }
 Result<> HeldClaim::finish(op::Finish how) { return keeper_->let_go(std::move(how)); }
+Result<> HeldClaim::fail(op::Fail how) { return keeper_->let_go(std::move(how)); }
 Result<> HeldClaim::release() { return keeper_->let_go(op::Release{}); }
 
 }  // namespace sluice::client

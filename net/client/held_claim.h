@@ -7,12 +7,12 @@
 
 namespace sluice::client {
 
-// A claim that is kept alive while its holder works. It borrows the client until finish(),
+// A claim that is kept alive while its holder works. It borrows the client until finish(), fail(),
 // release() or its destruction: meanwhile a thread of its own uses the client to renew the lease
 // and to listen for an eviction, and the holder must not.
 class HeldClaim {
  public:
-  // Blocks as the request says.
+  // Blocks as the request says. Its count must be 1.
   static Result<HeldClaim> take(Client& client, const api::ClaimNext& request);
 
   HeldClaim(HeldClaim&& other) noexcept;
@@ -29,6 +29,7 @@ class HeldClaim {
 
   // Conflict if the claim has ended.
   Result<> finish(op::Finish how = {});
+  Result<> fail(op::Fail how = {});
   Result<> release();
 
  private:

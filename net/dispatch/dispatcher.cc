@@ -74,12 +74,13 @@ class Dispatcher final : public http::Handler {
     const bool is_rest = rest::has_route(request);
     if (!route && !is_rest && !web::is_page_overview(request))
       return kube::serve_other_path(request);
-    if (is_rest && rest::may_wait(request)) responder_.end_with_client();
+    const bool may_wait = is_rest && rest::may_wait(request);
+    if (may_wait) responder_.end_with_client();
     switch (service_.route(need_of(request, is_rest, is_caught_up))) {
       case service::Destination::Refused:
         return kube::failure(503, service_.health().reason);
       case service::Destination::Leader:
-        return forward(message);
+        return forward(message, may_wait);
       case service::Destination::HereAfterCatchUp:
         return catch_up(message);
       case service::Destination::Here:
@@ -97,8 +98,8 @@ class Dispatcher final : public http::Handler {
     return std::nullopt;
   }
 
-  std::optional<http::Response> forward(const http::Message& message) {
-    const Result<> sent = forwarder_->forward(message);
+  std::optional<http::Response> forward(const http::Message& message, bool may_wait) {
+    const Result<> sent = forwarder_->forward(message, may_wait);
     return sent ? std::nullopt : std::optional(kube::failure(sent.error()));
   }
 

@@ -29,7 +29,7 @@ std::string headers_to_pass_on(const http::Message& message, bool keeps_type) {
 
 }  // namespace
 
-Result<> Forwarder::forward(const http::Message& request) {
+Result<> Forwarder::forward(const http::Message& request, bool may_wait) {
   if (!tunnel_) {
     auto opened = upstream_.open(replication::PeerHello::Kind::Http, responder_.peer(), *this);
     SLUICE_TRY(opened);
@@ -37,7 +37,7 @@ Result<> Forwarder::forward(const http::Message& request) {
     parser_.reset();
   }
   awaited_ = http::is_read(request.method) ? Awaited::Read : Awaited::Write;
-  tunnel_->set_owed(true);
+  tunnel_->set_owed(!may_wait);
   tunnel_->stream().write(fmt::format("{} {} HTTP/1.1\r\n{}Content-Length: {}\r\n\r\n",
                                       awaited_ == Awaited::Read ? "GET" : request.method,
                                       request.target, headers_to_pass_on(request, true),

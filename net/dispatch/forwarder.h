@@ -14,7 +14,8 @@ class Forwarder final : private Stream::Handler {
   Forwarder(replication::Upstream& upstream, http::Responder& responder)
       : upstream_(upstream), responder_(responder) {}
 
-  Result<> forward(const http::Message& request);  // Unless it fails, it responds later.
+  // Unless it fails, it responds later. A shutdown waits for that, unless the request `may_wait`.
+  Result<> forward(const http::Message& request, bool may_wait);
 
  private:
   std::size_t on_data(std::string_view bytes) override;

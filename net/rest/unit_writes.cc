@@ -228,7 +228,9 @@ Result<> claim_units(const Call& call) {
   SLUICE_TRY(check_max("max", body.max));
   const api::ClaimNext request{call.key(Kind::LocalQueue), terms_of(call, body.holder, body.lease),
                                body.wait, static_cast<std::uint32_t>(body.max)};
-  return start_write(call, parsed->json, [request](auto& session, auto sequence, auto reply) {
+  codec::Json asked = parsed->json;
+  asked.take("wait");  // A retry has less time left.
+  return start_write(call, asked, [request](auto& session, auto sequence, auto reply) {
     session.claim(request, sequence, std::move(reply));
   });
 }

@@ -11,6 +11,10 @@
 namespace sluice::tls {
 namespace {
 
+constexpr std::string_view answer_to_plain_http =
+    "HTTP/1.1 400 Bad Request\r\nContent-Type: text/plain\r\nConnection: close\r\n\r\n"
+    "this port speaks TLS; use https://\n";
+
 // OpenSSL reads and writes the caller's buffers through this, so an idle session holds none.
 struct Ends {
   std::string_view arrived;
@@ -123,7 +127,10 @@ Result<> Session::receive(std::string_view arrived, std::string& plain, std::str
     plain.append(record.data(), size);
   }
   const int why = SSL_get_error(ssl, 0);
-  if (why != SSL_ERROR_WANT_READ && why != SSL_ERROR_ZERO_RETURN) return failure_of(ssl);
+  if (why != SSL_ERROR_WANT_READ && why != SSL_ERROR_ZERO_RETURN) {
+    if (ERR_GET_REASON(ERR_peek_error()) == SSL_R_HTTP_REQUEST) wire += answer_to_plain_http;
+    return failure_of(ssl);
+  }
   state_->established |= SSL_is_init_finished(ssl) == 1;
   state_->peer_ended = why == SSL_ERROR_ZERO_RETURN;
   return {};

@@ -44,6 +44,7 @@ TEST(Properties, TheBooksRecountAndNoReservationPassesALimit) {
       expect_usage_is_the_sum_of_charges(world, follower);
       EXPECT_THAT(follower.audit(), IsEmpty());
     };
+    if (seed % 2 == 1) story.add_attempts();
     world.run(story.setting());
     for (int step = 0; step < story_steps && !HasFailure(); ++step) {
       world.attempt(story.next_step(world.stored()));
@@ -68,6 +69,7 @@ TEST(Properties, ARestartChangesNoDecisionAndAFreshRoundNothing) {
     shaky.between_transactions = [&] {
       if (restarts_left > 0 && chance.one_in(3) && restarts_left-- > 0) shaky.restart();
     };
+    if (seed % 2 == 1) story.add_attempts();
     Transaction step = story.setting();
     for (int count = 0; count < story_steps && !HasFailure(); ++count) {
       restarts_left = chance.below(2);

@@ -100,6 +100,46 @@ void expect_linear(const std::function<std::int64_t(int)>& work_at, int small) {
   EXPECT_LE(work_at(10 * small), 15 * work_at(small));
 }
 
+UnitBuilder dependent(std::string_view name, const List<Text>& after) {
+  return unit(name).with([&](UnitSpec& spec) { spec.start = StartRule{.after = after}; });
+}
+
+TEST(CountedDependencies, TenThousandAreToldInSlices) {
+  for (const bool is_chain : {false, true}) {
+    Metered site;
+    site.run(working_queue(cluster_queue("q").cpu(1)));
+    site.apply(create(unit(nth("u", 0))));
+    site.run_each(10'000, [&](int i, Transaction& to) {
+      to.operations.push_back(create(dependent(nth("u", i + 1), {nth("u", is_chain ? i : 0)})));
+    });
+    const std::int64_t before = site.work();
+    site.apply({unit_key(nth("u", 0)), is_chain ? Action(op::Fail{}) : op::Finish{}});
+    EXPECT_LE(site.work() - before, slice_work_max);
+    site.settle();
+    EXPECT_EQ(site.units_in(is_chain ? Phase::Finished : Phase::Admitted).size(),
+              is_chain ? 10'001 : 10'000);
+  }
+}
+
+TEST(CountedDependencies, WaitingForTenThousandCostsEachOfThemLittle) {
+  const auto work_at = [](int count) {
+    Metered site;
+    site.run(working_queue(cluster_queue("q").cpu(1)));
+    List<Text> names;
+    site.run_each(count, [&](int i, Transaction& to) {
+      names.push_back(nth("u", i));
+      to.operations.push_back(create(unit(names.back())));
+    });
+    EXPECT_LE(site.work_of({{create(dependent("last", names))}}), slice_work_max);
+    const std::int64_t work = site.work_of(Metered::each(count, [&](int i, Transaction& to) {
+      to.operations.emplace_back(unit_key(nth("u", i)), op::Finish{});
+    }));
+    EXPECT_EQ(site.phase("last"), Phase::Admitted);
+    return work;
+  };
+  expect_linear(work_at, 1000);
+}
+
 class WithOrWithoutFairSharing : public ::testing::TestWithParam<bool> {};
 INSTANTIATE_TEST_SUITE_P(CountedWork, WithOrWithoutFairSharing, ::testing::Bool());
 

@@ -149,6 +149,31 @@ Action RandomStory::action_on(const Object& unit) {
   }
 }
 
+Operation RandomStory::attempt_step(const std::map<Key, ObjectPtr>& objects) {
+  std::vector<const Object*> units;
+  for (const auto& [key, object] : objects) {
+    if (key.kind == Kind::Unit) units.push_back(object.get());
+  }
+  if (units.empty()) return create(some_unit());
+  const Object& chosen = *pick(units);
+  const Box<StartRule>& own = chosen.spec_as<UnitSpec>().start;
+  if (one_in(2) && phase_of(chosen) == Phase::Admitted) {
+    return {chosen.key(), op::Fail{"It broke", one_in(3), /*force=*/true}};
+  }
+  if (one_in(2) && phase_of(chosen) == Phase::Finished) {
+    if (one_in(4)) return {chosen.key(), op::Delete{}};
+    return {chosen.key(), op::Retry{own ? own->after : List<Text>()}};
+  }
+  StartRule start;
+  if (one_in(3)) start.delay = std::chrono::seconds(below(40));
+  if (!one_in(4)) start.after.push_back(chosen.key().name);
+  const Text& second = pick(units)->key().name;
+  if (one_in(2) && second != chosen.key().name) start.after.push_back(second);
+  Box<Definition> built = some_unit();
+  std::get<UnitSpec>(built.edit().spec).start = start;
+  return create(built);
+}
+
 Transaction RandomStory::next_step(const std::map<Key, ObjectPtr>& objects) {
   std::vector<const Object*> live;
   for (const auto& [key, object] : objects) {
@@ -159,6 +184,8 @@ Transaction RandomStory::next_step(const std::map<Key, ObjectPtr>& objects) {
   do {
     if (one_in(15)) {
       step.operations.push_back(reconfiguration());
+    } else if (has_attempts_ && one_in(3)) {
+      step.operations.push_back(attempt_step(objects));
     } else if (live.empty() || below(5) < size_.submits_in_five) {
       step.operations.push_back(create(some_unit()));
     } else {

@@ -24,6 +24,8 @@ class RandomStory : public SeededRandom {
   Transaction setting();
   // Looks at the objects to pick something that makes sense; the engine may refuse it all the same.
   Transaction next_step(const std::map<Key, ObjectPtr>& objects);
+  // From now on units may be delayed, wait for others, fail and be retried.
+  void add_attempts() { has_attempts_ = true; }
 
  private:
   std::string numbered(const char* prefix, int n) { return prefix + std::to_string(below(n)); }
@@ -33,9 +35,11 @@ class RandomStory : public SeededRandom {
   Box<Definition> some_unit();
   Operation reconfiguration();
   Action action_on(const Object& unit);
+  Operation attempt_step(const std::map<Key, ObjectPtr>& objects);
 
   Size size_;
   int units_ = 0;
+  bool has_attempts_ = false;
 };
 
 }  // namespace sluice::test

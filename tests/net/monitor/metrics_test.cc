@@ -227,6 +227,16 @@ TEST_F(Metrics, CohortsSumTheirSubtreesAndSharesAreExact) {
   EXPECT_FALSE(scrape().contains(root_admissions));
 }
 
+TEST_F(Metrics, CountFailedAttemptsAndFailedUnits) {
+  server().create_queue(4);
+  sluice("submit a --queue q --claimable --max-attempts 2 --backoff 0s");
+  sluice("submit b --queue q");
+  for (const char* step : {"fail a", "wait a --for admitted", "fail a", "finish b"}) sluice(step);
+  const Samples got = scrape();
+  EXPECT_EQ(got.at("sluice_failed_attempts_total" + classless_in_q), 2);
+  EXPECT_EQ(got.at("sluice_failed_units_total" + classless_in_q), 1);
+}
+
 TEST_F(Metrics, AUsersReasonMakesNoSeriesOfItsOwn) {
   server().create_queue(4);
   sluice("submit a --queue q --request cpu=1");

@@ -21,7 +21,7 @@ TEST_F(NativeServer, AMalformedFrameEndsThatConnectionOnlyAndSaysWhy) {
   using namespace std::string_literals;
   const std::string hello = frame(1, Hello{});
   const std::vector<std::pair<std::string, std::string>> cases = {
-      {"GET / HTTP/1.1\r\n\r\n", "not sluice's native protocol"},
+      {"hello, world\r\n", "not sluice's native protocol"},
       {hello + "\xff\xff\xff\xff", "segments"},
       {hello + "\0\0\0\0\xff\xff\xff\x7f"s, "a frame claims"},
       {hello + "\0\0\0\0\0\0\0\0"s, "a frame is broken"},

@@ -20,13 +20,22 @@ const Object* active_queue(const Contents& contents, const Key& key) {
   return found->second.get();
 }
 
+bool awaits_an_unfinished_unit(const Contents& contents, const Object& unit) {
+  const Text& awaited = progress_of(unit.status_as<UnitStatus>()).awaited;
+  return std::ranges::any_of(awaited_places(awaited), [&](std::size_t place) {
+    const auto found = contents.find(unit_key(unit.spec_as<UnitSpec>().start->after[place]));
+    return found != contents.end() && phase_of(*found->second) != Phase::Finished;
+  });
+}
+
 // Null unless the unit is in the line of that cluster queue.
 const Object* queue_awaited_by(const Contents& contents, const Object& unit) {
   if (unit.kind() != Kind::Unit || phase_of(unit) != Phase::Pending) return nullptr;
   const auto& status = unit.status_as<UnitStatus>();
   const Condition* requeued = find_condition(status.conditions, "Requeued");
   if ((requeued != nullptr && requeued->status == Truth::False) ||
-      (status.requeue_state && status.requeue_state->requeue_at)) {
+      (status.requeue_state && status.requeue_state->requeue_at) || progress_of(status).delayed ||
+      awaits_an_unfinished_unit(contents, unit)) {
     return nullptr;
   }
   const Object* local =

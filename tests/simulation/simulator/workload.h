@@ -15,7 +15,9 @@ class Workload {
  public:
   // `known` is what clients believe. `recent_revision` gives one that the store has had.
   Workload(unsigned seed, const Contents& known, std::function<Revision()> recent_revision)
-      : known_(known), recent_revision_(std::move(recent_revision)), story_(seed) {}
+      : known_(known), recent_revision_(std::move(recent_revision)), story_(seed) {
+    if (seed % 2 == 1) story_.add_attempts();
+  }
 
   Asked next();
   Filter some_filter();

@@ -1,5 +1,7 @@
 """Starts programs that cannot outlive this one, and waits for conditions."""
 
+from __future__ import annotations
+
 import os
 import random
 import socket

@@ -67,6 +67,15 @@ TEST_F(Claims, EachUnitGoesToOneOfTheWorkersThatWait) {
             Code::Timeout);
 }
 
+TEST_F(Claims, AHolderFailsAnAttemptAndTheNextLeavesAResult) {
+  submit(unit("a").claimable({.backoff = 0s}));
+  must(must(HeldClaim::take(worker, next_unit(1h))).fail({"no disk"}));
+  must(must(HeldClaim::take(worker, next_unit(1h))).finish({.result = "done"}));
+  const UnitProgress progress = progress_of(stored("a")->status_as<UnitStatus>());
+  EXPECT_EQ(progress.errors.back().message, "no disk");
+  EXPECT_EQ(progress.result, "done");
+}
+
 TEST_F(Claims, ANamedUnitHasOneHolderUntilItIsGivenBack) {
   submit(unit("first").claimable());
   submit(unit("a").claimable());

@@ -1,0 +1,133 @@
+"""Plain data, and its form in JSON."""
+
+from __future__ import annotations
+
+from base64 import b64decode, b64encode
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta, timezone
+from math import ceil
+from typing import Any, Protocol, Union
+
+Json = dict[str, Any]
+Seconds = Union[float, timedelta]
+Data = Union[bytes, bytearray, memoryview, str]
+Requests = Mapping[str, Union[int, float, str]]
+
+
+class Named(Protocol):
+    @property
+    def name(self) -> str: ...
+
+
+def seconds(span: Seconds) -> float:
+    return span.total_seconds() if isinstance(span, timedelta) else span
+
+
+def duration(span: Seconds) -> str:
+    return f"{ceil(seconds(span) * 1000)}ms"
+
+
+def to_bytes(data: Data, what: str) -> bytes:
+    if isinstance(data, str):
+        return data.encode()
+    if not isinstance(data, (bytes, bytearray, memoryview)):
+        raise TypeError(f"{what} must be bytes or str, not {type(data).__name__}")
+    return bytes(data)
+
+
+def base64(data: bytes) -> str:
+    return b64encode(data).decode()
+
+
+def parse_time(text: str) -> datetime:
+    # Before Python 3.11, fromisoformat() takes neither a Z nor every length of fraction.
+    return datetime.strptime(text, "%Y-%m-%dT%H:%M:%S" + (".%f%z" if "." in text else "%z"))
+
+
+@dataclass(frozen=True)
+class Submission:
+    """A unit to be submitted. What is left out has the server's default."""
+
+    payload: Data = b""  # A str is stored as UTF-8.
+    requests: Requests | None = None  # Of each pod, as {"cpu": 1, "memory": "8Gi"}.
+    name: str | None = None
+    count: int | None = None  # The number of pods.
+    priority: int | None = None
+    priority_class: str | None = None
+    labels: Mapping[str, str] | None = None
+    time_limit: Seconds | None = None
+    max_attempts: int | None = None
+    backoff: Seconds | None = None
+    delay: Seconds | None = None
+    not_before: datetime | None = None  # Local time, unless it has a zone.
+    after: Iterable[Named | str] = ()  # Units that must succeed first.
+
+    def to_json(self) -> Json:
+        after = [self.after] if isinstance(self.after, str) else self.after
+        spans = {"timeLimit": self.time_limit, "backoff": self.backoff, "delay": self.delay}
+        fields = {
+            "payload": base64(to_bytes(self.payload, "a payload")),
+            "requests": {name: str(amount) for name, amount in (self.requests or {}).items()},
+            "name": self.name, "count": self.count, "priority": self.priority,
+            "priorityClass": self.priority_class, "labels": dict(self.labels or {}),
+            "maxAttempts": self.max_attempts,
+            "notBefore": self.not_before and self.not_before.astimezone(timezone.utc).isoformat(),
+            "after": [unit if isinstance(unit, str) else unit.name for unit in after],
+            **{name: duration(span) for name, span in spans.items() if span is not None},
+        }
+        return {name: value for name, value in fields.items() if value not in (None, "", [], {})}
+
+
+@dataclass(frozen=True)
+class FailedAttempt:
+    time: datetime
+    holder: str
+    message: str
+
+
+@dataclass(frozen=True)
+class UnitState:
+    """One version of a unit. A list and a watch leave the fields from `payload` on empty."""
+
+    name: str
+    uid: str
+    revision: int
+    queue: str
+    owner: str
+    labels: dict[str, str]
+    priority: int
+    phase: str  # pending, reserved, admitted, evicting, finished or inactive.
+    outcome: str | None  # succeeded or failed.
+    reason: str
+    message: str
+    epoch: int
+    holder: str
+    failed_attempts: int
+    payload: bytes = field(repr=False)
+    result: bytes = field(repr=False)
+    errors: list[FailedAttempt] = field(repr=False)
+    after: list[str] = field(repr=False)
+    awaited: list[str] = field(repr=False)  # Those of `after` that have yet to succeed.
+
+    @staticmethod
+    def from_json(unit: Json) -> UnitState:
+        get = unit.get
+        return UnitState(
+            name=unit["name"], uid=unit["uid"], revision=int(unit["revision"]),
+            queue=get("queue", ""), owner=get("owner", ""), labels=get("labels", {}),
+            priority=get("priority", 0), phase=unit["phase"], outcome=get("outcome"),
+            reason=get("reason", ""), message=get("message", ""), epoch=int(get("epoch", 0)),
+            holder=get("holder", ""), failed_attempts=get("failedAttempts", 0),
+            payload=b64decode(get("payload", "")), result=b64decode(get("result", "")),
+            errors=[FailedAttempt(parse_time(each["time"]), each.get("holder", ""), each["message"])
+                    for each in get("errors", [])],
+            after=get("after", []), awaited=get("awaited", []))
+
+
+@dataclass(frozen=True)
+class Change:
+    revision: int
+    type: str  # created, updated, deleted, or left if it no longer matches.
+    cause: str  # As in admitted, claimed or finished.
+    unit: UnitState

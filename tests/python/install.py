@@ -1,0 +1,56 @@
+"""Installs the Python package outside the checkout, and tests it there against a real server.
+
+Usage: python3 -m tests.python.install wheel|git SLUICE [PART_OF_A_NAME]...
+
+The wheel goes into Debian's Python, with Debian's httpx. The git URL goes into $OLDEST_PYTHON.
+"""
+
+import os
+import shutil
+import sys
+from pathlib import Path
+from subprocess import run
+from tempfile import TemporaryDirectory
+
+ROOT = Path(__file__).resolve().parents[2]
+SKIPPED = 77
+
+
+def wheel_in(folder):
+    run([ROOT / ".ci/wheel.sh", folder], check=True)
+    (wheel,) = folder.glob("sluice-*-py3-none-any.whl")
+    return wheel
+
+
+def repository_in(folder):
+    shutil.copytree(ROOT / "python", folder / "python")
+    alone = {"PATH": os.environ["PATH"], "HOME": str(folder)}
+    for command in ("init -q", "add python", "-c user.name=test -c user.email=@ commit -qm all"):
+        run(["git", *command.split()], cwd=folder, env=alone, check=True)
+    return f"git+{folder.as_uri()}#subdirectory=python"
+
+
+def main(source, sluice, *words):
+    base = "/usr/bin/python3" if source == "wheel" else os.environ.get("OLDEST_PYTHON", "")
+    if not shutil.which(base) or run([base, "-c", "import httpx, pip, wheel"]).returncode:
+        print("skipped: no such Python with httpx, pip and wheel; ./dev test gets it")
+        return 1 if os.environ.get("CI") else SKIPPED
+    with TemporaryDirectory() as name:
+        scratch = Path(name)
+        run([base, "-m", "venv", "--system-site-packages", "--without-pip", scratch / "venv"],
+            check=True)
+        python = scratch / "venv/bin/python"
+        package = (wheel_in if source == "wheel" else repository_in)(scratch / "source")
+        run([python, "-m", "pip", "install", "--quiet", "--no-cache-dir", "--no-index",
+             "--no-build-isolation", package], check=True)
+        modules = [f"tests.python.{file.stem}" for file in ROOT.glob("tests/python/*_test.py")]
+        kept = {key: value for key, value in os.environ.items() if not key.startswith("SLUICE_")}
+        # httpcore leaves the socket of a refused connection to the garbage collector.
+        return run([python, "-B", "-Wignore::ResourceWarning", "-m", "unittest", "-v",
+                    *(f"-k{word}" for word in words), *sorted(modules)],
+                   cwd=scratch, env={**kept, "PYTHONPATH": str(ROOT),
+                                     "TESTED_SLUICE": os.path.abspath(sluice)}).returncode
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))
