@@ -28,7 +28,8 @@ sluice_install_generated(man sluice.1.gz ${CMAKE_INSTALL_MANDIR}/man1)
 
 install(FILES deploy/sluice.service DESTINATION lib/systemd/system)
 install(FILES deploy/sysusers.conf DESTINATION lib/sysusers.d RENAME sluice.conf)
-install(FILES examples/queues.yaml examples/units.yaml deploy/pod.yaml deploy/statefulset.yaml
+install(FILES examples/queues.yaml examples/units.yaml examples/jobs.csv
+              deploy/pod.yaml deploy/statefulset.yaml
               deploy/alerts.yaml
         DESTINATION ${CMAKE_INSTALL_DOCDIR}/examples)
 

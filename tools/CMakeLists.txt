@@ -13,7 +13,7 @@ function(sluice_program name)
 endfunction()
 
 sluice_program(sluice)
-foreach(folder command cli generate manifests run serve store)
+foreach(folder command cli generate manifests replay run serve store)
   add_subdirectory(${folder})
   target_link_libraries(sluice PRIVATE sluice_${folder})
 endforeach()

@@ -3,6 +3,7 @@
 #include "tools/cli/commands.h"
 #include "tools/command/command.h"
 #include "tools/generate/command.h"
+#include "tools/replay/command.h"
 #include "tools/run/run_command.h"
 #include "tools/run/work_command.h"
 #include "tools/serve/command.h"
@@ -26,6 +27,7 @@ int main(int argc, char** argv) {
   program.subcommands.insert(program.subcommands.begin(), sluice::serve_command());
   program.subcommands.push_back(sluice::run::run_command());
   program.subcommands.push_back(sluice::run::work_command());
+  program.subcommands.push_back(sluice::replay::command());
   program.subcommands.push_back(sluice::store::live_backup_command());
   program.subcommands.push_back(sluice::store::command());
   program.subcommands.push_back(sluice::generate::command(program, SLUICE_VERSION));

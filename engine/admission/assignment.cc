@@ -6,8 +6,8 @@
 #include <set>
 #include <tuple>
 
+#include "engine/admission/backfill/plan.h"
 #include "engine/admission/eligibility.h"
-#include "engine/admission/plan.h"
 #include "engine/admission/preemption.h"
 
 namespace sluice {

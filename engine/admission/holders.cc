@@ -36,6 +36,9 @@ Counts held_counts(const Object& unit) {
   return counts;
 }
 
+// With backfill, what is unused in another flavor may be kept for a plan.
+bool may_change_flavors(const TreeQueue& queue) { return queue.scope == nullptr; }
+
 // It has just as much available as the cell.
 const Cell* first_with_limit(const Cell* cell) {
   while (cell->parent != nullptr && cell->guaranteed == 0 && cell->borrowing_limit == unlimited) {
@@ -114,13 +117,15 @@ class Holders::Scan {
 
   // A fresh assignment at the hold's counts, or else the held one.
   std::optional<Admission> admission_for(const Holder& holder) const {
-    TemporaryUsage not_its_own;
-    not_its_own.remove(holder.needs);
-    const Contender contender{books_, *holder.queue, *holder.unit};
-    const Assignment afresh =
-        assign_flavors(contender, demand_of(*holder.unit, books_.settings().resources),
-                       {.counts = held_counts(*holder.unit), .committed = UsageKind::Charged});
-    if (!afresh.misfit && afresh.contested.empty()) return to_admission(contender, afresh);
+    if (may_change_flavors(*holder.queue)) {
+      TemporaryUsage not_its_own;
+      not_its_own.remove(holder.needs);
+      const Contender contender{books_, *holder.queue, *holder.unit};
+      const Assignment afresh =
+          assign_flavors(contender, demand_of(*holder.unit, books_.settings().resources),
+                         {.counts = held_counts(*holder.unit), .committed = UsageKind::Charged});
+      if (!afresh.misfit && afresh.contested.empty()) return to_admission(contender, afresh);
+    }
     if (fits(holder.needs, UsageKind::Charged)) return status_of(*holder.unit).hold->admission;
     return std::nullopt;
   }
@@ -188,6 +193,10 @@ Holders::Size Holders::size_of(const Books& books, const Holder& holder) {
   Size size;
   for (const auto& [cell, amount] : holder.needs) {
     size.held.emplace_back(first_with_limit(cell), amount);
+  }
+  if (!may_change_flavors(*holder.queue)) {
+    size.choices.emplace_back(1, size.held);
+    return size;
   }
   const Demand demand = demand_of(*holder.unit, books.settings().resources);
   const Counts counts = held_counts(*holder.unit);

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "engine/admission/plan.h"
+#include "engine/admission/backfill/plan.h"
 
 namespace sluice {
 namespace {

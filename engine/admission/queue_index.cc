@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "engine/admission/backfill/planner.h"
 #include "engine/admission/offer.h"
-#include "engine/admission/planner.h"
 #include "engine/admission/size_filter.h"
 
 namespace sluice {

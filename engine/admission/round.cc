@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "engine/admission/backfill/planner.h"
 #include "engine/admission/entry_order.h"
 #include "engine/admission/holders.h"
-#include "engine/admission/planner.h"
 #include "engine/admission/queue_index.h"
 #include "engine/admission/size_filter.h"
 
@@ -108,8 +108,12 @@ class Contest {
 
   // The head of a cohort with backfill, if it can act, is the only entry of all its queues.
   bool ask_planners() {
+    bool has_planned = false;
     for (BackfillScope* scope : tree_.cohort_scopes()) {
       Planner& planner = Planner::of(tree_, *scope);
+      if (!planner.is_current() && std::exchange(has_planned, true) && budget_.is_spent()) {
+        return false;
+      }
       if (!planner.update(books_, now_, budget_)) return false;
       if (const Entry* head = planner.acting_head()) enter(*head);
     }

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "engine/admission/planner.h"
+#include "engine/admission/backfill/planner.h"
 
 namespace sluice {
 namespace {
@@ -54,6 +54,8 @@ Load read_signal(const CohortTree& tree, const QuotaNode& cohort, Signal signal)
       return available(cell(), UsageKind::Committed);
     case Signal::Kind::Planned:
       return available(cell(), UsageKind::Planned);
+    case Signal::Kind::Lack:
+      return -available(cell(), UsageKind::Committed);
     case Signal::Kind::Room:
       return room_below_root(cell());
     case Signal::Kind::Victim:

@@ -13,6 +13,7 @@ struct Signal {
     Zero,
     Unused,         // What the cohort could give of the pair, beside committed usage.
     Planned,        // The same beside planned usage.
+    Lack,           // Unused, negated, for what waits until there is less.
     Room,           // The most that some cohort below the root could give without borrowing.
     Victim,         // The lowest priority among borrowers of the pair, negated.
     ShareToMatch,   // As VictimQueues has it.

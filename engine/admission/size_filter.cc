@@ -3,10 +3,27 @@
 #include <algorithm>
 
 #include "engine/admission/assignment.h"
+#include "engine/admission/backfill/plan.h"
 #include "engine/admission/eligibility.h"
-#include "engine/admission/plan.h"
 
 namespace sluice {
+namespace {
+
+// While the cohort has so much unused, the queue's borrowing limit binds whatever runs in the
+// queue, and nothing else outside it counts. Empty if that is not so now.
+std::optional<Load> unused_that_isolates(const TreeQueue& queue, const Cell& cell) {
+  if (queue.reclaims() || cell.parent->parent != nullptr || cell.borrowing_limit == unlimited) {
+    return std::nullopt;
+  }
+  const Load least = Load{cell.subtree} + cell.borrowing_limit -
+                     std::max<Load>(cell.usage(UsageKind::Committed), cell.guaranteed);
+  if (cell.subtree == unlimited || available(*cell.parent, UsageKind::Committed) < least) {
+    return std::nullopt;
+  }
+  return least;
+}
+
+}  // namespace
 
 SizeFilter::SizeFilter(const TreeQueue& queue, const Settings& settings,
                        std::span<const ShapePart> parts, const Plan* plan)
@@ -315,7 +332,13 @@ void SizeFilter::add_version_triggers(Triggers& triggers) const {
   if (depends_on_whole_tree()) return add({Signal::Kind::TreeVersion});
   // A plan of the queue's own follows all of its pairs, and no signal shows it.
   if (queue_.scope != nullptr && !queue_.scope->is_cohort()) {
-    for (const Cell& cell : queue_.node->cells) add({Signal::Kind::PairVersion, cell.number});
+    for (const Cell& cell : queue_.node->cells) {
+      if (const std::optional<Load> least = unused_that_isolates(queue_, cell)) {
+        triggers.push_back({{Signal::Kind::Lack, cell.number}, 1 - *least});
+      } else {
+        add({Signal::Kind::PairVersion, cell.number});
+      }
+    }
     return;
   }
   for (const Choice& choice : choices_) {

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "engine/admission/planner.h"
+#include "engine/admission/backfill/planner.h"
 #include "engine/explain/inquiry.h"
 
 // What answers say of backfill's plans, and of units that would gain from one.

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "engine/admission/backfill/passing.h"
 #include "engine/admission/line.h"
-#include "engine/admission/passing.h"
 #include "engine/admission/round.h"
 #include "engine/admission/waiting.h"
 #include "engine/explain/backfill.h"

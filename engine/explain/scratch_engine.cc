@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <iterator>
 
-#include "engine/admission/planner.h"
+#include "engine/admission/backfill/planner.h"
 #include "engine/admission/size_filter.h"
 #include "engine/explain/wording.h"
 #include "engine/lifecycle/operations.h"
@@ -133,7 +133,6 @@ void ScratchEngine::settle() {
 }
 
 void ScratchEngine::watch_round(const CohortTree& tree) {
-  if (!heeds_tails_) return;
   for (const auto& [key, tail] : state_copy_.tails) {
     const LocalQueueBook* local = books_.forest().find_local_queue(key);
     if (doubt_ != Doubt::None || local == nullptr || local->cluster_queue == nullptr) continue;
@@ -153,6 +152,8 @@ bool ScratchEngine::could_tail_act(const TreeQueue& queue, const LocalQueueBook&
     return place_in_line(books_, queue, own, order_of(unit)) <=
            place_in_line(books_, queue, local, tail.first);
   };
+  // At rest none can act. But one may have the plan, without which others would.
+  if (!heeds_tails_ && queue.scope == nullptr) return false;
   if (queue.is_strict()) {
     const WaitingUnit* head = head_of(books_, queue);
     return head == nullptr || !is_ahead(*head->unit);
@@ -174,7 +175,7 @@ bool ScratchEngine::could_tail_act(const TreeQueue& queue, const LocalQueueBook&
       return true;
     }
     plan = planner.plan();
-    if (plan == nullptr) return false;
+    if (plan == nullptr || !heeds_tails_) return false;
   }
   const auto might_act = [&](const Tail::Part& part) {
     return SizeFilter(queue, books_.settings(), part.shape, plan)

@@ -5,8 +5,8 @@
 #include <string>
 #include <string_view>
 
-#include "storage/db/directory.h"
 #include "storage/commit.h"
+#include "storage/db/directory.h"
 
 // The values that a group keeps in etcd beside its log; docs/replication.md lists them.
 namespace sluice::replication {

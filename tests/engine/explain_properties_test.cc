@@ -60,6 +60,9 @@ class Fork {
       return edited.try_emplace(object, engine_.find(object)->definition).first->second.edit().spec;
     };
     if (remedy.priority) std::get<UnitSpec>(edit(key)).priority = remedy.priority;
+    if (remedy.time_limit) {
+      std::get<UnitSpec>(edit(key)).maximum_execution_time_seconds = *remedy.time_limit / 1s;
+    }
     for (const QuotaRaise& raise : remedy.quota) set(edit(raise.object), raise);
     Transaction change;
     for (const auto& [object, definition] : edited) change.operations.push_back(upsert(definition));
@@ -130,6 +133,7 @@ void check_remedies(World& world, const Explanation& told, std::map<std::string,
     SCOPED_TRACE(remedy.summary.str());
     EXPECT_TRUE(Fork(world).is_admitted_by(remedy, told.unit));
     ++seen[remedy.priority                                          ? "priority"
+           : remedy.time_limit                                      ? "time limit"
            : remedy.quota.front().field == QuotaField::NominalQuota ? "nominal"
                                                                     : "borrowing"];
     if (remedy.preempts > 0) ++seen["preempting"];
@@ -152,7 +156,7 @@ TEST(ExplainProperties, ARemedyAdmitsTheUnitAndASmallerOneDoesNot) {
   std::map<std::string, int> seen;
   for (unsigned seed = 0; seed < story_count() && !HasFailure(); ++seed) {
     SCOPED_TRACE("seed " + std::to_string(seed));
-    RandomStory story(seed);
+    RandomStory story = story_of(seed);
     World world;
     world.run(story.setting());
     crowd(world, story, 20 + story.below(40));
@@ -170,7 +174,7 @@ TEST(ExplainProperties, ARemedyAdmitsTheUnitAndASmallerOneDoesNot) {
     }
   }
   for (const char* kind :
-       {"priority", "nominal", "borrowing", "preempting", "smaller", "unknown"}) {
+       {"priority", "time limit", "nominal", "borrowing", "preempting", "smaller", "unknown"}) {
     EXPECT_GT(seen[kind], 0) << kind;
   }
 }
@@ -179,7 +183,7 @@ TEST(ExplainProperties, APositionIsThePlaceInTheListedLine) {
   std::size_t compared = 0;
   for (unsigned seed = 0; seed < story_count() && !HasFailure(); ++seed) {
     SCOPED_TRACE("seed " + std::to_string(seed));
-    RandomStory story(seed);
+    RandomStory story = story_of(seed);
     World world;
     world.run(story.setting());
     crowd(world, story, 80);
@@ -282,7 +286,7 @@ TEST(ExplainProperties, WithExactRunTimesAndNoArrivalsTheEstimateIsExact) {
   std::map<std::string, int> seen;
   for (unsigned seed = 0; seed < story_count() && !HasFailure(); ++seed) {
     SCOPED_TRACE("seed " + std::to_string(seed));
-    RandomStory story(seed);
+    RandomStory story = story_of(seed);
     World world;
     world.run(story.setting());
     crowd(world, story, 60);
@@ -412,7 +416,7 @@ TEST(ExplainProperties, WhatIfEqualsApplyingAndChangesNothing) {
   int hasty_answers = 0;
   for (unsigned seed = 0; seed < story_count() && !HasFailure(); ++seed) {
     SCOPED_TRACE("seed " + std::to_string(seed));
-    RandomStory story(seed);
+    RandomStory story = story_of(seed);
     World world({.cascade_changes_max = seed % 2 == 0 ? 1 : limits::cascade_changes_max});
     world.run(story.setting());
     for (int round = 0; round < 6 && !HasFailure(); ++round) {

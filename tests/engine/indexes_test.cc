@@ -25,7 +25,7 @@ std::string text_of(const Decision& decision) {
 // Follows a world's changes in books of its own, and plays rounds there that it never carries out.
 class Onlooker {
  public:
-  Onlooker(World& world, unsigned seed) : chance_(~seed) {
+  Onlooker(World& world, unsigned seed) : world_(world), chance_(~seed) {
     for (const auto& [key, object] : world.stored()) books_.put(key, object);
     world.on_change = [this](const Change& change) {
       books_.put(change.key(), change.type == ChangeType::Deleted ? nullptr : change.object);
@@ -52,11 +52,12 @@ class Onlooker {
     for (const auto& [name, book] : books_.forest().cluster_queues()) {
       CohortTree& tree = *books_.forest().in_tree(books_.forest().cluster_queue(name)).tree;
       if (!done.insert(&tree).second) continue;
+      const Timestamp now = world_.now().wall;
       const Decision decision =
-          play_round(books_, tree, Budget(books_.meter(), chance_.one_in(2) ? 0 : 1'000'000));
+          play_round(books_, tree, now, Budget(books_.meter(), chance_.one_in(2) ? 0 : 1'000'000));
       ++seen[decision.action];
       if (decision.action == Decision::Action::Unfinished) continue;
-      ASSERT_EQ(text_of(decision), text_of(plain_round(books_, tree))) << name;
+      ASSERT_EQ(text_of(decision), text_of(plain_round(books_, tree, now))) << name;
     }
   }
 
@@ -82,6 +83,7 @@ class Onlooker {
     EXPECT_EQ(found, expected);
   }
 
+  const World& world_;
   Books books_;
   RandomStory chance_;
 };
@@ -90,7 +92,7 @@ TEST(Indexes, RoundsAndPositionsAreThoseOfLookingAtEveryUnit) {
   std::map<Decision::Action, int> seen;
   for (unsigned seed = 0; seed < story_count() && !HasFailure(); ++seed) {
     SCOPED_TRACE("seed " + std::to_string(seed));
-    RandomStory story(seed);
+    RandomStory story = story_of(seed);
     story.set_size({.queues = 3 + static_cast<int>(seed % 8),
                     .cohorts = seed % 3 == 0 ? 1 : 3,
                     .submits_in_five = 3});

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <list>
 
+#include "engine/admission/backfill/flavor_options.h"
+#include "engine/admission/backfill/passing.h"
 #include "engine/admission/eligibility.h"
 
 namespace sluice::test {
@@ -64,7 +66,7 @@ std::optional<Decision> first_served(const Books& books, const std::vector<Plain
     const Contender contender{books, *holder.queue, *holder.unit};
     const Assignment afresh =
         assign_flavors(contender, demand_of(*holder.unit, books.settings().resources), options);
-    if (!afresh.misfit && afresh.contested.empty()) {
+    if (holder.queue->scope == nullptr && !afresh.misfit && afresh.contested.empty()) {
       return Decision{Decision::Action::Reserve, holder.unit, to_admission(contender, afresh)};
     }
     if (fits(holder.needs, UsageKind::Committed)) {
@@ -85,12 +87,115 @@ std::optional<Entry> plain_offer(const Books& books, const TreeQueue& queue) {
   return std::nullopt;
 }
 
+// The entries of a scope of backfill, with its plan worked out from nothing.
+class PlainBackfill {
+ public:
+  PlainBackfill(const Books& books, const BackfillScope& scope, Timestamp now)
+      : books_(books), scope_(scope), now_(now) {}
+
+  void add_entries(std::list<Entry>& entries) {
+    std::optional<Plan> plan;
+    if (std::optional<Entry> head = find_head()) {
+      const Contender contender{books_, *head->queue, *head->unit};
+      const FlavorOptions options(contender);
+      head->judgement = judge(contender);
+      const std::optional<Assignment> at_once = options.first_within(
+          [](const Cell& cell) { return available(cell, UsageKind::Committed); });
+      if (!head->judgement.can_act() && at_once) head->judgement = {Verdict::Fit, *at_once};
+      if (head->judgement.can_act()) return entries.push_back(*head);
+      plan = plan_for(*head, options);
+    }
+    for (const TreeQueue* queue : scope_.queues) {
+      if (auto entry = first_to_pass(*queue, plan ? &*plan : nullptr)) entries.push_back(*entry);
+    }
+  }
+
+ private:
+  std::vector<const Object*> contenders_in(const TreeQueue& queue) const {
+    std::vector<const Object*> line = plain_line(books_, queue);
+    std::erase_if(line, [&](const Object* unit) {
+      return !is_ready(*unit) || !is_open_to(books_, queue, *unit) || status_of(*unit).hold ||
+             !is_judgeable(*unit);
+    });
+    return line;
+  }
+
+  std::optional<Entry> find_head() const {
+    std::optional<Entry> head;
+    for (const TreeQueue* queue : scope_.queues) {
+      for (const Object* unit : contenders_in(*queue)) {
+        if (FlavorOptions({books_, *queue, *unit}).empty()) continue;
+        if (!head || order_of(*unit) < order_of(*head->unit)) head = Entry{queue, unit};
+        break;
+      }
+    }
+    return head;
+  }
+
+  // It also takes the real planner's picture of the future out, and puts the present in.
+  std::map<PlannedEnd, Needs> all_ends() {
+    std::map<PlannedEnd, Needs> ends;
+    for (const TreeQueue* queue : scope_.queues) {
+      for (Cell& cell : queue->node->cells) {
+        future_.remove({{&cell, saturate(cell.usage(UsageKind::AtPlan))}}, UsageKind::AtPlan);
+      }
+      const auto add = [&](const Object& unit, const Admission& admission) {
+        future_.add(ends[planned_end(unit)] = queue->needs_of(charge_of(unit, admission)),
+                    UsageKind::AtPlan);
+      };
+      for (const auto& [at, unit] : queue->book->reserved) add(*unit, *status_of(*unit).admission);
+      for (const auto& [at, unit] : queue->book->holds)
+        add(*unit, status_of(*unit).hold->admission);
+    }
+    return ends;
+  }
+
+  Plan plan_for(const Entry& head, const FlavorOptions& options) {
+    const auto fit = [&] {
+      return options.first_within(
+          [&](const Cell& cell) { return room_in(scope_, cell, UsageKind::AtPlan); });
+    };
+    Plan plan{&scope_, head.queue, head.unit, {}, {}, now_};
+    for (const auto& [end, needs] : all_ends()) {
+      if (fit() && (!end.is_declared() || end.time != plan.after.time)) break;
+      future_.remove(needs, UsageKind::AtPlan);
+      plan.after = end;
+    }
+    const Assignment chosen = fit().value();
+    for (const Need& need : chosen.needs) {
+      if (need.amount > 0) plan.needs.push_back(need);
+    }
+    future_.add(plan.needs, UsageKind::AtPlan);
+    return plan;
+  }
+
+  std::optional<Entry> first_to_pass(const TreeQueue& queue, const Plan* plan) const {
+    std::map<std::pair<double, TryOrder>, const Object*> sorted;
+    for (const Object* unit : contenders_in(queue)) {
+      const LocalQueueBook& local = *books_.forest().find_local_queue(local_queue_of(*unit));
+      const Duration time = scope_.is_shortest_first ? declared_time(*unit) : Duration();
+      sorted[{place_in_line(books_, queue, local, {}).usage, {order_of(*unit), time}}] = unit;
+    }
+    for (const auto& [place, unit] : sorted) {
+      const Judgement judgement = judge_beside(plan, {books_, queue, *unit});
+      const Duration time = scope_.is_cohort() ? place.second.time : Duration();
+      if (judgement.can_act()) return Entry{&queue, unit, judgement, time};
+    }
+    return std::nullopt;
+  }
+
+  const Books& books_;
+  const BackfillScope& scope_;
+  Timestamp now_;
+  TemporaryUsage future_;
+};
+
 const Entry* knockout_below(const QuotaNode& node, const std::list<Entry>& entries) {
   for (const Entry& entry : entries) {
     if (entry.queue->node == &node) return &entry;
   }
   const Entry* winner = nullptr;
-  std::tuple<bool, Share, QueueOrder> lowest;
+  std::tuple<bool, Share, TryOrder> lowest;
   for (const QuotaNode* child : node.children) {
     const Entry* entry = knockout_below(*child, entries);
     if (entry == nullptr) continue;
@@ -100,7 +205,7 @@ const Entry* knockout_below(const QuotaNode& node, const std::list<Entry>& entri
     const bool borrows = std::ranges::any_of(needs, [&](const Need& need) {
       return need.amount > 0 && child->find(need.cell->pair)->is_over();
     });
-    const std::tuple score(borrows, share_of(*child), order_of(*entry->unit));
+    const std::tuple score(borrows, share_of(*child), entry->order());
     if (winner == nullptr || score < lowest) {
       winner = entry;
       lowest = score;
@@ -112,12 +217,11 @@ const Entry* knockout_below(const QuotaNode& node, const std::list<Entry>& entri
 Decision plain_choice(const Books& books, const CohortTree& tree, std::list<Entry> entries) {
   TemporaryUsage shields;
   while (!entries.empty()) {
-    const Entry& entry =
-        books.settings().fair_sharing
-            ? *knockout_below(tree.quota().root(), entries)
-            : *std::ranges::min_element(entries, {}, [](const Entry& each) {
-                return std::pair(each.judgement.assignment.level, order_of(*each.unit));
-              });
+    const Entry& entry = books.settings().fair_sharing
+                             ? *knockout_below(tree.quota().root(), entries)
+                             : *std::ranges::min_element(entries, {}, [](const Entry& each) {
+                                 return std::pair(each.judgement.assignment.level, each.order());
+                               });
     const Judgement& judgement = entry.judgement;
     if (judgement.can_act()) {
       TemporaryUsage gone;
@@ -155,7 +259,7 @@ std::vector<const Object*> plain_line(const Books& books, const TreeQueue& queue
   return line;
 }
 
-Decision plain_round(const Books& books, const CohortTree& tree) {
+Decision plain_round(const Books& books, CohortTree& tree, Timestamp now) {
   std::vector<PlainHolder> holders;
   for (const TreeQueue& queue : tree.queues()) {
     for (const auto& [taken_at, unit] : queue.book->holds) {
@@ -169,7 +273,11 @@ Decision plain_round(const Books& books, const CohortTree& tree) {
   }
   if (std::optional<Decision> served = first_served(books, holders)) return *served;
   std::list<Entry> entries;
+  for (const BackfillScope& scope : tree.scopes()) {
+    PlainBackfill(books, scope, now).add_entries(entries);
+  }
   for (const TreeQueue& queue : tree.queues()) {
+    if (queue.scope != nullptr) continue;
     if (std::optional<Entry> entry = plain_offer(books, queue))
       entries.push_back(std::move(*entry));
   }

@@ -33,7 +33,7 @@ TEST(Properties, TheBooksRecountAndNoReservationPassesALimit) {
   std::map<Cause, int> seen;
   for (unsigned seed = 0; seed < story_count() && !HasFailure(); ++seed) {
     SCOPED_TRACE("seed " + std::to_string(seed));
-    RandomStory story(seed);
+    RandomStory story = story_of(seed);
     World world;
     Books follower;
     for (const auto& [key, object] : world.stored()) follower.put(key, object);
@@ -61,7 +61,7 @@ TEST(Properties, TheBooksRecountAndNoReservationPassesALimit) {
 TEST(Properties, ARestartChangesNoDecisionAndAFreshRoundNothing) {
   for (unsigned seed = 0; seed < story_count() && !HasFailure(); ++seed) {
     SCOPED_TRACE("seed " + std::to_string(seed));
-    RandomStory story(seed);
+    RandomStory story = story_of(seed);
     RandomStory chance(~seed);
     World steady;
     World shaky({.cascade_changes_max = 1});
@@ -98,7 +98,7 @@ TEST(Properties, ARestartChangesNoDecisionAndAFreshRoundNothing) {
 TEST(Properties, EvictionsStopWhenInputStops) {
   for (unsigned seed = 0; seed < story_count() && !HasFailure(); ++seed) {
     SCOPED_TRACE("seed " + std::to_string(seed));
-    RandomStory story(seed);
+    RandomStory story = story_of(seed);
     World world;
     world.run(story.setting());
     for (int step = 0; step < story_steps; ++step) world.attempt(story.next_step(world.stored()));

@@ -318,6 +318,104 @@ TEST_P(WithOrWithoutFairSharing, UnitsThatCannotPreemptCostLittle) {
   expect_linear(against_many_victims, 30);
 }
 
+class WithBackfill : public ::testing::TestWithParam<const char*> {};
+INSTANTIATE_TEST_SUITE_P(CountedWork, WithBackfill, ::testing::Values("arrival", "shortest"));
+
+// One CPU is free, a unit waits for all of them, and behind it units that are each too long.
+TEST_P(WithBackfill, PassingCostsTheSameHoweverManyRunAndWait) {
+  const auto work_at = [](int count) {
+    Metered site;
+    site.run(
+        working_queue(cluster_queue("q").cpu(count + 1).annotation("sluice/backfill", GetParam())));
+    site.run_each(count, [](int n, Transaction& to) {
+      to.operations.push_back(create(limited(nth("r", n), 100 + n).cpu(1)));
+    });
+    site.run({{create(unit("wide").cpu(count + 1))}});
+    site.run_each(count, [](int n, Transaction& to) {
+      const std::string size = std::to_string(1 + n % 1000) + "m";
+      to.operations.push_back(create(limited(nth("w", n), 100'000 - n).request("cpu", size)));
+    });
+    std::int64_t work = 0;
+    for (int n = 0; n < 10; ++n) {
+      work += site.work_of({{create(limited(nth("s", n), 50).cpu(1))}});
+      EXPECT_EQ(site.units_in(Phase::Admitted).size(), count + 1);
+      work += site.work_of({{{unit_key(nth("s", n)), op::Finish{}}}});
+      work += site.work_of({{create(limited(nth("l", n), 200'000).cpu(1))}});
+    }
+    EXPECT_EQ(site.units_in(Phase::Admitted).size(), count);
+    return work;
+  };
+  EXPECT_LE(work_at(2000), 2 * work_at(20));
+}
+
+TEST_P(WithBackfill, APlanOverManyUnitsIsMadeInSlices) {
+  constexpr int count = 3000;
+  Metered site({.cascade_changes_max = 16});
+  site.run(
+      working_queue(cluster_queue("q").cpu(count + 1).annotation("sluice/backfill", GetParam())));
+  site.run_each(count, [](int n, Transaction& to) {
+    to.operations.push_back(create(limited(nth("r", n), 100 + n).cpu(1)));
+  });
+  std::int64_t before = site.work();
+  site.apply({{create(unit("wide").cpu(count + 1)), create(limited("short", 50).cpu(1))}});
+  for (; site.is_busy(); site.advance()) {
+    ASSERT_LE(site.work() - std::exchange(before, site.work()),
+              WorkMeter::amount(Work::Change, 64));
+  }
+  EXPECT_EQ(site.phase("short"), Phase::Admitted);
+}
+
+// In every queue a unit of 2 CPUs runs, and units of 3, 2 and 1 wait unless a plan lets them pass.
+TEST_P(WithBackfill, AFinishAndItsAdmissionCostTheSameInAnyCohort) {
+  for (const bool on_cohort : {false, true}) {
+    const auto work_at = [&](int queues) {
+      Metered site;
+      if (on_cohort) site.apply(upsert(cohort("c").annotation("sluice/backfill", GetParam())));
+      site.run_each(queues, [&](int i, Transaction& to) {
+        QueueBuilder built = cluster_queue(nth("q", i)).cohort("c").cpu(3, {.borrowing = 0});
+        add_queue(to, on_cohort ? built : built.annotation("sluice/backfill", GetParam()));
+      });
+      site.run_each(4 * queues, [&](int n, Transaction& to) {
+        const int turn = n / queues;
+        UnitBuilder built = limited(nth("u", n % queues, turn), 1000 * (1 + turn) + n);
+        to.operations.push_back(
+            create(built.in(nth("q", n % queues)).cpu(turn < 3 ? 2 + turn % 2 : 1)));
+      });
+      std::int64_t work = 0;
+      for (int i = 1; i < 10; ++i) {
+        work += site.work_of({{{unit_key(nth("u", i, 0)), op::Finish{}}}});
+        EXPECT_EQ(site.phase(nth("u", i, on_cohort ? 2 : 1)), Phase::Admitted);
+      }
+      return work;
+    };
+    EXPECT_LE(work_at(200), 2 * work_at(20)) << on_cohort;
+  }
+}
+
+TEST_P(WithBackfill, IdleQuotaThatACohortKeepsCostsItsQueuesNothing) {
+  const auto work_at = [](int queues) {
+    Metered site;
+    site.apply(upsert(cohort("c").annotation("sluice/backfill", GetParam())));
+    site.run_each(queues, [](int i, Transaction& to) {
+      add_queue(to, cluster_queue(nth("q", i)).cohort("c").cpu(1));
+      to.operations.push_back(create(limited(nth("r", i), 100 + i).in(nth("q", i)).cpu(1)));
+    });
+    site.run({{create(unit("wide").in(nth("q", 0)).cpu(queues))}});
+    site.run_each(queues, [](int i, Transaction& to) {
+      to.operations.push_back(create(limited(nth("w", i), 100'000 + i).in(nth("q", i)).cpu(1)));
+    });
+    const auto finish = [&](int i) {
+      return site.work_of({{{unit_key(nth("r", i)), op::Finish{}}}});
+    };
+    finish(0);
+    std::int64_t work = 0;
+    for (int i = 1; i < 10; ++i) work += finish(i);
+    EXPECT_EQ(site.units_in(Phase::Admitted).size(), queues - 10);
+    return work;
+  };
+  EXPECT_LE(work_at(200), 2 * work_at(20));
+}
+
 TEST(CountedWork, ATransactionBuildsATreeOnce) {
   const auto work_at = [](int queues) {
     return Metered().work_of(Metered::each(queues, [](int i, Transaction& to) {

@@ -84,6 +84,10 @@ class World {
   bool resting_ = false;
 };
 
+inline UnitBuilder limited(std::string_view name, int seconds) {
+  return unit(name).with([=](UnitSpec& spec) { spec.maximum_execution_time_seconds = seconds; });
+}
+
 class Scenario : public ::testing::Test, public World {};
 
 }  // namespace sluice::test

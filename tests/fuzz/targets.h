@@ -28,9 +28,11 @@ extern const Target quantities_target;
 extern const Target manifests_target;
 extern const Target imports_target;
 extern const Target records_target;
+extern const Target workloads_target;
 
 inline constexpr const Target* targets[] = {
-    &frames_target,    &http_target,       &objects_target,   &patches_target, &protobuf_target,
-    &selectors_target, &quantities_target, &manifests_target, &imports_target, &records_target};
+    &frames_target,   &http_target,      &objects_target,    &patches_target,
+    &protobuf_target, &selectors_target, &quantities_target, &manifests_target,
+    &imports_target,  &records_target,   &workloads_target};
 
 }  // namespace sluice::fuzz

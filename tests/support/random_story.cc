@@ -23,6 +23,7 @@ Box<Definition> RandomStory::some_cohort(int index) {
     const int nominal = below(5);
     built.cpu(nominal, limits(has_parent, nominal));
   }
+  if (has_backfill_ && one_in(2)) built.annotation("sluice/backfill", backfill_order());
   return built;
 }
 
@@ -40,6 +41,7 @@ Box<Definition> RandomStory::some_queue(int index) {
     if (one_in(2)) break;
   }
   if (one_in(5)) built.strict();
+  if (has_backfill_ && one_in(2)) built.annotation("sluice/backfill", backfill_order());
   if (one_in(8)) built.check("gate");
   if (one_in(8)) built.annotation("sluice/minimum-run-time", "20s");
   if (one_in(8)) built.annotation("sluice/release-deadline", "20s");
@@ -69,6 +71,9 @@ Box<Definition> RandomStory::some_unit() {
   if (one_in(5)) built.pod_set("second").cpu(1 + below(2));
   if (one_in(6)) built.claimable();
   if (one_in(8)) built.with([](UnitSpec& spec) { spec.maximum_execution_time_seconds = 60; });
+  if (has_backfill_ && !one_in(4)) {
+    built.annotation("sluice/expected-duration", std::to_string(20 * (1 + below(12))) + "s");
+  }
   return built;
 }
 

@@ -20,6 +20,8 @@ class RandomStory : public SeededRandom {
     int submits_in_five = 2;  // Of the steps that are about units.
   };
   void set_size(const Size& size) { size_ = size; }  // Before the setting.
+  // Likewise. Some queues and cohorts then ask for backfill, and most units declare a time.
+  void set_backfill(bool on) { has_backfill_ = on; }
 
   Transaction setting();
   // Looks at the objects to pick something that makes sense; the engine may refuse it all the same.
@@ -30,6 +32,7 @@ class RandomStory : public SeededRandom {
  private:
   std::string numbered(const char* prefix, int n) { return prefix + std::to_string(below(n)); }
   Limits limits(bool allowed, int nominal);
+  const char* backfill_order() { return one_in(2) ? "arrival" : "shortest"; }
   Box<Definition> some_cohort(int index);
   Box<Definition> some_queue(int index);
   Box<Definition> some_unit();
@@ -38,6 +41,7 @@ class RandomStory : public SeededRandom {
   Operation attempt_step(const std::map<Key, ObjectPtr>& objects);
 
   Size size_;
+  bool has_backfill_ = false;
   int units_ = 0;
   bool has_attempts_ = false;
 };

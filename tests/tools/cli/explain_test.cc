@@ -59,6 +59,20 @@ TEST_F(Explaining, StartsAreListed) {
   EXPECT_EQ(at(told, "unknown"), "default/waiting declares no run time");
 }
 
+TEST_F(Explaining, ThePlanOfBackfillIsShown) {
+  ok("create queue wide --quota gpu=8 --backfill shortest");
+  ok("submit sweep -q wide -r gpu=4 --time-limit 100h");
+  ok("submit train -q wide -r gpu=7");
+  ok("submit tune -q wide -r gpu=2");
+  const std::string plan = "cluster queue wide default/train default-flavor gpu=7 in 4d";
+  EXPECT_TRUE(has(ok("explain tune"), plan));
+  EXPECT_TRUE(has(ok("get estimates wide"), plan));
+  const codec::Json told = yaml(ok("explain tune -o json"));
+  EXPECT_EQ(at(told, "plan.spare.0.amount"), "1");
+  EXPECT_TRUE(has(at(told, "remedies.0.timeLimit"), "99h"));
+  EXPECT_TRUE(has(refused("create queue odd --quota gpu=1 --backfill easy", 2), "shortest"));
+}
+
 TEST_F(Explaining, WhatIfChangesNothingAndLocatesARefusal) {
   const std::string urgent = file("a.yaml", whole(workload("name: urgent", 4, 9)));
   const std::string table = ok("what-if -f " + urgent);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "engine/model/annotations.h"
 #include "tools/bench/harness/scenario.h"
 #include "tools/bench/heavy/unit_events.h"
 #include "tools/bench/scenarios/kueue.h"
@@ -366,6 +367,57 @@ Result<> play_finishes(Trial& trial) {
   return trial.measure(work, finishes);
 }
 
+Result<> turn_on_backfill(Trial& trial) {
+  const Key key{Kind::Cohort, {}, heavy_cohort};
+  Box<Definition> cohort = definition_of(key, CohortSpec{});
+  set_label(cohort.edit().metadata.annotations, annotation::backfill,
+            annotation::backfill_shortest);
+  SLUICE_TRY(trial.client().perform({key, op::Apply{cohort}}));
+  return {};
+}
+
+Result<> play_backfill_finishes(Trial& trial) {
+  return turn_on_backfill(trial).and_then([&] { return play_finishes(trial); });
+}
+
+// No two units have the same time limit. One core is free, but those that wait would outlast the
+// plan of a unit that needs all cores.
+Result<> play_backfill(Trial& trial) {
+  constexpr std::size_t hour = 3600;
+  client::Client& client = trial.client();
+  const std::size_t waiting = trial.size();
+  const std::size_t running = std::max<std::size_t>(waiting / 10, 2);
+  const std::size_t passing = trial.scaled(1000);
+  const std::size_t wide = running + waiting;
+  const auto limited_unit = [](std::size_t index, std::size_t seconds) {
+    Box<Definition> unit = one_core_unit(index, numbered_queue(0));
+    spec_of(unit).maximum_execution_time_seconds = static_cast<std::int32_t>(seconds);
+    return unit;
+  };
+  UnitEvents events(client);
+  SLUICE_TRY(turn_on_backfill(trial));
+  SLUICE_TRY(create_shared_queue(trial, cores(running), 1));
+  SLUICE_TRY(load_units(client, wide, [&](std::size_t index) {
+    return limited_unit(index, (index < running ? hour : 2 * hour) + index);
+  }));
+  SLUICE_TRY(events.await(Cause::Admitted, running));
+
+  Box<Definition> wide_unit = small_unit(wide, {whole("cpu", running)}, 1);
+  spec_of(wide_unit).queue_name = numbered_queue(0);
+  const auto work = [&]() -> Result<> {
+    SLUICE_TRY(client.perform(creation(wide_unit)));
+    SLUICE_TRY(client.perform({unit_key(0), op::Finish{}}));
+    for (std::size_t done = 1; done <= passing; ++done) {
+      SLUICE_TRY(client.perform(creation(limited_unit(wide + done, hour / 2))));
+      SLUICE_TRY(events.await(Cause::Admitted, running + done));
+      SLUICE_TRY(client.perform({unit_key(wide + done), op::Finish{}}));
+    }
+    return {};
+  };
+  SLUICE_TRY(trial.measure(work, passing));
+  return expect_queue(client, waiting + 1, running - 1);
+}
+
 }  // namespace
 
 const std::vector<HeavyScenario>& heavy_scenarios() {
@@ -382,6 +434,7 @@ const std::vector<HeavyScenario>& heavy_scenarios() {
       {"local-queues", "queues", {500, 5000}, play_local_queues},
       {"backlog", "waiting", {10'000, 100'000}, play_backlog},
       {"fair-backlog", "waiting", {1000, 10'000}, play_fair_backlog, {"--fair-sharing"}},
+      {"backfill", "waiting", {10'000, 100'000}, play_backfill},
       {"priority-class", "units", {10'000, 100'000}, play_priority_class},
       {"positions", "waiting", {10'000, 100'000}, play_positions},
       {"watches", "watches", {0, 500, 5000}, play_watches},
@@ -392,6 +445,12 @@ const std::vector<HeavyScenario>& heavy_scenarios() {
        {10, 1000},
        play_finishes,
        {"--fair-sharing"},
+       /*has_bystander=*/false},
+      {"backfill-finish",
+       "queues",
+       {10, 1000},
+       play_backfill_finishes,
+       {},
        /*has_bystander=*/false},
       {.name = "group",
        .counted = "queues",

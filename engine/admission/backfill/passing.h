@@ -1,7 +1,7 @@
 #pragma once
 
+#include "engine/admission/backfill/plan.h"
 #include "engine/admission/offer.h"
-#include "engine/admission/plan.h"
 
 // The units of a scope of backfill that may go ahead of its head. The plan is null if it has none.
 namespace sluice {

@@ -3,10 +3,10 @@
 #include <map>
 #include <optional>
 
-#include "engine/admission/flavor_options.h"
-#include "engine/admission/heads.h"
+#include "engine/admission/backfill/flavor_options.h"
+#include "engine/admission/backfill/heads.h"
+#include "engine/admission/backfill/plan.h"
 #include "engine/admission/offer.h"
-#include "engine/admission/plan.h"
 
 namespace sluice {
 
@@ -18,6 +18,7 @@ class Planner {
   static Planner& of(CohortTree& tree, BackfillScope& scope);
   Planner(CohortTree& tree, BackfillScope& scope);
 
+  bool is_current() const { return scope_.changed.empty() && decided_at_ == tree_.version(); }
   // False if the budget runs out first. Calling it again goes on from there.
   bool update(const Books& books, Timestamp now, const Budget& budget);
 

@@ -1,4 +1,4 @@
-#include "engine/admission/planner.h"
+#include "engine/admission/backfill/planner.h"
 
 #include <algorithm>
 #include <limits>
@@ -36,7 +36,7 @@ std::uint64_t Planner::version_of(std::size_t pair) const {
 
 bool Planner::update(const Books& books, Timestamp now, const Budget& budget) {
   tree_.meter().add(Work::Step);
-  if (!scope_.changed.empty() || decided_at_ != tree_.version()) {
+  if (!is_current()) {
     decided_at_ = 0;
     if (!decide(books, budget)) return false;
     decided_at_ = tree_.version();

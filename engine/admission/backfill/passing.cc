@@ -1,4 +1,4 @@
-#include "engine/admission/passing.h"
+#include "engine/admission/backfill/passing.h"
 
 #include "engine/admission/size_filter.h"
 

@@ -1,9 +1,9 @@
-#include "engine/admission/flavor_options.h"
+#include "engine/admission/backfill/flavor_options.h"
 
 #include <algorithm>
 
+#include "engine/admission/backfill/plan.h"
 #include "engine/admission/eligibility.h"
-#include "engine/admission/plan.h"
 
 namespace sluice {
 

@@ -1,4 +1,4 @@
-#include "engine/admission/plan.h"
+#include "engine/admission/backfill/plan.h"
 
 #include <algorithm>
 

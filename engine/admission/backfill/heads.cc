@@ -1,10 +1,10 @@
-#include "engine/admission/heads.h"
+#include "engine/admission/backfill/heads.h"
 
 #include <algorithm>
 
-#include "engine/admission/flavor_options.h"
+#include "engine/admission/backfill/flavor_options.h"
+#include "engine/admission/backfill/plan.h"
 #include "engine/admission/offer.h"
-#include "engine/admission/plan.h"
 #include "engine/admission/size_filter.h"
 
 namespace sluice {

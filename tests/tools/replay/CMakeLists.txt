@@ -1,0 +1,1 @@
+sluice_end_to_end_tests()
