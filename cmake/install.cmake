@@ -8,6 +8,7 @@ add_dependencies(installed sluice sluice-gate sluice_client_archive)
 # The programs, and what sluice generates from its own commands.
 
 install(TARGETS sluice sluice-gate)
+install(FILES ${PROJECT_BINARY_DIR}/kubectl-sluice TYPE BIN)
 
 function(sluice_install_generated what name destination)
   set(file ${PROJECT_BINARY_DIR}/generated/${name})

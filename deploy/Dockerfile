@@ -6,8 +6,9 @@ RUN ./dev package
 
 FROM debian:12-slim
 COPY --from=build /src/build/release/packages/*.deb /tmp/
+# etcd is for the chart's group of nodes.
 RUN apt-get update \
- && apt-get install -y --no-install-recommends ca-certificates /tmp/sluice_*.deb \
+ && apt-get install -y --no-install-recommends ca-certificates etcd-server /tmp/sluice_*.deb \
  && rm -r /tmp/sluice_*.deb /var/lib/apt/lists/* \
  && groupadd --gid 10001 sluice \
  && useradd --uid 10001 --gid 10001 --no-create-home --shell /usr/sbin/nologin sluice \

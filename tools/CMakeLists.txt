@@ -13,6 +13,7 @@ function(sluice_program name)
 endfunction()
 
 sluice_program(sluice)
+file(CREATE_LINK sluice ${PROJECT_BINARY_DIR}/kubectl-sluice SYMBOLIC)
 foreach(folder command cli generate manifests replay run serve store)
   add_subdirectory(${folder})
   target_link_libraries(sluice PRIVATE sluice_${folder})

@@ -1,4 +1,6 @@
+#include <algorithm>
 #include <csignal>
+#include <string_view>
 
 #include "tools/cli/commands.h"
 #include "tools/command/command.h"
@@ -22,7 +24,8 @@ int main(int argc, char** argv) {
           "sluice create queue gpus --quota cpu=8,memory=32Gi\n"
           "sluice submit train --queue gpus --request cpu=2\n"
           "sluice get units",
-      .uses_server = true};
+      .uses_server = true,
+      .reads_cluster = true};
   program.subcommands = sluice::cli::client_commands();
   program.subcommands.insert(program.subcommands.begin(), sluice::serve_command());
   program.subcommands.push_back(sluice::run::run_command());
@@ -31,5 +34,12 @@ int main(int argc, char** argv) {
   program.subcommands.push_back(sluice::store::live_backup_command());
   program.subcommands.push_back(sluice::store::command());
   program.subcommands.push_back(sluice::generate::command(program, SLUICE_VERSION));
-  return sluice::run_program(program, SLUICE_VERSION, {argv + 1, argv + argc});
+
+  std::vector<std::string> arguments(argv + 1, argv + argc);
+  // Under this name it is kubectl's plugin.
+  if (std::string_view(argv[0]).ends_with("kubectl-sluice") && argc > 1 &&
+      arguments.front() != "--version") {
+    arguments.insert(std::ranges::find(arguments, "--"), "--kubectl");
+  }
+  return sluice::run_program(program, SLUICE_VERSION, arguments);
 }

@@ -45,21 +45,38 @@ Judgement judge_once(const Contender& contender, const Demand& demand, const Pas
   return judgement;
 }
 
+std::int32_t slack_of(const PodSetDemand& own) {
+  return own.pod_set->count - own.pod_set->min_count.value_or(own.pod_set->count);
+}
+
+// Each pod set gives its part of the reduction, by its part of the slack. Rounding the running
+// total makes the parts add up.
+Counts reduced_counts(const Demand& demand, std::int64_t reduction, std::int64_t slack) {
+  Counts counts;
+  Int128 slack_so_far = 0;
+  Int128 given = 0;
+  for (const PodSetDemand& own : demand) {
+    slack_so_far += slack_of(own);
+    const auto part = static_cast<std::int32_t>(slack_so_far * reduction / slack - given);
+    given += part;
+    counts.push_back(std::min(own.count, own.pod_set->count - part));
+  }
+  return counts;
+}
+
 // The full size if it can act, else the size that a bisection finds, else the full size anyway.
 // Success is not always monotone in the size, so the order of the probes is part of the rule.
 Judgement judge_sizes(const Contender& contender, const Demand& demand, PassOptions options) {
   Judgement result = judge_once(contender, demand, options);
-  const auto* partial = std::ranges::find_if(
-      demand, [](const PodSetDemand& own) { return own.pod_set->min_count.has_value(); });
-  if (result.can_act() || partial == demand.end()) return result;
+  std::int64_t slack = 0;
+  for (const PodSetDemand& own : demand) slack += slack_of(own);
+  if (result.can_act() || slack == 0) return result;
 
-  const PodSet& pod_set = *partial->pod_set;
   std::int64_t low = 0;
-  std::int64_t high = std::int64_t{pod_set.count} - *pod_set.min_count + 1;
+  std::int64_t high = slack + 1;
   while (low < high) {
     const std::int64_t reduction = (low + high) / 2;
-    options.counts[partial - demand.begin()] =
-        std::min(partial->count, static_cast<std::int32_t>(pod_set.count - reduction));
+    options.counts = reduced_counts(demand, reduction, slack);
     Judgement smaller = judge_once(contender, demand, options);
     if (smaller.can_act()) {
       result = std::move(smaller);

@@ -27,7 +27,6 @@ void inspect_topology_request(const Inspector& at, const TopologyRequest& reques
 }
 
 void inspect_pod_sets(const Inspector& at, const List<PodSet>& pod_sets) {
-  int partial = 0;
   at.each_named(pod_sets, 1, limits::pod_sets_max, syntax::dns_label,
                 [&](const Inspector& item, const PodSet& pod_set) {
                   item["count"].at_least(pod_set.count, 0);
@@ -35,7 +34,6 @@ void inspect_pod_sets(const Inspector& at, const List<PodSet>& pod_sets) {
                     item["minCount"].require(
                         *pod_set.min_count >= 1 && *pod_set.min_count <= pod_set.count,
                         "must be from 1 to the pod set's count");
-                    item["minCount"].require(++partial == 1, "may be set on one pod set only");
                   }
                   inspect_template(item["template"], pod_set.pod);
                   if (pod_set.topology_request) {

@@ -20,7 +20,8 @@ struct Peer {
   std::optional<std::uint32_t> uid;  // Without TLS, if the kernel tells it.
   LocalUser user = LocalUser::Stranger;
   bool tls = false;
-  std::string common_name;  // Of a certificate that has been verified, if the peer sent one.
+  std::string common_name;      // Of a certificate that has been verified, if the peer sent one.
+  bool is_front_proxy = false;  // It is a cluster's API server, which speaks for its users.
 };
 
 }  // namespace sluice

@@ -1,6 +1,9 @@
 #include "net/dispatch/dispatcher.h"
 
+#include <utility>
+
 #include "net/dispatch/forwarder.h"
+#include "net/dispatch/namespace_wait.h"
 #include "net/kube/authenticator.h"
 #include "net/kube/handlers.h"
 #include "net/kube/status.h"
@@ -11,8 +14,8 @@
 namespace sluice::dispatch {
 namespace {
 
-service::Need need_of(const kube::Request& request, bool is_rest, bool is_caught_up) {
-  if (is_rest || !http::is_read(request.message.method)) return {.leader = true};
+service::Need need_of(const kube::Request& request, bool is_own, bool is_caught_up) {
+  if (is_own || !http::is_read(request.message.method)) return {.leader = true};
   service::Need need{.even_if_unready = true};
   if (is_caught_up) {
     need.revision = Revision{};
@@ -43,6 +46,7 @@ class Dispatcher final : public http::Handler {
 
   void on_request(const http::Message& message) override {
     job_.reset();
+    has_waited_ = false;
     serve(message, /*is_caught_up=*/false);
   }
 
@@ -57,7 +61,10 @@ class Dispatcher final : public http::Handler {
 
   // Empty if the response is under way.
   std::optional<http::Response> dispatch(const http::Message& message, bool is_caught_up) {
-    if (const auto refusal = kube::check_site(message, authenticator_.uses_tls())) {
+    // The cluster has rules of its own for browsers.
+    const bool is_proxied = authenticator_.is_front_proxy();
+    if (const auto refusal = kube::check_site(message, authenticator_.uses_tls());
+        refusal && !is_proxied) {
       return kube::describe_refusal(*refusal);
     }
     Result<http::Target> target = http::parse_target(message.target);
@@ -68,15 +75,21 @@ class Dispatcher final : public http::Handler {
     if (auto file = web::find_page_file(request)) return file;
     if (const auto refusal = authenticator_.identify(message))
       return kube::describe_refusal(*refusal);
-    if (monitor::reads_metrics(request)) return send_metrics();
 
     const std::optional<kube::Route> route = kube::find_route(request.target.path);
+    const kube::Audience audience = is_proxied ? kube::Audience::Cluster : kube::Audience::Client;
+    // Its RBAC speaks for nothing else.
+    if (is_proxied && !(route && route->resource.is_kueue())) {
+      return kube::serve_other_path(request, audience);
+    }
+    if (monitor::reads_metrics(request)) return send_metrics();
     const bool is_rest = rest::has_route(request);
     if (!route && !is_rest && !web::is_page_overview(request))
-      return kube::serve_other_path(request);
+      return kube::serve_other_path(request, audience);
     const bool may_wait = is_rest && rest::may_wait(request);
     if (may_wait) responder_.end_with_client();
-    switch (service_.route(need_of(request, is_rest, is_caught_up))) {
+    const bool is_own = is_rest || (route && route->is_own_subresource());
+    switch (service_.route(need_of(request, is_own, is_caught_up))) {
       case service::Destination::Refused:
         return kube::failure(503, service_.health().reason);
       case service::Destination::Leader:
@@ -91,11 +104,23 @@ class Dispatcher final : public http::Handler {
       return rest::serve({loop_, service_, authenticator_.session(), responder_, job_}, request);
     }
     if (route) {
-      return kube::serve_resource({loop_, service_, authenticator_.session(), responder_, job_},
-                                  request, *route);
+      if (is_proxied && waits_for_namespace(request, *route)) return std::nullopt;
+      return kube::serve_resource(
+          {loop_, service_, authenticator_.session(), responder_, job_, audience}, request, *route);
     }
     web::serve_page_overview(authenticator_.session(), responder_, request);
     return std::nullopt;
+  }
+
+  bool waits_for_namespace(const kube::Request& request, const kube::Route& route) {
+    service::Session& session = authenticator_.session();
+    if (std::exchange(has_waited_, true) || !must_wait_for_namespace(session, request, route)) {
+      return false;
+    }
+    job_ = wait_for_namespace(loop_, session, route.key.ns, [this, message = request.message] {
+      serve(message, /*is_caught_up=*/false);
+    });
+    return true;
   }
 
   std::optional<http::Response> forward(const http::Message& message, bool may_wait) {
@@ -125,6 +150,7 @@ class Dispatcher final : public http::Handler {
   kube::Authenticator authenticator_;
   std::optional<Forwarder> forwarder_;
   std::unique_ptr<kube::Job> job_;
+  bool has_waited_ = false;  // For the namespace of this request.
 };
 
 }  // namespace

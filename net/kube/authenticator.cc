@@ -14,6 +14,24 @@ bool names_loopback(const std::string& host) {
       {.host = bracketed ? host.substr(1, host.find(']') - 1) : host.substr(0, host.find(':'))});
 }
 
+// The namespace in which the cluster's RBAC has judged the request, or none. The cluster reads an
+// empty segment, an escaped slash or a semicolon otherwise than sluice does, and would have judged
+// another request.
+Result<std::string> judged_namespace(const http::Message& request) {
+  const Result<http::Target> target = http::parse_target(request.target);
+  SLUICE_TRY(target);
+  std::string_view sent = request.target;
+  const std::string path = lower_case(take_until(sent, '?'));
+  if (path.find("//") != std::string::npos || path.find("%2f") != std::string::npos) {
+    return fail(Code::Malformed, "the path must have no empty segment and no escaped slash");
+  }
+  if (sent.find(';') != std::string_view::npos) {
+    return fail(Code::Malformed, "a semicolon in the query must be escaped");
+  }
+  const std::vector<std::string>& parts = target->path;
+  return parts.size() > 5 && parts[3] == "namespaces" ? parts[4] : "";
+}
+
 }  // namespace
 
 // A page sends requests directly, which shows in the Origin, or through a name of its own that
@@ -31,7 +49,13 @@ std::optional<http::Refusal> check_site(const http::Message& request, bool tls) 
 
 std::optional<http::Refusal> Authenticator::identify(const http::Message& request) {
   const std::string_view authorization = peer_.tls ? request.header("authorization") : "";
-  if (session_ && session_->permissions() && authorization == authorization_) return std::nullopt;
+  const std::string_view user = request.header("x-remote-user");
+  const Result<std::string> ns = is_front_proxy() ? judged_namespace(request) : "";
+  if (!ns) return http::Refusal{400, ns.error().message};
+  if (session_ && session_->permissions() && authorization == authorization_ && user == user_ &&
+      *ns == user_namespace_) {
+    return std::nullopt;
+  }
 
   std::string_view token = authorization;
   const std::string scheme = lower_case(take_until(token, ' '));
@@ -40,7 +64,10 @@ std::optional<http::Refusal> Authenticator::identify(const http::Message& reques
     return http::Refusal{401, "the Authorization must be a Bearer token"};
   }
   authorization_ = authorization;
-  session_.emplace(service_, service::SessionOptions{.credentials = {{peer_, std::string(token)}},
+  user_ = user;
+  user_namespace_ = *ns;
+  const service::Credentials credentials{peer_, std::string(token), user_, user_namespace_};
+  session_.emplace(service_, service::SessionOptions{.credentials = credentials,
                                                      .on_revoked = [this] { responder_.abort(); }});
   if (session_->permissions()) return std::nullopt;
   return http::Refusal{401, session_->permissions().error().message};

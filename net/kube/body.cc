@@ -48,6 +48,23 @@ Result<bool> is_dry_run(std::string_view value) {
   return fail(Code::Malformed, "dryRun must be All, not " + quote(value));
 }
 
+Result<std::optional<std::string_view>> read_propagation(const Request& request, const Json& body) {
+  const auto given = [&](std::string_view name) {
+    return body[name].is_null() ? request.parameter(name) : body[name].text().view();
+  };
+  std::string_view policy = given("propagationPolicy");
+  if (const std::string_view orphans = given("orphanDependents"); !orphans.empty()) {
+    if (!policy.empty()) return invalid("propagationPolicy", "cannot go with orphanDependents");
+    policy = lower_case(orphans) == "false" || orphans == "0" ? "Background" : "Orphan";
+  }
+  if (policy.empty()) return std::nullopt;
+  if (policy == "Background") return "";
+  if (policy == "Orphan") return orphan_finalizer;
+  if (policy == "Foreground") return foreground_finalizer;
+  return invalid("propagationPolicy",
+                 "must be Foreground, Background or Orphan, not " + quote(policy));
+}
+
 }  // namespace
 
 std::optional<BodyType> body_type(const http::Message& request, const Resource& resource) {
@@ -113,7 +130,8 @@ Result<bool> read_dry_run(const Request& request) {
   return is_dry_run(request.parameter("dryRun"));
 }
 
-Result<DeleteOptions> read_delete_options(const Request& request, BodyType type) {
+Result<DeleteOptions> read_delete_options(const Request& request, BodyType type,
+                                          Audience audience) {
   const Result<Json> body = request.message.body.empty() ? Json() : read_body(request, type);
   SLUICE_TRY(body);
   const Json& preconditions = (*body)["preconditions"];
@@ -130,7 +148,10 @@ Result<DeleteOptions> read_delete_options(const Request& request, BodyType type)
   const Result<bool> dry_run =
       dry_runs.items().empty() ? read_dry_run(request) : is_dry_run(dry_runs.items()[0].text());
   SLUICE_TRY(dry_run);
-  return DeleteOptions{*precondition, *dry_run || !dry_runs.items().empty()};
+  const auto finalizer =
+      audience == Audience::Cluster ? read_propagation(request, *body) : std::nullopt;
+  SLUICE_TRY(finalizer);
+  return DeleteOptions{*precondition, *dry_run || !dry_runs.items().empty(), *finalizer};
 }
 
 }  // namespace sluice::kube

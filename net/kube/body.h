@@ -35,9 +35,15 @@ Result<bool> read_dry_run(const Request& request);
 struct DeleteOptions {
   Precondition precondition;
   bool dry_run = false;
+  // What propagationPolicy asks of the garbage collector: its finalizer, or empty for Background.
+  // Absent without a policy, and outside a cluster, where nothing would take a finalizer off.
+  std::optional<std::string_view> collector_finalizer;
 };
 
+inline constexpr std::string_view orphan_finalizer = "orphan";
+inline constexpr std::string_view foreground_finalizer = "foregroundDeletion";
+
 // From the query and the body, which may be empty.
-Result<DeleteOptions> read_delete_options(const Request& request, BodyType type);
+Result<DeleteOptions> read_delete_options(const Request& request, BodyType type, Audience audience);
 
 }  // namespace sluice::kube

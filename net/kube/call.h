@@ -6,6 +6,7 @@
 
 #include "net/http/server.h"
 #include "net/http/syntax.h"
+#include "net/kube/discovery.h"
 #include "net/kube/routes.h"
 #include "net/kube/view.h"
 #include "net/service/session.h"
@@ -19,6 +20,7 @@ struct Call {
   http::Responder& responder;
   Route route;
   View view;
+  Audience audience = Audience::Client;
 
   void refuse(const Error& error) const;
   // For a refusal that follows from Session::peek, which may show what is not durable yet.

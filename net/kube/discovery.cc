@@ -49,6 +49,10 @@ void add_entries(List<Json>& entries, const Resource& resource) {
   if (kind.has_status) {
     entries.push_back(resource_entry(kind, "status", strings({"get", "patch", "update"})));
   }
+  for (const Subresource& own : own_subresources(resource)) {
+    entries.push_back(
+        resource_entry(kind, own.name, strings({"get"})).set("kind", Json::string(own.kind)));
+  }
 }
 
 List<Json> visibility_entries() {
@@ -61,23 +65,24 @@ List<Json> visibility_entries() {
   return entries;
 }
 
-// Adds the documents of one group and its one version.
-void add_group(Documents& documents, Json& groups, std::string_view api_version,
-               const List<Json>& entries) {
+// Adds the documents of one version of a group. Its first version is the preferred one.
+void add_version(Documents& documents, Json& groups, std::string_view api_version,
+                 const List<Json>& entries) {
   documents[path_of(api_version)] = to_string(typed("APIResourceList")
                                                   .set("groupVersion", Json::string(api_version))
                                                   .set("resources", Json::array(entries)));
   if (api_version == "v1") return;
   std::string_view version = api_version;
   const std::string_view name = take_until(version, '/');
-  const Json only = Json::object(
+  const Json entry = Json::object(
       {{"groupVersion", Json::string(api_version)}, {"version", Json::string(version)}});
-  const Json group = typed("APIGroup")
-                         .set("name", Json::string(name))
-                         .set("versions", Json::array({only}))
-                         .set("preferredVersion", only);
+  List<Json>& all = groups.edit_items();
+  if (all.empty() || all.back()["name"].text() != name) {
+    all.push_back(typed("APIGroup").set("name", Json::string(name)).set("preferredVersion", entry));
+  }
+  Json& group = all.edit().back();
+  group.edit("versions").edit_items().push_back(entry);
   documents[path_of(name)] = to_string(group);
-  groups.edit_items().push_back(group);
 }
 
 // kubectl finds a kind by its item's path, and leaves the checking of fields to a server whose
@@ -86,7 +91,7 @@ void add_to_openapi(Json& document, const Resource& resource) {
   const KindInfo& kind = info(resource.kind);
   constexpr std::string_view extension = "x-kubernetes-group-version-kind";
   const Json identity = Json::object({{"group", Json::string(resource.group())},
-                                      {"version", Json::string(kind.version)},
+                                      {"version", Json::string(resource.version())},
                                       {"kind", Json::string(kind.name)}});
   const Json validation = Json::object({{"name", Json::string("fieldValidation")},
                                         {"in", Json::string("query")},
@@ -96,21 +101,38 @@ void add_to_openapi(Json& document, const Resource& resource) {
                   kind.namespaced ? "namespaces/{namespace}/" : "", kind.plural));
   item.edit("get").set(extension, identity);
   item.edit("patch").set(extension, identity).set("parameters", Json::array({validation}));
+  Json schema = openapi_schema(resource.kind, resource.form);
+  if (resource.is_v1beta1) codec::downgrade_schema(resource.kind, schema);
   document.edit("components")
       .edit("schemas")
-      .set(kind.name, openapi_schema(resource.kind, resource.form));
+      .set(kind.name, schema.set(extension, Json::array({identity})));
 }
 
-Documents make_documents() {
+Json openapi_document(std::string_view format, std::string_view version) {
+  Json document = Json().set(format, Json::string(version));
+  document.edit("info")
+      .set("title", Json::string("sluice"))
+      .set("version", Json::string(SLUICE_VERSION));
+  return document.set("paths", Json::object());
+}
+
+Documents make_documents(Audience audience) {
   Documents documents;
   documents["version"] =
       R"({"major":"1","minor":"34","gitVersion":"v1.34.0+sluice.)" SLUICE_VERSION R"(",)"
       R"("gitCommit":"","gitTreeState":"","buildDate":"","goVersion":"","compiler":"",)"
       R"("platform":""})";
-  documents["api"] = R"({"kind":"APIVersions","versions":["v1"],"serverAddressByClientCIDRs":[]})";
+  if (audience == Audience::Client) {
+    documents["api"] =
+        R"({"kind":"APIVersions","versions":["v1"],"serverAddressByClientCIDRs":[]})";
+  } else {
+    // Without it the cluster logs an error and asks again and again.
+    documents["openapi/v2"] = to_string(openapi_document("swagger", "2.0"));
+  }
 
   std::vector<std::string_view> versions;
   for (const Resource& resource : resources()) {
+    if (audience == Audience::Cluster && !resource.is_kueue()) continue;
     if (versions.empty() || versions.back() != resource.api_version()) {
       versions.push_back(resource.api_version());
     }
@@ -119,22 +141,22 @@ Documents make_documents() {
   Json openapi_index;
   for (const std::string_view version : versions) {
     List<Json> entries;
-    Json openapi = Json().set("openapi", Json::string("3.0.0"));
-    openapi.edit("info")
-        .set("title", Json::string("sluice"))
-        .set("version", Json::string(SLUICE_VERSION));
+    Json openapi = openapi_document("openapi", "3.0.0");
     for (const Resource& resource : resources()) {
       if (resource.api_version() != version) continue;
       add_entries(entries, resource);
       add_to_openapi(openapi, resource);
     }
-    add_group(documents, groups, version, entries);
+    add_version(documents, groups, version, entries);
     const std::string path = "openapi/v3/" + path_of(version);
     documents[path] = to_string(openapi);
     openapi_index.edit(path_of(version)).set("serverRelativeURL", Json::string('/' + path));
   }
   // Last, since its plurals are also Kueue's and kubectl takes the first.
-  add_group(documents, groups, visibility_version, visibility_entries());
+  for (const bool is_v1beta1 : {false, true}) {
+    add_version(documents, groups, visibility_version_of({.is_v1beta1 = is_v1beta1}),
+                visibility_entries());
+  }
   documents["apis"] = to_string(typed("APIGroupList").set("groups", groups));
   documents["openapi/v3"] = to_string(Json().set("paths", openapi_index));
   return documents;
@@ -142,13 +164,17 @@ Documents make_documents() {
 
 }  // namespace
 
-std::optional<http::Response> find_document(std::span<const std::string> path) {
+std::optional<http::Response> find_document(std::span<const std::string> path, Audience audience) {
   std::string joined;
   for (const std::string& segment : path) joined.append(joined.empty() ? "" : "/").append(segment);
   // An empty protobuf message. kubectl needs one for files of the kind List.
-  if (joined == "openapi/v2") return http::Response{.content_type = "application/octet-stream"};
+  if (joined == "openapi/v2" && audience == Audience::Client) {
+    return http::Response{.content_type = "application/octet-stream"};
+  }
 
-  static const Documents documents = make_documents();
+  static const Documents for_clients = make_documents(Audience::Client);
+  static const Documents for_clusters = make_documents(Audience::Cluster);
+  const Documents& documents = audience == Audience::Client ? for_clients : for_clusters;
   const auto found = documents.find(joined);
   if (found == documents.end()) return std::nullopt;
   return http::Response{.body = found->second};

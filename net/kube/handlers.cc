@@ -6,6 +6,7 @@
 #include "net/kube/discovery.h"
 #include "net/kube/list.h"
 #include "net/kube/status.h"
+#include "net/kube/subresources.h"
 #include "net/kube/watch.h"
 #include "net/kube/write.h"
 
@@ -23,6 +24,9 @@ bool allows(const Route& route, std::string_view method) {
     case Part::Status:
       return method == "PUT" || method == "PATCH";
     case Part::PendingWorkloads:
+    case Part::Explanation:
+    case Part::Estimates:
+    case Part::History:
       break;
   }
   return false;
@@ -54,6 +58,7 @@ std::optional<http::Response> refuse_future(const service::Service& service,
 
 Started start_read(const Connection& connection, const Call& call, const Request& request) {
   if (call.route.part == Part::PendingWorkloads) return without_job(list_pending(call, request));
+  if (call.route.is_own_subresource()) return without_job(read_subresource(call, request));
   const bool watches = request.flag("watch");
   // A plain watch resumes from its revision instead, and gets 410 for one that is not kept.
   if (const auto refusal = refuse_future(connection.service, request);
@@ -103,7 +108,7 @@ std::optional<http::Response> serve_resource(const Connection& connection, const
   const std::optional<View> view =
       View::negotiate(route.resource, message.header("accept"), request.parameter("includeObject"));
   if (!view) return failure(406, "responses are application/json only");
-  const Call call{connection.session, connection.responder, route, *view};
+  const Call call{connection.session, connection.responder, route, *view, connection.audience};
 
   Started started;
   if (http::is_read(message.method)) {
@@ -123,9 +128,9 @@ std::optional<http::Response> serve_resource(const Connection& connection, const
   return std::nullopt;
 }
 
-http::Response serve_other_path(const Request& request) {
+http::Response serve_other_path(const Request& request, Audience audience) {
   if (!http::is_read(request.message.method)) return no_such_path(request);
-  std::optional<http::Response> document = find_document(request.target.path);
+  std::optional<http::Response> document = find_document(request.target.path, audience);
   return document ? std::move(*document) : no_such_path(request);
 }
 

@@ -15,6 +15,7 @@ struct Connection {
   service::Session& session;
   http::Responder& responder;
   std::unique_ptr<Job>& job;  // Takes a response that is sent in parts.
+  Audience audience = Audience::Client;
 };
 
 // The response, or nothing if it is under way.
@@ -22,6 +23,6 @@ std::optional<http::Response> serve_resource(const Connection& connection, const
                                              const Route& route);
 
 // For a path that names no resource: a discovery document, or 404.
-http::Response serve_other_path(const Request& request);
+http::Response serve_other_path(const Request& request, Audience audience);
 
 }  // namespace sluice::kube

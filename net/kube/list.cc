@@ -7,6 +7,7 @@
 
 #include "engine/model/syntax.h"
 #include "net/kube/unit_events.h"
+#include "net/kube/write.h"
 #include "storage/codec/json/fields.h"
 
 namespace sluice::kube {
@@ -134,7 +135,7 @@ class Deletion final : public ListStream {
       if (!current) return give_up(current.error());
       if (*current && (*current)->metadata().uid == listed->metadata().uid &&
           matches(filter(), **current)) {
-        transaction.operations.emplace_back(listed->key(), op::Delete{}, options_.precondition);
+        add_deletion(transaction, listed->key(), current->get(), options_);
       }
     }
     auto go_on = [this, deleted = std::move(page)](const auto& done) {
@@ -170,11 +171,11 @@ void write_pending_item(std::string& out, const QueuePosition& position) {
   out += '}';
 }
 
-std::string pending_summary(const std::vector<QueuePosition>& positions) {
+std::string pending_summary(const Resource& queue, const std::vector<QueuePosition>& positions) {
   std::string out = "{";
   codec::FieldWriter writer(out);
   writer.write_member("kind", "PendingWorkloadsSummary");
-  writer.write_member("apiVersion", visibility_version);
+  writer.write_member("apiVersion", visibility_version_of(queue));
   writer.open_object("metadata");
   out += '}';
   writer.open_array("items");
@@ -214,7 +215,7 @@ Result<std::unique_ptr<Job>> delete_collection(const Call& call, const Request& 
                                                BodyType type) {
   const Result<Filter> filter = request.filter(call.route);
   SLUICE_TRY(filter);
-  const Result<DeleteOptions> options = read_delete_options(request, type);
+  const Result<DeleteOptions> options = read_delete_options(request, type, call.audience);
   SLUICE_TRY(options);
   auto deletion = std::make_unique<Deletion>(call, *filter, *options);
   deletion->fetch();
@@ -231,20 +232,21 @@ Result<> list_pending(const Call& call, const Request& request) {
   const std::size_t shown = *limit == 0 ? limit_default : std::min(*limit, limit_max);
   // The answer has no field to say that it is short of what was asked for.
   const std::size_t fetched = shown == *limit ? shown : shown + 1;
-  call.session.positions(call.route.key, *offset, fetched,
-                         [call, shown](Result<std::vector<QueuePosition>> positions) {
-                           if (!positions) return call.refuse(positions.error());
-                           std::string headers;
-                           if (positions->size() > shown) {
-                             const std::string why = fmt::format(
-                                 "more than {} units wait; use limit and offset", shown);
-                             if (shown == limit_max) return call.refuse({Code::Malformed, why});
-                             positions->pop_back();
-                             headers = fmt::format("Warning: 299 - \"{}\"\r\n", why);
-                           }
-                           call.responder.respond({.body = pending_summary(*positions),
-                                                   .headers = std::move(headers)});
-                         });
+  call.session.positions(
+      call.route.key, *offset, fetched,
+      [call, shown](Result<std::vector<QueuePosition>> positions) {
+        if (!positions) return call.refuse(positions.error());
+        std::string headers;
+        if (positions->size() > shown) {
+          const std::string why =
+              fmt::format("more than {} units wait; use limit and offset", shown);
+          if (shown == limit_max) return call.refuse({Code::Malformed, why});
+          positions->pop_back();
+          headers = fmt::format("Warning: 299 - \"{}\"\r\n", why);
+        }
+        call.responder.respond({.body = pending_summary(call.route.resource, *positions),
+                                .headers = std::move(headers)});
+      });
   return {};
 }
 

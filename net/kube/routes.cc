@@ -10,7 +10,7 @@ namespace {
 // kubectl gives a name that two groups have to the first, so the core group and Kueue's lead.
 auto discovery_order(const Resource& resource) {
   const bool is_core = resource.group().empty();
-  return std::tuple(!is_core, !resource.is_kueue(), resource.api_version(),
+  return std::tuple(!is_core, !resource.is_kueue(), resource.is_v1beta1, resource.api_version(),
                     is_core ? std::string_view() : info(resource.kind).plural);
 }
 
@@ -18,17 +18,22 @@ std::vector<Resource> served_resources() {
   std::vector<Resource> served;
   for (const KindInfo& kind : all_kinds()) {
     if (kind.kind != Kind::Settings) served.push_back({kind.kind});
+    if (kind.kind != Kind::Settings && Resource{kind.kind}.is_kueue()) {
+      served.push_back({.kind = kind.kind, .is_v1beta1 = true});
+    }
   }
   served.push_back({Kind::Event, {.events_group = true}});
   std::ranges::stable_sort(served, {}, discovery_order);
   return served;
 }
 
+bool is_queue(Kind kind) { return kind == Kind::ClusterQueue || kind == Kind::LocalQueue; }
+
 const Resource* find_resource(std::string_view version, std::string_view plural) {
   for (const Resource& resource : resources()) {
     if (info(resource.kind).plural != plural) continue;
-    const bool is_queue = resource.kind == Kind::ClusterQueue || resource.kind == Kind::LocalQueue;
-    if (version == resource.api_version() || (is_queue && version == visibility_version)) {
+    if (version == resource.api_version() ||
+        (is_queue(resource.kind) && version == visibility_version_of(resource))) {
       return &resource;
     }
   }
@@ -45,6 +50,18 @@ std::string_view Resource::group() const {
 std::span<const Resource> resources() {
   static const std::vector<Resource> served = served_resources();
   return served;
+}
+
+std::string visibility_version_of(const Resource& resource) {
+  return std::string("visibility.").append(resource.api_version());
+}
+
+std::vector<Subresource> own_subresources(const Resource& resource) {
+  if (!resource.is_kueue() || resource.is_v1beta1) return {};
+  std::vector<Subresource> all{{Part::History, "history", "History"}};
+  if (resource.kind == Kind::Unit) all.push_back({Part::Explanation, "explanation", "Explanation"});
+  if (is_queue(resource.kind)) all.push_back({Part::Estimates, "estimates", "Estimates"});
+  return all;
 }
 
 std::string path_of(std::string_view api_version) {
@@ -74,12 +91,16 @@ std::optional<Route> find_route(std::span<const std::string> path) {
     route.key.name = path[1];
     route.part = Part::Object;
   }
-  if (version == visibility_version) {
+  if (version != resource->api_version()) {
     if (path.size() != 3 || path[2] != "pendingworkloads") return std::nullopt;
     route.part = Part::PendingWorkloads;
-  } else if (path.size() == 3) {
-    if (path[2] != "status" || !kind.has_status) return std::nullopt;
+  } else if (path.size() == 3 && path[2] == "status" && kind.has_status) {
     route.part = Part::Status;
+  } else if (path.size() == 3) {
+    const std::vector<Subresource> own = own_subresources(*resource);
+    const auto found = std::ranges::find(own, std::string_view(path[2]), &Subresource::name);
+    if (found == own.end()) return std::nullopt;
+    route.part = found->part;
   }
   return route;
 }

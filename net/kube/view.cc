@@ -8,6 +8,19 @@
 #include "storage/codec/json/template_check.h"
 
 namespace sluice::kube {
+namespace {
+
+// The owners of fields stay as they are: each entry names the version that its fields are of.
+void write_v1beta1(std::string& out, const Object& object, std::string_view managed_fields) {
+  codec::Json document = codec::to_json(object);
+  codec::downgrade_kueue_version(document);
+  if (Result<codec::Json> owners = codec::parse_json(managed_fields)) {
+    document.edit("metadata").set("managedFields", *std::move(owners));
+  }
+  write_json(out, document);
+}
+
+}  // namespace
 
 std::optional<View> View::negotiate(const Resource& resource, std::string_view accept,
                                     std::string_view include_object) {
@@ -76,7 +89,9 @@ void View::write_item(std::string& out, const Object& object) const {
     case Detail::Whole: {
       const std::optional<Object> mended = codec::with_decodable_templates(object);
       const Object& shown = mended ? *mended : object;
-      codec::write_object(out, shown, resource_.form, managed_fields_of(shown, resource_.form));
+      const std::string owners = managed_fields_of(shown, resource_.form);
+      resource_.is_v1beta1 ? write_v1beta1(out, shown, owners)
+                           : codec::write_object(out, shown, resource_.form, owners);
       break;
     }
   }

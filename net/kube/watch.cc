@@ -80,7 +80,8 @@ class WatchStream final : public Job, public service::WatchSink {
       Object last_match = *change.previous;
       last_match.revision = change.revision();
       call_.view.write_object(out, last_match, first);
-    } else if (event.encodings == nullptr || !call_.view.shows_whole_objects()) {
+    } else if (event.encodings == nullptr || !call_.view.shows_whole_objects() ||
+               call_.route.resource.is_v1beta1) {
       call_.view.write_object(out, *change.object, first);
     } else {
       std::string& shared =

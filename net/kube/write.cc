@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 #include <vector>
 
 #include "engine/model/syntax.h"
@@ -83,6 +84,20 @@ bool patches_other_part(const Json& body, BodyType type, bool on_status) {
            take_until(path, '/');
            return step["op"].text() != "test" && take_until(path, '/') == other;
          });
+}
+
+// A whole document of the route's version, which may omit its type, as one of v1beta2.
+Result<Json> upgraded(Json document, const Resource& resource) {
+  if (!resource.is_v1beta1 || !document.is_object()) return document;
+  if (const Text& version = document["apiVersion"].text();
+      !version.empty() && version != resource.api_version()) {
+    return fail(Code::Malformed, fmt::format("apiVersion is {}, but the URL has {}", quote(version),
+                                             quote(resource.api_version())));
+  }
+  document.set("apiVersion", Json::string(resource.api_version()));
+  if (document["kind"].text().empty()) document.set("kind", Json::string(info(resource.kind).name));
+  codec::upgrade_kueue_version(document);
+  return document;
 }
 
 // From a request's body to an operation.
@@ -181,12 +196,18 @@ class WriteTranslator {
     }
     if (is_put()) return body;
     Json current = codec::to_json(stored, options_.form);
-    if (type_ == BodyType::MergePatch) return merge_patch(std::move(current), body);
+    if (type_ == BodyType::StrategicPatch) return strategic_patch(std::move(current), body);
+    if (route_.resource.is_v1beta1) {
+      codec::downgrade_kueue_version(current);
+      codec::prepare_for_patch(current, body);
+    }
     if (type_ == BodyType::JsonPatch) {
       current.edit("metadata").set("managedFields", shown_owners(stored));
-      return json_patch(std::move(current), body);
     }
-    return strategic_patch(std::move(current), body);
+    Result<Json> patched = type_ == BodyType::JsonPatch ? json_patch(std::move(current), body)
+                                                        : merge_patch(std::move(current), body);
+    SLUICE_TRY(patched);
+    return upgraded(*std::move(patched), route_.resource);
   }
 
   Result<Precondition> precondition_of(const Json& document) const {
@@ -250,19 +271,17 @@ class WriteTranslator {
 };
 
 // A dry run's revision would never exist, so its answer has that of the stored object, if any.
-void submit(Call call, Operation operation, bool dry_run, const ObjectPtr& stored,
+void submit(Call call, const Transaction& transaction, const ObjectPtr& stored,
             std::string headers = {}) {
-  call.route.key = operation.key;
-  const bool deletes = std::holds_alternative<op::Delete>(operation.action);
+  call.route.key = transaction.operations.back().key;
+  const bool deletes = std::holds_alternative<op::Delete>(transaction.operations.back().action);
   const std::optional<Revision> shown =
-      dry_run ? std::optional(stored ? stored->revision : Revision{}) : std::nullopt;
-  Transaction transaction{.dry_run = dry_run};
-  transaction.operations.push_back(std::move(operation));
+      transaction.dry_run ? std::optional(stored ? stored->revision : Revision{}) : std::nullopt;
   call.session.submit(
       transaction, 0,
       [call, deletes, shown, warnings = std::move(headers)](const Result<service::Receipt>& done) {
         if (!done) return call.refuse(done.error());
-        const OperationResult& result = done->results.front();
+        const OperationResult& result = done->results.back();
         if (deletes && result.effect == Effect::Deleted) {
           return call.responder.respond(deletion_success(call.route.resource, *result.object));
         }
@@ -285,7 +304,9 @@ Result<> write(const Call& call, const Request& request, BodyType type) {
   const FieldWrite author{*manager, call.route.part == Part::Status, request.flag("force"),
                           &conflicts};
   if (author.force && type != BodyType::ApplyPatch) return invalid("force", "is for an apply only");
-  const Result<Json> body = read_body(request, type);
+  Result<Json> body = read_body(request, type);
+  const bool is_whole = type < BodyType::MergePatch || type == BodyType::ApplyPatch;
+  if (body && is_whole) body = upgraded(*std::move(body), call.route.resource);
   SLUICE_TRY(body);
 
   const bool creates = call.route.part == Part::Collection;
@@ -301,7 +322,9 @@ Result<> write(const Call& call, const Request& request, BodyType type) {
                       ? "Warning: 299 - \"the spec is ignored in a write to /status\"\r\n"
                       : "Warning: 299 - \"the status is ignored: write it to /status\"\r\n";
     }
-    submit(call, std::move(*operation), *dry_run, *stored, *headers);
+    Transaction transaction{.dry_run = *dry_run};
+    transaction.operations.push_back(std::move(*operation));
+    submit(call, transaction, *stored, *headers);
   } else if (headers && !conflicts.empty()) {
     call.refuse_once_settled(apply_conflicts(std::move(conflicts)));
   } else {
@@ -314,12 +337,30 @@ Result<> write(const Call& call, const Request& request, BodyType type) {
 }
 
 Result<> delete_object(const Call& call, const Request& request, BodyType type) {
-  const Result<DeleteOptions> options = read_delete_options(request, type);
+  const Result<DeleteOptions> options = read_delete_options(request, type, call.audience);
   SLUICE_TRY(options);
   const Result<ObjectPtr> stored = call.session.peek({call.route.key});
   SLUICE_TRY(stored);
-  submit(call, {call.route.key, op::Delete{}, options->precondition}, options->dry_run, *stored);
+  Transaction transaction{.dry_run = options->dry_run};
+  add_deletion(transaction, call.route.key, stored->get(), *options);
+  submit(call, transaction, *stored);
   return {};
+}
+
+void add_deletion(Transaction& transaction, const Key& key, const Object* stored,
+                  const DeleteOptions& options) {
+  Precondition precondition = options.precondition;
+  if (options.collector_finalizer && stored != nullptr && !stored->metadata().deletion_time) {
+    Box<Definition> marked = stored->definition;
+    List<Text>& finalizers = marked.edit().metadata.finalizers;
+    finalizers.erase_if(
+        [](const Text& name) { return name == orphan_finalizer || name == foreground_finalizer; });
+    if (!options.collector_finalizer->empty()) finalizers.push_back(*options.collector_finalizer);
+    if (finalizers != stored->metadata().finalizers) {
+      transaction.operations.emplace_back(key, op::Update{marked}, std::exchange(precondition, {}));
+    }
+  }
+  transaction.operations.emplace_back(key, op::Delete{}, precondition);
 }
 
 }  // namespace sluice::kube

@@ -12,4 +12,9 @@ Result<> write(const Call& call, const Request& request, BodyType type);
 
 Result<> delete_object(const Call& call, const Request& request, BodyType type);
 
+// Adds the operations that delete it, of which the deletion itself is the last. `stored` may be
+// null.
+void add_deletion(Transaction& transaction, const Key& key, const Object* stored,
+                  const DeleteOptions& options);
+
 }  // namespace sluice::kube

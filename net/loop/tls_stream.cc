@@ -63,7 +63,11 @@ class TlsChannel final : public std::enable_shared_from_this<TlsChannel>, privat
     hang_up();
   }
 
-  Peer peer() const { return {.tls = true, .common_name = session_.peer_common_name()}; }
+  Peer peer() const {
+    return {.tls = true,
+            .common_name = session_.peer_common_name(),
+            .is_front_proxy = session_.peer_is_front_proxy()};
+  }
 
   void review(const tls::Context& context) {
     if (!session_.established()) {

@@ -21,7 +21,8 @@ class TlsAcceptor {
   // The stream offers no data before the handshake is over, and closes if that fails or is slow.
   std::unique_ptr<Stream> wrap(std::unique_ptr<Stream> plain);
 
-  // For later connections. An open one whose certificate it would refuse is closed within the call.
+  // For later connections. An open one that it would refuse, or take for another, is closed within
+  // the call.
   void replace(tls::Context context);
 
  private:

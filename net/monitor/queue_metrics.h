@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "net/monitor/cohort_figures.h"
-#include "net/monitor/exposition.h"
+#include "net/monitor/exposition/exposition.h"
 #include "net/protocol/api.h"
 #include "net/service/stats/meter.h"
 

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "net/monitor/exposition.h"
+#include "net/monitor/exposition/exposition.h"
 
 // What the server takes of its machine.
 namespace sluice::monitor {

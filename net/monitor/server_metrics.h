@@ -1,7 +1,7 @@
 #pragma once
 
 #include "net/http/server.h"
-#include "net/monitor/exposition.h"
+#include "net/monitor/exposition/exposition.h"
 #include "net/native/server.h"
 #include "net/service/service.h"
 

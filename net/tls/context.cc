@@ -59,10 +59,10 @@ Result<> use_certificate(SSL_CTX* context, const File& certificate, const File& 
   return {};
 }
 
-Result<> trust(SSL_CTX* context, const File& file) {
+Result<> add_authorities(X509_STORE* store, const File& file) {
+  if (!file) return {};
   const auto authorities = certificates_in(file);
   SLUICE_TRY(authorities);
-  X509_STORE* store = SSL_CTX_get_cert_store(context);
   // An intermediate that is listed is trusted without its root, as by Kubernetes' clients.
   X509_STORE_set_flags(store, X509_V_FLAG_PARTIAL_CHAIN);
   for (const Certificate& authority : *authorities) {
@@ -70,7 +70,6 @@ Result<> trust(SSL_CTX* context, const File& file) {
       return bad_file(file, "cannot be used: " + take_reason());
     }
   }
-  SSL_CTX_set_verify(context, SSL_VERIFY_PEER, nullptr);
   return {};
 }
 
@@ -105,7 +104,18 @@ Result<Context> Context::make(const Files& files) {
   SSL_CTX_set_mode(context, SSL_MODE_RELEASE_BUFFERS | SSL_MODE_NO_AUTO_CHAIN);
 
   if (files.certificate) SLUICE_TRY(use_certificate(context, files.certificate, files.key));
-  if (files.authorities) SLUICE_TRY(trust(context, files.authorities));
+  for (const File* file : {&files.authorities, &files.proxy_authorities}) {
+    SLUICE_TRY(add_authorities(SSL_CTX_get_cert_store(context), *file));
+    if (*file) SSL_CTX_set_verify(context, SSL_VERIFY_PEER, nullptr);
+  }
+  if (files.proxy_authorities) {
+    const auto trust = std::make_shared<Trust>();
+    SLUICE_CHECK(trust->clients && trust->proxies);
+    SLUICE_TRY(add_authorities(trust->clients.get(), files.authorities));
+    SLUICE_TRY(add_authorities(trust->proxies.get(), files.proxy_authorities));
+    trust->proxy_names = files.proxy_names;
+    made.trust_ = trust;
+  }
   return made;
 }
 

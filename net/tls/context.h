@@ -1,6 +1,8 @@
 #pragma once
 
 #include <memory>
+#include <string>
+#include <vector>
 
 #include "net/tls/files.h"
 
@@ -13,6 +15,10 @@ struct Files {
   File certificate;  // One's own, followed by any intermediates.
   File key;
   File authorities;  // Those that the peer's certificate must lead to.
+  // For a server. A cluster's front proxy has a certificate that leads to one of these, and one of
+  // these common names; if there are none, any. Such an authority vouches for no other client.
+  File proxy_authorities;
+  std::vector<std::string> proxy_names;
 
   bool operator==(const Files&) const = default;
 };
@@ -33,7 +39,10 @@ class Context {
   friend class Session;
   static Result<Context> make(const Files& files);
 
+  struct Trust;
+
   std::shared_ptr<ssl_ctx_st> native_;
+  std::shared_ptr<const Trust> trust_;  // Null unless there is a front proxy.
 };
 
 }  // namespace sluice::tls

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <openssl/x509v3.h>
 
+#include <algorithm>
 #include <array>
 
 #include "engine/model/check.h"
@@ -72,17 +73,46 @@ tl::unexpected<Error> failure_of(const SSL* ssl) {
                                                                     : "TLS failed: " + reason);
 }
 
+std::string common_name_of(const SSL* ssl) {
+  const X509* certificate = SSL_get0_peer_certificate(ssl);
+  if (certificate == nullptr) return {};
+  const X509_NAME* subject = X509_get_subject_name(certificate);
+  const int place = X509_NAME_get_index_by_NID(subject, NID_commonName, -1);
+  if (place < 0 || X509_NAME_get_index_by_NID(subject, NID_commonName, place) >= 0) return {};
+  unsigned char* utf8 = nullptr;
+  const int size =
+      ASN1_STRING_to_UTF8(&utf8, X509_NAME_ENTRY_get_data(X509_NAME_get_entry(subject, place)));
+  if (size < 0) return {};
+  std::string name(reinterpret_cast<const char*>(utf8), size);
+  OPENSSL_free(utf8);
+  return name;
+}
+
+// Whether the client has sent a certificate that leads to one of the authorities.
+bool is_vouched_for(const SSL* ssl, X509_STORE* authorities) {
+  X509* certificate = SSL_get0_peer_certificate(ssl);
+  if (certificate == nullptr) return false;
+  const auto check = owned(X509_STORE_CTX_new(), X509_STORE_CTX_free);
+  const bool passes = X509_STORE_CTX_init(check.get(), authorities, certificate,
+                                          SSL_get_peer_cert_chain(ssl)) == 1 &&
+                      X509_STORE_CTX_set_default(check.get(), "ssl_client") == 1 &&
+                      X509_verify_cert(check.get()) == 1;
+  ERR_clear_error();
+  return passes;
+}
+
 }  // namespace
 
 struct Session::State {
   std::unique_ptr<SSL, void (*)(SSL*)> ssl;
+  Context context;
   Ends ends;
   bool established = false;
   bool peer_ended = false;
 };
 
 Session::Session(const Context& context)
-    : state_(new State{owned(SSL_new(context.native_.get()), SSL_free)}) {
+    : state_(new State{owned(SSL_new(context.native_.get()), SSL_free), context}) {
   BIO* bio = BIO_new(buffers_method());
   SLUICE_CHECK(state_->ssl && bio != nullptr);
   BIO_set_data(bio, &state_->ends);
@@ -154,32 +184,31 @@ void Session::end(std::string& wire) {
 bool Session::established() const { return state_->established; }
 bool Session::peer_ended() const { return state_->peer_ended; }
 
+bool Session::is_client_to(const Context& context) const {
+  return !context.trust_ || is_vouched_for(state_->ssl.get(), context.trust_->clients.get());
+}
+
+bool Session::is_front_proxy_to(const Context& context) const {
+  const SSL* ssl = state_->ssl.get();
+  if (!context.trust_ || !is_vouched_for(ssl, context.trust_->proxies.get())) return false;
+  const std::vector<std::string>& names = context.trust_->proxy_names;
+  return names.empty() || std::ranges::count(names, common_name_of(ssl)) > 0;
+}
+
 std::string Session::peer_common_name() const {
-  const X509* certificate = SSL_get0_peer_certificate(state_->ssl.get());
-  if (!established() || certificate == nullptr) return {};
-  const X509_NAME* subject = X509_get_subject_name(certificate);
-  const int place = X509_NAME_get_index_by_NID(subject, NID_commonName, -1);
-  if (place < 0 || X509_NAME_get_index_by_NID(subject, NID_commonName, place) >= 0) return {};
-  unsigned char* utf8 = nullptr;
-  const int size =
-      ASN1_STRING_to_UTF8(&utf8, X509_NAME_ENTRY_get_data(X509_NAME_get_entry(subject, place)));
-  if (size < 0) return {};
-  std::string name(reinterpret_cast<const char*>(utf8), size);
-  OPENSSL_free(utf8);
-  return name;
+  return established() && is_client_to(state_->context) ? common_name_of(state_->ssl.get()) : "";
+}
+
+bool Session::peer_is_front_proxy() const {
+  return established() && is_front_proxy_to(state_->context);
 }
 
 bool Session::peer_passes(const Context& server) const {
   const SSL* ssl = state_->ssl.get();
-  X509* certificate = SSL_get0_peer_certificate(ssl);
-  if (certificate == nullptr) return true;
-  const auto check = owned(X509_STORE_CTX_new(), X509_STORE_CTX_free);
-  const bool passes = X509_STORE_CTX_init(check.get(), SSL_CTX_get_cert_store(server.native_.get()),
-                                          certificate, SSL_get_peer_cert_chain(ssl)) == 1 &&
-                      X509_STORE_CTX_set_default(check.get(), "ssl_client") == 1 &&
-                      X509_verify_cert(check.get()) == 1;
-  ERR_clear_error();
-  return passes;
+  if (SSL_get0_peer_certificate(ssl) == nullptr) return true;
+  return is_vouched_for(ssl, SSL_CTX_get_cert_store(server.native_.get())) &&
+         is_client_to(server) == is_client_to(state_->context) &&
+         is_front_proxy_to(server) == is_front_proxy_to(state_->context);
 }
 
 }  // namespace sluice::tls

@@ -32,14 +32,19 @@ class Session {
   bool established() const;  // The handshake is over.
   bool peer_ended() const;
 
-  // Of the peer's verified certificate. Empty if there is none, or it has none or several.
+  // Of the peer's verified certificate. Empty if there is none, if it has none or several, or if
+  // only the front proxy's authority vouches for it.
   std::string peer_common_name() const;
-  // Whether `server` would now accept this client's certificate too, or it sent none.
+  bool peer_is_front_proxy() const;
+  // Whether `server` would now accept this client's certificate too, and take it for the same, or
+  // it sent none.
   bool peer_passes(const Context& server) const;
 
  private:
   struct State;
   explicit Session(const Context& context);
+  bool is_client_to(const Context& context) const;
+  bool is_front_proxy_to(const Context& context) const;
 
   std::unique_ptr<State> state_;
 };

@@ -207,6 +207,21 @@ TEST_F(Flavors, PartialAdmissionTakesTheMostPodsThatFitAndNeverGrows) {
   EXPECT_EQ(reserved_cores("q"), 4);
 }
 
+TEST_F(Flavors, SeveralPodSetsShrinkEachTowardItsOwnMinimum) {
+  const auto pair = [](const char* name) {
+    return unit(name).cpu(1).pods(5, 2).pod_set("other").cpu(1).pods(9, 3);
+  };
+  given(cluster_queue("q").cpu(5));
+  submit(pair("least"));
+  EXPECT_EQ(assignment("least"), "main=2 cpu@f other=3 cpu@f");
+  given(cluster_queue("q").cpu(13));
+  submit(pair("between"));
+  EXPECT_EQ(assignment("between"), "main=3 cpu@f other=5 cpu@f");
+  given(cluster_queue("q").cpu(17));
+  submit(pair("waiting"));
+  EXPECT_EQ(reserved_cores("q"), 13);
+}
+
 TEST_F(Flavors, PreemptingAtFullSizeBeatsFittingAtASmallerOne) {
   given(cluster_queue("q").cpu(4).preempts());
   submit(unit("low").cpu(2));

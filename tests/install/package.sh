@@ -29,8 +29,12 @@ for library in absl expected fmt llhttp protozero Apache-2.0; do
   [[ -s $prefix/share/sluice/notices/$library ]] || die "no notice for $library"
 done
 
-step "the gate runs"
-shows --kubeconfig sluice-gate --help
+step "kubectl's plugin is packaged"
+shows --context "$prefix/bin/kubectl-sluice" get --help
+
+step "the gate is packaged, and runs"
+shows --kubeconfig "$prefix/bin/sluice-gate" --help
+shows "kind: ClusterRole" "$prefix/bin/sluice-gate" --print-rbac --namespace sluice-system
 
 step "the schemas compile"
 schemas=$prefix/share/sluice/schemas

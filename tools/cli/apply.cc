@@ -206,6 +206,9 @@ std::vector<Option> file_options(std::vector<std::string>& paths, manifests::Opt
            into_validation(reading.unknown_fields)},
           {"--kinds", "FILE", "Also read the job kinds that this config file of sluice-gate adds",
            into_kinds(reading.kinds)},
+          {"--capacity", "LIST",
+           "The total that Volcano's and kube-batch's Queues share, as cpu=64,memory=1Ti",
+           into_quantities(reading.capacity)},
           {"--rerun", "", "Also queue the units and jobs that the files show as ended",
            into(reading.rerun)},
           namespace_option(reading.ns)};

@@ -175,8 +175,8 @@ void print_conditions(const Object& object) {
   print_section("Conditions", {"TYPE", "STATUS", "REASON", "SINCE", "MESSAGE"}, rows);
 }
 
-Result<> print_unit_history(client::Client& client, const Object& unit) {
-  Result<api::HistoryPage> history = newest_history(client, unit.key(), history_rows_max);
+Result<> print_unit_history(Source& source, const Object& unit) {
+  Result<api::HistoryPage> history = newest_history(source, unit.key(), history_rows_max);
   SLUICE_TRY(history);
   const std::size_t of_others =
       std::erase_if(history->entries, [&](const api::HistoryEntry& entry) {
@@ -192,7 +192,7 @@ Result<> print_unit_history(client::Client& client, const Object& unit) {
   return {};
 }
 
-Result<> describe_object(client::Client& client, const Object& object) {
+Result<> describe_object(Source& source, const Object& object) {
   Facts facts;
   add_metadata_facts(facts, object);
   if (object.kind() == Kind::Unit) {
@@ -200,7 +200,7 @@ Result<> describe_object(client::Client& client, const Object& object) {
     facts.print_all();
     print_unit_sections(object);
     print_conditions(object);
-    return print_unit_history(client, object);
+    return print_unit_history(source, object);
   }
   for (const Cell& cell : cells_of(object, wall_time()))
     facts.add(fact_name(cell.heading), cell.text);
@@ -214,13 +214,13 @@ Result<> describe_object(client::Client& client, const Object& object) {
 Result<> describe_targets(const Targets& targets, const Invocation& invocation) {
   const Result<std::vector<Key>> keys = targets.keys();
   SLUICE_TRY(keys);
-  Result<client::Client> client = connect(invocation);
-  SLUICE_TRY(client);
+  Result<Source> source = Source::open(invocation);
+  SLUICE_TRY(source);
   for (const Key& key : *keys) {
-    const Result<ObjectPtr> object = client->get(key);
+    const Result<ObjectPtr> object = source->call(api::Get{key});
     SLUICE_TRY(object);
     if (&key != keys->data()) print("\n\n");
-    SLUICE_TRY(describe_object(*client, **object));
+    SLUICE_TRY(describe_object(*source, **object));
   }
   return {};
 }

@@ -281,7 +281,7 @@ Command explain_command() {
         const Result<Key> unit = o->target.one_key();
         SLUICE_TRY(unit);
         if (unit->kind != Kind::Unit) return usage_error("only a unit can be explained");
-        return print_answer(ask(invocation, api::Explain{*unit, o->thorough}), o->format,
+        return print_answer(read_once(invocation, api::Explain{*unit, o->thorough}), o->format,
                             print_explanation);
       }};
 }
@@ -300,7 +300,8 @@ Command estimates_command() {
           .run = [o](Invocation& invocation) -> Result<> {
             const Result<Key> queue = o->target.one_key(Kind::LocalQueue);
             SLUICE_TRY(queue);
-            return print_answer(ask(invocation, api::Estimate{*queue}), o->format, print_estimates);
+            return print_answer(read_once(invocation, api::Estimate{*queue}), o->format,
+                                print_estimates);
           }};
 }
 

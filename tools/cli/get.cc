@@ -45,15 +45,15 @@ Result<> get_named(const Query& query, const Invocation& invocation) {
     SLUICE_TRY(parse_kind(query.words.front()));
   const Result<std::vector<Key>> keys = Targets{query.words, query.selection.ns}.keys();
   SLUICE_TRY(keys);
-  Result<client::Client> client = connect(invocation);
-  SLUICE_TRY(client);
+  Result<Source> source = Source::open(invocation);
+  SLUICE_TRY(source);
   std::vector<ObjectPtr> objects;
   for (const Key& key : *keys) {
-    const Result<ObjectPtr> object = client->get(key, query.as_of);
+    const Result<ObjectPtr> object = source->call(api::Get{key, query.as_of});
     SLUICE_TRY(object);
     objects.push_back(*object);
   }
-  Starts starts(*client);
+  Starts starts(*source);
   print_objects(objects, query.style(starts));
   return {};
 }
@@ -62,13 +62,13 @@ Result<> get_selected(const Query& query, const Invocation& invocation) {
   const Result<Filter> filter =
       query.selection.filter(query.words.empty() ? "units" : query.words.front());
   SLUICE_TRY(filter);
-  Result<client::Client> client = connect(invocation);
-  SLUICE_TRY(client);
+  Result<Source> source = Source::open(invocation);
+  SLUICE_TRY(source);
   api::ListPage request{.filter = *filter, .as_of = query.as_of};
-  Result<api::Page> page = client->call(request);
+  Result<api::Page> page = source->call(request);
   SLUICE_TRY(page);
 
-  Starts starts(*client);
+  Starts starts(*source);
   ObjectStyle style = query.style(starts);
   style.with_namespace = filter->ns.empty();
   style.with_kind = !filter->kind;
@@ -78,7 +78,7 @@ Result<> get_selected(const Query& query, const Invocation& invocation) {
     for (const ObjectPtr& object : page->objects) printer.add(*object);
     if (!page->next) break;
     request.from = page->next;
-    page = client->call(request);
+    page = source->call(request);
     SLUICE_TRY(page);
   }
   printer.finish();
@@ -138,14 +138,14 @@ void print_positions(const std::vector<api::Position>& positions, Format format)
 
 // At least `count` of them, if so many wait. The queue can move between two pages, so a page counts
 // only if it overlaps what has been read: otherwise units would be skipped.
-Result<std::vector<api::Position>> read_positions(client::Client& client, const Key& queue,
+Result<std::vector<api::Position>> read_positions(Source& source, const Key& queue,
                                                   std::size_t offset, std::size_t count) {
   std::vector<api::Position> all;
   std::set<Key> seen;
   const auto is_seen = [&](const api::Position& one) { return seen.contains(one.unit->key()); };
   const auto wanted = static_cast<std::uint32_t>(std::min(count, limits::page_objects_max));
   for (std::size_t from = offset, step_back = 1; all.size() < count;) {
-    const auto page = client.call(api::Positions{queue, from, wanted});
+    const auto page = source.call(api::Positions{queue, from, wanted});
     SLUICE_TRY(page);
     const auto start = from == offset ? page->begin() : std::ranges::find_if(*page, is_seen);
     if (start == page->end() && from > offset) {
@@ -169,9 +169,9 @@ Result<> get_positions(const Lookup& lookup, const Invocation& invocation) {
   if (queue->kind != Kind::LocalQueue && queue->kind != Kind::ClusterQueue) {
     return usage_error("only a local queue or a cluster queue has positions");
   }
-  Result<client::Client> client = connect(invocation);
-  SLUICE_TRY(client);
-  auto positions = read_positions(*client, *queue, lookup.offset, lookup.limit + 1);
+  Result<Source> source = Source::open(invocation);
+  SLUICE_TRY(source);
+  auto positions = read_positions(*source, *queue, lookup.offset, lookup.limit + 1);
   SLUICE_TRY(positions);
   if (positions->size() > lookup.limit) {
     positions->resize(lookup.limit);
@@ -200,9 +200,9 @@ Command positions_command() {
 Result<> show_history(const Lookup& lookup, const Invocation& invocation) {
   const Result<Key> key = lookup.target.one_key();
   SLUICE_TRY(key);
-  Result<client::Client> client = connect(invocation);
-  SLUICE_TRY(client);
-  const Result<api::HistoryPage> history = newest_history(*client, *key, lookup.limit);
+  Result<Source> source = Source::open(invocation);
+  SLUICE_TRY(source);
+  const Result<api::HistoryPage> history = newest_history(*source, *key, lookup.limit);
   SLUICE_TRY(history);
   if (history->entries.empty())
     return fail(Code::NotFound, "no change of " + to_string(*key) + " is kept");

@@ -26,13 +26,13 @@ Result<client::Client> connect(const Invocation& invocation) {
       {.server = invocation.server, .credentials = invocation.credentials});
 }
 
-Result<api::HistoryPage> newest_history(client::Client& client, const Key& key, std::size_t limit) {
+Result<api::HistoryPage> newest_history(Source& source, const Key& key, std::size_t limit) {
   api::HistoryPage all{.more = true};
   api::History request{key};
   while (all.more && all.entries.size() < limit) {
     request.limit =
         static_cast<std::uint32_t>(std::min(limit - all.entries.size(), limits::page_objects_max));
-    const Result<api::HistoryPage> page = client.call(request);
+    const Result<api::HistoryPage> page = source.call(request);
     SLUICE_TRY(page);
     all.entries.insert(all.entries.begin(), page->entries.begin(), page->entries.end());
     all.more = page->more && !page->entries.empty();

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "net/client/client.h"
+#include "tools/cli/source.h"
 #include "tools/command/output.h"
 
 // What the commands share in talking to a server.
@@ -22,7 +23,7 @@ Result<typename Request::Reply> ask(const Invocation& invocation, Request reques
 }
 
 // At most `limit` changes, oldest first, from as many pages as that takes.
-Result<api::HistoryPage> newest_history(client::Client& client, const Key& key, std::size_t limit);
+Result<api::HistoryPage> newest_history(Source& source, const Key& key, std::size_t limit);
 
 // The options of every command that writes.
 struct WriteStyle {

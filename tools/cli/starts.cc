@@ -12,7 +12,7 @@ std::string Starts::of(const Object& unit) {
   const Key queue{Kind::LocalQueue, unit.key().ns, unit.spec_as<UnitSpec>().queue_name};
   if (asked_.insert(queue).second) {
     // A missing queue, or a busy server, leaves it unknown and does not spoil the listing.
-    const Estimates estimates = client_.estimate(queue).value_or(Estimates{});
+    const Estimates estimates = source_.call(api::Estimate{queue}).value_or(Estimates{});
     asked_.insert(estimates.local_queues.begin(), estimates.local_queues.end());
     for (const UnitStart& start : estimates.starts) {
       known_[{Kind::Unit, start.ns, start.name}] = format_start(start.time, estimates.time);

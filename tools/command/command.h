@@ -36,9 +36,19 @@ struct Option {
   Use use = Use::Optional;
 };
 
+// The cluster whose API server a command reads through, as kubectl finds it.
+struct ClusterChoice {
+  bool use_kubectl = false;  // Each of the other two implies it.
+  std::string kubeconfig;
+  std::string context;
+
+  bool is_given() const { return use_kubectl || !kubeconfig.empty() || !context.empty(); }
+};
+
 struct Invocation {
   std::string server;  // --server, or empty. choose_servers() takes it.
   client::Credentials credentials;
+  ClusterChoice cluster;
   std::vector<std::string> trailing;  // What follows `--`.
   std::vector<std::string> given;     // The options on the command line, as "--data".
   int exit_code = 0;                  // For when the run function returns no error.
@@ -50,8 +60,9 @@ struct Command {
   std::string details;  // More for its own help, if needed; wrapped for the terminal.
   std::string example;  // One command on each line.
   std::vector<Option> options;
-  std::string trailing;      // "COMMAND ...", if the command needs arguments after `--`.
-  bool uses_server = false;  // Its help lists --server and the credentials.
+  std::string trailing;        // "COMMAND ...", if the command needs arguments after `--`.
+  bool uses_server = false;    // Its help lists --server and the credentials.
+  bool reads_cluster = false;  // It also takes --kubeconfig, in place of those.
   std::vector<Command> subcommands;
   // An error is printed as one line, and the program exits 1; or 2 for a usage_error(). A command
   // without a run function needs a subcommand.

@@ -64,13 +64,28 @@ std::vector<Option> connection_options(Invocation& invocation) {
       {"--token-file", "FILE", "Your token (default: $SLUICE_TOKEN_FILE)", into(files.token_file)},
       {"--cert-file", "FILE", "Your certificate (default: $SLUICE_CERT_FILE)",
        into(files.cert_file)},
-      {"--key-file", "FILE", "Its key (default: $SLUICE_KEY_FILE)", into(files.key_file)}};
+      {"--key-file", "FILE", "Its key (default: $SLUICE_KEY_FILE)", into(files.key_file)},
+      {"--kubeconfig", "FILE", "Read through this cluster's API server, with kubectl",
+       into(invocation.cluster.kubeconfig)},
+      {"--context", "NAME", "Likewise, through this context of the kubeconfig",
+       into(invocation.cluster.context)},
+      {"--kubectl", "", "Likewise, through kubectl's current context, as `kubectl sluice` does",
+       into(invocation.cluster.use_kubectl)}};
+}
+
+bool chooses_cluster(const Option& option) {
+  return option.names == "--kubeconfig" || option.names == "--context" ||
+         option.names == "--kubectl";
 }
 
 std::vector<Option> listed_options(const Command& command, const std::vector<Option>& shared) {
   std::vector<Option> options = command.options;
   std::erase_if(options, [](const Option& option) { return option.names.empty(); });
-  if (command.uses_server) options.insert(options.end(), shared.begin(), shared.end());
+  for (const Option& option : shared) {
+    if (chooses_cluster(option) ? command.reads_cluster : command.uses_server) {
+      options.push_back(option);
+    }
+  }
   options.push_back({"-h,--help", "", "Print this help"});
   return options;
 }

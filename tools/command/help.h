@@ -11,7 +11,10 @@ namespace sluice {
 // --server and the files of credentials, which every command takes, and in any place.
 std::vector<Option> connection_options(Invocation& invocation);
 
-// Those that have a name, with `shared` if the command uses a server, and --help.
+// Whether it is one of those that lead through a cluster's API server.
+bool chooses_cluster(const Option& option);
+
+// Those that have a name, with those of `shared` that the command uses, and --help.
 std::vector<Option> listed_options(const Command& command, const std::vector<Option>& shared);
 
 // What follows a command's name when it is called: " --data DIR [OPTIONS]".

@@ -148,6 +148,11 @@ Result<> run_levels(std::vector<Level>& levels, const std::vector<Option>& share
   if (!command.trailing.empty() && invocation.trailing.empty()) {
     return usage_error(fmt::format("-- {} is required", command.trailing));
   }
+  if (invocation.cluster.is_given() && !command.reads_cluster) {
+    return usage_error(
+        "only get, describe, explain and history go through a cluster's API server; "
+        "use kubectl, or reach sluice itself with --server");
+  }
   if (command.run) return command.run(invocation);
   std::fputs(help_text(command, innermost.path, shared).c_str(), stderr);
   invocation.exit_code = exit_wrong_usage;
@@ -179,7 +184,8 @@ int run_program(const Command& program, std::string_view version,
     invocation.trailing.assign(mark + 1, arguments.end());
     arguments.erase(mark, arguments.end());
   }
-  const std::vector<Option> shared = connection_options(invocation);
+  std::vector<Option> shared = connection_options(invocation);
+  if (!program.reads_cluster) std::erase_if(shared, chooses_cluster);
   std::vector<Level> levels{level_of(program, program.name, shared)};
   Result<> result = split_words(std::move(arguments), shared, levels);
   if (result) result = run_levels(levels, shared, invocation);

@@ -90,4 +90,19 @@ FieldCheck check_fields(const Json& document, std::string_view type,
   return std::move(checker.result);
 }
 
+void check_document(Source& source, std::string_view type, std::span<const StructType> types,
+                    bool types_are_complete, codec::UnknownFields unknown_fields) {
+  Json status = source.document.take("status");
+  FieldCheck check = check_fields(source.document, type, types, types_are_complete);
+  source.document = std::move(check.pruned);
+  source.document.set("status", std::move(status));
+  if (const Result<> judged = codec::judge_faults(check.faults, unknown_fields, nullptr); !judged) {
+    source.fault = judged.error();
+  } else if (unknown_fields != codec::UnknownFields::Ignore) {
+    for (const auto& faults : {check.faults.unknown, check.unknown_of_types}) {
+      for (const codec::FieldFault& fault : faults) source.warn(fault.path, fault.message);
+    }
+  }
+}
+
 }  // namespace sluice::manifests

@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "storage/codec/json/kubernetes_types.h"
+#include "tools/manifests/source.h"
 
 // Checks the documents of custom resources, which Kubernetes' own types do not describe.
 namespace sluice::manifests {
@@ -26,5 +27,10 @@ struct FieldCheck {
 // `types_are_complete`.
 FieldCheck check_fields(const codec::Json& document, std::string_view type,
                         std::span<const StructType> types, bool types_are_complete);
+
+// Does that to a source, which loses its unknown fields and gets the fault or the warnings. The
+// status is a server's, so it is not checked.
+void check_document(Source& source, std::string_view type, std::span<const StructType> types,
+                    bool types_are_complete, codec::UnknownFields unknown_fields);
 
 }  // namespace sluice::manifests

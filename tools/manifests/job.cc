@@ -84,21 +84,6 @@ Text owning_job(const Cursor& metadata) {
   return {};
 }
 
-// The status is a server's, so it is not checked.
-void check_document(Source& source, const JobKind& kind, codec::UnknownFields unknown_fields) {
-  Json status = source.document.take("status");
-  FieldCheck check = check_fields(source.document, kind.type, kind.types, !kind.groups.empty());
-  source.document = std::move(check.pruned);
-  source.document.set("status", std::move(status));
-  if (const Result<> judged = codec::judge_faults(check.faults, unknown_fields, nullptr); !judged) {
-    source.fault = judged.error();
-  } else if (unknown_fields != codec::UnknownFields::Ignore) {
-    for (const auto& faults : {check.faults.unknown, check.unknown_of_types}) {
-      for (const codec::FieldFault& fault : faults) source.warn(fault.path, fault.message);
-    }
-  }
-}
-
 }  // namespace
 
 void Queueing::complete_from(const Queueing& next) {
@@ -175,7 +160,7 @@ std::optional<Job> read_job(Source& source, const Options& options) {
       (options.kinds ? *options.kinds : KindTable::built_in()).find(source.document);
   const JobKind* kind = job_kind_of(source, row);
   if (kind == nullptr) return std::nullopt;
-  check_document(source, *kind, options.unknown_fields);
+  check_document(source, kind->type, kind->types, !kind->groups.empty(), options.unknown_fields);
 
   const Cursor root(source);
   const Cursor metadata = root["metadata"];

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <initializer_list>
+#include <utility>
 
 #include "engine/model/syntax.h"
 #include "storage/codec/json/pod_template.h"
@@ -53,15 +54,6 @@ void read_group_name(Job& job, const Cursor& metadata) {
       {.queue = annotations.entry("scheduling.volcano.sh/queue-name").text()});
 }
 
-Replicas& add_replicas(Job& job, std::string_view name, std::int32_t count, const Cursor& pod) {
-  const Text label = pod_set_name(name);
-  if (!pod) pod.refuse("is required");
-  read_group_name(job, pod["metadata"]);
-  warn_of_pod(pod);
-  job.replicas.push_back({.name = label, .count = count, .pod = pod.json(), .lines = pod.lines()});
-  return job.replicas.back();
-}
-
 // The settings that a Job has in its spec, and a training job in its run policy.
 void warn_of_run_policy(const Cursor& policy, const Cursor& root) {
   if (policy["managedBy"].text() == "kueue.x-k8s.io/multikueue") policy["managedBy"].warn_if_set();
@@ -90,32 +82,49 @@ Cursor cursor_at(Cursor place, std::string_view path) {
   return place;
 }
 
-void read_pod_sets_by_row(Job& job, const Cursor& root) {
-  const Result<std::vector<JobPodSet>> sets = pod_sets_of(*job.row, root.json());
+// Adds the job's replicas in the order of its file, and returns the place of each.
+std::vector<Cursor> read_pod_sets_by_row(Job& job, const Cursor& root, const KindRow& row) {
+  Result<std::vector<JobPodSet>> sets = pod_sets_of(row, root.json());
   if (!sets) {
     if (!job.source->fault) job.source->fault = sets.error();
-    return;
+    return {};
   }
+  if (row.pod_sets.size() == 1 && row.pod_sets.front().form == PodSetRule::Form::Map) {
+    std::ranges::sort(*sets, {}, [&](const JobPodSet& set) {
+      const auto& all = value_at(root.json(), row.pod_sets.front().path).members();
+      const std::string name = set.item.substr(set.item.rfind('.') + 1);
+      return std::ranges::find(all, Text(name), &Json::Member::name) - all.begin();
+    });
+  }
+  std::vector<Cursor> places;
   for (const JobPodSet& set : *sets) {
-    if (set.is_implied || set.path.empty()) {
-      job.replicas.push_back(
-          {.name = set.name, .count = set.count, .pod = set.pod_template, .lines = root.lines()});
-    } else {
-      add_replicas(job, set.name, set.count, cursor_at(root, set.path));
+    const bool has_template = !set.is_implied && !set.path.empty();
+    const Cursor pod = has_template ? cursor_at(root, set.path) : root;
+    if (has_template) {
+      read_group_name(job, pod["metadata"]);
+      warn_of_pod(pod);
     }
+    job.replicas.push_back(
+        {.name = set.name, .count = set.count, .pod = set.pod_template, .lines = pod.lines()});
+    places.push_back(cursor_at(root, set.item));
+  }
+  return places;
+}
+
+void read_class_by_row(Job& job, const Cursor& root) {
+  for (const Text& path : job.row->priority_class) {
+    const Text& name = value_at(root.json(), path).text();
+    if (name.empty()) continue;
+    job.by_fields.complete_from({.priority_class = {{Kind::PriorityClass, name}}});
   }
 }
 
 void read_by_row(Job& job, const Cursor& root) {
   const KindRow& row = *job.row;
-  read_pod_sets_by_row(job, root);
+  read_pod_sets_by_row(job, root, row);
   if (row.is_pod()) warn_of_pod_spec(root["spec"]);
   read_group_name(job, root["metadata"]);
-  for (const Text& path : row.priority_class) {
-    const Text& name = value_at(root.json(), path).text();
-    if (name.empty()) continue;
-    job.by_fields.complete_from({.priority_class = {{Kind::PriorityClass, name}}});
-  }
+  read_class_by_row(job, root);
   if (row.succeeded.holds(root.json()) || row.failed.holds(root.json())) job.ending = "its status";
 }
 
@@ -126,7 +135,7 @@ void read_batch_job(Job& job, const Cursor& root) {
   const Cursor spec = root["spec"];
   const std::int32_t parallelism = spec["parallelism"].count().value_or(1);
   const std::optional<std::int32_t> completions = spec["completions"].count();
-  read_pod_sets_by_row(job, root);
+  read_pod_sets_by_row(job, root, *job.row);
   read_group_name(job, root["metadata"]);
   const Cursor minimum = root["metadata"]["annotations"].entry(min_parallelism_annotation);
   if (minimum.count() == 0) minimum.refuse("must be 1 or more");
@@ -159,20 +168,17 @@ constexpr StructType volcano_job_types[] = {
 void read_volcano_job(Job& job, const Cursor& root) {
   const Cursor spec = root["spec"];
   job.by_fields.queue = spec["queue"].text();
-  set_class(job, spec["priorityClassName"]);
+  read_class_by_row(job, root);
   std::int64_t task_minimums = 0;
-  for (const Cursor& task : spec["tasks"].items()) {
-    const Text name = task["name"].text();
-    Replicas& replicas = add_replicas(
-        job, name.empty() ? "default" + std::to_string(job.replicas.size()) : name.str(),
-        task["replicas"].count().value_or(0), task["template"]);
+  std::size_t index = 0;
+  for (const Cursor& task : read_pod_sets_by_row(job, root, *job.row)) {
+    Replicas& replicas = job.replicas[index++];
     replicas.minimum = task["minAvailable"].count().value_or(replicas.count);
     task_minimums += *replicas.minimum;
     for (const auto* field : {"dependsOn", "topologyPolicy", "partitionPolicy"}) {
       task[field].warn_if_set();
     }
   }
-  if (job.replicas.empty()) spec["tasks"].refuse("must have a task");
   read_group_name(job, root["metadata"]);
   job.minimum = {task_minimums, spec["tasks"]};
   set_minimum(job, spec["minAvailable"]);
@@ -216,17 +222,28 @@ bool holds_replica_specs(const Json::Member& member) {
   return member.name.view().ends_with("ReplicaSpecs") || member.name == "replicaSpecs";
 }
 
-void read_replica_types(Job& job, const Cursor& root, const Cursor& types) {
-  const Json& document = root.json();
-  const bool is_kubeflow_mpi =
-      document["kind"].text() == "MPIJob" && api_group_of(document) == "kubeflow.org";
-  for (const Json::Member& member : types.json().members()) {
-    const Cursor type = types[member.name];
-    const Cursor spot_spec = type["spotReplicaSpec"];
+// A kind or a version that the table lacks is read like those that it has.
+KindRow row_of_training_job(const Job& job, const Cursor& spec) {
+  KindRow row = job.row != nullptr ? *job.row : KindRow();
+  for (const Json::Member& member : spec.json().members()) {
+    const Text path = "spec." + member.name.str();
+    if (holds_replica_specs(member) &&
+        std::ranges::count(row.pod_sets, path, &PodSetRule::path) == 0) {
+      row.pod_sets.push_back(replica_types_at(path));
+    }
+  }
+  return row;
+}
+
+void read_replica_types(Job& job, const Cursor& root) {
+  const std::vector<Cursor> types =
+      read_pod_sets_by_row(job, root, row_of_training_job(job, root["spec"]));
+  const std::vector<Replicas> whole = std::exchange(job.replicas, {});
+  for (std::size_t i = 0; i < types.size(); ++i) {
+    const Cursor spot_spec = types[i]["spotReplicaSpec"];
     const std::int32_t spot = spot_spec["spotReplicaNumber"].count().value_or(0);
-    const std::int32_t all =
-        type["replicas"].count().value_or(is_kubeflow_mpi && member.name == "Worker" ? 0 : 1);
-    Replicas& regular = add_replicas(job, member.name, std::max(0, all - spot), type["template"]);
+    Replicas& regular = job.replicas.emplace_back(whole[i]);
+    regular.count = std::max(0, regular.count - spot);
     regular.needed = regular.count;
     regular.leads = is_among_words(regular.name, "chief master launcher scheduler");
     if (spot == 0) continue;
@@ -237,7 +254,6 @@ void read_replica_types(Job& job, const Cursor& root, const Cursor& types) {
     job.replicas.push_back(std::move(spot_replicas));
     spot_spec["priorityClassName"].warn_if_set();
   }
-  if (job.replicas.empty()) types.refuse("must have a replica type");
 }
 
 // Only workers can be left out, and only of a job that says so: any other waits for all its ranks.
@@ -275,9 +291,7 @@ void read_training_job(Job& job, const Cursor& root) {
     run_policy["cronPolicy"].warn_if_set();
     warn_of_run_policy(run_policy, root);
   }
-  for (const Json::Member& member : spec.json().members()) {
-    if (holds_replica_specs(member)) read_replica_types(job, root, spec[member.name]);
-  }
+  read_replica_types(job, root);
   read_group_name(job, root["metadata"]);
   read_elasticity(job, root);
   for (const auto* field : {"gpus", "gpusPerNode", "processingUnits", "processingUnitsPerNode"}) {
@@ -354,8 +368,7 @@ void read_pod_group(Job& job, const Cursor& root) {
 constexpr JobKind all_job_kinds[] = {
     {"batch", "Job", "Job", {}, read_batch_job, /*pods_give_class=*/true},
     {"batch.volcano.sh", "Job", "Root", volcano_job_types, read_volcano_job},
-    {"scheduling.volcano.sh scheduling.incubator.k8s.io scheduling.sigs.dev", "PodGroup", "Root",
-     volcano_group_types, read_pod_group},
+    {volcano_groups, "PodGroup", "Root", volcano_group_types, read_pod_group},
     {"scheduling.x-k8s.io scheduling.sigs.k8s.io", "PodGroup", "Root", coscheduling_group_types,
      read_pod_group},
     {"kubeflow.org training.kubedl.io", "", "Root", training_job_types, read_training_job},

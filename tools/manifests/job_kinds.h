@@ -20,7 +20,7 @@ struct JobKind {
 };
 
 inline constexpr std::string_view job_kinds =
-    "Job (batch/v1 or Volcano's), Pod, JobSet, RayJob, RayCluster, PodGroup, "
+    "Job (batch/v1 or Volcano's), Pod, JobSet, RayJob, RayCluster, PodGroup, Queue, "
     "and any training job with a spec.*ReplicaSpecs";
 
 // Null if the document is of no job kind. A PodGroup whose rules are unknown is the source's fault.

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <numeric>
 #include <set>
 
 #include "engine/model/annotations.h"
@@ -17,14 +18,11 @@ namespace {
 using codec::Json;
 using Node = codec::SourceLines::Node;
 
-struct Shrinkable {
-  const Replicas* replicas = nullptr;
-  std::int64_t min_count = 0;
-};
-
-// Only one pod set of a unit may shrink, so the one with the most to give takes the gang's slack.
-Shrinkable spread_minimum(const Job& job) {
-  if (!job.minimum || job.replicas.empty()) return {};
+// How many pods each of the job's replicas may go without. Those with the most to spare give first,
+// until the gang is at its minimum.
+std::vector<std::int32_t> spread_minimum(const Job& job) {
+  std::vector<std::int32_t> spared(job.replicas.size());
+  if (!job.minimum) return spared;
   std::int64_t total = 0;
   std::int64_t parts = 0;
   for (const Replicas& replicas : job.replicas) {
@@ -38,19 +36,29 @@ Shrinkable spread_minimum(const Job& job) {
         std::max({1, replicas.needed.value_or(0), parts_count ? replicas.minimum.value_or(0) : 0});
     return replicas.spot ? 0 : std::max(0, replicas.count - least);
   };
-  const Replicas& widest = *std::ranges::max_element(job.replicas, {}, slack);
-  const std::int64_t wanted = total - job.minimum->pods;
-  const std::int64_t given = std::clamp<std::int64_t>(wanted, 0, slack(widest));
-  if (given < wanted) {
+  std::vector<std::size_t> order(spared.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::stable_sort(order.begin(), order.end(), [&](std::size_t a, std::size_t b) {
+    return slack(job.replicas[a]) > slack(job.replicas[b]);
+  });
+  std::int64_t pods = total;
+  for (const std::size_t at : order) {
+    spared[at] = static_cast<std::int32_t>(
+        std::clamp<std::int64_t>(pods - job.minimum->pods, 0, slack(job.replicas[at])));
+    pods -= spared[at];
+  }
+  if (pods > job.minimum->pods) {
+    const bool has_needs = std::ranges::any_of(
+        job.replicas, [](const Replicas& replicas) { return replicas.needed.has_value(); });
     job.minimum->given_at.warn(
         fmt::format("{}, so the unit needs {} pods, not {}",
-                    widest.needed ? "the job does not say that it can run with so few pods"
-                                  : "only one pod set can shrink",
-                    total - given, job.minimum->pods));
+                    has_needs ? "the job does not say that it can run with so few pods"
+                              : "each pod set keeps one pod",
+                    pods, job.minimum->pods));
   } else if (job.minimum->pods > job.pods()) {
     job.minimum->given_at.warn(fmt::format("is more than the {} pods that the unit has", total));
   }
-  return given > 0 ? Shrinkable{&widest, widest.count - given} : Shrinkable{};
+  return spared;
 }
 
 Json unit_metadata(const Job& job) {
@@ -91,15 +99,14 @@ Json unit_spec(const Job& job) {
   if (asked.execution_seconds_max) {
     spec.set("maximumExecutionTimeSeconds", Json::integer(*asked.execution_seconds_max));
   }
-  const Shrinkable shrinkable = spread_minimum(job);
-  for (const Replicas& replicas : job.replicas) {
+  const std::vector<std::int32_t> spared = spread_minimum(job);
+  for (std::size_t at = 0; at < spared.size(); ++at) {
+    const Replicas& replicas = job.replicas[at];
     Json pod_set = Json::object({{"name", Json::string(replicas.name)},
                                  {"count", Json::integer(replicas.count)},
                                  {"spot", Json::boolean(replicas.spot)},
                                  {"template", replicas.pod}});
-    if (&replicas == shrinkable.replicas) {
-      pod_set.set("minCount", Json::integer(shrinkable.min_count));
-    }
+    if (spared[at] > 0) pod_set.set("minCount", Json::integer(replicas.count - spared[at]));
     spec.edit("podSets").edit_items().push_back(std::move(pod_set));
   }
   return spec;

@@ -58,10 +58,7 @@ KindRow job_set_row() {
 }
 
 KindRow training_row(KindRow row, const std::string& prefix) {
-  row.pod_sets = {{.form = Form::Map,
-                   .path = "spec." + prefix + "ReplicaSpecs",
-                   .pod_template = "template",
-                   .count = {"replicas"}}};
+  row.pod_sets = {replica_types_at("spec." + prefix + "ReplicaSpecs")};
   row.ready.conditions = {"Running"};
   row.succeeded.conditions = {"Succeeded"};
   row.failed.conditions = {"Failed"};
@@ -73,6 +70,7 @@ KindRow kubeflow_row(const char* kind, const char* prefix, const char* version =
   row.suspend = "spec.runPolicy.suspend";
   row.priority_class = {"spec.runPolicy.schedulingPolicy.priorityClass"};
   row.active = "status.replicaStatuses";
+  if (row.kind == "MPIJob") row.pod_sets.front().empty_if_absent = "Worker";
   return row;
 }
 
@@ -127,14 +125,6 @@ KindRow volcano_row() {
   row.succeeded = {.path = phase, .values = {"Completed"}};
   row.failed = {.path = phase, .values = {"Failed", "Terminated"}};
   return row;
-}
-
-void allow_only(const Cursor& object, std::string_view fields) {
-  for (const Json::Member& member : object.json().members()) {
-    if (!is_among_words(member.name, fields)) {
-      object[member.name].refuse(fmt::format("unknown field; there are: {}", fields));
-    }
-  }
 }
 
 Text required_text(const Cursor& place) {
@@ -219,6 +209,13 @@ KindRow read_row(const Cursor& at) {
 }
 
 }  // namespace
+
+PodSetRule replica_types_at(Text path) {
+  return {.form = Form::Map,
+          .path = std::move(path),
+          .pod_template = "template",
+          .count = {"replicas"}};
+}
 
 bool StatusTest::holds(const Json& job) const {
   const auto is_true = [&](const Text& type) {

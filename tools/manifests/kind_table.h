@@ -22,6 +22,7 @@ struct PodSetRule {
   Text pod_template;              // From the item. Empty if the item is itself a pod.
   std::vector<Text> count;        // From the item. They are multiplied.
   std::int32_t absent_count = 1;  // Stands for the first of them if that is absent.
+  Text empty_if_absent;           // Map: the key for which that is 0 instead.
   Text job_spec;  // From the item: a batch Job's spec, whose pods at a time are a further factor.
 };
 
@@ -84,8 +85,14 @@ struct JobPodSet {
   std::int32_t pods_per_replica = 1;  // Of a rule with `job_spec`.
   std::string path;                   // Of the template; a list's items go by their number.
   codec::Json pod_template;
+  std::string item;         // The path of what holds the template and the count.
   bool is_implied = false;  // The operator supplies the template, and the job has none at `path`.
 };
+
+inline constexpr std::string_view ray_submitter_path = "spec.submitterPodTemplate";
+
+// The rule of a training job whose replica types are the map at that path.
+PodSetRule replica_types_at(Text path);
 
 // In an order that does not depend on that of a map's members. Invalid, with the field, if a count
 // or a template is none, or if there is no pod set.

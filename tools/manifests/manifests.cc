@@ -10,9 +10,11 @@
 #include "engine/model/foresight.h"
 #include "engine/model/syntax.h"
 #include "engine/validation/validation.h"
+#include "storage/codec/json/versions.h"
 #include "tools/manifests/job_kinds.h"
 #include "tools/manifests/job_units.h"
 #include "tools/manifests/normalize.h"
+#include "tools/manifests/queues.h"
 
 namespace sluice::manifests {
 namespace {
@@ -110,7 +112,7 @@ Result<Object> read_document(Source& source, const Options& options) {
 
 Result<FileObject> to_entry(Source& source, const Options& options) {
   Json& document = source.document;
-  upgrade_kueue_version(document);
+  codec::upgrade_kueue_version(document);
   const Result<Kind> kind = known_kind(document);
   SLUICE_TRY(kind);
   if (*kind == Kind::Unit) tidy_pod_sets(document);
@@ -270,6 +272,8 @@ Result<std::vector<File>> read_texts(std::span<const std::string> paths,
   }
   Result<std::vector<Source>> sources = with_jobs_as_units(std::move(documents), options);
   SLUICE_TRY(sources);
+  sources = with_queues_converted(std::move(*sources), options);
+  SLUICE_TRY(sources);
   SLUICE_TRY(add_entries(*sources, options));
   if (!options.with_state) put_default_classes_first(files);
   return without_empty_files(std::move(files));
@@ -289,7 +293,11 @@ Result<std::shared_ptr<const KindTable>> read_kinds(const std::string& path) {
     File file{text.name};
     std::vector<Source> sources;
     SLUICE_TRY(add_file(file, text.text, sources));
-    for (const Source& source : sources) {
+    for (Source& source : sources) {
+      allow_only(Cursor(source), "kinds");
+      if (!source.document.is_object())
+        Cursor(source).refuse("expected a map with the key \"kinds\"");
+      if (source.fault) return tl::unexpected(source.locate(*source.fault));
       const Result<> added = kinds->add(source.document["kinds"]);
       if (!added) return tl::unexpected(source.locate(added.error()));
     }

@@ -41,6 +41,7 @@ struct Options {
   codec::UnknownFields unknown_fields = codec::UnknownFields::Refuse;
   Store* store = nullptr;                  // Without one, the files are read as for an empty store.
   std::shared_ptr<const KindTable> kinds;  // Null for the built-in kinds alone.
+  List<ResourceQuantity> capacity;         // The total that Volcano's Queues share.
 };
 
 // How the unit of a pod group follows from stored ones. It is written only if they are unchanged.

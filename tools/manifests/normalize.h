@@ -5,9 +5,6 @@
 // Edits that turn a document as people have it into the one that it means.
 namespace sluice::manifests {
 
-// From Kueue's v1beta1 or v1alpha1 to v1beta2. Other documents pass untouched.
-void upgrade_kueue_version(codec::Json& document);
-
 // Gives the plain scalars of a unit's pod templates their types, while their spelling is known.
 void tidy_pod_sets(codec::Json& unit);
 

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 #include <limits>
+#include <utility>
 
 #include "engine/model/syntax.h"
-#include "storage/codec/json/pod_template.h"
 #include "tools/manifests/kind_table.h"
 
 namespace sluice::manifests {
@@ -20,19 +20,32 @@ std::string joined_path(std::string_view outer, std::string_view inner) {
   return fmt::format("{}{}{}", outer, outer.empty() || inner.empty() ? "" : ".", inner);
 }
 
+// As errors name a field: "spec.tasks.0.name" becomes "spec.tasks[0].name".
+std::string field_at(std::string_view path) {
+  std::string field;
+  while (!path.empty()) {
+    const std::string_view name = take_until(path, '.');
+    field = parse_integer(name) ? fmt::format("{}[{}]", field, name)
+                                : joined_path(field, printable(name));
+  }
+  return field;
+}
+
 Result<std::int64_t> count_at(const Json& job, const std::string& path, std::int64_t absent) {
   const Json& value = value_at(job, path);
   if (value.is_null()) return absent;
   const auto count = value.is_string() ? parse_integer(value.text()) : value.to_integer();
   if (count && *count >= 0 && *count <= pod_count_max) return *count;
-  return invalid(path, fmt::format("must be a count of 0 or more, not {}", describe(value)));
+  return invalid(field_at(path),
+                 fmt::format("must be a count of 0 or more, not {}", describe(value)));
 }
 
 Result<JobPodSet> read_pod_set(const PodSetRule& rule, const Json& job, const std::string& item,
                                std::string_view name) {
   JobPodSet set{.name = pod_set_name(name), .path = joined_path(item, rule.pod_template)};
+  set.item = item;
   set.pod_template = value_at(job, set.path);
-  if (!set.pod_template.is_object()) return invalid(set.path, "is required");
+  if (!set.pod_template.is_object()) return invalid(field_at(set.path), "is required");
   if (set.path.empty()) set.pod_template = Json::object({{"spec", job["spec"]}});
 
   std::int64_t count = 1;
@@ -45,13 +58,14 @@ Result<JobPodSet> read_pod_set(const PodSetRule& rule, const Json& job, const st
     count = std::min(*parallelism, *completions);
     set.pods_per_replica = static_cast<std::int32_t>(count);
   }
+  std::int64_t absent = name == rule.empty_if_absent ? 0 : rule.absent_count;
   for (const Text& path : rule.count) {
-    const bool is_first = &path == &rule.count.front();
     const std::string field = joined_path(item, path);
-    const Result<std::int64_t> factor = count_at(job, field, is_first ? rule.absent_count : 1);
+    const Result<std::int64_t> factor = count_at(job, field, std::exchange(absent, 1));
     SLUICE_TRY(factor);
     count *= *factor;
-    if (count > pod_count_max) return invalid(field, "makes more pods than can be counted");
+    if (count > pod_count_max)
+      return invalid(field_at(field), "makes more pods than can be counted");
   }
   set.count = static_cast<std::int32_t>(count);
   return set;
@@ -83,16 +97,38 @@ std::vector<PodSetPlace> places_of(const PodSetRule& rule, const Json& job) {
   return places;
 }
 
-// The pod that hands a RayJob to its cluster. Without a template it has KubeRay's requests.
-JobPodSet ray_submitter(const Json& job) {
-  JobPodSet set{.name = "submitter", .path = "spec.submitterPodTemplate"};
+// What hands a RayJob to its cluster, as KubeRay makes it. The operator adds the command.
+Json ray_submitter_container(const Json& head) {
+  const auto amounts = [](const char* cpu, const char* memory) {
+    return Json::object({{"cpu", Json::string(cpu)}, {"memory", Json::string(memory)}});
+  };
+  Json container = Json::object({{"name", Json::string("ray-job-submitter")}});
+  if (const Json& image = value_at(head, "spec.containers.0.image"); !image.is_null()) {
+    container.set("image", image);
+  }
+  container.edit("resources")
+      .set("limits", amounts("1", "1Gi"))
+      .set("requests", amounts("500m", "200Mi"));
+  return container;
+}
+
+// The head's pod set is the first.
+void add_ray_submitter(const Json& job, std::vector<JobPodSet>& sets) {
+  const Text& mode = job["spec"]["submissionMode"].text();
+  const Json container = ray_submitter_container(sets.front().pod_template);
+  if (mode == "SidecarMode") {
+    edit_at(sets.front().pod_template, "spec.containers").edit_items().push_back(container);
+  }
+  if (!mode.empty() && mode != "K8sJobMode") return;
+  JobPodSet set{.name = "submitter", .path = std::string(ray_submitter_path)};
   set.pod_template = value_at(job, set.path);
   set.is_implied = !set.pod_template.is_object();
   if (set.is_implied) {
-    set.pod_template = codec::template_for(
-        {{"cpu", Quantity{"500m"}.value()}, {"memory", Quantity{"200Mi"}.value()}});
+    set.pod_template.edit("spec")
+        .set("containers", Json::array({container}))
+        .set("restartPolicy", Json::string("Never"));
   }
-  return set;
+  sets.push_back(std::move(set));
 }
 
 std::optional<std::size_t> item_index(const Json& list, std::string_view name) {
@@ -119,10 +155,7 @@ Result<std::vector<JobPodSet>> pod_sets_of(const KindRow& kind, const Json& job)
     }
   }
   if (sets.empty()) return invalid(kind.pod_sets.front().path.str(), "must have a pod template");
-  const Text& mode = job["spec"]["submissionMode"].text();
-  if (kind.special == KindRow::Special::RayJob && (mode.empty() || mode == "K8sJobMode")) {
-    sets.push_back(ray_submitter(job));
-  }
+  if (kind.special == KindRow::Special::RayJob) add_ray_submitter(job, sets);
   return sets;
 }
 

@@ -112,4 +112,12 @@ void Cursor::warn_if_set() const {
   if (*this) warn("has no equivalent in sluice and is ignored");
 }
 
+void allow_only(const Cursor& object, std::string_view fields) {
+  for (const codec::Json::Member& member : object.json().members()) {
+    if (!is_among_words(member.name, fields)) {
+      object[member.name].refuse(fmt::format("unknown field; there are: {}", fields));
+    }
+  }
+}
+
 }  // namespace sluice::manifests

@@ -24,6 +24,10 @@ struct Source {
   void warn_of_ending(std::string_view ending) const;  // That it is left out for that reason.
 };
 
+// The API groups of the PodGroups and Queues of Volcano and kube-batch.
+inline constexpr std::string_view volcano_groups =
+    "scheduling.volcano.sh scheduling.incubator.k8s.io scheduling.sigs.dev";
+
 bool is_among_words(std::string_view word, std::string_view words);  // With spaces between them.
 
 std::string_view api_group_of(const codec::Json& document);
@@ -65,5 +69,7 @@ class Cursor {
   const codec::Json* value_;
   std::string path_;
 };
+
+void allow_only(const Cursor& object, std::string_view fields);  // With spaces between them.
 
 }  // namespace sluice::manifests

@@ -2,9 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <csignal>
 #include <utility>
 
+#include "storage/codec/json/yaml.h"
 #include "tools/serve/access_file.h"
 #include "tools/serve/log.h"
 #include "tools/serve/readers.h"
@@ -22,24 +24,46 @@ void log_reload(const Result<>& loaded, const std::string& path) {
             "not reloaded, so the old stays in force: " + loaded.error().message);
 }
 
+// An empty list allows every name, so nothing else may pass for one.
+Result<std::vector<std::string>> names_in(const tls::File& file) {
+  const auto documents = codec::parse_yaml(file.text);
+  const codec::Json list =
+      documents && documents->size() == 1 ? documents->front().value : codec::Json();
+  const auto is_name = [](const codec::Json& item) { return !item.text().empty(); };
+  if (!list.is_array() || !std::ranges::all_of(list.items(), is_name)) {
+    return fail(Code::Invalid, file.path +
+                                   R"( must hold a list of names, as ["front-proxy-client"], )"
+                                   "or [] to allow any");
+  }
+  std::vector<std::string> names;
+  for (const codec::Json& item : list.items()) names.push_back(item.quoted().text().str());
+  return names;
+}
+
 }  // namespace
 
 std::vector<Option> security_options(SecurityOptions& options) {
   const auto into_group = [&options](std::string_view text) {
     return find_group(text).map([&](GroupId id) { options.group = id; });
   };
-  return {{"--access", "FILE", "Identities with their roles and tokens, as YAML or JSON",
-           into_path(options.access)},
-          {"--tls-cert", "FILE", "Serve --listen and --http over TLS with this certificate chain",
-           into_path(options.certificate)},
-          {"--tls-key", "FILE", "The certificate's private key", into_path(options.key)},
-          {"--tls-client-ca", "FILE", "Also accept client certificates from these authorities",
-           into_path(options.client_authorities)},
-          {"--unix-group", "GROUP",
-           "Let its members in, as submitters unless --access gives the roles", into_group},
-          {"--trust-loopback", "",
-           "Make an admin of whoever reaches plain TCP; only for a pod's private network",
-           into(options.trust_loopback)}};
+  return {
+      {"--access", "FILE", "Identities with their roles and tokens, as YAML or JSON",
+       into_path(options.access)},
+      {"--tls-cert", "FILE", "Serve --listen and --http over TLS with this certificate chain",
+       into_path(options.certificate)},
+      {"--tls-key", "FILE", "The certificate's private key", into_path(options.key)},
+      {"--tls-client-ca", "FILE", "Also accept client certificates from these authorities",
+       into_path(options.client_authorities)},
+      {"--front-proxy-ca", "FILE",
+       "Serve a cluster's API server, whose client certificate is from these authorities",
+       into_path(options.proxy_authorities)},
+      {"--front-proxy-names", "FILE", "The names that this certificate may have, as a JSON list",
+       into_path(options.proxy_names)},
+      {"--unix-group", "GROUP", "Let its members in, as submitters unless --access gives the roles",
+       into_group},
+      {"--trust-loopback", "",
+       "Make an admin of whoever reaches plain TCP; only for a pod's private network",
+       into(options.trust_loopback)}};
 }
 
 Result<> check_security(const SecurityOptions& options) {
@@ -48,6 +72,12 @@ Result<> check_security(const SecurityOptions& options) {
   }
   if (!options.uses_tls() && !options.client_authorities.empty()) {
     return usage_error("--tls-client-ca needs --tls-cert and --tls-key");
+  }
+  if (options.proxy_authorities.empty() != options.proxy_names.empty()) {
+    return usage_error("--front-proxy-ca and --front-proxy-names must be given together");
+  }
+  if (!options.uses_tls() && !options.proxy_authorities.empty()) {
+    return usage_error("--front-proxy-ca needs --tls-cert and --tls-key");
   }
   if (options.uses_tls() && options.trust_loopback) {
     return usage_error("--trust-loopback is for plain TCP, and cannot go with --tls-cert");
@@ -99,7 +129,8 @@ Result<> Security::watch_files() {
   Result<> all_watched;
   const auto replaced = std::exchange(watches_, {});  // Until the new ones stand.
   for (const std::string* path :
-       {&options_.access, &options_.certificate, &options_.key, &options_.client_authorities}) {
+       {&options_.access, &options_.certificate, &options_.key, &options_.client_authorities,
+        &options_.proxy_authorities, &options_.proxy_names}) {
     if (path->empty()) continue;
     auto watch = FileWatch::open(loop_, *path, [this] { look_soon(); });
     if (watch) {
@@ -111,9 +142,18 @@ Result<> Security::watch_files() {
   return all_watched;
 }
 
-Security::Reading Security::read() const {
-  return {tls::read_file(options_.access),
-          tls::read_files(options_.certificate, options_.key, options_.client_authorities)};
+Security::Reading Security::read() const { return {tls::read_file(options_.access), read_tls()}; }
+
+Result<tls::Files> Security::read_tls() const {
+  auto files = tls::read_files(options_.certificate, options_.key, options_.client_authorities);
+  if (!files || options_.proxy_authorities.empty()) return files;
+  auto authorities = tls::read_file(options_.proxy_authorities);
+  SLUICE_TRY(authorities);
+  auto names = tls::read_file(options_.proxy_names).and_then(names_in);
+  SLUICE_TRY(names);
+  files->proxy_authorities = *std::move(authorities);
+  files->proxy_names = *std::move(names);
+  return files;
 }
 
 Result<> Security::load_access(const Result<tls::File>& file) {

@@ -14,10 +14,12 @@
 namespace sluice {
 
 struct SecurityOptions {
-  std::string access;  // These four are paths, or empty.
+  std::string access;  // These six are paths, or empty.
   std::string certificate;
   std::string key;
   std::string client_authorities;
+  std::string proxy_authorities;
+  std::string proxy_names;
   std::optional<GroupId> group;
   bool trust_loopback = false;
 
@@ -53,6 +55,7 @@ class Security {
 
   Result<> watch_files();
   Reading read() const;
+  Result<tls::Files> read_tls() const;
   Result<> load_access(const Result<tls::File>& file);
   Result<> load_tls(const Result<tls::Files>& files);
   void reload(Reading reading, bool even_if_unchanged);

@@ -16,6 +16,24 @@ std::string digest_of(std::string_view token) {
   return digest;
 }
 
+Result<Permissions> identify_cluster_user(const Credentials& credentials) {
+  constexpr std::size_t name_bytes_max = 512;
+  const std::string& name = credentials.user;
+  if (!credentials.peer.is_front_proxy) {
+    return fail(Code::Unauthenticated,
+                "X-Remote-User is accepted only with the certificate of the cluster's front proxy");
+  }
+  if (name.empty() || name.size() > name_bytes_max || printable(name) != name) {
+    return fail(Code::Unauthenticated,
+                fmt::format("the front proxy must name a user in X-Remote-User, with at most {} "
+                            "bytes of printable text",
+                            name_bytes_max));
+  }
+  Permissions permissions{name, Role::Admin};
+  if (!credentials.user_namespace.empty()) permissions.namespaces = {credentials.user_namespace};
+  return permissions;
+}
+
 }  // namespace
 
 bool Identities::add_token(std::string_view token, const Permissions& permissions) {
@@ -32,6 +50,7 @@ bool Identities::add_uid(std::uint32_t uid, const Permissions& permissions) {
 
 Result<Permissions> Identities::identify(const Credentials& credentials) const {
   const Peer& peer = credentials.peer;
+  if (peer.is_front_proxy || !credentials.user.empty()) return identify_cluster_user(credentials);
   if (!peer.tls) return identify_user(peer);
   if (!credentials.token.empty()) {
     const auto found = by_token_.find(digest_of(credentials.token));

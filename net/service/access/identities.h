@@ -17,10 +17,15 @@ inline constexpr std::string_view anonymous = "anonymous";
 struct Credentials {
   Peer peer;
   std::string token;  // It counts only over TLS, and there before a certificate.
+  // Whom the request says that it is for, which only a front proxy may say, and the namespace in
+  // which the cluster has allowed it, if it is in one.
+  std::string user;
+  std::string user_namespace;
 };
 
 // Who is who. A local user who is not listed is named "uid:N". The server's own and root are
 // admins, and a member of its group is a submitter until close(). Any other is refused.
+// A cluster's user is an admin, since its front proxy passes on only what RBAC has allowed.
 class Identities {
  public:
   // Each returns false if that credential is taken.

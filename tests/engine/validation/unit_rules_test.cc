@@ -37,8 +37,7 @@ TEST(UnitRules, Spec) {
           {"spec.podSets[0].count", [](UnitSpec& s) { first_pod_set(s).count = -1; }},
           {"spec.podSets[0].minCount", [](UnitSpec& s) { first_pod_set(s).min_count = 0; }},
           {"spec.podSets[0].minCount", [](UnitSpec& s) { first_pod_set(s).min_count = 5; }},
-          {"spec.podSets[1].minCount",
-           [](UnitSpec& s) { s.pod_sets = numbered(2, &PodSet::name, {.min_count = 1}); }},
+          {"", [](UnitSpec& s) { s.pod_sets = numbered(2, &PodSet::name, {.min_count = 1}); }},
           {"spec.podSets[0].template", [](UnitSpec& s) { first_pod_set(s).pod.json = "\xff"; }},
           {"spec.podSets[0].template.requests[pods]",
            [](UnitSpec& s) {

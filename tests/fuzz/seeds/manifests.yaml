@@ -90,3 +90,15 @@ spec:
 
 {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "team"}}
 [{"apiVersion": "scheduling.k8s.io/v1", "kind": "PriorityClass", "metadata": {"name": "p"}, "value": 5}]
+
+apiVersion: scheduling.volcano.sh/v1beta1
+kind: Queue
+metadata:
+  name: prod
+  annotations: {volcano.sh/hierarchy: root/eng/prod, volcano.sh/hierarchy-weights: 1/2/8}
+spec: {deserved: {cpu: 2}, capability: {cpu: 4}, guarantee: {resource: {cpu: 1}}}
+---
+apiVersion: scheduling.volcano.sh/v1beta1
+kind: Queue
+metadata: {name: dev}
+spec: {parent: eng, weight: 2, dequeueStrategy: fifo}

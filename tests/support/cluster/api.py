@@ -54,7 +54,7 @@ class Api:
         for connection in idle:
             connection.close()
 
-    def text(self, method: str, path: str, body: Json | None = None) -> str:
+    def text(self, method: str, path: str, body: Json | None = None, accept: str = "*/*") -> str:
         try:
             connection = self._idle.pop()
         except IndexError:
@@ -62,7 +62,8 @@ class Api:
         form = "merge-patch+json" if method == "PATCH" else "json"
         try:
             connection.request(method, path, None if body is None else json.dumps(body).encode(),
-                               {"Content-Type": f"application/{form}", **self._headers})
+                               {"Content-Type": f"application/{form}", "Accept": accept,
+                                **self._headers})
             response = connection.getresponse()
             text = response.read().decode()
         except (OSError, http.client.HTTPException) as error:
@@ -73,8 +74,8 @@ class Api:
             raise Refused(response.status, text)
         return text
 
-    def call(self, method: str, path: str, body: Json | None = None) -> Json:
-        return dict(json.loads(self.text(method, path, body)))
+    def call(self, method: str, path: str, body: Json | None = None, accept: str = "*/*") -> Json:
+        return dict(json.loads(self.text(method, path, body, accept)))
 
     def get(self, path: str) -> Json:
         return self.call("GET", path)

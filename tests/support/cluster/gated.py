@@ -35,10 +35,12 @@ def namespace(name: str) -> Json:
 
 
 class Gate:
-    def __init__(self, cluster: "GatedCluster", name: str, *flags: str) -> None:
+    def __init__(self, cluster: "GatedCluster", name: str, *flags: str,
+                 kubeconfig: Path | None = None) -> None:
         self._probes = f"{HOST}:{free_port()}"
+        kubeconfig = kubeconfig or cluster.gate_kubeconfig
         self.program = cluster.run(
-            name, str(cluster.programs / "sluice-gate"), f"--kubeconfig={cluster.gate_kubeconfig}",
+            name, str(cluster.programs / "sluice-gate"), f"--kubeconfig={kubeconfig}",
             f"--server={cluster.server}", f"--namespace={OWN_NAMESPACE}",
             f"--metrics={self._probes}", *flags)
         self.wait_until_ready()
@@ -47,6 +49,10 @@ class Gate:
         opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
         with opener.open(f"http://{self._probes}{path}", timeout=30) as response:
             return str(response.read().decode())
+
+    def metric(self, name: str) -> int:
+        """`name` is what follows sluice_gate_, with the labels."""
+        return int(self.get("/metrics").partition(f"\nsluice_gate_{name} ")[2].split()[0])
 
     def wait_until_ready(self) -> None:
         self.program.wait_until("the gate", lambda: self.get("/readyz"))
@@ -57,7 +63,22 @@ class Gate:
         self.wait_until_ready()
 
 
-class GatedCluster(ControlPlane):
+class ClusterWithSluice(ControlPlane):
+    store: Api  # It reaches sluice's objects.
+
+    def create_flavor_and_class(self) -> None:
+        self.store.create(kueue_object("ResourceFlavor", "spot", spec={
+            "nodeLabels": NODE_LABELS, "tolerations": [NODE_TAINT]}))
+        self.store.create(kueue_object("WorkloadPriorityClass", "urgent", value=100))
+
+    def wait_for_webhook(self) -> None:
+        trial = {"metadata": {"name": "trial", "labels": {QUEUE: "any"}},
+                 "spec": {"template": template()}}
+        wait_for("the webhook", lambda: self.api.call(
+            "POST", "/apis/batch/v1/namespaces/default/jobs?dryRun=All", trial)["spec"]["suspend"])
+
+
+class GatedCluster(ClusterWithSluice):
     """`programs` is the folder of sluice and sluice-gate. No gate runs before start_gate()."""
 
     def __init__(self, stack: ExitStack, programs: Path) -> None:
@@ -71,9 +92,7 @@ class GatedCluster(ControlPlane):
                                f"--socket={self.directory}/socket", f"--http={HOST}:{port}")
         self.wait_for_sluice()
         self.api.create(namespace(OWN_NAMESPACE))
-        self.store.create(kueue_object("ResourceFlavor", "spot", spec={
-            "nodeLabels": NODE_LABELS, "tolerations": [NODE_TAINT]}))
-        self.store.create(kueue_object("WorkloadPriorityClass", "urgent", value=100))
+        self.create_flavor_and_class()
 
     def wait_for_sluice(self) -> None:
         self.store.disconnect()
@@ -91,25 +110,21 @@ class GatedCluster(ControlPlane):
         self.wait_for_webhook()
         return gate
 
-    def wait_for_webhook(self) -> None:
-        trial = {"metadata": {"name": "trial", "labels": {QUEUE: "any"}},
-                 "spec": {"template": template()}}
-        wait_for("the webhook", lambda: self.api.call(
-            "POST", "/apis/batch/v1/namespaces/default/jobs?dryRun=All", trial)["spec"]["suspend"])
-
 
 class Team:
     """A namespace, and a queue of the same name in which higher priorities preempt."""
 
-    def __init__(self, cluster: GatedCluster, name: str, cpus: int) -> None:
+    def __init__(self, cluster: ClusterWithSluice, name: str, cpus: int) -> None:
         self.name, self.cpus = name, cpus
         self._api, self._store = cluster.api, cluster.store
         self._api.create(namespace(name))
-        self._store.create(namespace(name))
-        flavor = {"name": "spot", "resources": [{"name": "cpu", "nominalQuota": cpus}]}
+        if self._store is not self._api:
+            self._store.create(namespace(name))
+        flavor = {"name": "spot", "resources": [{"name": "cpu", "nominalQuota": cpus},
+                                                {"name": "memory", "nominalQuota": "1Ti"}]}
         self._store.create(kueue_object("ClusterQueue", name, spec={
             "namespaceSelector": {}, "preemption": {"withinClusterQueue": "LowerPriority"},
-            "resourceGroups": [{"coveredResources": ["cpu"], "flavors": [flavor]}]}))
+            "resourceGroups": [{"coveredResources": ["cpu", "memory"], "flavors": [flavor]}]}))
         self._store.create(kueue_object("LocalQueue", name, spec={"clusterQueue": name},
                                         metadata={"name": name, "namespace": name}))
 

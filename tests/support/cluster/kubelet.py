@@ -25,8 +25,8 @@ def is_live(pod: Json) -> bool:
 
 
 class Kubelet:
-    def __init__(self, api: Api) -> None:
-        self._api = api
+    def __init__(self, api: Api, spared: str = "") -> None:
+        self._api, self._spared = api, spared
         self._live: dict[str, set[str]] = defaultdict(set)
         self._work: queue.SimpleQueue[Json | None] = queue.SimpleQueue()
         # For each namespace, the most pods that were ever live at once. One watch sees all changes
@@ -54,7 +54,7 @@ class Kubelet:
         else:
             live.discard(uid)
         self.most_live[namespace] = max(self.most_live[namespace], len(live))
-        if not gone and "nodeName" in pod["spec"]:
+        if not gone and "nodeName" in pod["spec"] and namespace != self._spared:
             self._work.put(pod)
 
     def _serve(self) -> None:

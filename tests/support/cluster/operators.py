@@ -62,8 +62,8 @@ def suspended(spec: Json) -> object:
     return spec.get("suspend")
 
 
-RAY = {"headGroupSpec": {"template": template()},
-       "workerGroupSpecs": [{"groupName": "small", "replicas": 1, "template": template()}]}
+RAY: Json = {"headGroupSpec": {"template": template()},
+             "workerGroupSpecs": [{"groupName": "small", "replicas": 1, "template": template()}]}
 JOB_SET = Kind(
     "jobset.x-k8s.io/v1alpha2", "JobSet",
     {"replicatedJobs": [{"name": "work", "replicas": 2,
@@ -77,27 +77,49 @@ CONFIG = {"kinds": [{
     "suspend": "spec.is-paused", "podSets": [{"object": "spec", "count": ["replicas"]}],
     "stopped": {"conditions": ["Paused"]}, "ready": {"conditions": ["Busy"]},
     "succeeded": {"conditions": ["Done"]}}]}
+MPI_JOB = training("kubeflow.org/v2beta1", "MPIJob", "mpiReplicaSpecs", "Launcher", "Worker")
+KUBEDL_JOB = training("training.kubedl.io/v1alpha1", "TFJob", "tfReplicaSpecs", "PS", "Worker")
+RAY_JOB = Kind(
+    "ray.io/v1", "RayJob",
+    {"rayClusterSpec": RAY, "shutdownAfterJobFinishes": True, "submissionMode": "HTTPMode"},
+    lambda spec: ray_templates(spec["rayClusterSpec"]), suspended,
+    {"jobDeploymentStatus": "Suspended"},
+    {"jobDeploymentStatus": "Running", "rayClusterStatus": {"state": "ready"}},
+    {"jobDeploymentStatus": "Complete", "jobStatus": "SUCCEEDED"})
+RAY_CLUSTER = Kind("ray.io/v1", "RayCluster", RAY, ray_templates, suspended,
+                   {"state": "suspended"}, {"state": "ready"}, None)
+
 KINDS = [
     Kind("example.test/v1", "Render", {"replicas": 2, "template": template()}, replicated,
          lambda spec: spec.get("is-paused"),
          conditions("Paused"), conditions("Busy"), conditions("Done")),
-    JOB_SET,
     training("kubeflow.org/v1", "PyTorchJob", "pytorchReplicaSpecs", "Master", "Worker"),
-    training("kubeflow.org/v2beta1", "MPIJob", "mpiReplicaSpecs", "Launcher", "Worker"),
-    training("training.kubedl.io/v1alpha1", "TFJob", "tfReplicaSpecs", "PS", "Worker"),
-    Kind("ray.io/v1", "RayJob",
-         {"rayClusterSpec": RAY, "shutdownAfterJobFinishes": True, "submissionMode": "HTTPMode"},
-         lambda spec: ray_templates(spec["rayClusterSpec"]), suspended,
-         {"jobDeploymentStatus": "Suspended"},
-         {"jobDeploymentStatus": "Running", "rayClusterStatus": {"state": "ready"}},
-         {"jobDeploymentStatus": "Complete", "jobStatus": "SUCCEEDED"}),
-    Kind("ray.io/v1", "RayCluster", RAY, ray_templates, suspended,
-         {"state": "suspended"}, {"state": "ready"}, None),
+    JOB_SET, MPI_JOB, KUBEDL_JOB, RAY_JOB, RAY_CLUSTER,
     Kind("batch.volcano.sh/v1alpha1", "Job",
          {"tasks": [{"name": "work", "replicas": 2, "template": template()}]},
          lambda spec: replicated(*spec["tasks"]), lambda spec: False, {},
          {"state": {"phase": "Running"}}, {"state": {"phase": "Completed"}}),
 ]
+
+
+def part_metadata(job: Json, name: str) -> Json:
+    owner = job["metadata"]
+    return {"name": name, "namespace": owner["namespace"], "ownerReferences": [{
+        "apiVersion": job["apiVersion"], "kind": job["kind"], "name": owner["name"],
+        "uid": owner["uid"], "controller": True}]}
+
+
+def pod_of(job: Json, name: str, pod_template: Json) -> Json:
+    return {"apiVersion": "v1", "kind": "Pod", "spec": pod_template["spec"],
+            "metadata": {**pod_template.get("metadata", {}), **part_metadata(job, name)}}
+
+
+def part_of(job: Json, name: str, spec: Json, api_version: str = "batch/v1",
+            kind: str = "Job") -> Json:
+    """It inherits the job's labels and annotations."""
+    inherited = {key: job["metadata"].get(key, {}) for key in ("labels", "annotations")}
+    return {"apiVersion": api_version, "kind": kind, "spec": spec,
+            "metadata": {**inherited, **part_metadata(job, name)}}
 
 
 def reconcile(api: Api, team: Team, kind: Kind, job: Json) -> None:
@@ -107,21 +129,15 @@ def reconcile(api: Api, team: Team, kind: Kind, job: Json) -> None:
     pods = team.pods(f"{name}-")
     is_held = kind.suspended(job["spec"])
     for index, each in enumerate(templates):
-        metadata = {"name": f"{name}-{index}", "namespace": team.name, "ownerReferences": [{
-            "apiVersion": kind.api_version, "kind": kind.name, "name": name,
-            "uid": job["metadata"]["uid"], "controller": True}]}
-        part = {"apiVersion": "v1", "kind": "Pod", "spec": each["spec"],
-                "metadata": {**each.get("metadata", {}), **metadata}}
-        if kind is JOB_SET:
-            part = {"apiVersion": "batch/v1", "kind": "Job", "spec": {"template": each},
-                    "metadata": {**metadata, "labels": job["metadata"]["labels"]}}
+        part = (part_of(job, f"{name}-{index}", {"template": each}) if kind is JOB_SET
+                else pod_of(job, f"{name}-{index}", each))
         try:
             if is_held:
                 api.delete(part)
             else:
                 api.create(part)
         except Refused as refused:
-            if refused.status not in (404, 409):
+            if refused.status not in (404, 409) and "which is not running" not in str(refused):
                 raise
     phases = [pod["status"]["phase"] for pod in pods]
     with suppress(Refused):

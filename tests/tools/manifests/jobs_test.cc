@@ -117,8 +117,8 @@ TEST(Job, BecomesAUnit) {
 TEST(Job, GetsAWarningOrAnErrorThatNamesTheSetting) {
   const std::string task = "replicas: 3, " + one_cpu;
   const std::vector<std::pair<std::string, const char*>> cases = {
-      {volcano_job("minAvailable: 2, tasks: [{name: a, " + task + "}, {name: b, " + task + "}]"),
-       "f:5: spec.minAvailable: only one pod set can shrink, so the unit needs 4 pods, not 2"},
+      {volcano_job("minAvailable: 1, tasks: [{name: a, " + task + "}, {name: b, " + task + "}]"),
+       "f:5: spec.minAvailable: each pod set keeps one pod, so the unit needs 2 pods, not 1"},
       {volcano_job("networkTopology: {}, tasks: [{" + task + "}]"),
        "; f:5: spec.networkTopology: has no equivalent in sluice and is ignored"},
       {batch_job("name: j, annotations: {kueue.x-k8s.io/elastic-job: 'true'}", one_cpu),
@@ -147,7 +147,7 @@ TEST(Job, GetsAWarningOrAnErrorThatNamesTheSetting) {
        "and not those of \"scheduling.k8s.io/v1alpha2\""},
       {batch_job("name: j", ""), "f:5: spec.template: is required"},
       {volcano_job("tasks: []") + pod_group("minResources: {cpu: x}"),
-       "spec.tasks: must have a task"},
+       "spec.tasks: must have a pod template"},
       {batch_job("name: j", "template: {spec: {\n overhead: {cpu: -1}}}"),
        "f:6: spec.podSets[0].template.spec.overhead[cpu]: must be 0 or more"},
       {batch_job("name: j", one_cpu) + volcano_job("tasks: [{" + task + "}]"),
@@ -210,6 +210,12 @@ TEST(VolcanoJob, IgnoresTheMinimumsOfItsTasksIfItsOwnIsBelowTheirSum) {
                             "}, {name: b, replicas: 5, minAvailable: 3, " + one_cpu + "}]";
   EXPECT_EQ(units_of(volcano_job("minAvailable: 7" + tasks)), "j in default: a=6/2 b=5, 11000;");
   EXPECT_EQ(units_of(volcano_job("minAvailable: 9" + tasks)), "j in default: a=6 b=5/3, 11000;");
+}
+
+TEST(VolcanoJob, ShrinksEachTaskToItsOwnMinimum) {
+  EXPECT_EQ(units_of(volcano_job("tasks: [{name: a, replicas: 5, minAvailable: 2, " + one_cpu +
+                                 "}, {name: b, replicas: 6, minAvailable: 3, " + one_cpu + "}]")),
+            "j in default: a=5/2 b=6/3, 11000;");
 }
 
 TEST(PodGroup, OfTheCoschedulingPluginIsNamedByALabel) {
@@ -312,7 +318,7 @@ TEST(Job, OfAKindInTheTableBecomesAUnit) {
       {job_text("apiVersion: ray.io/v1\nkind: RayJob", "name: j", "rayClusterSpec: {" + ray + "}"),
        "j in default: head=1 w=6 submitter=1, 7500, 209715200;"},
       {job_text(job_set, "name: j", "replicatedJobs: [{name: a}]"),
-       "f:5: spec.replicatedJobs.0.template.spec.template: is required"},
+       "f:5: spec.replicatedJobs[0].template.spec.template: is required"},
   };
   for (const auto& [text, expected] : cases) EXPECT_EQ(units_of(text), expected) << text;
 }

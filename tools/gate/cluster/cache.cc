@@ -4,6 +4,7 @@
 #include <spdlog/spdlog.h>
 
 #include <algorithm>
+#include <chrono>
 #include <utility>
 
 #include "engine/model/syntax.h"
@@ -31,6 +32,38 @@ std::vector<Json> all_parsed(const std::vector<Text>& texts) {
   std::vector<Json> objects(texts.size());
   std::ranges::transform(texts, objects.begin(), parsed);
   return objects;
+}
+
+bool serves(const Json& definition, const Resource& resource) {
+  const auto is_established = [](const Json& condition) {
+    return condition["type"].text() == "Established" && condition["status"].text() == "True";
+  };
+  const auto is_wanted = [&](const Json& version) {
+    return version["name"].text() == resource.version && version["served"].is_true();
+  };
+  return std::ranges::any_of(definition["status"]["conditions"].items(), is_established) &&
+         std::ranges::any_of(definition["spec"]["versions"].items(), is_wanted);
+}
+
+// Until a CRD serves the resource or the server ends the watch. False if there was no need to wait.
+Result<bool> wait_for_definition(const Connection& connection, const Resource& resource,
+                                 const std::stop_token& stop) {
+  std::stop_source done;
+  const std::stop_callback forward(stop, [&] { done.request_stop(); });
+  Client client(connection, done.get_token());
+  const auto see = [&](const Json& definition) {
+    if (serves(definition, resource)) done.request_stop();
+  };
+  const std::string path =
+      Resource{"apiextensions.k8s.io", "v1", "customresourcedefinitions"}.path() +
+      selection({}, fmt::format("metadata.name={}.{}", resource.plural, resource.group));
+  const Result<std::string> version = client.list(path, see);
+  SLUICE_TRY(version);
+  if (done.stop_requested()) return false;
+  const Result<> watched = client.watch(
+      path, *version, [&](std::string_view /*type*/, const Json& definition) { see(definition); });
+  if (!done.stop_requested()) SLUICE_TRY(watched);
+  return true;
 }
 
 }  // namespace
@@ -185,8 +218,14 @@ void Cache::follow(const std::stop_token& stop) {
     if (version.empty()) {
       step = load(client, path).map([&](std::string listed) { version = std::move(listed); });
     }
-    if (step) step = client.watch(path, version, on_event);
     delay = std::min(delay * 2, rewatch_delay_max);
+    if (step) {
+      step = client.watch(path, version, on_event);
+    } else if (step.error().code == Code::NotFound) {
+      step = wait_for_definition(connection_, resource(), stop).map([&](bool has_waited) {
+        if (has_waited) delay = rewatch_delay_min;
+      });
+    }
     if (step || stop.stop_requested()) continue;
     const Error& error = step.error();
     // A server that is behind our version, after a restore, would never catch up with it.
@@ -194,9 +233,8 @@ void Cache::follow(const std::stop_token& stop) {
         error.message.find("Too large resource version") != std::string::npos) {
       version.clear();
     }
-    if (error.code == Code::NotFound) {
-      if (state_ == State::Absent) delay = options_.absent_retry;
-    } else if (error.code != Code::Expired && error.message != last_failure) {
+    if (error.code != Code::NotFound && error.code != Code::Expired &&
+        error.message != last_failure) {
       last_failure = error.message;
       spdlog::warn("cannot watch {}: {}", resource().path(), printable(error.message));
     }

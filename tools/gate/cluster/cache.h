@@ -1,7 +1,6 @@
 #pragma once
 
 #include <atomic>
-#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -29,12 +28,12 @@ struct CacheOptions {
   // On the cache's thread, when the cache shows the change. `before` is null for an object that is
   // new to the cache, and `after` for one that has gone or no longer matches.
   std::function<void(const Json& before, const Json& after)> on_change;
-  Duration absent_retry = std::chrono::seconds(5);  // How often to ask for a missing resource.
 };
 
 // A local copy of a collection, which a thread of its own keeps up by listing and watching. Objects
 // are kept as text and without their managed fields, at a fraction of their parsed size. A resource
-// that the cluster lacks counts as empty, and is picked up when it appears. Any thread may read it.
+// that the cluster lacks counts as empty, and is picked up when its CRD appears. Any thread may
+// read it.
 class Cache {
  public:
   enum class State : std::uint8_t { Loading, Present, Absent };

@@ -277,6 +277,11 @@ const Connection& Client::connection() const { return transport_->connection(); 
 
 Result<Json> Client::get(const std::string& path) { return transport_->json({"GET", path}); }
 
+Result<Json> Client::find(const std::string& path) {
+  Result<Json> found = get(path);
+  return found || found.error().code != Code::NotFound ? found : Json();
+}
+
 Result<Json> Client::create(const std::string& collection, const Json& object) {
   return transport_->json({"POST", collection, to_string(object)});
 }

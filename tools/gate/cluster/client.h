@@ -56,6 +56,7 @@ class Client {
 
   // A path may end in a query.
   Result<Json> get(const std::string& path);
+  Result<Json> find(const std::string& path);  // Null in place of NotFound.
   Result<Json> create(const std::string& collection, const Json& object);
   Result<Json> replace(const std::string& path, const Json& object);
   Result<Json> patch(const std::string& path, const Json& patch, Patch type = Patch::Merge);

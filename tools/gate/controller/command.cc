@@ -1,7 +1,6 @@
 #include "tools/gate/controller/command.h"
 
 #include <fmt/core.h>
-#include <spdlog/sinks/stdout_sinks.h>
 #include <spdlog/spdlog.h>
 #include <unistd.h>
 
@@ -16,13 +15,14 @@
 #include <string>
 #include <utility>
 
-#include "engine/model/syntax.h"
-#include "storage/codec/json/yaml.h"
 #include "tools/command/output.h"
 #include "tools/gate/controller/controller.h"
+#include "tools/gate/controller/namespaces.h"
 #include "tools/gate/controller/probes.h"
 #include "tools/gate/controller/rbac.h"
+#include "tools/gate/install/cluster_flags.h"
 #include "tools/gate/webhook/webhook.h"
+#include "tools/manifests/manifests.h"
 
 namespace sluice::gate {
 namespace {
@@ -30,15 +30,15 @@ namespace {
 using namespace std::chrono_literals;
 
 struct GateFlags {
-  std::string kubeconfig;
-  std::string context;
-  std::string space;
+  ClusterFlags cluster;
   std::string config;
   std::optional<Address> metrics;
   std::optional<Address> webhook;
   WebhookOptions webhook_options;
   bool print_rbac = false;
   bool leader_elect = true;
+  bool follow_namespaces = false;
+  bool unit_events = false;
   Duration lease = 6s;
   Duration shutdown_delay{};
   std::size_t workers = ControllerOptions().workers;
@@ -54,10 +54,16 @@ Reader into_host_and_port(std::optional<Address>& target) {
   };
 }
 
+Reader into_service(WebhookOptions& options) {
+  return [&options](std::string_view text) -> Result<> {
+    const std::size_t colon = text.find(':');
+    options.service = text.substr(0, colon);
+    if (colon == std::string_view::npos) return {};
+    return into(options.service_port, 1, 65535)(text.substr(colon + 1));
+  };
+}
+
 Result<> check_flags(const GateFlags& flags) {
-  if (!flags.context.empty() && flags.kubeconfig.empty()) {
-    return usage_error("--context needs --kubeconfig");
-  }
   if (!flags.webhook_options.service.empty() && !flags.webhook) {
     return usage_error("--webhook-service needs --webhook");
   }
@@ -67,50 +73,17 @@ Result<> check_flags(const GateFlags& flags) {
   return {};
 }
 
-Result<> add_configured_kinds(std::string_view text, manifests::KindTable& kinds) {
-  const auto documents = codec::parse_yaml(text);
-  SLUICE_TRY(documents);
-  for (const codec::Document& document : *documents) {
-    const auto at_line = [&](std::string_view field, const std::string& message) {
-      return fail(Code::Invalid,
-                  fmt::format("line {}: {}", document.lines.line_of(field), message));
-    };
-    if (!document.value.is_object()) return at_line({}, "expected a map with the key \"kinds\"");
-    for (const auto& member : document.value.members()) {
-      if (member.name == "kinds") continue;
-      return at_line(member.name,
-                     "unknown key " + quote(member.name) + suggestion(member.name, {"kinds"}));
-    }
-    if (const Result<> added = kinds.add(document.value["kinds"]); !added) {
-      return at_line(added.error().field, to_string(added.error()));
-    }
-  }
-  return {};
-}
-
 Result<> read_config(const std::string& path, manifests::KindTable& kinds) {
   if (path.empty()) return {};
-  const auto text = cluster::read_trimmed(path);
-  SLUICE_TRY(text);
-  const Result<> added = add_configured_kinds(*text, kinds);
-  return added ? added : fail(Code::Invalid, path + ": " + added.error().message);
+  return manifests::read_kinds(path).map([&](const auto& read) { kinds = *read; });
 }
 
 Result<> print_rbac(const GateFlags& flags) {
-  if (flags.space.empty()) return usage_error("--print-rbac needs --namespace");
+  if (flags.cluster.space.empty()) return usage_error("--print-rbac needs --namespace");
   manifests::KindTable kinds;
   SLUICE_TRY(read_config(flags.config, kinds));
-  print(rbac_manifest(kinds, flags.space));
+  print(rbac_manifest(kinds, flags.cluster.space, flags.follow_namespaces));
   return {};
-}
-
-Result<cluster::Connection> find_cluster(const GateFlags& flags) {
-  if (!flags.kubeconfig.empty()) return cluster::read_kubeconfig(flags.kubeconfig, flags.context);
-  auto found = cluster::read_service_account();
-  if (!found && found.error().code == Code::NotFound) {
-    return usage_error("--kubeconfig is required outside a pod");
-  }
-  return found;
 }
 
 std::string replica_identity() {
@@ -124,12 +97,13 @@ Result<ControllerOptions> controller_options(const GateFlags& flags, const Invoc
   SLUICE_TRY(choose_servers(invocation.server));
   ControllerOptions options{
       .sluice = {.server = invocation.server, .timeout = 5s, .credentials = invocation.credentials},
-      .workers = flags.workers};
+      .workers = flags.workers,
+      .creates_namespaces = !flags.follow_namespaces,
+      .unit_events = flags.unit_events};
   SLUICE_TRY(read_config(flags.config, options.kinds));
-  const auto connection = find_cluster(flags);
+  const auto connection = flags.cluster.connection();
   SLUICE_TRY(connection);
   options.cluster = *connection;
-  if (!flags.space.empty()) options.cluster.home_namespace = flags.space;
   if (flags.leader_elect) {
     options.election = {options.cluster.home_namespace, "sluice-gate", replica_identity(),
                         std::chrono::floor<std::chrono::seconds>(flags.lease)};
@@ -138,7 +112,8 @@ Result<ControllerOptions> controller_options(const GateFlags& flags, const Invoc
 }
 
 Result<std::unique_ptr<Webhook>> start_webhook(const GateFlags& flags,
-                                               const ControllerOptions& controller) {
+                                               const ControllerOptions& controller,
+                                               FindJob cached_jobs) {
   if (!flags.webhook) return nullptr;
   WebhookOptions options = flags.webhook_options;
   options.listen = *flags.webhook;
@@ -150,6 +125,11 @@ Result<std::unique_ptr<Webhook>> start_webhook(const GateFlags& flags,
     if (method == "GET") return api->get(path);
     return method == "POST" ? api->create(path, body) : api->replace(path, body);
   };
+  const auto reader = std::make_shared<cluster::Client>(controller.cluster, std::stop_token(), 2s);
+  options.find = {std::move(cached_jobs),
+                  [reader](const manifests::KindRow& kind, const Text& ns, const Text& name) {
+                    return fresh_job_finder(*reader)(kind, ns, name);
+                  }};
   return Webhook::start(std::move(options));
 }
 
@@ -157,8 +137,7 @@ Result<> run_gate(const GateFlags& flags, const Invocation& invocation) {
   if (flags.print_rbac) return print_rbac(flags);
   const auto options = controller_options(flags, invocation);
   SLUICE_TRY(options);
-  spdlog::set_default_logger(spdlog::stderr_logger_mt("sluice-gate"));
-  spdlog::set_pattern("%Y-%m-%dT%H:%M:%S.%eZ %l %v", spdlog::pattern_time_type::utc);
+  start_logging();
 
   Loop loop;
   Timer stop(loop, [&] { loop.stop(); });
@@ -166,8 +145,8 @@ Result<> run_gate(const GateFlags& flags, const Invocation& invocation) {
   const Signal terminate(loop, SIGTERM, on_signal);
   const Signal interrupt(loop, SIGINT, on_signal);
 
-  std::unique_ptr<Webhook> webhook;
   std::optional<Controller> controller;
+  std::unique_ptr<Webhook> webhook;  // It reads the controller's caches, so it goes first.
   const auto why_not_ready = [&]() -> std::string {
     if (stop.running()) return "shutting down";
     // A replica that is ready gets the webhook's calls, which need nothing of sluice.
@@ -181,11 +160,13 @@ Result<> run_gate(const GateFlags& flags, const Invocation& invocation) {
     SLUICE_TRY(address);
     spdlog::info("serving probes and metrics on {}", to_string(*address));
   }
-  auto started = start_webhook(flags, *options);
+  spdlog::info("watching the cluster at {}", options->cluster.server);
+  std::optional<NamespaceFollower> namespaces;
+  if (flags.follow_namespaces) namespaces.emplace(options->cluster, options->sluice);
+  controller.emplace(*options);
+  auto started = start_webhook(flags, *options, controller->job_finder());
   SLUICE_TRY(started);
   webhook = *std::move(started);
-  spdlog::info("watching the cluster at {}", options->cluster.server);
-  controller.emplace(*options);
   loop.run();
   spdlog::info("shutting down");
   return {};
@@ -201,23 +182,22 @@ Command command() {
       .example =
           "sluice-gate --kubeconfig admin.kubeconfig --server unix:/run/sluice/sluice.sock\n"
           "sluice-gate --webhook 0.0.0.0:9443 --webhook-service sluice-gate --metrics 0.0.0.0:8081",
-      .options =
-          {{"--kubeconfig", "FILE", "The cluster (default: the pod's service account)",
-            into(flags->kubeconfig)},
-           {"--context", "NAME", "The kubeconfig's context (default: its current one)",
-            into(flags->context)},
-           {"--namespace", "NAME",
-            "For the gate's Lease and Secret (default: the context's or the pod's)",
-            into(flags->space)},
-           {"--config", "FILE", "Further kinds of job, as YAML or JSON", into(flags->config)},
+      .options = flags->cluster.options_before(
+          {{"--config", "FILE", "Further kinds of job, as YAML or JSON", into(flags->config)},
            {"--print-rbac", "",
             "Print a service account with the permissions that it needs, and exit",
             into(flags->print_rbac)},
+           {"--follow-namespaces", "",
+            "Copy the cluster's namespaces to sluice, with their labels and their deletion",
+            into(flags->follow_namespaces)},
+           {"--unit-events", "",
+            "Also write a job's Events for its unit, if the cluster serves units",
+            into(flags->unit_events)},
            {"--webhook", "HOST:PORT", "Hold jobs as they are created, by a webhook served here",
             into_host_and_port(flags->webhook)},
-           {"--webhook-service", "NAME",
-            "The Service whose port 443 leads to --webhook (default: none, so it is dialled)",
-            into(flags->webhook_options.service)},
+           {"--webhook-service", "NAME[:PORT]",
+            "The Service whose port, 443 unless given, leads to --webhook (default: it is dialled)",
+            into_service(flags->webhook_options)},
            {"--webhook-certificate-life", "DURATION",
             "How long each of the webhook's certificates is valid (default: 365d)",
             into(flags->webhook_options.certificate_life)},
@@ -231,7 +211,7 @@ Command command() {
             into(flags->workers, 1, 256)},
            {"--shutdown-delay", "DURATION",
             "After SIGTERM, go on for this long while /readyz fails (default: 0)",
-            into(flags->shutdown_delay)}},
+            into(flags->shutdown_delay)}}),
       .uses_server = true,
       .run = [flags](Invocation& invocation) { return run_gate(*flags, invocation); }};
 }

@@ -10,14 +10,18 @@
 #include <variant>
 
 #include "engine/model/syntax.h"
-#include "net/monitor/exposition.h"
+#include "net/monitor/exposition/exposition.h"
 #include "tools/gate/cluster/pause.h"
+#include "tools/gate/controller/namespaces.h"
 
 namespace sluice::gate {
 namespace {
 
 constexpr client::Backoff pass_backoff{std::chrono::milliseconds(10), std::chrono::seconds(5)};
 constexpr Duration drain_time_max = std::chrono::seconds(3);  // For passes, and again for Events.
+constexpr Duration refusal_patience = std::chrono::seconds(5);
+constexpr Duration refusal_retry_min = std::chrono::milliseconds(250);
+constexpr Duration refusal_retry_max = std::chrono::minutes(10);
 
 // Another writer came first, which is no fault.
 bool is_race(const Error& error) {
@@ -28,6 +32,14 @@ bool is_race(const Error& error) {
 bool is_refusal(const Error& error) {
   return error.code == Code::Invalid || error.code == Code::Forbidden ||
          error.code == Code::TooLarge || error.code == Code::Malformed;
+}
+
+// That is no job's fault, and is waited out like an outage. Only RBAC's words tell it from a
+// policy.
+bool lacks_permission(const Write& write, const Error& error) {
+  return error.code == Code::Forbidden &&
+         (std::holds_alternative<Transaction>(write) ||
+          error.message.find("is forbidden: User \"") != std::string::npos);
 }
 
 Result<codec::Json> send_write(cluster::Client& api, const ClusterWrite& write) {
@@ -176,7 +188,8 @@ Result<> Controller::write(Worker& worker, const Write& what) {
   if (const auto* transaction = std::get_if<Transaction>(&what)) {
     const auto sluice = worker.sluice();
     SLUICE_TRY(sluice);
-    SLUICE_TRY((*sluice)->transact(*transaction));
+    SLUICE_TRY((*sluice)->transact(
+        options_.creates_namespaces ? *transaction : without_new_namespaces(*transaction)));
     ++sluice_writes_;
     return {};
   }
@@ -188,28 +201,75 @@ Result<> Controller::write(Worker& worker, const Write& what) {
   return {};
 }
 
+// A refusal may come from a rule that is just being changed, so it is tried for a few seconds. Then
+// the subject waits for a change of itself or of its surroundings.
+Result<> Controller::follow_refusal(Worker& worker, const View& view, const Step& step,
+                                    const Write& refused, const Error& error) {
+  const auto tell = [&](const std::string& message) {
+    if (auto event = refusal_event(view, message)) recorder_.record({*std::move(event)});
+  };
+  tell(to_string(error));
+  if (lacks_permission(refused, error)) return tl::unexpected(error);
+  ++refusals_;
+  const Key key = work_key(view.subject);
+  std::unique_lock lock(mutex_);
+  const Duration lasted = view.now - refused_.try_emplace(key, view.now).first->second;
+  lock.unlock();
+  if (lasted < refusal_patience) {
+    queue_.add_after(key, std::max(lasted, refusal_retry_min));
+  } else if (std::holds_alternative<ClusterWrite>(refused) && step.way_out) {
+    SLUICE_TRY(write(worker, *step.way_out));
+    tell("Its unit is suspended, since the cluster keeps refusing a write: " + to_string(error));
+  } else if (std::holds_alternative<ClusterWrite>(refused)) {
+    // It stops pods or removes a finalizer, and nothing tells us when the cluster's rules change.
+    queue_.add_after(key, std::min(lasted, refusal_retry_max));
+  }
+  return {};
+}
+
 Result<> Controller::run_pass(Worker& worker, const Key& key) {
   ++passes_;
   const std::uint64_t seen_version = surroundings_version_;
   auto view = views_.cached(subject_at(key));
   SLUICE_TRY(view);
+  std::unique_lock lock(mutex_);
+  if (const auto since = stopped_.find(key); since != stopped_.end()) {
+    view->stopped_since = since->second;
+  }
+  lock.unlock();
   auto step = decide(worker, *view);
   SLUICE_TRY(step);
+  lock.lock();
+  if (step->is_stopped) {
+    stopped_.try_emplace(key, view->now);
+  } else {
+    stopped_.erase(key);
+  }
+  lock.unlock();
+
   for (const Write& next : step->writes) {
     Result<> written = write(worker, next);
     if (written) continue;
-    if (is_refusal(written.error())) {
-      if (auto event = refusal_event(*view, to_string(written.error()))) {
-        recorder_.record({*std::move(event)});
-      }
-    }
-    return written;
+    if (!is_refusal(written.error())) return written;
+    wait_for_surroundings(key, true, seen_version);
+    return follow_refusal(worker, *view, *step, next, written.error());
   }
+  lock.lock();
+  refused_.erase(key);
+  lock.unlock();
   const bool warns = std::ranges::any_of(step->events, &JobEvent::is_warning);
   wait_for_surroundings(key, warns && step->writes.empty(), seen_version);
+  if (options_.unit_events && view->unit) copy_events_to_unit(step->events, *view->unit);
   recorder_.record(std::move(step->events));
   if (step->again_at) queue_.add_after(key, std::max(*step->again_at - view->now, Duration(0)));
   return {};
+}
+
+FindJob Controller::job_finder() const {
+  return [this, find = views_.cached_job_finder()](const manifests::KindRow& kind, const Text& ns,
+                                                   const Text& name) {
+    return leading() ? find(kind, ns, name) : codec::Json();
+  };
 }
 
 std::string Controller::metrics() const {
@@ -217,7 +277,7 @@ std::string Controller::metrics() const {
   out.add_family({"sluice_gate_leader", "gauge", "1 if this replica leads."}, leading());
   out.add_family({"sluice_gate_sluice_connected", "gauge", "1 if it is connected to sluice."},
                  views_.sluice_connected());
-  out.begin({"sluice_gate_objects", "gauge", "Queued jobs, or gated pods, of each served kind."});
+  out.begin({"sluice_gate_objects", "gauge", "Jobs or gated pods in sight, of each served kind."});
   views_.for_each_kind([&](const manifests::KindRow& kind, const cluster::Cache& cache) {
     if (cache.state() != cluster::Cache::State::Present) return;
     out.add(cache.size(), {{"group", kind.group.view()}, {"kind", kind.kind.view()}});
@@ -226,6 +286,7 @@ std::string Controller::metrics() const {
   out.begin({"sluice_gate_retries_total", "counter", "Passes that were cut short and run again."});
   out.add(conflicts_.load(), {{"cause", "conflict"}});
   out.add(failures_.load(), {{"cause", "error"}});
+  out.add(refusals_.load(), {{"cause", "refusal"}});
   out.begin({"sluice_gate_writes_total", "counter", "Writes that succeeded, Events aside."});
   out.add(cluster_writes_.load(), {{"to", "cluster"}});
   out.add(sluice_writes_.load(), {{"to", "sluice"}});

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <mutex>
 #include <optional>
 #include <set>
@@ -24,6 +25,8 @@ struct ControllerOptions {
   client::Options sluice;
   std::optional<cluster::ElectionOptions> election;  // Without one it always leads.
   std::size_t workers = 8;
+  bool creates_namespaces = true;  // In sluice, for a unit that needs one.
+  bool unit_events = false;
 };
 
 // Runs a pass over each subject that changes, and makes the writes that the pass asks for, on
@@ -38,9 +41,13 @@ class Controller {
   // These are for any thread.
   std::string missing() const { return views_.missing(); }  // Empty once it could lead.
   std::string metrics() const;                              // In Prometheus' text format.
+  // Finds nothing unless it leads. Then no quota is released for a job that it shows as running.
+  FindJob job_finder() const;
 
  private:
   struct Worker;
+  // When something began that has lasted over a subject's latest passes.
+  using Beginnings = std::map<Key, Timestamp>;
 
   bool leading() const { return !election_ || election_->leading(); }
   void supervise(const std::stop_token& stop);
@@ -50,6 +57,8 @@ class Controller {
   Result<> run_pass(Worker& worker, const Key& key);
   Result<Step> decide(Worker& worker, View& view);
   Result<> write(Worker& worker, const Write& what);
+  Result<> follow_refusal(Worker& worker, const View& view, const Step& step, const Write& refused,
+                          const Error& error);
   void wait_for_surroundings(const Key& key, bool waits, std::uint64_t seen_version);
 
   const ControllerOptions options_;
@@ -60,11 +69,14 @@ class Controller {
 
   mutable std::mutex mutex_;
   std::set<Key> warned_;  // A change of the surroundings may help these.
+  Beginnings stopped_;
+  Beginnings refused_;
   std::atomic<std::uint64_t> surroundings_version_ = 0;
 
   std::atomic<std::uint64_t> passes_ = 0;
   std::atomic<std::uint64_t> conflicts_ = 0;
   std::atomic<std::uint64_t> failures_ = 0;
+  std::atomic<std::uint64_t> refusals_ = 0;
   std::atomic<std::uint64_t> cluster_writes_ = 0;
   std::atomic<std::uint64_t> sluice_writes_ = 0;
   std::atomic<std::int64_t> failure_logged_at_ = 0;  // In seconds.

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <utility>
 
-#include "net/monitor/exposition.h"
+#include "net/monitor/exposition/exposition.h"
 
 namespace sluice::gate {
 namespace {

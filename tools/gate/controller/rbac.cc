@@ -1,10 +1,11 @@
 #include "tools/gate/controller/rbac.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <string_view>
 
 #include "storage/codec/json/value.h"
+#include "tools/gate/webhook/registration.h"
 
 namespace sluice::gate {
 namespace {
@@ -27,12 +28,13 @@ rules:
 - {{apiGroups: [""], resources: [limitranges], verbs: [list, watch]}}
 - {{apiGroups: [node.k8s.io], resources: [runtimeclasses], verbs: [list, watch]}}
 - {{apiGroups: [scheduling.k8s.io], resources: [priorityclasses], verbs: [list, watch]}}
+- {{apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [list, watch]}}
 - apiGroups: [admissionregistration.k8s.io]
   resources: {admission}
   verbs: [create]
 - apiGroups: [admissionregistration.k8s.io]
   resources: {admission}
-  resourceNames: [sluice-gate, sluice-gate-queue-name, sluice-gate-managed, sluice-gate-job-uid]
+  resourceNames: [{registered}]
   verbs: [get, update]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -62,7 +64,8 @@ std::string yaml_string(const Text& text) { return to_string(codec::Json::string
 
 }  // namespace
 
-std::string rbac_manifest(const manifests::KindTable& kinds, const std::string& space) {
+std::string rbac_manifest(const manifests::KindTable& kinds, const std::string& space,
+                          bool follows_namespaces) {
   std::string job_rules;
   for (const manifests::KindRow& kind : kinds.rows()) {
     job_rules += fmt::format(job_rule, yaml_string(kind.group), yaml_string(kind.resource),
@@ -70,11 +73,15 @@ std::string rbac_manifest(const manifests::KindTable& kinds, const std::string& 
                              : kind.gates_pods() ? "get, list, watch"
                                                  : "get, list, watch, patch");
   }
-  return fmt::format(rbac_template, fmt::arg("space", yaml_string(space)),
-                     fmt::arg("job_rules", job_rules),
-                     fmt::arg("admission",
-                              "[mutatingwebhookconfigurations, validatingadmissionpolicies, "
-                              "validatingadmissionpolicybindings]"));
+  if (follows_namespaces) {
+    job_rules += fmt::format(job_rule, yaml_string(""), "namespaces", "get, list, watch");
+  }
+  return fmt::format(
+      rbac_template, fmt::arg("space", yaml_string(space)), fmt::arg("job_rules", job_rules),
+      fmt::arg("registered", fmt::format("{}", fmt::join(webhook::registered_names(), ", "))),
+      fmt::arg("admission",
+               "[mutatingwebhookconfigurations, validatingadmissionpolicies, "
+               "validatingadmissionpolicybindings]"));
 }
 
 }  // namespace sluice::gate

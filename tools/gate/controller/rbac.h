@@ -7,6 +7,7 @@
 namespace sluice::gate {
 
 // As YAML: the service account "sluice-gate" in that namespace, with the permissions that it needs.
-std::string rbac_manifest(const manifests::KindTable& kinds, const std::string& space);
+std::string rbac_manifest(const manifests::KindTable& kinds, const std::string& space,
+                          bool follows_namespaces);
 
 }  // namespace sluice::gate

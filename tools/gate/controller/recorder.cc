@@ -17,6 +17,7 @@ namespace sluice::gate {
 namespace {
 
 constexpr std::size_t waiting_events_max = 30'000;  // Further ones are dropped.
+constexpr std::size_t routine_events_max = 64;      // With more waiting, routine ones are.
 constexpr std::string_view event_source = "sluice-gate";
 
 cluster::Resource events_resource() { return {"", "v1", "events"}; }
@@ -45,6 +46,19 @@ codec::Json event_body(const JobEvent& event) {
 
 }  // namespace
 
+void copy_events_to_unit(std::vector<JobEvent>& events, const Object& unit) {
+  using codec::Json;
+  for (JobEvent event : std::vector(events)) {
+    event.involved_object = Json::object({{"apiVersion", Json::string(api_version(Kind::Unit))},
+                                          {"kind", Json::string(info(Kind::Unit).name)},
+                                          {"namespace", Json::string(unit.key().ns)},
+                                          {"name", Json::string(unit.key().name)},
+                                          {"uid", Json::string(to_string(unit.metadata().uid))}});
+    event.is_routine = true;
+    events.push_back(std::move(event));
+  }
+}
+
 Recorder::Recorder(cluster::Connection connection)
     : connection_(std::move(connection)),
       thread_([this](const std::stop_token& stop) { run(stop); }) {}
@@ -57,7 +71,7 @@ void Recorder::record(std::vector<JobEvent> events) {
     const Text uid = event.involved_object["uid"].text();
     const std::size_t digest = event_digest(event.reason, event.message);
     if (std::ranges::count(last_[uid], digest) == 0) {
-      if (waiting_.size() >= waiting_events_max) {
+      if (waiting_.size() >= (event.is_routine ? routine_events_max : waiting_events_max)) {
         ++dropped_;
         continue;
       }

@@ -16,6 +16,9 @@
 
 namespace sluice::gate {
 
+// Adds a routine copy of each for the unit, which `kubectl describe workload` then shows.
+void copy_events_to_unit(std::vector<JobEvent>& events, const Object& unit);
+
 // Writes Events to the cluster on a thread of its own, so that no job waits for one. It leaves out
 // those that an object got last time, also from an earlier run. Any thread may use it.
 class Recorder {

@@ -17,6 +17,7 @@ using manifests::KindRow;
 using CacheState = cluster::Cache::State;
 
 constexpr std::string_view live_phases = "status.phase!=Succeeded,status.phase!=Failed";
+constexpr std::string_view job_controller_label = "batch.kubernetes.io/controller-uid";
 
 cluster::Resource resource_of(const KindRow& kind) {
   return {kind.group.str(), kind.version.str(), kind.resource.str()};
@@ -57,6 +58,13 @@ Subject subject_at(const Key& key) {
   }
   subject.name = rest;
   return subject;
+}
+
+FindJob fresh_job_finder(cluster::Client& api) {
+  return [&api](const KindRow& kind, const Text& ns, const Text& name) -> Result<Json> {
+    auto job = api.get(resource_of(kind).path(ns, name));
+    return !job && job.error().code == Code::NotFound ? Json() : job;
+  };
 }
 
 Views::Views(const manifests::KindTable& kinds, const cluster::Connection& connection,
@@ -157,6 +165,7 @@ void Views::on_unit(const ObjectPtr& before, const ObjectPtr& after) {
     if (was) unit_owners_.erase(was->uid);
     if (is && !is->is_pod()) unit_owners_.insert_or_assign(is->uid, *is);
   }
+  if (before && !after) handlers_.on_gone(to_string(before->metadata().uid));
   if (was && was != is) handlers_.on_change(*was);
   if (is) handlers_.on_change(*is);
 }
@@ -212,6 +221,13 @@ std::vector<Subject> Views::subjects() const {
   return all;
 }
 
+FindJob Views::cached_job_finder() const {
+  // The caller's row may be of a copy of the table.
+  return [this](const KindRow& kind, const Text& ns, const Text& name) -> Result<Json> {
+    return cache_of(*kinds_.find(kind.group, kind.kind))->find(ns, name);
+  };
+}
+
 Result<View> Views::cached(const Subject& subject) const {
   View view{.subject = subject,
             .kind = kinds_.find(subject.group, subject.kind),
@@ -222,6 +238,7 @@ Result<View> Views::cached(const Subject& subject) const {
     return fail(Code::Unavailable, "a cache is still loading");
   }
   if (!subject.is_pod()) view.job = jobs.find(subject.ns, subject.name);
+  SLUICE_TRY(trace_parentage(view, kinds_, cached_job_finder()));
   if (view.kind->suspend.empty()) {
     view.pods = cache_of(pod_kind_)->members(group_for(subject));
   } else {
@@ -236,9 +253,11 @@ Result<View> Views::cached(const Subject& subject) const {
 Result<> Views::make_fresh(View& view, cluster::Client& api) const {
   const Subject& subject = view.subject;
   if (!subject.is_pod()) {
-    const auto job = api.get(resource_of(*view.kind).path(subject.ns, subject.name));
-    if (!job && job.error().code != Code::NotFound) return tl::unexpected(job.error());
-    view.job = job.value_or(Json());
+    const FindJob find = fresh_job_finder(api);
+    const Result<Json> job = find(*view.kind, subject.ns, subject.name);
+    SLUICE_TRY(job);
+    view.job = *job;
+    SLUICE_TRY(trace_parentage(view, kinds_, find));
   }
   const bool is_gated = view.kind->suspend.empty();
   const bool is_lone = subject.is_pod() && !subject.is_pod_group();
@@ -254,6 +273,22 @@ Result<> Views::make_fresh(View& view, cluster::Client& api) const {
     }
   }));
   view.is_fresh = true;
+  return may_have_unlabelled_pods(view) ? find_unlabelled_pods(view, api) : Result<>();
+}
+
+Result<> Views::find_unlabelled_pods(View& view, cluster::Client& api) const {
+  const Subject& subject = view.subject;
+  std::string labels = fmt::format("!{}", names::job_uid);
+  // Otherwise each of many adopted Jobs would read the pods of all the others.
+  if (view.job["metadata"]["uid"].text() == subject.uid &&
+      view.job["spec"]["selector"]["matchLabels"][job_controller_label].text() == subject.uid) {
+    labels += fmt::format(",{}={}", job_controller_label, subject.uid.view());
+  }
+  const FindJob find = cached_job_finder();
+  const std::string path = resource_of(pod_kind_).path(subject.ns);
+  SLUICE_TRY(api.list(path + cluster::selection(labels, live_phases), [&](Json pod) {
+    if (is_pod_of_job(kinds_, pod, subject, find)) view.unlabelled_pods.push_back(std::move(pod));
+  }));
   return {};
 }
 

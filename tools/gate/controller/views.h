@@ -10,7 +10,7 @@
 
 #include "tools/gate/cluster/cache.h"
 #include "tools/gate/controller/unit_caches.h"
-#include "tools/gate/jobs/pass.h"
+#include "tools/gate/jobs/family.h"
 
 namespace sluice::gate {
 
@@ -18,12 +18,15 @@ namespace sluice::gate {
 Key work_key(const Subject& subject);
 Subject subject_at(const Key& key);
 
+// Asks the API server. `api` must outlive the function.
+FindJob fresh_job_finder(cluster::Client& api);
+
 // They run on the caches' threads.
 struct ViewHandlers {
   std::function<void(const Subject&)> on_change;
   std::function<void()> on_surroundings;
   std::function<void()> on_reload;               // Changes may have gone unreported.
-  std::function<void(const Text& uid)> on_gone;  // Of a job or a pod.
+  std::function<void(const Text& uid)> on_gone;  // Of a job, a pod or a unit.
 };
 
 // All that passes read, from the cluster and from sluice. Any thread may use it.
@@ -47,6 +50,7 @@ class Views {
   std::vector<Subject> subjects() const;
   Result<View> cached(const Subject& subject) const;  // Unavailable while a part is loading.
   Result<> make_fresh(View& view, cluster::Client& api) const;
+  FindJob cached_job_finder() const;  // It knows queued jobs and the children of any job.
   const Surroundings& surroundings() const { return surroundings_; }
 
   void note_written(const codec::Json& object);  // The answer to a patch.
@@ -58,6 +62,7 @@ class Views {
   cluster::CacheOptions surrounding_options(cluster::Resource resource) const;
   std::vector<cluster::Cache*> all_caches();
   void on_unit(const ObjectPtr& before, const ObjectPtr& after);
+  Result<> find_unlabelled_pods(View& view, cluster::Client& api) const;
   std::optional<Subject> job_with_uid(const Text& uid) const;
 
   const manifests::KindTable& kinds_;

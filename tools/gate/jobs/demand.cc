@@ -221,6 +221,24 @@ Text shape_of(const Json& pod_template) {
   return fmt::format("{:016x}", codec::hash_of(shape));
 }
 
+Text wished_pod_set(const Json& pod) {
+  const Text& role = annotation_of(pod, names::role_hash);
+  return syntax::dns_label.allows(role) ? role : shape_of(pod);
+}
+
+Text matching_pod_set(const Object& unit, const Json& pod) {
+  const Result<PodTemplate> own = codec::derive_template(Json::object({{"spec", pod["spec"]}}));
+  const auto matches = [&](const PodSet& set) {
+    return own && set.pod.requests == own->requests && set.pod.placement == own->placement;
+  };
+  const List<PodSet>& sets = unit.spec_as<UnitSpec>().pod_sets;
+  for (const Text& name : {wished_pod_set(pod), shape_of(pod)}) {
+    if (const PodSet* set = find_named(sets, name); set != nullptr && matches(*set)) return name;
+  }
+  const auto* other = std::ranges::find_if(sets, matches);
+  return other == sets.end() ? Text() : other->name;
+}
+
 Result<Box<Definition>> unit_for(const Subject& subject, const Demand& demand,
                                  const Surroundings& surroundings) {
   UnitSpec spec{.queue_name = label_of(demand.object, names::queue),

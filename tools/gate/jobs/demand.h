@@ -23,8 +23,12 @@ Result<Demand> demand_of(const manifests::KindRow& kind, const codec::Json& job)
 // The number of pods that a pod says its group has.
 Result<std::int32_t> group_size_of(const codec::Json& pod);
 
-// Equal for pods that may stand in for each other. It serves as the name of their pod set.
+// Equal for pods that may stand in for each other.
 Text shape_of(const codec::Json& pod_template);
+// The name that a gated pod of a group would give its pod set: its role hash, or else its shape.
+Text wished_pod_set(const codec::Json& pod);
+// The unit's pod set whose requests and placement are those of that pod, or empty if none is.
+Text matching_pod_set(const Object& unit, const codec::Json& pod);
 
 // A new unit, without owners. Fails while a class that it names is missing.
 Result<Box<Definition>> unit_for(const Subject& subject, const Demand& demand,

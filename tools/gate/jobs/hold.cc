@@ -4,10 +4,12 @@
 
 #include <string>
 
+#include "engine/model/annotations.h"
 #include "engine/model/syntax.h"
 #include "tools/gate/jobs/demand.h"
 #include "tools/gate/jobs/names.h"
 #include "tools/gate/jobs/objects.h"
+#include "tools/gate/jobs/progress.h"
 
 namespace sluice::gate {
 namespace {
@@ -46,6 +48,7 @@ Result<> hold_pod(Json& pod) {
       return invalid(fmt::format("metadata.labels[{}]", names::group_name),
                      fmt::format("must be {}", syntax::subdomain.rule));
     }
+    put_annotation(pod, names::role_hash, wished_pod_set(pod));
   }
   add_gate(pod);
   add_pod_finalizer(pod);
@@ -54,19 +57,50 @@ Result<> hold_pod(Json& pod) {
   return {};
 }
 
+Result<bool> has_queued_ancestor(const manifests::KindTable& kinds, const Json& child,
+                                 const JobFinders& find) {
+  for (const FindJob* source : {&find.cached, &find.fresh}) {
+    const Result<Json> ancestor = queued_ancestor(kinds, child, *source);
+    SLUICE_TRY(ancestor);
+    if (!ancestor->is_null()) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
+Result<bool> is_late_pod(const manifests::KindTable& kinds, const Json& pod,
+                         const JobFinders& find) {
+  const manifests::KindRow* kind = kinds.find(annotation_of(pod, annotation::job_api_group),
+                                              annotation_of(pod, annotation::job_kind));
+  const Text& name = annotation_of(pod, names::job_name);
+  if (kind == nullptr || name.empty() || has_gate(pod)) return false;
+  for (const FindJob* source : {&find.cached, &find.fresh}) {
+    const Result<Json> job = (*source)(*kind, pod["metadata"]["namespace"].text(), name);
+    SLUICE_TRY(job);
+    if ((*job)["metadata"]["uid"].text() == label_of(pod, names::job_uid) &&
+        !is_being_deleted(*job) && !is_suspended_job(*kind, *job) &&
+        outcome_of(*kind, *job).empty()) {
+      return false;
+    }
+  }
+  return true;
+}
+
 Result<Json> hold_patch(const manifests::KindTable& kinds, const manifests::KindRow& kind,
-                        const Json& object) {
+                        const Json& object, const JobFinders& find) {
   Json patch = Json::array();
-  if (!is_queued_itself(kinds, kind, object)) return patch;
+  Json held = object;
+  if (is_child(kinds, object) && !label_of(object, names::queue).empty()) {
+    const Result<bool> is_counted = has_queued_ancestor(kinds, object, find);
+    SLUICE_TRY(is_counted);
+    if (!*is_counted) mark_parent_unqueued(held);
+  }
+  if (!is_queued_itself(kinds, kind, held)) return patch;
   const Result<Demand> demand = demand_of(kind, object);
   SLUICE_TRY(demand);
 
-  Json held = object;
-  for (const std::string_view key : {names::stamp, names::restore, names::role_hash}) {
-    drop_annotation(held, key);
-  }
+  for (const std::string_view key : {names::stamp, names::restore}) drop_annotation(held, key);
   if (kind.is_pod()) {
     SLUICE_TRY(hold_pod(held));
   } else if (kind.gates_pods()) {

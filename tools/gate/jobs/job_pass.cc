@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <functional>
 
+#include "tools/gate/jobs/family.h"
 #include "tools/gate/jobs/names.h"
 #include "tools/gate/jobs/objects.h"
 #include "tools/gate/jobs/planner.h"
@@ -27,11 +28,19 @@ class JobPass {
         plan_(view, surroundings) {}
 
   Step run() {
-    if (job_.is_null() || is_being_deleted(job_)) {
+    const bool is_deleted = job_.is_null() || is_being_deleted(job_);
+    const std::string_view outcome = outcome_of(kind_, job_);
+    if (!kind_.gates_pods() && view_.unit && plan_.is_charged() &&
+        (is_deleted || !outcome.empty() || (!is_running() && !stamp().empty()))) {
+      plan_.mark_stopped();
+    }
+    if (!view_.unlabelled_pods.empty()) {
+      label_pods();
+    } else if (is_deleted) {
       follow_deletion();
-    } else if (const std::string_view outcome = outcome_of(kind_, job_); !outcome.empty()) {
+    } else if (!outcome.empty()) {
       follow_end(outcome);
-    } else {
+    } else if (!follows_ancestor()) {
       follow_unit();
     }
     return plan_.take();
@@ -41,8 +50,34 @@ class JobPass {
   bool is_batch() const { return kind_.special == KindRow::Special::BatchJob; }
   const Text& stamp() const { return annotation_of(job_, names::stamp); }
   bool is_running() const {
-    if (kind_.gates_pods()) return plan_.has_live_pods();
-    return !manifests::value_at(job_, kind_.suspend).is_true();
+    return kind_.gates_pods() ? plan_.has_live_pods() : !is_suspended_job(kind_, job_);
+  }
+
+  // With the label they are watched and counted like those of a job that the gate has started.
+  void label_pods() {
+    for (const Json& pod : view_.unlabelled_pods) {
+      Json labelled = pod;
+      put_label(labelled, names::job_uid, view_.subject.uid);
+      if (is_batch()) put_label(labelled, names::pod_set, kind_.pod_sets.front().name);
+      plan_.patch_pod(pod, labelled);
+    }
+  }
+
+  // A child runs on the quota of its queued ancestor. Without one it queues by itself, if labelled.
+  bool follows_ancestor() {
+    const Parentage parentage = view_.parentage;
+    if (parentage == Parentage::Unqueued && !label_of(job_, names::queue).empty()) {
+      Json marked = job_;
+      mark_parent_unqueued(marked);
+      if (!plan_.waits_for_fresh_view()) plan_.patch(job_, marked);
+      return true;
+    }
+    if (parentage == Parentage::None || view_.unit) return false;
+    if (parentage == Parentage::Held && !kind_.gates_pods() && is_running() &&
+        !plan_.waits_for_fresh_view()) {
+      suspend("The job that it is a part of is not admitted", "Suspended");
+    }
+    return true;
   }
 
   // No operator will stop the pods that a job leaves behind, so an eviction deletes them.
@@ -56,7 +91,10 @@ class JobPass {
   }
 
   void follow_deletion() {
-    if (!view_.unit || waits_for_leftover_pods() || plan_.waits_for_fresh_view()) return;
+    if (!view_.unit || waits_for_leftover_pods() || plan_.waits_for_late_pods() ||
+        plan_.waits_for_fresh_view()) {
+      return;
+    }
     // The Job controller makes no pods for a deleted Job; other operators may.
     if (!job_.is_null() && !is_batch() && is_running() && !plan_.is_finished()) {
       return suspend("The job was deleted");
@@ -73,7 +111,10 @@ class JobPass {
     const Json& status = job_["status"];
     const bool vouches = is_batch() && status["terminating"].to_integer() == 0 &&
                          status["active"].to_integer().value_or(0) == 0;
-    if (plan_.is_charged() && !vouches && plan_.waits_for_fresh_view()) return;
+    if (plan_.is_charged() && !vouches &&
+        (plan_.waits_for_late_pods() || plan_.waits_for_fresh_view())) {
+      return;
+    }
     plan_.finish_unit(outcome, "The job has ended");
   }
 
@@ -100,7 +141,10 @@ class JobPass {
       return why.empty() ? keep_running(*demand) : suspend(why);
     }
     if (settles()) return;
-    if (!view_.unit) return is_queued ? plan_.create_unit(demand, {owner()}) : void();
+    if (!view_.unit) {
+      if (!is_queued || (may_have_unlabelled_pods(view_) && plan_.waits_for_fresh_view())) return;
+      return plan_.create_unit(demand, {owner()});
+    }
     if (plan_.is_finished()) return plan_.finish_unit({}, {});
     if (view_.unit->metadata().deletion_time || !is_queued || !demand) {
       if (!plan_.waits_for_fresh_view()) plan_.remove_unit();
@@ -125,6 +169,7 @@ class JobPass {
       return false;
     }
     if (!kind_.gates_pods() && is_running() && stamp().empty() && plan_.is_charged()) {
+      if (plan_.waits_for_fresh_view()) return true;  // Its pods are labelled first.
       plan_.patch(job_, adopted_job(view_));
     }
     plan_.manage_unit();
@@ -157,7 +202,7 @@ class JobPass {
 
   void keep_running(const Demand& demand) {
     if (kind_.gates_pods() && start_gated_pods()) return;
-    if (plan_.follow_priority_class(demand)) return;
+    if (plan_.follow_priority_class(demand) || looks_for_new_pods(demand)) return;
     // A pod that is still stopping keeps its quota, even if the job has no more use for it.
     List<ReclaimablePods> reclaimable = reclaimable_of(kind_, demand);
     for (const JobPodSet& set : demand.pod_sets) {
@@ -170,11 +215,19 @@ class JobPass {
     plan_.report(shows_ready(kind_, job_), reclaimable);
   }
 
+  // The template of an adopted job is frozen without the label, so no watch reports its new pods.
+  bool looks_for_new_pods(const Demand& demand) {
+    if (!may_have_unlabelled_pods(view_)) return false;
+    std::int64_t pods = 0;
+    for (const JobPodSet& set : demand.pod_sets) pods += set.count;
+    return std::ssize(plan_.live_pods()) < pods && plan_.waits_for_fresh_view();
+  }
+
   bool start_gated_pods() {
     return plan_.start_pods([](const Json& pod) { return label_of(pod, names::pod_set); });
   }
 
-  void suspend(const std::string& why) {
+  void suspend(const std::string& why, std::string_view reason = "Stopped") {
     // Until the Job controller has answered the start, its condition is that of the stop before,
     // and would pass for the answer to this one while pods are still being made.
     if (is_batch() && !stamp().empty() && kind_.stopped.holds(job_)) return;
@@ -182,7 +235,7 @@ class JobPass {
     manifests::edit_at(held, kind_.suspend) = Json::boolean(true);
     plan_.require_unit();
     plan_.patch(job_, held);
-    plan_.note("Stopped", why);
+    plan_.note(reason, why);
   }
 
   // Brings a suspended job to rest: without pods, and as its user wrote it.
@@ -196,7 +249,9 @@ class JobPass {
       return true;
     }
     if (stamp().empty()) return false;
-    if (!plan_.waits_for_fresh_view()) plan_.patch(job_, restored_job(kind_, job_));
+    if (plan_.waits_for_late_pods() || plan_.waits_for_fresh_view()) return true;
+    plan_.patch(job_, restored_job(kind_, job_));
+    if (view_.unit && plan_.is_charged()) plan_.set_way_out({op::Release{}, op::Suspend{}});
     return true;
   }
 
@@ -218,6 +273,7 @@ class JobPass {
     } else if (const Result<Json> started = started_job(view_, surroundings_)) {
       plan_.require_unit();
       plan_.patch(job_, *started);
+      plan_.set_way_out({op::Suspend{}});
       plan_.note_start();
     } else {
       plan_.give_up_start(started.error());

@@ -35,12 +35,19 @@ inline constexpr std::string_view job_uid = "sluice/job-uid";  // Not on plain p
 inline constexpr std::string_view stamp = "sluice/epoch";  // The epoch that started a job or pod.
 // On a started job, as JSON: the fields that the start changed, as they were before it.
 inline constexpr std::string_view restore = "sluice/restore";
-inline constexpr std::string_view role_hash = "kueue.x-k8s.io/role-hash";  // On a started pod.
+// On a pod of a group: its pod set. Until the start it is only a wish for that set's name.
+inline constexpr std::string_view role_hash = "kueue.x-k8s.io/role-hash";
+inline constexpr std::string_view unit_name = "kueue.x-k8s.io/workload";  // On a started pod.
+// On a labelled part of a job that is not queued: that job's uid, which makes the part queue by
+// itself. Operators copy annotations to further parts, for which the uid is then wrong.
+inline constexpr std::string_view unqueued_parent = "sluice/unqueued-parent";
 
 // Annotations of units, where the prefix "sluice/" is the engine's.
 inline constexpr std::string_view is_group = "kueue.x-k8s.io/is-group-workload";
 inline constexpr std::string_view job_name = "sluice-gate/job-name";
 // A hash of what the job asked for, before the cluster's defaults, which may change while it runs.
 inline constexpr std::string_view job_hash = "sluice-gate/job-hash";
+// Another controller started the job, so its pods are not born with the label `job_uid`.
+inline constexpr std::string_view adopted = "sluice-gate/adopted";
 
 }  // namespace sluice::gate::names

@@ -41,6 +41,10 @@ bool is_being_deleted(const Json& object) {
   return !object["metadata"]["deletionTimestamp"].is_null();
 }
 
+bool is_suspended_job(const manifests::KindRow& kind, const Json& job) {
+  return !kind.suspend.empty() && manifests::value_at(job, kind.suspend).is_true();
+}
+
 const Json& controller_of(const Json& object) {
   for (const Json& owner : object["metadata"]["ownerReferences"].items()) {
     if (owner["controller"].is_true()) return owner;

@@ -5,6 +5,7 @@
 
 #include "engine/model/time.h"
 #include "storage/codec/json/value.h"
+#include "tools/manifests/kind_table.h"
 
 // Reading and editing the cluster's jobs and pods.
 namespace sluice::gate {
@@ -16,6 +17,7 @@ void put_annotation(codec::Json& object, std::string_view key, const Text& value
 void drop_annotation(codec::Json& object, std::string_view key);
 
 bool is_being_deleted(const codec::Json& object);
+bool is_suspended_job(const manifests::KindRow& kind, const codec::Json& job);
 const codec::Json& controller_of(const codec::Json& object);  // An owner reference, or null.
 const Text& group_name_of(const codec::Json& pod);
 

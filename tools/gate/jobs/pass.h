@@ -26,6 +26,9 @@ struct Surroundings {
   std::function<codec::Json(std::string_view name)> runtime_class;  // Null if there is none.
 };
 
+// Of a job that is_child(): the state of the queued job that it descends from.
+enum class Parentage : std::uint8_t { None, Unqueued, Held, Started };
+
 // One subject as the caches have it. Any part may be out of date. Objects of the cluster may lack
 // `apiVersion`, `kind`, `managedFields` and kubectl's last-applied annotation, but nothing else.
 struct View {
@@ -37,10 +40,15 @@ struct View {
   // those in a final phase are left out.
   // Of any other: the whole pods with the label names::managed whose subject_of() this is.
   std::vector<codec::Json> pods;
+  // In a fresh view, if may_have_unlabelled_pods(): the job's other pods that have not ended.
+  std::vector<codec::Json> unlabelled_pods;
+  Parentage parentage = Parentage::None;
   ObjectPtr unit;  // At subject.unit_key(), or null.
   // The job, and after it the pods, were read from the API server for this pass.
   bool is_fresh = false;
   Timestamp now;
+  // Since when each step has said `is_stopped`. Forgetting it only makes a release wait longer.
+  std::optional<Timestamp> stopped_since;
 };
 
 struct ClusterWrite {
@@ -66,6 +74,7 @@ struct JobEvent {
   bool is_warning = false;
   Text reason;
   std::string message;
+  bool is_routine = false;  // It gives way to others when many wait to be written.
 };
 
 struct Step {
@@ -75,6 +84,10 @@ struct Step {
   // To be recorded once all writes have succeeded. A step without writes gives its Events again in
   // each pass, so leave out one that equals the subject's last.
   std::vector<JobEvent> events;
+  // If the cluster keeps refusing a write: this takes the unit out of its queue, so that its quota
+  // is not stranded.
+  std::optional<Transaction> way_out;
+  bool is_stopped = false;  // The job has run on the unit's quota, and may make no more pods.
   // The next step cannot be taken on a cache's word. Pass again at once with a fresh view.
   bool needs_fresh_view = false;
   std::optional<Timestamp> again_at;  // Pass again then, even if nothing has changed.

@@ -20,6 +20,7 @@ using codec::Json;
 using Verb = ClusterWrite::Verb;
 
 constexpr std::string_view termination_target = "TerminationTarget";
+constexpr Duration late_pod_wait = std::chrono::seconds(1);
 
 ClusterWrite write_to(Verb verb, const Text& api_version, const Text& resource, const Json& object,
                       Json body) {
@@ -127,6 +128,13 @@ void Planner::pass_again_after(Duration delay) {
   step_.again_at = std::min(step_.again_at.value_or(Timestamp::max()), view_.now + delay);
 }
 
+bool Planner::waits_for_late_pods() {
+  const Duration left = view_.stopped_since.value_or(view_.now) + late_pod_wait - view_.now;
+  if (!step_.is_stopped || left <= Duration::zero()) return false;
+  pass_again_after(left);
+  return true;
+}
+
 void Planner::patch(const Json& before, const Json& after, Verb verb) {
   step_.writes.emplace_back(write_to(verb, view_.kind->api_version(), view_.kind->resource, before,
                                      merge_patch_between(before, after)));
@@ -146,6 +154,14 @@ void Planner::delete_pod(const Json& pod) {
     options.edit("preconditions").set("resourceVersion", pod["metadata"]["resourceVersion"]);
   }
   step_.writes.emplace_back(write_to(Verb::Delete, "v1", "pods", pod, std::move(options)));
+}
+
+// In Kueue's words.
+std::string Planner::stop_reason() const {
+  if (!view_.unit) return "NoMatchingWorkload";
+  if (view_.unit->metadata().deletion_time) return "WorkloadDeleted";
+  const Condition* evicted = find_true(status().conditions, condition::evicted);
+  return evicted == nullptr ? "NotAdmitted" : "WorkloadEvictedDueTo" + evicted->reason.str();
 }
 
 bool Planner::stop_uncovered_pods(const std::string& why_none_may_run) {
@@ -169,7 +185,7 @@ bool Planner::stop_uncovered_pods(const std::string& why_none_may_run) {
           .push_back(
               Json::object({{"type", Json::string(termination_target)},
                             {"status", Json::string("True")},
-                            {"reason", Json::string("StoppedBySluice")},
+                            {"reason", Json::string(stop_reason())},
                             {"message", Json::string(why)},
                             {"lastTransitionTime", Json::string(format_timestamp(view_.now))}}));
       patch_pod(pod, marked, Verb::PatchStatus);
@@ -203,17 +219,26 @@ bool Planner::start_pods(const std::function<Text(const Json&)>& pod_set_of) {
   if (!is_lone && waits_for_fresh_view()) return true;
   require_unit();
   for (const auto& [before, after] : starts) patch_pod(before, after);
+  if (!has_live_pods()) set_way_out({op::Suspend{}});
   note_start();
   return true;
 }
 
-void Planner::change_unit(std::vector<Action> actions) {
+Transaction Planner::on_unit(std::vector<Action> actions) const {
   Transaction transaction;
   for (Action& action : actions) {
     transaction.operations.emplace_back(view_.unit->key(), std::move(action));
   }
   transaction.operations.front().precondition.revision = view_.unit->revision;
-  step_.writes.emplace_back(std::move(transaction));
+  return transaction;
+}
+
+void Planner::change_unit(std::vector<Action> actions) {
+  step_.writes.emplace_back(on_unit(std::move(actions)));
+}
+
+void Planner::set_way_out(std::vector<Action> actions) {
+  step_.way_out = on_unit(std::move(actions));
 }
 
 void Planner::require_unit() {
@@ -227,12 +252,17 @@ void Planner::create_unit(const Result<Demand>& demand, const List<OwnerReferenc
   unit->edit().metadata.owner_references = owners;
   step_.writes.emplace_back(
       Transaction{{{(*unit)->key, op::Create{.definition = *unit, .create_namespace = true}}}});
+  note_routine("CreatedWorkload", fmt::format("Created Workload: {}/{}", (*unit)->key.ns.view(),
+                                              (*unit)->key.name.view()));
 }
 
 void Planner::manage_unit() {
   Box<Definition> unit = view_.unit->definition;
   Metadata& metadata = unit.edit().metadata;
   metadata.finalizers.push_back(live_pods_finalizer);
+  if (is_charged() && !view_.kind->suspend.empty()) {
+    set_label(metadata.annotations, names::adopted, "true");
+  }
   if (!view_.subject.is_pod_group()) {
     set_label(metadata.labels, job_uid_label, view_.subject.uid);
     set_label(metadata.annotations, annotation::job_api_group, view_.subject.group);
@@ -251,7 +281,12 @@ Box<Definition> Planner::without_finalizers() const {
 
 void Planner::finish_unit(std::string_view reason, const std::string& message) {
   std::vector<Action> actions;
-  if (!is_finished()) actions.emplace_back(op::Finish{.reason = reason, .message = message});
+  if (!is_finished()) {
+    actions.emplace_back(op::Finish{.reason = reason, .message = message});
+    const Key& key = view_.unit->key();
+    note_routine("FinishedWorkload", fmt::format("Workload '{}/{}' is declared finished",
+                                                 key.ns.view(), key.name.view()));
+  }
   if (const Box<Definition> freed = without_finalizers(); freed != view_.unit->definition) {
     actions.emplace_back(op::Update{freed});
   }
@@ -296,6 +331,7 @@ bool Planner::revise_unit(const Demand& demand) {
     if (!is_same) actions.emplace_back(op::SetReclaimable{{pods.name, 0}});
   }
   actions.emplace_back(op::Update{revised});
+  if (!is_same) note_routine("UpdatedWorkload", "Its unit was updated to match it");
   if (is_same || !is_charged()) {
     change_unit(std::move(actions));
   } else if (!waits_for_fresh_view()) {
@@ -349,11 +385,17 @@ void Planner::note(std::string_view reason, std::string message, bool is_warning
   }
 }
 
+void Planner::note_routine(std::string_view reason, std::string message) {
+  if (std::optional<JobEvent> event = event_on(view_, reason, std::move(message), false)) {
+    event->is_routine = true;
+    step_.events.push_back(*std::move(event));
+  }
+}
+
 void Planner::warn(const Error& error) { note("NotQueued", to_string(error), true); }
 
 void Planner::note_start() {
-  note("Started",
-       fmt::format("Admitted by the cluster queue {}", quote(status().admission->cluster_queue)));
+  note("Started", "Admitted by clusterQueue " + status().admission->cluster_queue.str());
 }
 
 void Planner::note_wait() {

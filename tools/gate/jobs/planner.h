@@ -33,6 +33,9 @@ class Planner {
   // Asks for a fresh view unless this is one.
   bool waits_for_fresh_view();
   void pass_again_after(Duration delay);
+  void mark_stopped() { step_.is_stopped = true; }
+  // A pod that was let in just before the stop may not have been stored yet.
+  bool waits_for_late_pods();
 
   // ---- Writes to the cluster
 
@@ -49,6 +52,7 @@ class Planner {
   // ---- Writes to sluice, each on the condition that the unit is as the view has it
 
   void change_unit(std::vector<Action> actions);
+  void set_way_out(std::vector<Action> actions);
   void require_unit();  // Keeps a stale unit from deciding the writes that follow.
   void create_unit(const Result<Demand>& demand, const List<OwnerReference>& owners);
   void manage_unit();
@@ -71,6 +75,9 @@ class Planner {
 
  private:
   Box<Definition> without_finalizers() const;
+  Transaction on_unit(std::vector<Action> actions) const;
+  std::string stop_reason() const;
+  void note_routine(std::string_view reason, std::string message);
 
   const View& view_;
   const Surroundings& surroundings_;

@@ -21,6 +21,8 @@ using manifests::JobPodSet;
 
 // Enough that the garbage collector keeps a group's unit, without a write for each further pod.
 constexpr std::size_t group_owners_max = 32;
+// How long an evicted group keeps its stopped pods and, without any pod, its place in the queue.
+constexpr Duration replacement_wait = std::chrono::minutes(5);
 
 bool is_waiting_pod(const Json& pod) {
   return has_gate(pod) && !is_being_deleted(pod) && !has_final_phase(pod);
@@ -70,9 +72,27 @@ class PodPass {
   }
 
   // The start changes a pod's shape, so it records the pod set. A gated pod's record is its user's.
-  Text pod_set_of(const Json& pod) const {
+  Text pod_set_of(const Json& pod) {
     if (!is_group()) return "main";
-    return has_gate(pod) ? shape_of(pod) : annotation_of(pod, names::role_hash);
+    if (!has_gate(pod)) return annotation_of(pod, names::role_hash);
+    const auto [known, is_new] = matches_.try_emplace({wished_pod_set(pod), shape_of(pod)});
+    if (is_new) known->second = matching_pod_set(*view_.unit, pod);
+    return known->second;
+  }
+
+  // Whether the wait for replacements that began then goes on.
+  bool still_waits(Timestamp since) {
+    const Duration left = since + replacement_wait - view_.now;
+    if (left > Duration::zero()) plan_.pass_again_after(left);
+    return left > Duration::zero();
+  }
+
+  // Such a pod shows its owner why it must be made again. One that serves is in the way, since its
+  // replacement has the same name.
+  bool shows_eviction(const Json& pod) {
+    const auto deleted = parse_timestamp(pod["metadata"]["deletionTimestamp"].text());
+    return is_group() && deleted && was_stopped_by_gate(pod) && !is_serving() &&
+           still_waits(*deleted);
   }
 
   List<OwnerReference> owners() const {
@@ -123,10 +143,14 @@ class PodPass {
     }
     std::map<Text, JobPodSet> sets;
     const auto add = [&](const Json& pod, std::int32_t count) {
-      const Text shape = shape_of(pod);
+      Text name = wished_pod_set(pod);
+      if (const auto taken = sets.find(name);
+          taken != sets.end() && shape_of(taken->second.pod_template) != shape_of(pod)) {
+        name = shape_of(pod);
+      }
       const JobPodSet empty{
-          .name = shape, .count = 0, .pod_template = Json::object({{"spec", pod["spec"]}})};
-      sets.try_emplace(shape, empty).first->second.count += count;
+          .name = name, .count = 0, .pod_template = Json::object({{"spec", pod["spec"]}})};
+      sets.try_emplace(name, empty).first->second.count += count;
     };
     if (annotation_of(first, names::group_fast_admission) == "true") {
       add(first, *size);
@@ -250,19 +274,38 @@ class PodPass {
   bool follows_loss_of_all_pods() {
     if (plan_.has_live_pods() || !std::ranges::all_of(pods_, is_being_deleted)) return false;
     if (is_group() && plan_.is_evicted()) return false;
-    if (is_group() && !plan_.is_charged() && awaits_replacements()) {
-      let_go_of(is_being_deleted);
-    } else if (!plan_.waits_for_fresh_view()) {
-      plan_.remove_unit();
+    if (!is_group() || plan_.is_charged() || !keeps_place()) {
+      if (!plan_.waits_for_fresh_view()) plan_.remove_unit();
+    } else if (is_serving() && !view_.unit->metadata().owner_references.empty()) {
+      set_owners({});  // Or the garbage collector would take the unit with the pods.
+    } else {
+      let_go_of([this](const Json& pod) { return !shows_eviction(pod); });
     }
     return true;
   }
 
+  bool keeps_place() {
+    const Condition* waits =
+        find_true(plan_.status().conditions, condition::waiting_for_replacement_pods);
+    return waits != nullptr &&
+           (still_waits(waits->last_transition_time) ||
+            std::ranges::any_of(pods_, [this](const Json& pod) { return shows_eviction(pod); }));
+  }
+
+  void set_owners(const List<OwnerReference>& present) {
+    Box<Definition> unit = view_.unit->definition;
+    unit.edit().metadata.owner_references = present;
+    plan_.change_unit({op::Update{unit}});
+  }
+
+  // The reasons are Kueue's.
   op::SetCondition replacement_condition() {
     const bool lacks = lacks_pods();
+    const Condition* evicted = find_true(plan_.status().conditions, condition::evicted);
+    const Text cause = evicted != nullptr ? evicted->reason : Text("PodsFailed");
     return {{.type = condition::waiting_for_replacement_pods,
              .status = lacks ? Truth::True : Truth::False,
-             .reason = lacks ? "PodsMissing" : "PodsReplaced",
+             .reason = lacks ? cause : Text("PodsReady"),
              .message = lacks ? "Some pods must be made again" : "No pod is missing"}};
   }
 
@@ -290,9 +333,7 @@ class PodPass {
     if (!is_group() || present.empty() || present == view_.unit->metadata().owner_references) {
       return false;
     }
-    Box<Definition> unit = view_.unit->definition;
-    unit.edit().metadata.owner_references = present;
-    plan_.change_unit({op::Update{unit}});
+    set_owners(present);
     return true;
   }
 
@@ -301,8 +342,9 @@ class PodPass {
     const auto is_done = [&](const Json& pod) {
       if (has_succeeded(pod) && !is_serving()) return false;  // It is still to be counted.
       const PodSet* set = find_named(pod_sets(), pod_set_of(pod));
-      return is_being_deleted(pod) ||
-             (has_final_phase(pod) && (set == nullptr || missing(*set) <= 0));
+      if (set == nullptr || missing(*set) <= 0)
+        return is_being_deleted(pod) || has_final_phase(pod);
+      return is_being_deleted(pod) && !shows_eviction(pod);
     };
     if (let_go_of(is_done)) return true;
 
@@ -334,6 +376,7 @@ class PodPass {
   const std::vector<Json>& pods_;
   Planner plan_;
   std::map<Text, Tally> tallies_;
+  std::map<std::pair<Text, Text>, Text> matches_;  // From a wish and a shape to a pod set.
 };
 
 }  // namespace

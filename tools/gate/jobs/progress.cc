@@ -58,13 +58,10 @@ std::string_view outcome_of(const KindRow& kind, const Json& job) {
 bool shows_stop(const KindRow& kind, const Json& job) {
   if (kind.special == Special::BatchJob) {
     const Json& status = job["status"];
-    // Pods with the gate's label are counted one by one, so that a dead node's can be given up.
-    const bool has_known_pods = !label_of(job["spec"]["template"], names::job_uid).empty();
+    // Pods that are stopping are counted one by one, so that a dead node's can be given up.
     const bool may_have_run =
         !status["startTime"].is_null() || !annotation_of(job, names::stamp).empty();
-    return number_in(status, "active") == 0 &&
-           (has_known_pods || number_in(status, "terminating") == 0) &&
-           (!may_have_run || kind.stopped.holds(job));
+    return number_in(status, "active") == 0 && (!may_have_run || kind.stopped.holds(job));
   }
   if (!kind.stopped.is_empty() && !kind.stopped.holds(job)) return false;
   if (kind.active.empty()) return true;

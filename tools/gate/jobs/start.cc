@@ -28,6 +28,9 @@ constexpr TemplateField started_fields[] = {{"metadata", "labels"},
                                             {"spec", "nodeSelector"},
                                             {"spec", "tolerations"}};
 
+// In the record, for a template that the job did not have.
+constexpr std::string_view implied = "implied";
+
 Json record_of_template(const Json& pod) {
   Json record = Json::object();
   for (const TemplateField& field : started_fields) {
@@ -102,7 +105,12 @@ Result<> place_pods(Json& pod, const Text& pod_set, const View& view,
   label(names::pod_set, pod_set);
   label(names::local_queue, view.unit->spec_as<UnitSpec>().queue_name);
   label(names::cluster_queue, status.admission->cluster_queue);
-  if (!view.subject.is_pod()) label(names::job_uid, view.subject.uid);
+  put_annotation(pod, names::unit_name, view.unit->key().name);
+  if (view.subject.is_pod()) return {};
+  label(names::job_uid, view.subject.uid);
+  put_annotation(pod, annotation::job_api_group, view.subject.group);
+  put_annotation(pod, annotation::job_kind, view.subject.kind);
+  put_annotation(pod, names::job_name, view.subject.name);
   return {};
 }
 
@@ -138,8 +146,10 @@ Result<Json> started_job(const View& view, const Surroundings& surroundings) {
   Json job = view.job;
   Json record = Json::object();
   for (const JobPodSet& set : *sets) {
-    if (set.is_implied) continue;
-    record.edit("podSets").set(set.name, record_of_template(set.pod_template));
+    // The operator's own template would get neither the flavor nor the labels.
+    if (set.is_implied) manifests::edit_at(job, set.path) = set.pod_template;
+    record.edit("podSets").set(
+        set.name, set.is_implied ? Json::string(implied) : record_of_template(set.pod_template));
     SLUICE_TRY(place_pods(manifests::edit_at(job, set.path), set.name, view, surroundings));
     const std::int32_t count = admitted_count(*view.unit, set.name);
     if (view.kind->special != manifests::KindRow::Special::BatchJob || count >= set.count) continue;
@@ -162,10 +172,6 @@ Result<Json> started_pod(const View& view, const Surroundings& surroundings, con
   if (view.subject.is_pod()) {
     put_annotation(started, names::role_hash, pod_set);
     add_pod_finalizer(started);
-  } else {
-    put_annotation(started, annotation::job_api_group, view.subject.group);
-    put_annotation(started, annotation::job_kind, view.subject.kind);
-    put_annotation(started, names::job_name, view.subject.name);
   }
   return started;
 }
@@ -199,6 +205,10 @@ Json restored_job(const manifests::KindRow& kind, const Json& job) {
   for (const JobPodSet& set :
        manifests::pod_sets_of(kind, job).value_or(std::vector<JobPodSet>())) {
     const Json& was = record["podSets"][set.name];
+    if (was.text() == implied && set.path == manifests::ray_submitter_path) {
+      const std::size_t dot = set.path.rfind('.');
+      manifests::edit_at(restored, set.path.substr(0, dot)).take(set.path.substr(dot + 1));
+    }
     if (set.is_implied || !was.is_object()) continue;
     for (const TemplateField& field : started_fields) {
       Json& part = manifests::edit_at(restored, set.path).edit(field.part);

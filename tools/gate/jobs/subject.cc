@@ -51,8 +51,12 @@ Key Subject::unit_key() const {
 }
 
 bool is_child(const KindTable& kinds, const Json& object) {
-  const KindRow* parent = kinds.find(controller_of(object));
-  return parent != nullptr && !parent->is_pod();
+  const Json& owner = controller_of(object);
+  const KindRow* parent = kinds.find(owner);
+  const Text& unqueued = annotation_of(object, names::unqueued_parent);
+  // The finalizer shows a pod that Kueue has queued by itself.
+  return parent != nullptr && !parent->is_pod() && !has_pod_finalizer(object) &&
+         (unqueued.empty() || unqueued != owner["uid"].text());
 }
 
 bool is_queued_itself(const KindTable& kinds, const KindRow& kind, const Json& object) {
@@ -65,9 +69,9 @@ std::optional<Subject> subject_of(const KindTable& kinds, const KindRow& kind, c
   const Subject own{kind.group, kind.kind, metadata["namespace"].text(), metadata["name"].text(),
                     metadata["uid"].text()};
   if (!kind.is_pod()) {
-    const bool was_started =
-        !annotation_of(object, names::stamp).empty() && !is_child(kinds, object);
-    return was_started || is_queued_itself(kinds, kind, object) ? std::optional(own) : std::nullopt;
+    const bool is_followed = !annotation_of(object, names::stamp).empty() ||
+                             is_child(kinds, object) || is_queued_itself(kinds, kind, object);
+    return is_followed ? std::optional(own) : std::nullopt;
   }
   if (label_of(object, names::managed) != "true") return std::nullopt;
   if (is_child(kinds, object)) {

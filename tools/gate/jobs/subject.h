@@ -27,15 +27,15 @@ struct Subject {
 };
 
 // The subject whose pass reads this job or pod; only its metadata is read. Empty if it is none of
-// the gate's: it was never queued, or is a part of another job. A pod that was born gated belongs
-// to its job. The pods of suspended kinds have none: find their job by the label names::job_uid.
+// the gate's: it was never queued, and is no job's child. A pod that was born gated belongs to its
+// job. The pods of suspended kinds have none: find their job by the label names::job_uid.
 std::optional<Subject> subject_of(const manifests::KindTable& kinds, const manifests::KindRow& kind,
                                   const codec::Json& object);
 
 // Empty if the unit stands for nothing in the cluster.
 std::optional<Subject> subject_of(const manifests::KindTable& kinds, const Object& unit);
 
-// Whether its controller is a job of a kind in the table, whose unit counts its pods.
+// Whether its controller is a job of a kind in the table, which has not been found to be unqueued.
 bool is_child(const manifests::KindTable& kinds, const codec::Json& object);
 
 // Whether it has the queue label, and pods that no other job counts.

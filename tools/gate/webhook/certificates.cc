@@ -1,12 +1,13 @@
 #include "tools/gate/webhook/certificates.h"
 
 #include <absl/strings/escaping.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <openssl/err.h>
 #include <openssl/pem.h>
 #include <openssl/rand.h>
 #include <openssl/x509v3.h>
 
+#include <algorithm>
 #include <chrono>
 #include <cstdint>
 #include <ctime>
@@ -41,55 +42,93 @@ std::string text_in(BIO* memory) {
   return {bytes, static_cast<std::size_t>(size)};
 }
 
-// Null unless the pair can be served as `host`.
-Owned<X509> read_usable(const KeyPair& pair, const std::string& host) {
-  const Owned<BIO> text(BIO_new_mem_buf(pair.certificate.c_str(), -1), BIO_vfree);
-  Owned<X509> read(PEM_read_bio_X509(text.get(), nullptr, nullptr, nullptr), X509_free);
-  const bool usable = read && serving_context(pair) &&
-                      (X509_check_ip_asc(read.get(), host.c_str(), 0) == 1 ||
-                       X509_check_host(read.get(), host.data(), host.size(), 0, nullptr) == 1);
-  ERR_clear_error();
-  if (!usable) read.reset();
-  return read;
+Owned<BIO> reader_of(const std::string& text) {
+  return {BIO_new_mem_buf(text.c_str(), -1), BIO_vfree};
 }
 
-bool lasts_until(const X509& certificate, Timestamp time) {
-  return ASN1_TIME_cmp_time_t(X509_get0_notAfter(&certificate), seconds_of(time)) >= 0;
+Owned<X509> certificate_of(const KeyPair& pair) {
+  return {PEM_read_bio_X509(reader_of(pair.certificate).get(), nullptr, nullptr, nullptr),
+          X509_free};
+}
+
+Owned<EVP_PKEY> key_of(const KeyPair& pair) {
+  char no_password = '\0';  // OpenSSL would otherwise ask for one.
+  return {PEM_read_bio_PrivateKey(reader_of(pair.key).get(), nullptr, nullptr, &no_password),
+          EVP_PKEY_free};
+}
+
+bool state_terms(X509* certificate, const Terms& terms) {
+  if (terms.purposes.empty()) {
+    return extend(certificate, NID_basic_constraints, "critical,CA:TRUE,pathlen:0") &&
+           extend(certificate, NID_key_usage, "critical,keyCertSign");
+  }
+  std::string names;
+  for (const std::string& host : terms.hosts) {
+    names +=
+        fmt::format("{}{}:{}", names.empty() ? "" : ",", is_numeric(host) ? "IP" : "DNS", host);
+  }
+  return extend(certificate, NID_basic_constraints, "critical,CA:FALSE") &&
+         extend(certificate, NID_ext_key_usage, terms.purposes) &&
+         (names.empty() || extend(certificate, NID_subject_alt_name, names));
 }
 
 }  // namespace
 
-Result<KeyPair> make_key_pair(const std::string& host, Timestamp now, Duration life) {
+Result<KeyPair> make_certificate(const Terms& terms, const KeyPair* issuer, Timestamp now) {
   const Owned<EVP_PKEY> key(EVP_PKEY_Q_keygen(nullptr, nullptr, "EC", "P-256"), EVP_PKEY_free);
   const Owned<X509> certificate(X509_new(), X509_free);
+  const Owned<X509> signer = certificate_of(issuer != nullptr ? *issuer : KeyPair());
+  const Owned<EVP_PKEY> signing_key = key_of(issuer != nullptr ? *issuer : KeyPair());
   const Owned<BIO> certificate_text(BIO_new(BIO_s_mem()), BIO_vfree);
   const Owned<BIO> key_text(BIO_new(BIO_s_mem()), BIO_vfree);
   X509* made = certificate.get();
   std::uint64_t serial = 0;
   const bool has_serial = RAND_bytes(reinterpret_cast<unsigned char*>(&serial), sizeof serial) == 1;
   // Of trusted certificates with one subject, some clients try only the first.
-  const std::string subject = fmt::format("sluice-gate {:x}", serial);
+  const std::string subject =
+      terms.common_name.empty() ? fmt::format("sluice {:x}", serial) : terms.common_name;
   const auto* name = reinterpret_cast<const unsigned char*>(subject.c_str());
   const bool done =
       has_serial && key && certificate && certificate_text && key_text &&
+      (issuer == nullptr || (signer && signing_key)) &&
       X509_set_version(made, X509_VERSION_3) == 1 &&
       ASN1_INTEGER_set_uint64(X509_get_serialNumber(made), serial) == 1 &&
       ASN1_TIME_set(X509_getm_notBefore(made), seconds_of(now - clock_skew_max)) != nullptr &&
-      ASN1_TIME_set(X509_getm_notAfter(made), seconds_of(now + life)) != nullptr &&
+      ASN1_TIME_set(X509_getm_notAfter(made), seconds_of(now + terms.life)) != nullptr &&
       X509_NAME_add_entry_by_NID(X509_get_subject_name(made), NID_commonName, MBSTRING_UTF8, name,
                                  -1, -1, 0) == 1 &&
-      X509_set_issuer_name(made, X509_get_subject_name(made)) == 1 &&
-      X509_set_pubkey(made, key.get()) == 1 &&
-      extend(made, NID_basic_constraints, "critical,CA:FALSE") &&
-      extend(made, NID_ext_key_usage, "serverAuth") &&
-      extend(made, NID_subject_alt_name, (is_numeric(host) ? "IP:" : "DNS:") + host) &&
-      X509_sign(made, key.get(), EVP_sha256()) > 0 &&
+      X509_set_issuer_name(made, X509_get_subject_name(signer ? signer.get() : made)) == 1 &&
+      X509_set_pubkey(made, key.get()) == 1 && state_terms(made, terms) &&
+      X509_sign(made, (signer ? signing_key : key).get(), EVP_sha256()) > 0 &&
       PEM_write_bio_X509(certificate_text.get(), made) == 1 &&
       PEM_write_bio_PrivateKey(key_text.get(), key.get(), nullptr, nullptr, 0, nullptr, nullptr) ==
           1;
   ERR_clear_error();
-  if (!done) return fail(Code::Io, "OpenSSL cannot make a certificate for " + host);
+  if (!done) {
+    return fail(Code::Io, fmt::format("OpenSSL cannot make a certificate for [{}]",
+                                      fmt::join(terms.hosts, ", ")));
+  }
   return KeyPair{text_in(certificate_text.get()), text_in(key_text.get())};
+}
+
+bool is_good_until(Timestamp time, const KeyPair& pair, const std::vector<std::string>& hosts,
+                   const KeyPair* issuer) {
+  const Owned<X509> read = certificate_of(pair);
+  const Owned<X509> signer = certificate_of(issuer != nullptr ? *issuer : pair);
+  const auto names = [&](const std::string& host) {
+    return X509_check_ip_asc(read.get(), host.c_str(), 0) == 1 ||
+           X509_check_host(read.get(), host.data(), host.size(), 0, nullptr) == 1;
+  };
+  const bool is_good = read && signer && serving_context(pair) &&
+                       X509_verify(read.get(), X509_get0_pubkey(signer.get())) == 1 &&
+                       std::ranges::all_of(hosts, names) &&
+                       ASN1_TIME_cmp_time_t(X509_get0_notAfter(read.get()), seconds_of(time)) >= 0;
+  ERR_clear_error();
+  return is_good;
+}
+
+Result<KeyPair> make_key_pair(const std::string& host, Timestamp now, Duration life) {
+  return make_certificate({.hosts = {host}, .purposes = "serverAuth", .life = life}, nullptr, now);
 }
 
 Result<tls::Context> serving_context(const KeyPair& pair) {
@@ -99,19 +138,20 @@ Result<tls::Context> serving_context(const KeyPair& pair) {
 
 Result<Certificates> renewed(const Certificates& stored, const std::string& host, Timestamp now,
                              Duration life) {
-  const auto current = read_usable(stored.current, host);
-  const auto next = read_usable(stored.next, host);
+  const auto lasts_until = [&](const KeyPair& pair, Timestamp time) {
+    return is_good_until(time, pair, {host});
+  };
   // The current one runs short only if no gate was there to replace it in time.
-  if (current && next && lasts_until(*current, now + life / 6) &&
-      lasts_until(*next, now + life * 2 / 3)) {
+  if (lasts_until(stored.current, now + life / 6) && lasts_until(stored.next, now + life * 2 / 3)) {
     return stored;
   }
   const auto promoted =
-      next && lasts_until(*next, now) ? stored.next : make_key_pair(host, now, life);
+      lasts_until(stored.next, now) ? stored.next : make_key_pair(host, now, life);
   const auto following = make_key_pair(host, now, life);
   SLUICE_TRY(promoted);
   SLUICE_TRY(following);
-  return Certificates{current ? stored.current.certificate : "", *promoted, *following};
+  return Certificates{lasts_until(stored.current, {}) ? stored.current.certificate : "", *promoted,
+                      *following};
 }
 
 Json to_secret_data(const Certificates& certificates) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "engine/model/error.h"
 #include "engine/model/time.h"
@@ -9,7 +10,7 @@
 
 namespace sluice::gate::webhook {
 
-// A self-signed certificate and its key, in PEM. It can sign no other.
+// A certificate and its key, in PEM.
 struct KeyPair {
   std::string certificate;
   std::string key;
@@ -25,7 +26,20 @@ struct Certificates {
   std::string bundle() const { return previous + current.certificate + next.certificate; }
 };
 
-// `host` is a name or a numeric address.
+struct Terms {
+  std::string common_name;         // If empty, one that no other certificate has.
+  std::vector<std::string> hosts;  // Names or numeric addresses.
+  std::string purposes;            // As "serverAuth,clientAuth". Empty for an authority.
+  Duration life{};
+};
+
+// Without an issuer it signs itself.
+Result<KeyPair> make_certificate(const Terms& terms, const KeyPair* issuer, Timestamp now);
+// Whether it has its key, names the hosts, is from that issuer if there is one, and lasts so long.
+bool is_good_until(Timestamp time, const KeyPair& pair, const std::vector<std::string>& hosts,
+                   const KeyPair* issuer = nullptr);
+
+// For a server. It signs itself, and can sign no other.
 Result<KeyPair> make_key_pair(const std::string& host, Timestamp now, Duration life);
 Result<tls::Context> serving_context(const KeyPair& pair);
 

@@ -70,25 +70,44 @@ std::string is_held(const KindRow& kind, std::string_view job) {
   return all;
 }
 
-std::string pod_counts(const PodSetRule& rule, std::string_view job) {
+std::string pod_count(const PodSetRule& rule, std::string_view item, std::string absent) {
   std::string product = "1";
-  std::string absent = std::to_string(rule.absent_count);
   for (const Text& factor : rule.count) {
-    product += fmt::format(" * int({})", field("item", factor, absent));
+    product += fmt::format(" * int({})", field(item, factor, absent));
     absent = "1";
   }
   if (!rule.job_spec.empty()) {
-    product += fmt::format(" * int({})", field("item", rule.job_spec.str() + ".parallelism", "1"));
+    product += fmt::format(" * int({})", field(item, rule.job_spec.str() + ".parallelism", "1"));
   }
-  return fmt::format("{}.map(item, {})", items(rule, job), product);
+  return product;
+}
+
+// Each pod set by itself, since the pods of one may be larger than those of another.
+std::string has_larger_set(const PodSetRule& rule) {
+  const std::string absent = std::to_string(rule.absent_count);
+  if (rule.form == PodSetRule::Form::List) {
+    const auto pods = [&](std::string_view job) {
+      return fmt::format("{}.filter(item, {} == {}).map(item, {}).sum()", items(rule, job),
+                         field("item", rule.name, "''"), field("named", rule.name, "''"),
+                         pod_count(rule, "item", absent));
+    };
+    return fmt::format("{}.exists(named, {} > {})", items(rule, after), pods(after), pods(before));
+  }
+  const std::string is = field(after, rule.path, "{}");
+  const std::string was = field(before, rule.path, "{}");
+  if (rule.form == PodSetRule::Form::One) {
+    return pod_count(rule, is, absent) + " > " + pod_count(rule, was, absent);
+  }
+  const std::string by_key =
+      fmt::format("key == {} ? 0 : {}", literal(rule.empty_if_absent), absent);
+  return fmt::format("{}.exists(key, {} > (key in {} ? {} : 0))", is,
+                     pod_count(rule, is + "[key]", by_key), was,
+                     pod_count(rule, was + "[key]", by_key));
 }
 
 std::string has_grown(const KindRow& kind) {
   std::string any = "false";
-  for (const PodSetRule& rule : kind.pod_sets) {
-    any +=
-        fmt::format(" || {}.sum() > {}.sum()", pod_counts(rule, after), pod_counts(rule, before));
-  }
+  for (const PodSetRule& rule : kind.pod_sets) any += " || " + has_larger_set(rule);
   return any;
 }
 
@@ -111,8 +130,7 @@ std::string by_kind(const KindTable& kinds, Test test) {
   return out + "false";
 }
 
-}  // namespace
-
+// As is_child() has it.
 std::string is_child_expression(const KindTable& kinds, std::string_view object) {
   std::vector<std::string> owners;
   for (const KindRow& kind : kinds.rows()) {
@@ -120,8 +138,16 @@ std::string is_child_expression(const KindTable& kinds, std::string_view object)
   }
   return fmt::format(
       "{}.exists(owner, has(owner.controller) && owner.controller && "
-      "owner.apiVersion.split('/')[0] + '/' + owner.kind in [{}])",
-      field(object, "metadata.ownerReferences", "[]"), fmt::join(owners, ", "));
+      "owner.apiVersion.split('/')[0] + '/' + owner.kind in [{}] && [owner.uid] != {})",
+      field(object, "metadata.ownerReferences", "[]"), fmt::join(owners, ", "),
+      entries(object, "annotations", {names::unqueued_parent}));
+}
+
+}  // namespace
+
+std::string is_counted_pod(const KindTable& kinds) {
+  return fmt::format("(request.kind.kind == 'Pod' && {} != [''] && {})",
+                     entries(after, "labels", {names::pod_set}), is_child_expression(kinds, after));
 }
 
 std::vector<Variable> guard_variables(const KindTable& kinds) {
@@ -143,6 +169,8 @@ std::vector<Variable> guard_variables(const KindTable& kinds) {
       {"queued", queued(after)},
       {"wasQueued", "!variables.isNew && " + queued(before)},
       {"runs", "variables.wasQueued && !variables.wasHeld"},
+      {"gatesPods",
+       by_kind(kinds, [](const KindRow& kind) { return kind.gates_pods() ? "true" : "false"; })},
       {"grown", by_kind(kinds, has_grown)},
   };
 }
@@ -156,8 +184,13 @@ std::vector<Guard> guards() {
        "only sluice-gate may start a queued job or pod, which it does on admission"},
       {"!variables.runs || !variables.grown",
        "a queued job cannot be enlarged while it runs; deactivate its unit first"},
+      // Nothing in such a job shows whether it runs.
+      {"!variables.gatesPods || !variables.wasQueued || !variables.grown",
+       "a queued job whose pods are gated cannot be enlarged; create it again"},
+      {"!variables.wasQueued || variables.queued",
+       "a job cannot leave its queue, except for another while it waits"},
       {"request.?subResource.orValue('') != 'resize'", "a queued pod cannot be resized"},
-      {"!variables.runs || variables.queued && " +
+      {"!variables.runs || " +
            unchanged("labels", {names::queue, names::time_limit, names::group_name}),
        "the queue, time limit and group of a job cannot change while it runs"},
       {"variables.isNew || !(variables.wasQueued || variables.isPod) || " +

@@ -23,7 +23,7 @@ struct Guard {
 std::vector<Variable> guard_variables(const manifests::KindTable& kinds);
 std::vector<Guard> guards();
 
-// Whether the controller of `object`, an expression, is a job of a kind in the table.
-std::string is_child_expression(const manifests::KindTable& kinds, std::string_view object);
+// Whether the request's object is a pod from a template that the gate has held or started.
+std::string is_counted_pod(const manifests::KindTable& kinds);
 
 }  // namespace sluice::gate::webhook

@@ -20,6 +20,13 @@ using codec::Json;
 constexpr const char* own_name = "sluice-gate";
 constexpr const char* secret_name = "sluice-gate-webhook";
 
+// A selector cannot say "any of these labels", so each has a binding.
+constexpr std::string_view guarded_labels[] = {names::queue, names::managed, names::job_uid};
+
+std::string binding_name(std::string_view label) {
+  return fmt::format("{}-{}", own_name, label.substr(label.find('/') + 1));
+}
+
 Json strings(std::initializer_list<Text> texts) {
   Json list = Json::array();
   for (const Text& text : texts) list.edit_items().push_back(Json::string(text));
@@ -61,31 +68,45 @@ Json resource_rules(const manifests::KindTable& kinds, const Json& operations) {
   return rules;
 }
 
-Json client_config(const WebhookOptions& options, const Certificates& certificates) {
+Json client_config(const WebhookOptions& options, const Certificates& certificates,
+                   const char* path) {
   Json config;
   config.set("caBundle", Json::string(absl::Base64Escape(certificates.bundle())));
   if (options.service.empty()) {
-    config.set("url", Json::string("https://" + to_string(options.listen) + review_path));
+    config.set("url", Json::string("https://" + to_string(options.listen) + path));
   } else {
     config.edit("service")
         .set("namespace", Json::string(options.own_namespace))
         .set("name", Json::string(options.service))
-        .set("path", Json::string(review_path));
+        .set("port", Json::integer(static_cast<std::int64_t>(options.service_port)))
+        .set("path", Json::string(path));
   }
   return config;
 }
 
 Json hold_webhook(const WebhookOptions& options, const Certificates& certificates) {
   // An outage then cannot keep a running job from making its pods.
-  const Json is_no_child =
-      named_expression("is-no-child", "!" + is_child_expression(options.kinds, "object"));
+  const Json is_uncounted = named_expression("is-uncounted", "!" + is_counted_pod(options.kinds));
   return Json::object({{"name", Json::string("hold.gate.sluice")},
-                       {"clientConfig", client_config(options, certificates)},
+                       {"clientConfig", client_config(options, certificates, review_path)},
                        {"rules", resource_rules(options.kinds, strings({"CREATE"}))},
                        {"namespaceSelector", guarded_namespaces(options)},
                        {"objectSelector", with_label(names::queue)},
-                       {"matchConditions", Json::array({is_no_child})},
+                       {"matchConditions", Json::array({is_uncounted})},
                        {"failurePolicy", Json::string("Fail")},
+                       {"sideEffects", Json::string("None")},
+                       {"admissionReviewVersions", strings({"v1"})}});
+}
+
+// While no replica answers, none releases quota either, so running jobs may make their pods.
+Json late_pod_webhook(const WebhookOptions& options, const Certificates& certificates) {
+  return Json::object({{"name", Json::string("late-pods.gate.sluice")},
+                       {"clientConfig", client_config(options, certificates, late_pod_path)},
+                       {"rules", Json::array({resource_rule("", "pods", strings({"CREATE"}))})},
+                       {"namespaceSelector", guarded_namespaces(options)},
+                       {"objectSelector", with_label(names::job_uid)},
+                       {"failurePolicy", Json::string("Ignore")},
+                       {"timeoutSeconds", Json::integer(5)},
                        {"sideEffects", Json::string("None")},
                        {"admissionReviewVersions", strings({"v1"})}});
 }
@@ -169,6 +190,12 @@ class Kept {
 
 }  // namespace
 
+std::vector<std::string> registered_names() {
+  std::vector<std::string> all{own_name};
+  for (const std::string_view label : guarded_labels) all.push_back(binding_name(label));
+  return all;
+}
+
 std::string dialled_host(const WebhookOptions& options) {
   if (options.service.empty()) return options.listen.host;
   return fmt::format("{}.{}.svc", options.service, options.own_namespace);
@@ -194,13 +221,13 @@ Result<> register_admission(const WebhookOptions& options, const Certificates& c
     SLUICE_TRY(stored);
     return kept.write(*stored, member, wanted);
   };
-  SLUICE_TRY(keep("mutatingwebhookconfigurations", own_name, "webhooks",
-                  Json::array({hold_webhook(options, certificates)})));
+  SLUICE_TRY(keep(
+      "mutatingwebhookconfigurations", own_name, "webhooks",
+      Json::array({hold_webhook(options, certificates), late_pod_webhook(options, certificates)})));
   SLUICE_TRY(keep("validatingadmissionpolicies", own_name, "spec", policy_spec(options)));
-  // A selector cannot say "any of these labels", so each has a binding.
-  for (const std::string_view label : {names::queue, names::managed, names::job_uid}) {
-    const std::string name = fmt::format("{}-{}", own_name, label.substr(label.find('/') + 1));
-    SLUICE_TRY(keep("validatingadmissionpolicybindings", name, "spec", binding_spec(label)));
+  for (const std::string_view label : guarded_labels) {
+    SLUICE_TRY(keep("validatingadmissionpolicybindings", binding_name(label), "spec",
+                    binding_spec(label)));
   }
   return {};
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "engine/model/error.h"
 #include "engine/model/time.h"
@@ -12,6 +13,10 @@
 namespace sluice::gate::webhook {
 
 inline constexpr const char* review_path = "/hold";
+inline constexpr const char* late_pod_path = "/refuse-late";
+
+// Those of the webhook configuration and the policy, which share one, and of the bindings.
+std::vector<std::string> registered_names();
 
 // The name or address that the API server expects in the certificate.
 std::string dialled_host(const WebhookOptions& options);

@@ -4,12 +4,17 @@
 
 #include "engine/model/error.h"
 #include "storage/codec/json/value.h"
-#include "tools/manifests/kind_table.h"
+#include "tools/gate/jobs/hold.h"
 
+// The answers to AdmissionReviews. Each fails as Malformed if the text is no such request.
 namespace sluice::gate::webhook {
 
-// The answer to an AdmissionReview: a patch that holds the job, or why it could never be queued.
-// Malformed if the text is no such request.
-Result<codec::Json> review(const manifests::KindTable& kinds, std::string_view text);
+// A patch that holds the job, or why it cannot be queued.
+Result<codec::Json> review(const manifests::KindTable& kinds, const JobFinders& find,
+                           std::string_view text);
+
+// A refusal if the pod's job has been stopped.
+Result<codec::Json> review_late_pod(const manifests::KindTable& kinds, const JobFinders& find,
+                                    std::string_view text);
 
 }  // namespace sluice::gate::webhook

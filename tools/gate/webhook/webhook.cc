@@ -34,24 +34,27 @@ http::Response plain_response(const http::Refusal& refusal) {
 
 class ReviewHandler final : public http::Handler {
  public:
-  ReviewHandler(const manifests::KindTable& kinds, http::Responder& responder)
-      : kinds_(kinds), responder_(responder) {}
+  ReviewHandler(const WebhookOptions& options, http::Responder& responder)
+      : options_(options), responder_(responder) {}
 
   void on_request(const http::Message& request) override { responder_.respond(answer(request)); }
   void on_writable() override {}
 
  private:
   http::Response answer(const http::Message& request) const {
-    if (request.method != "POST" ||
-        request.target.substr(0, request.target.find('?')) != webhook::review_path) {
-      return plain_response({404, fmt::format("only POST {} is served", webhook::review_path)});
+    const std::string path = request.target.substr(0, request.target.find('?'));
+    const bool holds = path == webhook::review_path;
+    if (request.method != "POST" || (!holds && path != webhook::late_pod_path)) {
+      return plain_response({404, fmt::format("only POST {} and POST {} are served",
+                                              webhook::review_path, webhook::late_pod_path)});
     }
-    const auto reviewed = webhook::review(kinds_, request.body);
+    const auto review = holds ? webhook::review : webhook::review_late_pod;
+    const auto reviewed = review(options_.kinds, options_.find, request.body);
     if (!reviewed) return plain_response({400, to_string(reviewed.error())});
     return {.body = codec::to_string(*reviewed)};
   }
 
-  const manifests::KindTable& kinds_;
+  const WebhookOptions& options_;
   http::Responder& responder_;
 };
 
@@ -77,7 +80,7 @@ struct Webhook::State {
         acceptor(loop, std::move(context)),
         server(loop, {.make_handler =
                           [this](http::Responder& responder) {
-                            return std::make_unique<ReviewHandler>(options.kinds, responder);
+                            return std::make_unique<ReviewHandler>(options, responder);
                           },
                       .describe = plain_response}) {}
 

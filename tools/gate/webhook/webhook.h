@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <cstddef>
 #include <functional>
 #include <memory>
 #include <string>
@@ -9,6 +10,7 @@
 #include "engine/model/time.h"
 #include "net/address/address.h"
 #include "storage/codec/json/value.h"
+#include "tools/gate/jobs/hold.h"
 #include "tools/manifests/kind_table.h"
 
 namespace sluice::gate {
@@ -21,14 +23,16 @@ using CallCluster = std::function<Result<codec::Json>(
 
 struct WebhookOptions {
   Address listen;  // --webhook
-  // --webhook-service: the Service in `own_namespace` whose port 443 leads to `listen`. If empty,
+  // --webhook-service: the Service in `own_namespace` whose port leads to `listen`. If empty,
   // the API server is told to dial `listen` itself.
   std::string service;
+  std::size_t service_port = 443;
   // It holds the Secret with the certificates. Its jobs and kube-system's are never held.
   std::string own_namespace;
   Duration certificate_life = std::chrono::days(365);  // --webhook-certificate-life
   manifests::KindTable kinds;  // All of them, whether or not their CRDs exist.
   CallCluster call;
+  JobFinders find;  // Called on the thread that serves.
 };
 
 // Holds labelled jobs as they are created, and has the cluster refuse users who would start or

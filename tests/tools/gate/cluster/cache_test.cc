@@ -45,8 +45,7 @@ struct Played {
   Cache cache{api.connection(),
               {.resource = {"batch", "v1", "jobs"},
                .group_of = [](const Json&) { return "all"; },
-               .on_change = std::bind_front(&Played::note, this),
-               .absent_retry = std::chrono::milliseconds(1)}};
+               .on_change = std::bind_front(&Played::note, this)}};
 };
 
 TEST(ClusterCache, GoesOnFromItsBookmarkAfterAnOutage) {
@@ -76,7 +75,18 @@ TEST(ClusterCache, AFailedListDropsNothing) {
 
 TEST(ClusterCache, FollowsAResourceThatComesAndGoes) {
   EXPECT_EQ(Played({http::Response{403}}).cache.state(), Cache::State::Loading);
-  const Played played({{404}, listing(item("a", 1)), {404}, {404}});
+  const std::string definition =
+      R"({"spec":{"versions":[{"name":"v1","served":true}]},)"
+      R"("status":{"conditions":[{"type":"Established","status":"True"}]}})";
+  const Played played({{404},
+                       listing(""),
+                       {200, event("ADDED", definition)},
+                       listing(item("a", 1)),
+                       {404},
+                       {404},
+                       listing("")});
+  EXPECT_THAT(played.api.requests().back().target,
+              testing::ContainsRegex("/customresourcedefinitions.*jobs.batch&watch=true"));
   EXPECT_THAT(played.changes, ElementsAre("+a", "-a"));
   EXPECT_EQ(played.cache.state(), Cache::State::Absent);
 }

@@ -33,9 +33,11 @@ TEST_F(GateCommand, NamesWhatIsWrongWithItsFlagsAndFiles) {
   EXPECT_THAT(refusal({}, 2), HasSubstr("--kubeconfig is required outside a pod"));
   EXPECT_THAT(refusal({"--lease=1.5s"}, 2), HasSubstr("whole seconds"));
   EXPECT_THAT(refusal({"--webhook-service=a"}, 2), HasSubstr("needs --webhook"));
+  EXPECT_THAT(refusal({"--webhook-service=a:0"}, 2), HasSubstr("--webhook-service: "));
+  EXPECT_THAT(refusal({"certify", "--host=a", "--life=1s"}, 2), HasSubstr("from 10s"));
   EXPECT_THAT(refusal({"--kubeconfig", folder / "lost"}, 1), HasSubstr("lost: No such file"));
   EXPECT_THAT(refusal({"--config", folder.write("gate.yaml", "\nkind: []")}, 1),
-              HasSubstr("gate.yaml: line 2: "));
+              HasSubstr("gate.yaml:2: kind: unknown field"));
 }
 
 TEST_F(GateCommand, WaitsForBothServersSaysSoAndStillStopsCleanly) {

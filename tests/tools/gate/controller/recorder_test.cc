@@ -40,6 +40,17 @@ TEST(Recorder, LeavesOutWhatAnObjectGotLastTimeEvenBeforeARestart) {
   EXPECT_THAT(written, testing::ElementsAre("new Waits", "old Started", "old Waits"));
 }
 
+TEST(Recorder, DropsRoutineEventsFirstWhenManyWait) {
+  const test::ScriptedApi api(test::in_turn({}));
+  Recorder recorder(api.connection());
+  for (int i = 0; i < 100; ++i) recorder.record({event_on(std::to_string(i).c_str(), "Waits")});
+  EXPECT_EQ(recorder.dropped(), 0);
+  JobEvent routine = event_on("last", "CreatedWorkload");
+  routine.is_routine = true;
+  recorder.record({routine});
+  EXPECT_EQ(recorder.dropped(), 1);
+}
+
 TEST(Recorder, OutlastsAnOutageAndPassesOverARefusal) {
   const test::ScriptedApi api(test::in_turn({{200, "{}"}, {403}, {503}, {201, "{}"}}));
   Recorder recorder(api.connection());

@@ -96,11 +96,10 @@ class FaultStory {
     if (object["apiVersion"].text() != "batch/v1" || random_.one_in(2)) {
       return world_.cluster.remove_job(name, random_.one_in(2));
     }
-    // The guards let users suspend a Job, and resize one that is held. A suspension that overtakes
-    // the Job controller's answer to the start cannot be told from the one before it.
+    // The guards let users suspend a Job, and resize one that is held.
     if (annotation_of(object, names::stamp).empty()) {
       object.edit("spec").set("parallelism", Json::integer(1 + random_.below(3)));
-    } else if (object["status"]["conditions"].items().empty()) {
+    } else {
       object.edit("spec").set("suspend", Json::boolean(true));
     }
     world_.cluster.store(object);
@@ -150,18 +149,16 @@ class FaultStory {
     for (const auto& entry : world_.cluster.objects()) {
       if (entry.second["kind"].text() == "Pod") continue;
       const auto& kind = *manifests::KindTable::built_in().find(entry.second);
-      EXPECT_TRUE(kind.succeeded.holds(entry.second)) << codec::to_string(entry.second);
+      EXPECT_TRUE(kind.succeeded.holds(entry.second)) << entry.first << '\n' << state();
       jobs.push_back(entry.first);
     }
     for (const Text& name : jobs) world_.cluster.remove_job(name, false);
     remove_pods([](const Json&) { return true; });
     world_.settle();
+    world_.now += std::chrono::minutes(6);  // No replacements have come.
+    world_.settle();
     for (const auto& entry : world_.cluster.objects()) ADD_FAILURE() << to_string(entry.second);
-    for (const auto& entry : world_.units()) {
-      EXPECT_TRUE(phase_of(*entry.second) == Phase::Pending &&
-                  is_true(conditions_of(*entry.second), condition::waiting_for_replacement_pods))
-          << to_string(entry.first);
-    }
+    for (const auto& entry : world_.units()) ADD_FAILURE() << to_string(entry.first);
     EXPECT_EQ(world_.engine.audit(), std::vector<std::string>());
   }
 

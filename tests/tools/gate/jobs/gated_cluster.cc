@@ -127,6 +127,15 @@ View GatedCluster::view_of(const Subject& subject, bool is_fresh) const {
   if (const auto found = units_.find(subject.unit_key()); found != units_.end()) {
     view.unit = found->second;
   }
+  if (stopped_.contains(subject)) view.stopped_since = now - std::chrono::seconds(1);
+  EXPECT_TRUE(trace_parentage(view, all_job_kinds(), finder_in(jobs)));
+  for (const Json& pod : view.pods) {
+    if (is_fresh && may_have_unlabelled_pods(view) && !has_final_phase(pod) &&
+        label_of(pod, names::job_uid).empty() &&
+        is_pod_of_job(all_job_kinds(), pod, subject, finder_in(jobs))) {
+      view.unlabelled_pods.push_back(pod);
+    }
+  }
   std::erase_if(view.pods, [&](const Json& pod) { return !is_pod_of(pod, subject); });
   return view;
 }
@@ -135,6 +144,8 @@ bool GatedCluster::pass_over(const Subject& subject, const std::function<bool()>
   Step step = pass(view_of(subject, false), surroundings);
   if (step.needs_fresh_view) step = pass(view_of(subject, true), surroundings);
   EXPECT_FALSE(step.needs_fresh_view);
+  const bool begins_wait = step.is_stopped && stopped_.insert(subject).second;
+  if (!step.is_stopped) stopped_.erase(subject);
   for (const Write& write : step.writes) {
     if (!goes_on()) return true;
     const auto* transaction = std::get_if<Transaction>(&write);
@@ -152,7 +163,7 @@ bool GatedCluster::pass_over(const Subject& subject, const std::function<bool()>
     events.push_back(event.involved_object["name"].text().str() + ' ' + event.reason.str() + ": " +
                      event.message);
   }
-  return !step.writes.empty();
+  return !step.writes.empty() || begins_wait;
 }
 
 void GatedCluster::settle() {
@@ -164,8 +175,8 @@ void GatedCluster::settle() {
     for (const Subject& subject : subjects()) {
       has_written = pass_over(subject, [] { return true; }) || has_written;
       if (subject.is_pod()) continue;
-      cluster.operate(subject.name);  // It reads, and then it acts.
-      cluster.operate(subject.name);
+      // It reads and acts in turn, and may begin with an old reading.
+      for (int step = 0; step < 3; ++step) cluster.operate(subject.name);
     }
     ASSERT_EQ(uncharged_pods(), "");
     if (!has_written && before == cluster.objects()) return;
@@ -203,14 +214,14 @@ std::string GatedCluster::uncharged_pods() const {
     const Object& unit = *entry.second;
     const auto& status = unit.status_as<UnitStatus>();
     if (left.empty() || !status.admission || phase_of(unit) == Phase::Finished) continue;
-    const Subject subject = subject_of(all_job_kinds(), unit).value();
     for (const PodSetAssignment& assigned : status.admission->pod_set_assignments) {
       const PodSet& set = *find_named(unit.spec_as<UnitSpec>().pod_sets, assigned.name);
       const ReclaimablePods* freed = find_named(status.reclaimable_pods, set.name);
       int room = std::min(assigned.count.value_or(set.count),
                           set.count - (freed == nullptr ? 0 : freed->count));
       std::erase_if(left, [&](const Json& pod) {
-        return label_of(pod, names::pod_set) == set.name && is_pod_of(pod, subject) &&
+        return label_of(pod, names::pod_set) == set.name &&
+               annotation_of(pod, names::unit_name) == unit.key().name &&
                pod["spec"]["nodeSelector"]["pool"].text() == "a" && room-- > 0;
       });
     }

@@ -44,7 +44,7 @@ class GatedCluster {
 
   std::set<Subject> subjects() const;
   // `goes_on` is asked before each write. A write may meet a conflict, but no other refusal.
-  // Returns whether the step had any.
+  // Returns whether the step had any, or began the wait for late pods, which the next pass ends.
   bool pass_over(const Subject& subject, const std::function<bool()>& goes_on);
 
   // Runs the gate and the operators until nothing changes. Kubelets do nothing meanwhile.
@@ -67,6 +67,7 @@ class GatedCluster {
   MemoryCluster::Objects jobs_;
   std::vector<codec::Json> pods_;
   std::map<Key, ObjectPtr> units_;
+  std::set<Subject> stopped_;
 };
 
 }  // namespace sluice::gate

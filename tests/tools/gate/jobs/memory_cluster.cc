@@ -7,6 +7,7 @@
 #include "engine/model/syntax.h"
 #include "storage/codec/json/yaml.h"
 #include "tools/gate/jobs/hold.h"
+#include "tools/gate/jobs/names.h"
 #include "tools/gate/jobs/objects.h"
 
 namespace sluice::gate {
@@ -88,6 +89,12 @@ bool may_run(const Json& pod) {
          (!is_being_deleted(pod) || phase_in(pod) == "Running");
 }
 
+FindJob finder_in(const std::map<Text, Json>& objects) {
+  return [&objects](const KindRow& /*kind*/, const Text& /*ns*/, const Text& name) {
+    return objects.contains(name) ? objects.at(name) : Json();
+  };
+}
+
 Json MemoryCluster::get(const Text& name) const {
   const auto found = objects_.find(name);
   return found == objects_.end() ? Json() : found->second;
@@ -110,7 +117,9 @@ std::vector<Json> MemoryCluster::pods_of(const Json& job) const {
 
 void MemoryCluster::create(Json object) {
   const KindTable& kinds = KindTable::built_in();
-  const Result<Json> patch = hold_patch(kinds, *kinds.find(object), object);
+  const JobFinders find{finder_in(objects_), finder_in(objects_)};
+  if (!label_of(object, names::job_uid).empty() && is_late_pod(kinds, object, find).value()) return;
+  const Result<Json> patch = hold_patch(kinds, *kinds.find(object), object, find);
   ASSERT_TRUE(patch) << to_string(patch.error());
   apply_json_patch(object, *patch);
   Json& metadata = object.edit("metadata");
@@ -186,13 +195,8 @@ void MemoryCluster::operate(const Text& name) {
   if (kind == nullptr || kind->is_pod() || kind->succeeded.holds(job)) return;
   const auto read = read_by_operators_.find(name);
   if (read == read_by_operators_.end()) {
-    // Only a Job's status shows that its controller has caught up, so only that one may lag.
-    if (job["apiVersion"].text() == "batch/v1") {
-      read_by_operators_[name] = job;
-      return;
-    }
-    manage_pods(job);
-    return write_status(job);
+    read_by_operators_[name] = job;
+    return;
   }
   const Json seen = read->second;
   read_by_operators_.erase(read);

@@ -4,11 +4,14 @@
 #include <string>
 #include <vector>
 
-#include "tools/gate/jobs/pass.h"
+#include "tools/gate/jobs/family.h"
 
 namespace sluice::gate {
 
 codec::Json yaml(const std::string& text);
+
+// `objects` must outlive the function.
+FindJob finder_in(const std::map<Text, codec::Json>& objects);
 
 // One namespace of a cluster: the API server's rules for jobs and pods, and the steps of operators
 // and kubelets, which a test takes one at a time. Names are unique across kinds.
@@ -21,7 +24,7 @@ class MemoryCluster {
   std::vector<codec::Json> pods() const;
   std::vector<codec::Json> pods_of(const codec::Json& job) const;
 
-  void create(codec::Json object);  // Through the webhook.
+  void create(codec::Json object);  // Through the webhook, which drops a pod that is late.
   void store(codec::Json object);   // Past all rules.
   Result<> write(const ClusterWrite& write);
   void remove(const Text& name);

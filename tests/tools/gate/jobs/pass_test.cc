@@ -34,6 +34,29 @@ class Pass : public testing::Test, public GatedCluster {
     const Condition* found = find_condition(conditions_of(*unit_of(name)), type);
     return found == nullptr ? Text() : found->reason;
   }
+  // Leaves the job, its pods and its unit as Kueue would have.
+  void strip_own_marks(const Text& name) {
+    Json job = cluster.get(name);
+    job.edit("metadata").take("annotations");
+    edit_at(job, "spec.template.metadata.labels").take(names::job_uid);
+    cluster.store(job);
+    for (Json pod : cluster.pods_of(job)) {
+      edit_at(pod, "metadata.labels").take(names::job_uid);
+      cluster.store(pod);
+    }
+    Box<Definition> unit = unit_of(name)->definition;
+    unit.edit().metadata.finalizers = {in_use_finalizer};
+    unit.edit().metadata.annotations = {};
+    perform({unit->key, op::Update{unit}});
+  }
+  Json part_of(const Text& parent, Json part) {
+    const Json job = cluster.get(parent);
+    Json owner = yaml("controller: true");
+    owner.set("apiVersion", job["apiVersion"]).set("kind", job["kind"]);
+    owner.set("name", job["metadata"]["name"]).set("uid", job["metadata"]["uid"]);
+    edit_at(part, "metadata.ownerReferences") = Json::array({owner});
+    return part;
+  }
   Text first_running_pod() {
     for (const Json& pod : cluster.pods()) {
       if (may_run(pod)) return pod["metadata"]["name"].text();
@@ -170,17 +193,117 @@ TEST_F(Pass, FailsAJobWhoseLabelsACheckContradicts) {
 
 TEST_F(Pass, LetsAnImportedJobRunOn) {
   submit(batch_job("a", 2));
-  Json job = cluster.get("a");
-  job.edit("metadata").take("annotations");
-  cluster.store(job);
-  Box<Definition> unit = unit_of("a")->definition;
-  unit.edit().metadata.finalizers = {in_use_finalizer};
-  unit.edit().metadata.annotations = {};
-  perform({unit->key, op::Update{unit}});
+  strip_own_marks("a");
   settle();
   EXPECT_THAT(events, testing::Not(Contains(HasSubstr("Stopped"))));
   submit(urgent(batch_job("b", 4)));
   EXPECT_EQ(cluster.get("a")["spec"]["template"], batch_job("a", 2)["spec"]["template"]);
+}
+
+TEST_F(Pass, CountsTheUnlabelledPodsOfAnImportedJob) {
+  submit(batch_job("a", 2));
+  strip_own_marks("a");
+  settle();
+  cluster.run_pod(first_running_pod(), "Failed");
+  // Its replacement is born without the label too.
+  for (int step = 0; step < 3; ++step) cluster.operate("a");
+  cluster.remove_job("a", /*orphan=*/true);
+  settle();
+  EXPECT_EQ(running_pods(), 2);
+  EXPECT_EQ(phase("a"), "admitted");
+  run_pods("Succeeded");
+  EXPECT_EQ(phase("a"), "none");
+}
+
+TEST_F(Pass, QueuesTheLabelledPodsOfAJobThatIsNotQueued) {
+  Json job = batch_job("a", 6);
+  edit_at(job, "spec.template.metadata.labels") = job.edit("metadata").take("labels");
+  cluster.create(job);
+  cluster.operate("a");
+  cluster.operate("a");
+  settle();
+  EXPECT_EQ(units().size(), 6);
+  EXPECT_EQ(running_pods(), quota);
+}
+
+TEST_F(Pass, ChargesAPartOnlyThroughItsQueuedJob) {
+  Json job = batch_job("a", 2);
+  edit_at(job, "spec.template.metadata.labels") = job["metadata"]["labels"];
+  submit(job);
+  EXPECT_EQ(units().size(), 1);
+  EXPECT_EQ(running_pods(), 2);
+
+  submit(training_job("waiting", 3));
+  cluster.create(part_of("waiting", batch_job("part", 1)));
+  see_all();
+  for (const Subject& subject : subjects()) pass_over(subject, [] { return true; });
+  EXPECT_TRUE(cluster.get("part")["spec"]["suspend"].is_true());
+  EXPECT_EQ(phase("part"), "none");
+}
+
+TEST_F(Pass, QueuesALabelledPartThatTheWebhookHasMissed) {
+  Json parent = training_job("parent", 1);
+  parent.edit("metadata").take("labels");
+  edit_at(parent, "spec.runPolicy.suspend") = Json::boolean(true);
+  cluster.create(parent);
+  cluster.create(batch_job("part", 2));
+  cluster.store(part_of("parent", cluster.get("part")));
+  settle();
+  EXPECT_EQ(phase("part"), "admitted");
+  EXPECT_EQ(running_pods(), 2);
+}
+
+TEST_F(Pass, RefusesAPodThatAnOperatorMakesAfterTheRelease) {
+  cluster.create(training_job("a", 1));
+  const auto run_gate = [&] {
+    for (int round = 0; round < 9; ++round) {
+      see_all();
+      pass_over(*subjects().begin(), [] { return true; });
+    }
+  };
+  run_gate();
+  ASSERT_EQ(phase("a"), "admitted");
+  cluster.operate("a");  // It reads the job as started, and then lags.
+  perform({unit_of("a")->key(), op::Suspend{}});
+  run_gate();
+  ASSERT_EQ(phase("a"), "inactive");
+  cluster.operate("a");
+  EXPECT_EQ(running_pods(), 0);
+}
+
+TEST_F(Pass, WaitsForAPodThatWasLetInJustBeforeTheStop) {
+  submit(batch_job("a", 1));
+  View view{.subject = *subjects().begin(),
+            .kind = KindTable::built_in().find("batch", "Job"),
+            .unit = unit_of("a"),
+            .is_fresh = true,
+            .now = now};
+  const Step first = pass(view, surroundings);
+  EXPECT_TRUE(first.writes.empty());
+  view.stopped_since = now;
+  view.now = first.again_at.value_or(now);
+  EXPECT_EQ(pass(view, surroundings).writes.size(), 1);
+}
+
+TEST_F(Pass, DropsTheUnitOfAWaitingJobThatLosesItsLabelAndLeavesItHeld) {
+  submit(batch_job("a", 9));
+  edit("a", "metadata.labels", "{}");
+  settle();
+  EXPECT_EQ(phase("a"), "none");
+  EXPECT_TRUE(cluster.get("a")["spec"]["suspend"].is_true());
+}
+
+TEST_F(Pass, LetsGoOfAnEvictedGroupThatGetsNoReplacements) {
+  submit(group_pod("g", 2), 2);
+  perform({unit_of("g")->key(), op::Evict{}});
+  settle();
+  run_pods();
+  EXPECT_EQ(phase("g"), "pending");
+  EXPECT_EQ(cluster.pods().size(), 2);
+  now += std::chrono::minutes(6);
+  settle();
+  EXPECT_EQ(phase("g"), "none");
+  EXPECT_TRUE(cluster.pods().empty());
 }
 
 TEST_F(Pass, RunsALonePodAndLetsGoOfIt) {
@@ -208,7 +331,7 @@ TEST_F(Pass, StartsAGroupWholeAndReplacesItsPods) {
   submit(urgent(batch_job("high", 4)));
   run_pods("Succeeded");
   EXPECT_EQ(phase("g"), "pending");
-  EXPECT_EQ(reason_of("g", condition::waiting_for_replacement_pods), "PodsMissing");
+  EXPECT_EQ(reason_of("g", condition::waiting_for_replacement_pods), "Preempted");
   submit(group_pod("g", 3), 2);
   run_pods("Succeeded");
   EXPECT_EQ(reason_of("g", condition::finished), "Succeeded");
@@ -249,14 +372,18 @@ TEST(Hold, SuspendsOnlyQueuedJobsAndDropsAForgedStamp) {
   const KindTable& kinds = KindTable::built_in();
   Json job = batch_job("a", 1);
   put_annotation(job, names::stamp, "5");
-  const auto patch = [&] { return hold_patch(kinds, *kinds.find(job), job).value(); };
+  const MemoryCluster::Objects none;
+  const MemoryCluster::Objects parents{{"r", queued("ray.io/v1", "RayJob", "r", "{}")}};
+  const auto patch = [&] {
+    return hold_patch(kinds, *kinds.find(job), job, {finder_in(none), finder_in(parents)}).value();
+  };
   EXPECT_EQ(patch(), yaml("[{op: add, path: /spec/suspend, value: true},"
                           " {op: remove, path: /metadata/annotations/sluice~1epoch}]"));
   edit_at(job, "metadata.ownerReferences") =
       yaml("[{apiVersion: batch/v1, kind: CronJob, controller: true}]");
   EXPECT_EQ(patch().items().size(), 2);
   edit_at(job, "metadata.ownerReferences") =
-      yaml("[{apiVersion: ray.io/v1, kind: RayJob, controller: true}]");
+      yaml("[{apiVersion: ray.io/v1, kind: RayJob, name: r, controller: true}]");
   EXPECT_EQ(patch(), Json::array());
 }
 

@@ -7,13 +7,11 @@ from tests.support.cluster.gated import ADMISSION, Gate, Team, has_condition
 from tests.support.cluster.programs import wait_for
 from tests.tools.gate.stories.story import BRIEF, URGENT, Story
 
+FAILURES = 'retries_total{cause="error"}'
+
 
 def finished_count(team: Team) -> int:
     return sum(has_condition(unit, "Finished") for unit in team.units())
-
-
-def failure_count(gate: Gate) -> int:
-    return int(gate.get("/metrics").partition('retries_total{cause="error"} ')[2].split()[0])
 
 
 class Faults(Story):
@@ -66,9 +64,9 @@ class Faults(Story):
         team, pods, second = self.start_two()
         self.cluster.sluice.process.send_signal(signal.SIGSTOP)
         try:
-            failures = failure_count(self.gate)
+            failures = self.gate.metric(FAILURES)
             self.end(pods)
-            wait_for("a call to time out", lambda: failure_count(self.gate) > failures)
+            wait_for("a call to time out", lambda: self.gate.metric(FAILURES) > failures)
         finally:
             self.cluster.sluice.process.send_signal(signal.SIGCONT)
         team.unit(second, "Finished")
@@ -96,8 +94,7 @@ class Faults(Story):
         pods = team.running("first", 1)
         second = self.api.create(team.job("second", template=BRIEF, suspend=True))
 
-        leaders = wait_for("a leader", lambda: [
-            each for each in replicas if "\nsluice_gate_leader 1" in each.get("/metrics")])
+        leaders = wait_for("a leader", lambda: [each for each in replicas if each.metric("leader")])
         self.assertEqual(len(leaders), 1)
         leaders[0].program.kill()
         self.end(pods)

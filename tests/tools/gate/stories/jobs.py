@@ -1,7 +1,10 @@
 """Jobs and pods, run by Kubernetes' own controllers."""
 
+import hashlib
+
 from tests.support.cluster.gated import KUEUE, QUEUE, has_condition, kueue_object, template
-from tests.support.cluster.kubelet import is_live
+from tests.support.cluster.kubelet import EXIT, is_live
+from tests.support.cluster.operators import part_metadata
 from tests.support.cluster.programs import wait_for
 from tests.tools.gate.stories.story import BRIEF, LINGERING, URGENT, Story
 
@@ -62,6 +65,38 @@ class Jobs(Story):
         self.assert_stays_waiting(team, second)
         self.end(pods, 143)
         team.running("second", 1)
+
+    def test_an_imported_job_keeps_its_quota_until_its_unlabelled_pods_are_gone(self) -> None:
+        team = self.team(1)
+        first = team.job("first", template=LINGERING)
+        labels = first["metadata"].pop("labels")
+        first = self.api.create(first)
+        pods = team.running("first", 1)
+        identity = f"Job\nbatch\nfirst\n{first['metadata']['uid']}".encode()
+        name = f"job-first-{hashlib.sha1(identity).hexdigest()[:5]}"
+        with self.without_the_gate():
+            self.api.patch(first, {"metadata": {"labels": labels}})
+            self.cluster.store.create(kueue_object(
+                "Workload", name, metadata=part_metadata(first, name), spec={
+                    "queueName": team.name, "podSets": [{"name": "main", "template": LINGERING}]}))
+            team.unit(first, "Admitted")
+        team.unit(first, "PodsReady")
+        self.assertEqual(team.running("first", 1)[0]["metadata"]["uid"], pods[0]["metadata"]["uid"])
+        second = self.api.create(team.job("second", template=BRIEF))
+        self.api.delete(first)
+        self.assert_stays_waiting(team, second)
+        self.end(pods)
+        team.unit(second, "Finished")
+
+    def test_the_labelled_pods_of_an_unlabelled_job_queue_one_by_one(self) -> None:
+        team = self.team(1)
+        job = team.job("free", 3, template=template({EXIT: "0"}))
+        job["spec"]["template"]["metadata"]["labels"] = job["metadata"]["labels"]
+        job["metadata"]["labels"] = {"colour": "red"}  # A Job with none gets those of its pods.
+        self.api.create(job)
+        wait_for("its end", lambda: has_condition(self.fresh(job), "Complete"))
+        self.wait_until_settled(team)
+        self.assertEqual(len(team.units()), 3)
 
     def test_starts_with_as_many_pods_as_fit(self) -> None:
         team = self.team(3)

@@ -13,7 +13,7 @@ from tests.tools.gate.stories.story import URGENT, Story
 class Kinds(Story):
     def test_each_is_started_preempted_started_again_and_finished(self) -> None:
         for kind in KINDS:
-            self.api.create(kind.definition())
+            self.define(kind)
         for kind in KINDS:
             with self.subTest(f"{kind.api_version} {kind.name}"):
                 self.play(kind)
@@ -21,7 +21,7 @@ class Kinds(Story):
     def play(self, kind: Kind) -> None:
         team = self.team(2)
         user = self.user_of(team)
-        job = wait_for("the CRD", lambda: user.create(kind.job(team, "train")))
+        job = user.create(kind.job(team, "train"))
 
         def operate_until(what: str, condition: Callable[[], object]) -> None:
             def step() -> object:
@@ -38,10 +38,9 @@ class Kinds(Story):
         wait_for("one unit, and none for its parts", lambda: len(team.units()) == 1)
 
         user.patch(job, {"metadata": {"labels": {"colour": "red"}}})
-        if kind.suspended(job["spec"]):  # The others' further pods would be born gated.
-            larger = json.dumps(self.fresh(job)["spec"]).replace('"replicas": ', '"replicas": 1')
-            with self.assertRaisesRegex(Refused, "enlarged"):
-                user.patch(job, {"spec": json.loads(larger)})
+        larger = json.dumps(self.fresh(job)["spec"]).replace('"replicas": ', '"replicas": 1')
+        with self.assertRaisesRegex(Refused, "enlarged"):
+            user.patch(job, {"spec": json.loads(larger)})
 
         self.api.create(team.job("urgent", 2, URGENT))
         operate_until("its preemption", lambda: runs("urgent"))

@@ -3,12 +3,14 @@
 import itertools
 import json
 import unittest
+from contextlib import contextmanager
+from typing import Iterator
 
 from tests.support.cluster.api import Api, Json, Refused, collection_of, path_of
 from tests.support.cluster.gated import (KUEUE, QUEUE, Gate, GatedCluster, Team, has_condition,
                                          template)
 from tests.support.cluster.kubelet import EXIT, LINGER
-from tests.support.cluster.operators import CONFIG
+from tests.support.cluster.operators import CONFIG, Kind
 from tests.support.cluster.programs import wait_for
 
 URGENT = {f"{KUEUE}/priority-class": "urgent"}
@@ -67,6 +69,27 @@ class Story(unittest.TestCase):
         self.api.delete(trial)
         return user
 
+    @contextmanager
+    def without_the_gate(self) -> Iterator[None]:
+        self.gate.program.kill()
+        try:
+            yield
+        finally:
+            self.gate.restart()
+            self.cluster.wait_for_webhook()
+
+    def define(self, kind: Kind) -> None:
+        try:
+            self.api.create(kind.definition())
+        except Refused as refused:
+            self.assertEqual(refused.status, 409)
+        wait_for("the CRD", lambda: self.api.get(
+            f"/apis/{kind.api_version}/{kind.name.lower()}s"))
+
+    def wait_for_event(self, team: Team, job: Json, words: str) -> None:
+        wait_for(f"an Event that says {words}",
+                 lambda: any(words in event["message"] for event in team.events(job)))
+
     def fresh(self, item: Json) -> Json:
         return self.api.get(path_of(item))
 
@@ -81,7 +104,10 @@ class Story(unittest.TestCase):
     def assert_stays_waiting(self, team: Team, job: Json) -> None:
         """Another job's whole life gives the gate the time to make a mistake."""
         other = self.team(1)
-        other.unit(self.api.create(other.job("other", template=BRIEF)), "Finished")
+        first = self.api.create(other.job("first"))
+        other.running("first", 1)
+        self.api.delete(first)
+        wait_for("another job's release", lambda: not other.units())
         self.assertFalse(has_condition(team.unit(job), "Admitted"))
 
     def wait_until_settled(self, team: Team) -> None:

@@ -77,6 +77,8 @@ class Guards(Story):
         self.assert_refused(user, running, {"spec": {"parallelism": 3}}, "enlarged")
         for queue in ("other", None):
             self.assert_refused(user, running, {"metadata": {"labels": {QUEUE: queue}}}, "queue")
+        for held in (waiting, gated):
+            self.assert_refused(user, held, {"metadata": {"labels": {QUEUE: None}}}, "cannot leave")
         self.assert_refused(user, waiting, {"metadata": {"annotations": {"sluice/epoch": "1"}}},
                             "has written")
         self.assert_refused(user, pod, {"metadata": {"labels": {"sluice/job-uid": None}}},
@@ -101,12 +103,8 @@ class Guards(Story):
         user = self.user_of(team)
         for index, kind in enumerate(KINDS):
             with self.subTest(f"{kind.api_version} {kind.name}"):
-                try:
-                    self.api.create(kind.definition())
-                except Refused as refused:
-                    self.assertEqual(refused.status, 409)
-                plain = kind.job(team, f"job-{index}")
-                job = wait_for("the CRD", lambda: user.create(plain))
+                self.define(kind)
+                job = user.create(kind.job(team, f"job-{index}"))
                 with self.assertRaisesRegex(Refused, "^403.*only sluice-gate"):
                     user.call("PUT", path_of(job), {**job, "spec": kind.spec})
                 user.patch(job, {"metadata": {"labels": {"colour": "red"}}})

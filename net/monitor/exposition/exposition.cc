@@ -1,4 +1,4 @@
-#include "net/monitor/exposition.h"
+#include "net/monitor/exposition/exposition.h"
 
 #include <fmt/core.h>
 
