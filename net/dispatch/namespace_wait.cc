@@ -13,7 +13,7 @@ constexpr Duration namespace_wait_max = std::chrono::seconds(3);
 constexpr Duration namespace_poll_interval = std::chrono::milliseconds(5);
 
 bool is_missing(const service::Session& session, const Text& ns) {
-  const Result<ObjectPtr> found = session.peek({Kind::Namespace, {}, ns});
+  const Result<ObjectPtr> found = session.peek({{Kind::Namespace, {}, ns}});
   return found && !*found;
 }
 

@@ -80,7 +80,7 @@ Started start_read(const Connection& connection, const Call& call, const Request
 // Whether the write is served later, when the unit that it changes has been read.
 bool put_off(const Connection& connection, const Request& request, const Route& route) {
   if (route.part == Part::Collection) return false;
-  const std::vector<service::Wanted> wanted{{route.key, request.message.method != "DELETE"}};
+  const std::vector<service::Wanted> wanted{{route.key, /*whole=*/true}};
   if (connection.session.has_at_hand(wanted)) return false;
   connection.session.when_at_hand(
       wanted, [connection, message = request.message, target = request.target, route] {

@@ -125,7 +125,8 @@ class Deletion final : public ListStream {
   void take(api::Page page) override {
     std::vector<service::Wanted> wanted;
     wanted.reserve(page.objects.size());
-    for (const ObjectPtr& listed : page.objects) wanted.push_back({listed->key()});
+    const bool redefines = options_.collector_finalizer.has_value();
+    for (const ObjectPtr& listed : page.objects) wanted.push_back({listed->key(), redefines});
     if (!call().session.has_at_hand(wanted)) {
       return call().session.when_at_hand(wanted, [this, page] { take(page); });
     }

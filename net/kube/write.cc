@@ -339,7 +339,7 @@ Result<> write(const Call& call, const Request& request, BodyType type) {
 Result<> delete_object(const Call& call, const Request& request, BodyType type) {
   const Result<DeleteOptions> options = read_delete_options(request, type, call.audience);
   SLUICE_TRY(options);
-  const Result<ObjectPtr> stored = call.session.peek({call.route.key});
+  const Result<ObjectPtr> stored = call.session.peek({call.route.key, /*whole=*/true});
   SLUICE_TRY(stored);
   Transaction transaction{.dry_run = options->dry_run};
   add_deletion(transaction, call.route.key, stored->get(), *options);
