@@ -19,7 +19,10 @@ Objects::Map::const_iterator Objects::place_of(const Key& key) const {
   std::optional<Search>& last = last_searches_[static_cast<std::size_t>(key.kind)];
   if (!last || last->name.second != key.name || last->name.first != key.ns) {
     last = Search{.name = {key.ns, key.name}};
-    last->place = of(key.kind).lower_bound(last->name);
+    // A start files every object in order, and names that count upward are common.
+    const Map& map = of(key.kind);
+    const bool is_last = map.empty() || map.rbegin()->first < last->name;
+    last->place = is_last ? map.end() : map.lower_bound(last->name);
   }
   return last->place;
 }
