@@ -13,11 +13,11 @@ from .blocking import Claim, Client, Hold, Queue, Unit, connect
 from .errors import (AlreadyExists, BadConnection, Conflict, Error, Expired, FinalError, Forbidden,
                      Invalid, NotFound, OutcomeUnknown, Timeout, TooLarge, Unauthenticated,
                      Unavailable, UnitFailed)
-from .values import Change, FailedAttempt, Submission, UnitState
+from .values import Change, FailedAttempt, Submission, UnitState, UnitSummary
 
 __all__ = [
     "AlreadyExists", "BadConnection", "Change", "Claim", "Client", "Conflict", "Error", "Expired",
     "FailedAttempt", "FinalError", "Forbidden", "Hold", "Invalid", "NotFound", "OutcomeUnknown",
     "Queue", "Submission", "Timeout", "TooLarge", "Unauthenticated", "Unavailable", "Unit",
-    "UnitFailed", "UnitState", "aio", "connect",
+    "UnitFailed", "UnitState", "UnitSummary", "aio", "connect",
 ]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import socket
 import traceback
+from base64 import b64decode
 from collections.abc import AsyncGenerator
 from math import inf
 from time import monotonic
@@ -12,9 +13,10 @@ from types import TracebackType
 
 from ._connection import WAIT_MAX, Connection, log, patience_until, segment
 from ._leases import PARTING_TIMEOUT, Heartbeats, Lease
-from .errors import (Conflict, Error, FinalError, NotFound, OutcomeUnknown, Timeout, TooLarge,
+from .errors import (Conflict, Error, FinalError, NotFound, OutcomeUnknown, ResultTooLarge, Timeout,
                      Unauthenticated)
-from .values import Data, Json, Submission, UnitState, base64, duration, to_bytes
+from .values import (Data, Json, Seconds, Submission, UnitSummary, base64, deadline_after, duration,
+                     seconds, submission_json, to_bytes)
 
 RESULT_BYTES_MAX = 1 << 20
 # For tasks this short, in a loop that does nothing else, a report also claims the next unit.
@@ -41,6 +43,8 @@ def describe(error: BaseException) -> str:
 class Leased:
     """A unit whose lease this process renews."""
 
+    __slots__ = ("_connection", "_heartbeats", "_lease", "_has_seen_stop")
+
     def __init__(self, connection: Connection, heartbeats: Heartbeats, lease: Lease) -> None:
         self._connection, self._heartbeats, self._lease = connection, heartbeats, lease
         self._has_seen_stop = False
@@ -62,9 +66,9 @@ class Leased:
         self._has_seen_stop |= self._lease.ended.is_set() or monotonic() >= self._lease.stop_time
         return self._has_seen_stop
 
-    async def wait_for_stop(self, timeout: float | None = None) -> bool:
+    async def wait_for_stop(self, timeout: Seconds | None = None) -> bool:
         """As should_stop(), but first waits up to `timeout` seconds for that."""
-        deadline = monotonic() + (inf if timeout is None else timeout)
+        deadline = deadline_after(timeout)
         while not self.should_stop() and monotonic() < deadline:
             left = min(deadline, self._lease.stop_time) - monotonic()
             await self._connection.io.wait(self._lease.ended, max(left, 0))
@@ -77,11 +81,17 @@ class Leased:
 class Claim(Leased):
     """A unit to work on. Leaving its `with` block reports how that went."""
 
-    def __init__(self, taker: Taker, unit: UnitState, sent: float) -> None:
+    # So that a misspelt `claim.result` is an error.
+    __slots__ = ("unit", "payload", "attempt", "_taker", "_result", "_follow_ups", "_began",
+                 "_ended", "_may_claim_next", "_next", "_is_handed_out", "_is_entered")
+
+    def __init__(self, taker: Taker, claimed: Json, sent: float) -> None:
+        self._is_handed_out = self._is_entered = False
+        unit = UnitSummary.from_json(claimed)
         super().__init__(taker.connection, taker.heartbeats,
                          Lease(unit.name, unit.epoch, taker.lease, sent))
         self.unit = unit
-        self.payload = unit.payload
+        self.payload = b64decode(claimed.get("payload", ""))
         self.attempt = unit.failed_attempts + 1
         self._taker = taker
         self._result = b""
@@ -90,6 +100,11 @@ class Claim(Leased):
         self._ended: float | None = None
         self._may_claim_next = False
         self._next: Claim | None = None
+
+    def __del__(self) -> None:
+        if self._is_handed_out and self._ended is None:
+            log.warning("the claim on unit %s was dropped with no report, so the attempt fails "
+                        "when its lease ends; do the work within `with claim:`", self.name)
 
     @property
     def result(self) -> Data | None:
@@ -100,12 +115,13 @@ class Claim(Leased):
     def result(self, value: Data | None) -> None:
         result = b"" if value is None else to_bytes(value, "a result")
         if len(result) > RESULT_BYTES_MAX:
-            raise TooLarge(f"the result has {len(result)} bytes; the limit is {RESULT_BYTES_MAX}")
+            raise ResultTooLarge(
+                f"the result has {len(result)} bytes; the limit is {RESULT_BYTES_MAX}")
         self._result = result
 
     def submit_on_success(self, queue: str, unit: Submission) -> None:
         """Submits the unit in the transaction that records this one's success, or never."""
-        self._follow_ups.append({"queue": queue, "submit": unit.to_json()})
+        self._follow_ups.append({"queue": queue, "submit": submission_json(unit)})
 
     async def finish(self) -> None:
         """Records the success and the result now. Raises Conflict if the claim has ended."""
@@ -120,6 +136,7 @@ class Claim(Leased):
         await self._report([self._step("release")])
 
     async def __aenter__(self) -> Claim:
+        self._is_entered = True
         return self
 
     async def __aexit__(self, kind: type[BaseException] | None, error: BaseException | None,
@@ -172,7 +189,7 @@ class Claim(Leased):
             raise
         self._end()
         for unit in answer["units"][len(steps):]:
-            self._next = Claim(self._taker, UnitState.from_json(unit), sent)
+            self._next = Claim(self._taker, unit, sent)
             self._heartbeats.keep(self._next._lease, is_spare=True)
 
     def _end(self) -> None:
@@ -196,8 +213,8 @@ class Taker:
     def terms(self) -> Json:
         return {"holder": self._holder or holder_name(), "lease": duration(self.lease)}
 
-    async def take(self, count: int, timeout: float | None) -> list[Claim]:
-        deadline = monotonic() + (inf if timeout is None else timeout)
+    async def take(self, count: int, timeout: Seconds | None) -> list[Claim]:
+        deadline = deadline_after(timeout)
         while True:
             sent = monotonic()
             wait = max(min(deadline - sent, WAIT_MAX), 0)
@@ -209,12 +226,11 @@ class Taker:
                 if monotonic() >= deadline:
                     raise
                 continue
-            claims = await self._start(
-                [Claim(self, UnitState.from_json(unit), sent) for unit in answer["units"]])
+            claims = await self._start([Claim(self, unit, sent) for unit in answer["units"]])
             if claims or monotonic() >= deadline:
                 return claims
 
-    async def each(self, idle_timeout: float | None) -> AsyncGenerator[Claim, None]:
+    async def each(self, idle_timeout: Seconds | None) -> AsyncGenerator[Claim, None]:
         claims: list[Claim] = []
         is_brisk = False
         while claims := claims or await self.take(1, idle_timeout):
@@ -226,6 +242,10 @@ class Taker:
                 if (unwanted := claim._take_next()) is not None:
                     await unwanted._lease.give_back(self.connection)
                 raise
+            # The loop's variable keeps it from being dropped until another unit comes.
+            if claim._result and claim._ended is None and not claim._is_entered:
+                log.warning("unit %s has a result that is not reported; set it within "
+                            "`with claim:`", claim.name)
             is_brisk = claim._ended is not None and monotonic() - claim._ended < SHORT_GAP
             spare = claim._take_next()
             claims = [] if spare is None else await self._start([spare])
@@ -242,7 +262,7 @@ class Taker:
             except (Conflict, NotFound):
                 continue
             self.heartbeats.keep(lease)
-            claim._began = monotonic()
+            claim._began, claim._is_handed_out = monotonic(), True
             started.append(claim)
         return started
 
@@ -251,9 +271,10 @@ class Hold(Leased):
     """Quota, held from the start of its `with` block to the end."""
 
     def __init__(self, connection: Connection, heartbeats: Heartbeats, queue: str, unit: Submission,
-                 lease: float, timeout: float | None) -> None:
+                 lease: float, timeout: Seconds | None) -> None:
         super().__init__(connection, heartbeats, Lease(unit.name or queue, 0, lease, -inf))
-        self._queue, self._submission, self._timeout = queue, unit, timeout
+        self._queue, self._submission = queue, unit
+        self._timeout = inf if timeout is None else seconds(timeout)
 
     async def __aenter__(self) -> Hold:
         sent, length = monotonic(), self._lease.length
@@ -261,10 +282,10 @@ class Hold(Leased):
         answer = await self._connection.write(
             f"localqueues/{segment(self._queue)}/workloads",
             {"units": [{**self._submission.to_json(), "hold": terms}]})
-        unit = UnitState.from_json(answer["units"][0])
+        unit = UnitSummary.from_json(answer["units"][0])
         self._lease, self._has_seen_stop = Lease(unit.name, unit.epoch, length, sent), False
         try:
-            await self._await_admission(sent + (inf if self._timeout is None else self._timeout))
+            await self._await_admission(sent + self._timeout)
         except BaseException as error:
             await self._end("fail", PARTING_TIMEOUT, message=shortened(f"It gave up: {error!r}"))
             raise
@@ -287,7 +308,7 @@ class Hold(Leased):
             wait = max(min(deadline - monotonic(), lease.interval), 0)
             patience = patience_until(deadline - wait)
             answer = await connection.read(f"{lease.path}?for=admitted", wait, patience)
-            unit = UnitState.from_json(answer)
+            unit = UnitSummary.from_json(answer)
             # This also shows that the unit is still ours, so its epoch is too.
             phase = await lease.renew(connection, patience)
             lease.epoch = unit.epoch
@@ -296,7 +317,7 @@ class Hold(Leased):
             if unit.phase == "evicting":
                 await lease.give_back(connection)
             if monotonic() >= deadline:
-                raise Timeout(f"unit {unit.name} was not admitted within {self._timeout} s; "
+                raise Timeout(f"unit {unit.name} was not admitted within {self._timeout:g} s; "
                               f"it is {unit.phase} ({unit.reason}): {unit.message}")
 
     async def _end(self, action: str, timeout: float, **fields: object) -> None:

@@ -57,7 +57,11 @@ def parse_node(address: str) -> Node:
 
 def parse_nodes(server: str | Sequence[str] | None) -> list[Node]:
     if server is None:
-        server = os.environ.get("SLUICE_SERVER") or f"unix:{default_directory()}/sluice.sock"
+        try:
+            return parse_nodes(os.environ.get("SLUICE_SERVER")
+                               or f"unix:{default_directory()}/sluice.sock")
+        except BadConnection as error:
+            raise BadConnection(f"SLUICE_SERVER: {error}") from None
     if isinstance(server, str):
         parts = [part.strip() for part in server.split(",")]
         is_path = server.startswith("unix:") and not all(":" in part for part in parts)

@@ -18,7 +18,8 @@ from ._io import AsyncIo, Io
 from ._leases import Heartbeats
 from ._nodes import File, Servers
 from .errors import NotFound, Timeout, UnitFailed
-from .values import Change, Data, Named, Requests, Seconds, Submission, UnitState, seconds
+from .values import (Change, Data, Dependencies, Requests, Seconds, Submission, UnitState,
+                     UnitSummary, seconds, submission_json)
 
 __all__ = ["Claim", "Client", "Hold", "Queue", "Unit", "connect"]
 
@@ -70,13 +71,13 @@ class Client:
 
     async def units(self, *, queue: str | None = None, phase: str | None = None,
                     outcome: str | None = None,
-                    labels: str | None = None) -> AsyncGenerator[UnitState, None]:
+                    labels: str | None = None) -> AsyncGenerator[UnitSummary, None]:
         """Those that match, by name, as of one revision. `labels` is as "team=a,tier!=low"."""
         query = {"queue": queue, "phase": phase, "outcome": outcome, "labelSelector": labels}
         while True:
             page = await self._connection.read(with_query("workloads", query))
             for unit in page["units"]:
-                yield UnitState.from_json(unit)
+                yield UnitSummary.from_json(unit)
             if "continue" not in page:
                 return
             query["continue"] = page["continue"]
@@ -94,7 +95,7 @@ class Client:
             async for line in lines:
                 if "unit" in line:
                     yield Change(int(line["revision"]), line["type"], line["cause"],
-                                 UnitState.from_json(line["unit"]))
+                                 UnitSummary.from_json(line["unit"]))
         finally:
             await lines.aclose()
 
@@ -119,7 +120,7 @@ class Queue:
                      labels: Mapping[str, str] | None = None, time_limit: Seconds | None = None,
                      max_attempts: int | None = None, backoff: Seconds | None = None,
                      delay: Seconds | None = None, not_before: datetime | None = None,
-                     after: Iterable[Named | str] = ()) -> Unit:
+                     after: Dependencies | None = None) -> Unit:
         """Adds a unit for workers, and returns when it is durable. Submission has the fields."""
         (unit,) = await self.submit_many([Submission(
             payload, requests, name, count, priority, priority_class, labels, time_limit,
@@ -129,20 +130,20 @@ class Queue:
     async def submit_many(self, units: Iterable[Submission]) -> list[Unit]:
         """Adds all of up to 10,000 units, in order, or none."""
         answer = await self._connection.write(f"localqueues/{segment(self.name)}/workloads",
-                                              {"units": [unit.to_json() for unit in units]})
+                                              {"units": [submission_json(unit) for unit in units]})
         return [Unit(self._connection, unit["name"], unit["uid"]) for unit in answer["units"]]
 
-    def claims(self, *, idle_timeout: float | None = None, lease: Seconds = DEFAULT_LEASE,
+    def claims(self, *, idle_timeout: Seconds | None = None, lease: Seconds = DEFAULT_LEASE,
                holder: str | None = None) -> AsyncGenerator[Claim, None]:
         """One claim after another, until none has come for `idle_timeout` seconds."""
         return self._taker(holder, lease).each(idle_timeout)
 
-    async def take(self, count: int = 1, *, timeout: float | None = None,
+    async def take(self, count: int = 1, *, timeout: Seconds | None = None,
                    lease: Seconds = DEFAULT_LEASE, holder: str | None = None) -> list[Claim]:
         """Up to `count` claims, as soon as there is one. Empty after `timeout` seconds."""
         return await self._taker(holder, lease).take(count, timeout)
 
-    def hold(self, requests: Requests | None = None, *, timeout: float | None = None,
+    def hold(self, requests: Requests | None = None, *, timeout: Seconds | None = None,
              lease: Seconds = DEFAULT_LEASE, name: str | None = None, count: int | None = None,
              priority: int | None = None, priority_class: str | None = None,
              labels: Mapping[str, str] | None = None, time_limit: Seconds | None = None) -> Hold:
@@ -166,19 +167,20 @@ class Unit:
     async def state(self) -> UnitState:
         return await self._read()
 
-    async def wait(self, timeout: float | None = None) -> UnitState:
+    async def wait(self, timeout: Seconds | None = None) -> UnitState:
         """Returns once it has finished, in whatever way. Raises Timeout after so many seconds."""
-        deadline = monotonic() + (inf if timeout is None else timeout)
+        timeout = inf if timeout is None else seconds(timeout)
+        deadline = monotonic() + timeout
         while True:
             wait = max(min(deadline - monotonic(), WAIT_MAX), 0)
             unit = await self._read(wait, patience_until(deadline - wait))
             if unit.outcome is not None:
                 return unit
             if monotonic() >= deadline:
-                raise Timeout(f"unit {self.name} has not finished within {timeout} s; it is "
+                raise Timeout(f"unit {self.name} has not finished within {timeout:g} s; it is "
                               f"{unit.phase} ({unit.reason}): {unit.message}")
 
-    async def result(self, timeout: float | None = None) -> bytes:
+    async def result(self, timeout: Seconds | None = None) -> bytes:
         """As wait(), but returns the result, or raises UnitFailed."""
         unit = await self.wait(timeout)
         if unit.outcome != "succeeded":

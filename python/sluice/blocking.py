@@ -11,7 +11,7 @@ from . import aio
 from ._claims import Leased
 from ._io import BlockingIo, iterate, run
 from ._nodes import File, Servers
-from .values import Change, Data, Seconds, Submission, UnitState
+from .values import Change, Data, Seconds, Submission, UnitState, UnitSummary
 
 if TYPE_CHECKING:
     from typing_extensions import Concatenate, ParamSpec
@@ -60,7 +60,7 @@ class Client:
         return run(self._inner.revision())
 
     @like(aio.Client.units)
-    def units(self, **options: Any) -> Generator[UnitState, None, None]:
+    def units(self, **options: Any) -> Generator[UnitSummary, None, None]:
         return iterate(self._inner.units(**options))
 
     @like(aio.Client.watch)
@@ -119,11 +119,11 @@ class Unit:
         return run(self._inner.state())
 
     @like(aio.Unit.wait)
-    def wait(self, timeout: float | None = None) -> UnitState:
+    def wait(self, timeout: Seconds | None = None) -> UnitState:
         return run(self._inner.wait(timeout))
 
     @like(aio.Unit.result)
-    def result(self, timeout: float | None = None) -> bytes:
+    def result(self, timeout: Seconds | None = None) -> bytes:
         return run(self._inner.result(timeout))
 
     @like(aio.Unit.retry)
@@ -155,7 +155,7 @@ class BlockingLeased(Generic[L]):
         return self._inner.should_stop()
 
     @like(Leased.wait_for_stop)
-    def wait_for_stop(self, timeout: float | None = None) -> bool:
+    def wait_for_stop(self, timeout: Seconds | None = None) -> bool:
         return run(self._inner.wait_for_stop(timeout))
 
 
@@ -194,6 +194,7 @@ class Claim(BlockingLeased[aio.Claim]):
         run(self._inner.release())
 
     def __enter__(self) -> Claim:
+        run(self._inner.__aenter__())
         return self
 
     def __exit__(self, kind: type[BaseException] | None, error: BaseException | None,

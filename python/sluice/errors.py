@@ -78,6 +78,10 @@ class FinalError(Exception):
     """Raise it within `with claim:` to fail the unit with no further attempt."""
 
 
+class ResultTooLarge(TooLarge, FinalError):
+    """Another attempt would do all the work again, to the same end."""
+
+
 _BY_CODE: dict[int, type[Error]] = {
     400: Invalid, 401: Unauthenticated, 403: Forbidden, 404: NotFound, 405: Invalid,
     408: Unavailable, 409: Conflict, 410: Expired, 413: TooLarge, 422: Invalid, 429: Unavailable,

@@ -6,8 +6,11 @@ from base64 import b64decode, b64encode
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta, timezone
-from math import ceil
-from typing import Any, Protocol, Union
+from math import ceil, inf, isfinite
+from time import monotonic
+from typing import Any, Protocol, SupportsFloat, Union
+
+from .errors import Invalid
 
 Json = dict[str, Any]
 Seconds = Union[float, timedelta]
@@ -20,12 +23,26 @@ class Named(Protocol):
     def name(self) -> str: ...
 
 
+Dependencies = Union[Named, str, Iterable[Union[Named, str]]]
+
+
 def seconds(span: Seconds) -> float:
-    return span.total_seconds() if isinstance(span, timedelta) else span
+    if isinstance(span, timedelta):
+        return span.total_seconds()
+    if not isinstance(span, SupportsFloat):
+        raise TypeError(f"a duration must be a number of seconds or a timedelta, not {span!r}")
+    return float(span)
+
+
+def deadline_after(timeout: Seconds | None) -> float:
+    return inf if timeout is None else monotonic() + seconds(timeout)
 
 
 def duration(span: Seconds) -> str:
-    return f"{ceil(seconds(span) * 1000)}ms"
+    length = seconds(span)
+    if not isfinite(length):
+        raise Invalid(f"a duration must be finite, not {length}")
+    return f"{ceil(length * 1000)}ms"
 
 
 def to_bytes(data: Data, what: str) -> bytes:
@@ -61,10 +78,16 @@ class Submission:
     backoff: Seconds | None = None
     delay: Seconds | None = None
     not_before: datetime | None = None  # Local time, unless it has a zone.
-    after: Iterable[Named | str] = ()  # Units that must succeed first.
+    after: Dependencies | None = None  # Units that must succeed first.
 
     def to_json(self) -> Json:
-        after = [self.after] if isinstance(self.after, str) else self.after
+        if self.requests is not None and not isinstance(self.requests, Mapping):
+            raise TypeError(f'requests must be as {{"cpu": 1}}, not {self.requests!r}')
+        if self.not_before is not None and not isinstance(self.not_before, datetime):
+            raise TypeError(f"not_before must be a datetime, not {self.not_before!r}")
+        after = () if self.after is None else self.after
+        if isinstance(after, str) or not isinstance(after, Iterable):
+            after = [after]
         spans = {"timeLimit": self.time_limit, "backoff": self.backoff, "delay": self.delay}
         fields = {
             "payload": base64(to_bytes(self.payload, "a payload")),
@@ -79,6 +102,12 @@ class Submission:
         return {name: value for name, value in fields.items() if value not in (None, "", [], {})}
 
 
+def submission_json(unit: Submission) -> Json:
+    if not isinstance(unit, Submission):
+        raise TypeError(f"a unit must be a sluice.Submission, not {type(unit).__name__}")
+    return unit.to_json()
+
+
 @dataclass(frozen=True)
 class FailedAttempt:
     time: datetime
@@ -87,8 +116,8 @@ class FailedAttempt:
 
 
 @dataclass(frozen=True)
-class UnitState:
-    """One version of a unit. A list and a watch leave the fields from `payload` on empty."""
+class UnitSummary:
+    """One version of a unit, as a list, a watch or a claim has it. UnitState has the rest."""
 
     name: str
     uid: str
@@ -104,6 +133,22 @@ class UnitState:
     epoch: int
     holder: str
     failed_attempts: int
+
+    @staticmethod
+    def from_json(unit: Json) -> UnitSummary:
+        get = unit.get
+        return UnitSummary(
+            name=unit["name"], uid=unit["uid"], revision=int(unit["revision"]),
+            queue=get("queue", ""), owner=get("owner", ""), labels=get("labels", {}),
+            priority=get("priority", 0), phase=unit["phase"], outcome=get("outcome"),
+            reason=get("reason", ""), message=get("message", ""), epoch=int(get("epoch", 0)),
+            holder=get("holder", ""), failed_attempts=get("failedAttempts", 0))
+
+
+@dataclass(frozen=True)
+class UnitState(UnitSummary):
+    """All of one version of a unit."""
+
     payload: bytes = field(repr=False)
     result: bytes = field(repr=False)
     errors: list[FailedAttempt] = field(repr=False)
@@ -114,11 +159,7 @@ class UnitState:
     def from_json(unit: Json) -> UnitState:
         get = unit.get
         return UnitState(
-            name=unit["name"], uid=unit["uid"], revision=int(unit["revision"]),
-            queue=get("queue", ""), owner=get("owner", ""), labels=get("labels", {}),
-            priority=get("priority", 0), phase=unit["phase"], outcome=get("outcome"),
-            reason=get("reason", ""), message=get("message", ""), epoch=int(get("epoch", 0)),
-            holder=get("holder", ""), failed_attempts=get("failedAttempts", 0),
+            **vars(UnitSummary.from_json(unit)),
             payload=b64decode(get("payload", "")), result=b64decode(get("result", "")),
             errors=[FailedAttempt(parse_time(each["time"]), each.get("holder", ""), each["message"])
                     for each in get("errors", [])],
@@ -130,4 +171,4 @@ class Change:
     revision: int
     type: str  # created, updated, deleted, or left if it no longer matches.
     cause: str  # As in admitted, claimed or finished.
-    unit: UnitState
+    unit: UnitSummary

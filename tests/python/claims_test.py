@@ -35,6 +35,28 @@ class Claims(QueueCase):
         changes = self.client.watch(after=state.revision - 1)
         self.assertEqual(next(changes).unit.message, state.message)
 
+    def test_a_result_that_is_too_large_is_not_made_again(self):
+        unit = self.queue.submit()
+        with self.take() as claim:
+            claim.result = bytes(2 << 20)
+        self.assertRaisesRegex(sluice.UnitFailed, "the limit is 1048576", unit.result, 0)
+
+    def test_a_forgotten_with_is_pointed_out(self):
+        self.queue.submit_many([Submission(name="reported"), Submission(name="forgotten")])
+        with self.assertLogs("sluice") as logged:
+            self.take().finish()
+            self.take().result = "lost"
+        (line,) = logged.output
+        self.assertRegex(line, "unit forgotten was dropped.*with claim")
+
+        self.queue.submit(name="last")
+        with self.assertLogs("sluice") as logged:
+            for claim in self.queue.claims(idle_timeout=0):
+                claim.result = "late"
+        (line,) = logged.output
+        self.assertRegex(line, "unit last has a result that is not reported")
+        claim.finish()
+
     def test_ctrl_c_gives_the_unit_back(self):
         unit = self.queue.submit(max_attempts=1)
         with self.assertRaises(KeyboardInterrupt), self.take():
@@ -188,6 +210,15 @@ class Asyncio(QueueCase):
         ends, succeeded = self.play(story)
         self.assertIsInstance(ends[0], sluice.UnitFailed)
         self.assertEqual((ends[1:], len(succeeded)), ([b"10", b"5", b"3", b"2", b"2"], 5))
+
+    def test_a_misspelt_result_is_no_success(self):
+        async def story(client, queue):
+            unit = await queue.submit(max_attempts=1)
+            async with (await queue.take())[0] as claim:
+                claim.results = "lost"
+            return await unit.result()
+
+        self.assertRaisesRegex(sluice.UnitFailed, "AttributeError", self.play, story)
 
     def test_a_cancelled_task_gives_its_unit_back(self):
         async def story(client, queue):

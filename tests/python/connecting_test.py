@@ -37,6 +37,8 @@ class Plain(Case):
         for address, kind, words in cases:
             with self.subTest(address):
                 self.assertRaisesRegex(kind, words, sluice.connect, address)
+        with mock.patch.dict(os.environ, SLUICE_SERVER=native):
+            self.assertRaisesRegex(sluice.BadConnection, "^SLUICE_SERVER: .*--http", sluice.connect)
         with self.assertRaisesRegex(sluice.BadConnection, "credentials need https"):
             sluice.connect(f"http://{http}", token_file="token")
 

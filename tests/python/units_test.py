@@ -90,6 +90,30 @@ class Units(QueueCase):
                 claim.result = claim.name
             self.assertEqual(expected.result(0), expected.name.encode())
 
+    def test_a_lone_dependency_needs_no_list(self):
+        first = self.queue.submit(name="first")
+        for after in (first, "first", first.state()):
+            self.assertEqual(self.queue.submit(after=after).state().awaited, ["first"])
+
+    def test_a_timeout_may_be_a_timedelta(self):
+        short = timedelta(milliseconds=10)
+        self.assertEqual(self.queue.take(timeout=short), [])
+        self.assertEqual(list(self.queue.claims(idle_timeout=short)), [])
+        with self.queue.hold(name="a", timeout=timedelta(seconds=PATIENCE)) as hold:
+            self.assertFalse(hold.wait_for_stop(short))
+            self.assertRaisesRegex(sluice.Timeout, "0.01 s", self.client.unit("a").result, short)
+
+    def test_a_summary_does_not_pass_off_what_it_lacks_as_empty(self):
+        start = self.client.revision()
+        self.queue.submit("in")
+        with self.take() as claim:
+            claim.result = "out"
+        change = next(self.client.watch(outcome="succeeded", after=start))
+        for summary in (claim.unit, change.unit, *self.client.units()):
+            for field in ("payload", "result", "errors", "after", "awaited"):
+                self.assertRaises(AttributeError, getattr, summary, field)
+            self.assertEqual(self.client.unit(summary.name).state().result, b"out")
+
     def test_a_handle_never_means_a_later_unit_of_its_name(self):
         old = self.queue.submit(name="a")
         old.delete()
@@ -111,7 +135,12 @@ class Units(QueueCase):
             (sluice.Invalid, "outcome", lambda: next(self.client.watch(outcome="good"))),
             (sluice.TooLarge, "limit", lambda: submit(bytes(2 << 20))),
             (sluice.TooLarge, "limit", lambda: submit(bytes(20 << 20))),
+            (sluice.Invalid, "finite", lambda: submit(delay=float("inf"))),
             (TypeError, "not int", lambda: submit(7)),
+            (TypeError, "seconds or a timedelta, not '10m'", lambda: submit(delay="10m")),
+            (TypeError, "must be a datetime", lambda: submit(not_before=1.5)),
+            (TypeError, "requests must be as", lambda: submit(requests="cpu=1")),
+            (TypeError, "Submission, not str", lambda: self.queue.submit_many(["a"])),
         ]
         for kind, words, call in cases:
             with self.subTest(words):

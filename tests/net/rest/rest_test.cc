@@ -118,6 +118,11 @@ TEST_F(Rest, BadBodiesAreRefusedByName) {
   const std::pair<Answer, std::string> cases[] = {
       {submit("{paylod: aGk=}"), "paylod"},
       {submit("{payload: '%%'}"), "payload"},
+      {submit("{}, {payload: frame 7}"), "units[1].payload: must be base64"},
+      {submit("{payload: frame 17}"), "units[0].payload: must be base64"},
+      {post("workloads/a/finish", "result: ok"), "result: must be base64"},
+      {post("transactions", "operations: [{name: a, finish: {result: ok}}]"),
+       "operations[0].finish.result: must be base64"},
       {submit("{delay: soon}"), "delay"},
       {submit("{requests: {cpu: -1}}"), "requests"},
       {submit("{after: [nobody]}"), "nobody"},
@@ -137,6 +142,11 @@ TEST_F(Rest, BadBodiesAreRefusedByName) {
     EXPECT_THAT(answer["message"], HasSubstr(word));
   }
   EXPECT_EQ(get("workloads")["units"], "[]");
+}
+
+TEST_F(Rest, Base64MayComeInLines) {
+  EXPECT_EQ(submit(R"({name: a, payload: "aGVs\r\nbG8=\n", labels: {payload: x}})").status, 200);
+  EXPECT_EQ(get("workloads/a")["payload"], "aGVsbG8=");
 }
 
 TEST_F(Rest, TheOpenApiDocumentDescribesWhatIsServed) {
@@ -168,6 +178,14 @@ TEST_F(Rest, TheManualsWorkerInCurlWorksOnTheSocket) {
       "{name: good, payload: H4sIAAAAAAAAA8vIBACsKpPYAgAAAA==}");
   EXPECT_EQ(get("workloads/good?wait=1m")["result"], "aGk=") << worker.err();
   EXPECT_EQ(get("workloads/bad?wait=1m")["outcome"], "failed");
+
+  server.restart();
+  submit("{name: late, payload: H4sIAAAAAAAAA8vIBACsKpPYAgAAAA==}");
+  EXPECT_EQ(get("workloads/late?wait=1m")["result"], "aGk=") << worker.err();
+
+  const Exit lost = run({"bash", "-c", script, "worker", server.socket(), "typo", "cat"});
+  EXPECT_FALSE(lost.ok());
+  EXPECT_THAT(lost.err, HasSubstr("default/typo not found"));
 }
 
 TEST(WorkerRole, ClaimsAndReportsOnAnybodysUnitsAndDoesNothingElse) {
