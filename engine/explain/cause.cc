@@ -199,8 +199,9 @@ class Diagnostician {
       found_.notes.push_back(fmt::format("{}; a time limit of {} or less would let it start now.",
                                          problem, format_duration(*found_.time_limit)));
     } else {
-      found_.notes.push_back(fmt::format("{}; {} time limit would let it start now.", problem,
-                                         plan.start() ? "no" : "any"));
+      found_.notes.push_back(fmt::format(
+          "{}; {} let it start now.", problem,
+          plan.start() ? "even the shortest time limit would not" : "any time limit would"));
     }
   }
 

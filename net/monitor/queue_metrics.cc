@@ -4,6 +4,7 @@
 #include <array>
 #include <limits>
 
+#include "engine/model/annotations.h"
 #include "engine/model/limits.h"
 
 // The names and labels are Kueue's, so that its dashboards and alerts carry over.
@@ -42,14 +43,33 @@ bool is_active(const MeteredQueue& queue) {
   return is_true(counters_of(queue).conditions, condition::active);
 }
 
+bool asks_for_backfill(const ObjectPtr& object) {
+  return object && find_label(object->metadata().annotations, annotation::backfill) != nullptr;
+}
+
+// Under backfill the queueing strategy has no effect.
+bool is_strict(const MeteredQueue& queue, const service::Meter& meter) {
+  const auto& spec = queue.object->spec_as<ClusterQueueSpec>();
+  if (spec.queueing_strategy != QueueingStrategy::StrictFIFO || asks_for_backfill(queue.object)) {
+    return false;
+  }
+  const auto found = meter.cohorts().find(spec.cohort_name);
+  const service::MeteredCohort* cohort = found != meter.cohorts().end() ? &found->second : nullptr;
+  // The count ends a cycle of cohorts.
+  for (std::size_t left = meter.cohorts().size(); cohort != nullptr && left > 0; --left) {
+    if (asks_for_backfill(cohort->object)) return false;
+    cohort = cohort->parent;
+  }
+  return true;
+}
+
 // How many of `pending` units Kueue would call active. The exceptions are a moment newer.
 std::int64_t active_among(std::int64_t pending, const service::PendingExceptions& exceptions,
-                          const MeteredQueue* cluster_queue) {
+                          const MeteredQueue* cluster_queue, const service::Meter& meter) {
   if (cluster_queue == nullptr || !is_active(*cluster_queue)) return 0;
-  const bool is_strict = cluster_queue->object->spec_as<ClusterQueueSpec>().queueing_strategy ==
-                         QueueingStrategy::StrictFIFO;
-  return std::clamp<std::int64_t>(is_strict ? pending - exceptions.inadmissible : exceptions.active,
-                                  0, pending);
+  return std::clamp<std::int64_t>(
+      is_strict(*cluster_queue, meter) ? pending - exceptions.inadmissible : exceptions.active, 0,
+      pending);
 }
 
 const MeteredQueue* find_queue(const service::Meter& meter, const Key& key) {
@@ -68,7 +88,7 @@ void write_pending(const MeteredQueue& queue, const Scope& scope) {
   const auto found = scope.exceptions.find(name_of(queue));
   const std::int64_t active = active_among(
       pending, found != scope.exceptions.end() ? found->second : service::PendingExceptions(),
-      &queue);
+      &queue, scope.meter);
   scope.out.add(active, {{"cluster_queue", name_of(queue)}, {"status", "active"}});
   scope.out.add(pending - active, {{"cluster_queue", name_of(queue)}, {"status", "inadmissible"}});
 }
@@ -80,7 +100,7 @@ void write_local_pending(const MeteredQueue& queue, const Scope& scope) {
   const auto found = all.find(key);
   const std::int64_t active =
       active_among(pending, found != all.end() ? found->second : service::PendingExceptions(),
-                   cluster_queue_of(scope.meter, queue));
+                   cluster_queue_of(scope.meter, queue), scope.meter);
   scope.out.add(active, {{"name", key.name}, {"namespace", key.ns}, {"status", "active"}});
   scope.out.add(pending - active,
                 {{"name", key.name}, {"namespace", key.ns}, {"status", "inadmissible"}});

@@ -28,14 +28,27 @@ struct Column {
 };
 using Columns = std::vector<Column>;
 
+// "GPUs" stands for nvidia.com/gpu, unless it could also be amd.com/gpu.
+std::optional<Text> resource_named(std::string_view word, const std::set<Text>& resources) {
+  std::vector<Text> close;
+  for (const Text& resource : resources) {
+    const std::string name = lower_case(resource);
+    if (name == word) return resource;
+    const std::string last = name.substr(name.rfind('/') + 1);
+    if (last == word || last + 's' == word) close.push_back(resource);
+  }
+  return close.size() == 1 ? std::optional(close.front()) : std::nullopt;
+}
+
 Column column_for(const std::string& heading, const std::set<Text>& resources) {
-  static constexpr std::array<std::pair<std::string_view, Meaning>, 12> names{{
+  static constexpr std::array<std::pair<std::string_view, Meaning>, 13> names{{
       {"arrival", Meaning::Arrival},
       {"arrivaltime", Meaning::Arrival},
       {"submit", Meaning::Arrival},
       {"submittime", Meaning::Arrival},
       {"runtime", Meaning::RunTime},
       {"duration", Meaning::RunTime},
+      {"elapsed", Meaning::RunTime},
       {"queue", Meaning::Queue},
       {"priority", Meaning::Priority},
       {"limit", Meaning::Limit},
@@ -44,8 +57,8 @@ Column column_for(const std::string& heading, const std::set<Text>& resources) {
       {"request", Meaning::All},
   }};
   std::string word = lower_case(heading);
-  for (const Text& resource : resources) {
-    if (lower_case(resource) == word) return {heading, Meaning::One, resource};
+  if (const std::optional<Text> resource = resource_named(word, resources)) {
+    return {heading, Meaning::One, *resource};
   }
   std::erase_if(word, [](char c) { return c < 'a' || c > 'z'; });
   for (const auto& [name, meaning] : names) {
@@ -77,10 +90,20 @@ std::optional<Duration> parse_clock(std::string_view text) {
   return from_seconds(((*days * 24 + *hours) * 60 + *minutes) * 60 + *seconds);
 }
 
-// RFC 3339, also with a space for the T, and without the zone, the seconds or the time.
-std::optional<Timestamp> parse_date(std::string text) {
-  constexpr std::size_t date_size = 10;
-  if (text.size() > date_size && text[date_size] == ' ') text[date_size] = 'T';
+// RFC 3339, also with a space for the T, and without the zone, the seconds, the time or leading
+// zeros. The day may be 2026/03/02 or 02.03.2026, but not 02/03/2026, which has two readings.
+std::optional<Timestamp> parse_date(std::string_view cell) {
+  std::string_view year = take_digits(cell);
+  const std::string_view mark = cell.substr(0, 1);
+  if (mark != "-" && mark != "/" && mark != ".") return std::nullopt;
+  cell.remove_prefix(1);
+  const std::string_view month = take_digits(cell);
+  if (!take_prefix(cell, mark)) return std::nullopt;
+  std::string_view day = take_digits(cell);
+  if (mark == ".") std::swap(year, day);
+  std::string text = fmt::format("{}-{:0>2}-{:0>2}", year, month, day);
+  if (take_prefix(cell, " ")) text += cell.find(':') == 1 ? "T0" : "T";
+  text += cell;
   for (const char* missing : {"", "Z", ":00Z", "T00:00:00Z"}) {
     if (const std::optional<Timestamp> time = parse_timestamp(text + missing)) return time;
   }
@@ -96,9 +119,9 @@ class JobReader {
   JobReader(std::string_view file, CsvRows rows, Columns columns)
       : file_(file), rows_(rows), columns_(std::move(columns)) {}
 
-  Result<Workload> read() {
+  Result<Workload> read(const std::set<Text>& resources) {
     Workload workload;
-    SLUICE_TRY(check_header(workload.warnings));
+    SLUICE_TRY(check_header(resources, workload.warnings));
     while (true) {
       const Result<CsvRows::Cells> cells = rows_.next();
       if (!cells) return fault(cells.error().message);
@@ -117,7 +140,7 @@ class JobReader {
     return fault_at(file_, rows_.line(), message);
   }
 
-  Result<> check_header(std::vector<std::string>& warnings) const {
+  Result<> check_header(const std::set<Text>& resources, std::vector<std::string>& warnings) const {
     std::vector<std::string> ignored;
     std::map<std::pair<Meaning, Text>, std::string> seen;
     for (const Column& column : columns_) {
@@ -131,8 +154,10 @@ class JobReader {
                                quote(column.heading)));
     }
     if (!has_column(columns_, Meaning::All) && !has_column(columns_, Meaning::One)) {
-      return fault(
-          R"(there is no column "resources", and none is named for a resource of the queues)");
+      const std::vector<std::string> names(resources.begin(), resources.end());
+      return fault(fmt::format(
+          R"(there is no column "resources", and none is named for a resource of the queues: {})",
+          join(names, ", ")));
     }
     if (!ignored.empty()) {
       warnings.push_back(fmt::format("{}: ignoring {}: no such column or resource is known", file_,
@@ -176,6 +201,7 @@ class JobReader {
       case Meaning::RunTime:
         return length_of(cell).map([&](Duration time) { job.run_time = time; });
       case Meaning::Limit:
+        if (lower_case(cell) == "unlimited") return {};
         return limit_of(cell).map([&](std::int32_t seconds) { job.limit_seconds = seconds; });
       case Meaning::Priority:
         return priority_in(cell).map([&](std::int32_t priority) { job.priority = priority; });
@@ -294,18 +320,27 @@ Result<Workload> read_csv(const manifests::FileText& file, const std::set<Text>&
   if (!text) {
     return fail(Code::Malformed, fmt::format("{}: {}", printable(file.name), text.error().message));
   }
-  for (const char separator : {',', ';', '\t'}) {
+  std::optional<Error> half_header;
+  for (const char separator : {',', ';', '\t', '|'}) {
     CsvRows rows(*text, separator);
     for (int row = 0; row <= rows_before_header_max; ++row) {
       Columns columns;
       for (const std::string& heading : rows.next().value_or(CsvRows::Cells())) {
         columns.push_back(column_for(heading, resources));
       }
-      if (has_column(columns, Meaning::Arrival) && has_column(columns, Meaning::RunTime)) {
-        return JobReader(file.name, rows, std::move(columns)).read();
+      const bool has_arrival = has_column(columns, Meaning::Arrival);
+      const bool has_run_time = has_column(columns, Meaning::RunTime);
+      if (has_arrival && has_run_time) {
+        return JobReader(file.name, rows, std::move(columns)).read(resources);
       }
+      if (half_header || has_arrival == has_run_time) continue;
+      half_header = fault_at(file.name, rows.line(),
+                             fmt::format(R"(the header has no column "{}")",
+                                         has_arrival ? "run time" : "arrival"))
+                        .value();
     }
   }
+  if (half_header) return tl::unexpected(*half_header);
   return fault_at(file.name, 1, R"(there is no header with the columns "arrival" and "run time")");
 }
 

@@ -189,8 +189,20 @@ class Player {
     if (phase_of(*unit) == Phase::Evicting) return perform({unit->key(), op::Release{}});
     const std::optional<std::string> why = why_it_never_starts(*unit);
     if (!why) return {};
-    ++left_out_[*why];
+    ++left_out_[*why + cause_in_queue(*unit)];
     return remove(index_of(unit->key()));
+  }
+
+  // A unit says only that its cluster queue is inactive, and there is no server to ask why.
+  std::string cause_in_queue(const Object& unit) const {
+    const ObjectPtr local = engine_.find(live_.at(index_of(unit.key())).played.queue);
+    const ObjectPtr cluster =
+        engine_.find({Kind::ClusterQueue, {}, local->spec_as<LocalQueueSpec>().cluster_queue});
+    if (!cluster) return {};
+    const Conditions& conditions = cluster->status_as<QueueStatus>().conditions;
+    const Condition* active = find_condition(conditions, condition::active);
+    if (active == nullptr || is_true(conditions, condition::active)) return {};
+    return fmt::format(": {}", active->message);
   }
 
   // A deletion frees quota as a finish does, and leaves nothing in memory.

@@ -157,6 +157,21 @@ TEST_F(Metrics, PendingUnitsAreActiveOrInadmissible) {
   expect(0, 2);
   change_queue("queueingStrategy: StrictFIFO");
   expect(2, 0);
+  const auto annotate = [&](const std::string& object, const std::string& order) {
+    const std::string patch = "{metadata: {annotations: {sluice/backfill: " + order + "}}}";
+    ASSERT_EQ(server().merge(kueue + object, patch).status, 200);
+  };
+  annotate("/clusterqueues/q", "arrival");
+  expect(0, 2);
+  annotate("/clusterqueues/q", "null");
+  expect(2, 0);
+  server().post(kueue + "/cohorts", "{metadata: {name: top}}");
+  server().post(kueue + "/cohorts", "{metadata: {name: lab}, spec: {parentName: top}}");
+  change_queue("cohortName: lab");
+  annotate("/cohorts/top", "shortest");
+  expect(0, 2);
+  annotate("/cohorts/top", "null");
+  expect(2, 0);
   change_queue("stopPolicy: Hold");
   expect(0, 2);
 }

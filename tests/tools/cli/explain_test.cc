@@ -70,6 +70,8 @@ TEST_F(Explaining, ThePlanOfBackfillIsShown) {
   const codec::Json told = yaml(ok("explain tune -o json"));
   EXPECT_EQ(at(told, "plan.spare.0.amount"), "1");
   EXPECT_TRUE(has(at(told, "remedies.0.timeLimit"), "99h"));
+  ok("evict sweep");
+  EXPECT_TRUE(has(ok("explain tune"), "even the shortest time limit would not let it start now"));
   EXPECT_TRUE(has(refused("create queue odd --quota gpu=1 --backfill easy", 2), "shortest"));
 }
 

@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include <nlohmann/json.hpp>
+#include <regex>
 #include <set>
 
 #include "tests/support/command_line.h"
@@ -106,6 +107,10 @@ TEST_F(Replaying, ACsvAsPeopleSaveItReadsLikeACleanOne) {
            "0:00:10,0-00:00:50,cpu=4,default/q\n20,2.5,cpu=500m,\n",
            "arrival,runtime,cpu\n2026-03-02 09:15,100,3\n2026-03-02T10:15:10+01:00,50,4\n"
            "2026-03-02 09:15:20,2.5,0.5\n",
+           "Arrival;Run time;CPUs\n02.03.2026 09:15;100;3\n2.3.2026 9:15:10;50;4\n"
+           "2026/3/2 9:15:20;2,5;0,5\n",
+           "Submit|Elapsed|Timelimit|cpu\n2026-03-02T09:15:00|00:01:40|UNLIMITED|3\n"
+           "2026-03-02T09:15:10|00:00:50|1-00:00:00|4\n2026-03-02T09:15:20|00:00:02.5||0.5\n",
        }) {
     EXPECT_EQ(figures(csv(text) + " -f strict.yaml"), clean) << text;
   }
@@ -116,6 +121,8 @@ TEST_F(Replaying, ABadRowIsNamedByItsLine) {
   for (const auto& [row, words_of_error] : std::map<std::string, std::string>{
            {"soon,1,,,cpu=1", R"("soon" in "arrival")"},
            {"2026-03-02,1,,,cpu=1", "must be no date"},
+           {"02/03/2026 09:15,1,,,cpu=1", "or a time as 2026-03-02"},
+           {"02.03.26 09:15,1,,,cpu=1", "or a time as 2026-03-02"},
            {"0,-1,,,cpu=1", R"("-1" in "run time")"},
            {"0,1:30,,,cpu=1", R"("1:30" in "run time")"},
            {"0,1e300,,,cpu=1", "100 years"},
@@ -138,7 +145,9 @@ TEST_F(Replaying, ABadRowIsNamedByItsLine) {
 TEST_F(Replaying, MistakesInTheHeaderTheFilesAndTheFlagsAreNamed) {
   EXPECT_TRUE(has(refusal(csv("when,cpu\n0,1\n") + " -f q.yaml"), R"("arrival" and "run time")"));
   EXPECT_TRUE(
-      has(refusal(csv("arrival,runtime,gpu\n") + " -f q.yaml"), R"(no column "resources")"));
+      has(refusal(csv("arrival,runtime,gpu\n") + " -f q.yaml"), "resource of the queues: cpu"));
+  EXPECT_TRUE(has(refusal(csv("Jobs\narrival,run time (min),cpu\n") + " -f q.yaml"),
+                  R"(jobs.csv:2: the header has no column "run time")"));
   EXPECT_TRUE(has(refusal(csv("arrival,runtime,duration\n") + " -f q.yaml"), "mean the same"));
   EXPECT_TRUE(has(refusal(csv("arrival,runtime,cpu,gpu\n") + " -f q.yaml"), R"(ignoring "gpu")"));
   EXPECT_TRUE(has(refusal("--csv jobs.csv -f q.yaml"), "has no jobs"));
@@ -150,6 +159,25 @@ TEST_F(Replaying, MistakesInTheHeaderTheFilesAndTheFlagsAreNamed) {
   EXPECT_TRUE(has(refusal("--csv jobs.csv --swf log -f q.yaml", 2), "exactly one of"));
   file("two.yaml", queue_yaml("a", 4) + queue_yaml("b", 4));
   EXPECT_TRUE(has(refusal(csv(three_jobs) + " -f two.yaml"), "there are 2 local queues (3)"));
+}
+
+TEST_F(Replaying, AColumnMayNameAResourceWithoutItsDomain) {
+  const auto with = [&](const std::string& name, const std::string& resource) {
+    return std::regex_replace(queue_yaml(name, 4), std::regex("cpu"), resource);
+  };
+  file("one.yaml", with("a", "nvidia.com/gpu"));
+  file("two.yaml", with("a", "nvidia.com/gpu") + with("b", "amd.com/gpu"));
+  const std::string jobs = csv("arrival,run time,queue,GPUs\n0,10,a,2\n");
+  EXPECT_EQ(figures(jobs + " -f one.yaml")["utilisation"]["nvidia.com/gpu"], 0.5);
+  EXPECT_TRUE(has(refusal(jobs + " -f two.yaml"), "queues: amd.com/gpu, nvidia.com/gpu"));
+}
+
+TEST_F(Replaying, AnInactiveQueueSaysWhy) {
+  const std::string whole = queue_yaml("q", 4);
+  file("no-flavor.yaml", whole.substr(whole.find("---", 1)));
+  const std::string error = refusal(csv(three_jobs) + " -f no-flavor.yaml");
+  EXPECT_TRUE(has(error, "ClusterQueue q is inactive: "));
+  EXPECT_TRUE(has(error, "f-q"));
 }
 
 TEST_F(Replaying, JobsGoToTheirQueuesAndAVictimStartsAgain) {
