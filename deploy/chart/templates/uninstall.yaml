@@ -10,6 +10,12 @@
   resources: [apiservices]
   resourceNames: {{ include "sluice.apiServiceNames" . }}
   verbs: [get, delete]
+{{- if include "sluice.aggregates" . }}
+- apiGroups: [rbac.authorization.k8s.io]
+  resources: [clusterroles]
+  resourceNames: [kueue-batch-admin-role, kueue-batch-user-role]
+  verbs: [delete]
+{{- end }}
 # For the way back to Kueue.
 - {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get]}
 - {apiGroups: [kueue.x-k8s.io], resources: {{ include "sluice.kueueResources" . }}, verbs: [get, list, create]}
@@ -47,6 +53,11 @@ spec:
             {{- include "sluice.clientArguments" . | nindent 12 }}
             {{- if .Values.fromKueue }}
             - --keep-jobs
+            {{- end }}
+            {{- /* Deleted along with their parts, they may be made again by the controller that aggregates them. */}}
+            {{- if include "sluice.aggregates" . }}
+            - --delete-role=kueue-batch-admin-role
+            - --delete-role=kueue-batch-user-role
             {{- end }}
           {{- include "sluice.containerSettings" . | nindent 10 }}
           {{- include "sluice.clientMounts" . | nindent 10 }}

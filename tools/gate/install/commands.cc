@@ -103,7 +103,9 @@ Command uninstall_command() {
       .options = flags->options_before(
           {{"--config", "FILE", "Further kinds of job, as YAML or JSON", read_kinds},
            {"--keep-jobs", "", "Leave jobs and pods as they are, and copy nothing",
-            into(o->keep_jobs)}}),
+            into(o->keep_jobs)},
+           {"--delete-role", "NAME", "At the end, delete this ClusterRole", into(o->roles),
+            Use::Repeated}}),
       .uses_server = true,
       .run = [flags, o](Invocation& invocation) -> Result<> {
         const auto connection = flags->connection();

@@ -200,7 +200,12 @@ class Uninstaller {
 }  // namespace
 
 Result<> uninstall(cluster::Client& api, const UninstallOptions& options) {
-  return Uninstaller(api, options).run();
+  SLUICE_TRY(Uninstaller(api, options).run());
+  const cluster::Resource roles{"rbac.authorization.k8s.io", "v1", "clusterroles"};
+  for (const std::string& name : options.roles) {
+    SLUICE_TRY(unless_missing(api.remove(roles.path({}, name))));
+  }
+  return {};
 }
 
 }  // namespace sluice::gate::install

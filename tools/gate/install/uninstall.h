@@ -1,5 +1,8 @@
 #pragma once
 
+#include <string>
+#include <vector>
+
 #include "net/client/client.h"
 #include "tools/gate/cluster/client.h"
 #include "tools/manifests/kind_table.h"
@@ -9,7 +12,8 @@ namespace sluice::gate::install {
 struct UninstallOptions {
   manifests::KindTable kinds;
   client::Options sluice;
-  bool keep_jobs = false;  // Leave jobs and pods as they are.
+  bool keep_jobs = false;          // Leave jobs and pods as they are.
+  std::vector<std::string> roles;  // ClusterRoles, which are deleted last.
 };
 
 // Stops the gate, and removes its webhook and policy and sluice's APIServices. No running pod is

@@ -7,6 +7,7 @@
 #include "engine/model/annotations.h"
 #include "engine/model/syntax.h"
 #include "tools/gate/jobs/demand.h"
+#include "tools/gate/jobs/makers.h"
 #include "tools/gate/jobs/names.h"
 #include "tools/gate/jobs/objects.h"
 #include "tools/gate/jobs/progress.h"
@@ -68,6 +69,22 @@ Result<bool> has_queued_ancestor(const manifests::KindTable& kinds, const Json& 
 }
 
 }  // namespace
+
+Result<Json> inherit_patch(const Json& object) {
+  for (const Maker& maker : makers) {
+    if (object["kind"].text().view() != maker.kind) continue;
+    Json labelled = object;
+    for (const std::string_view key : inherited_labels) {
+      if (const Text& value = label_of(object, key); !value.empty()) {
+        put_label(labelled.edit("spec").edit(maker.template_name), key, value);
+      }
+    }
+    Json patch = Json::array();
+    add_differences(patch, {}, object, labelled);
+    return patch;
+  }
+  return invalid("kind", "has no template that this gate labels");
+}
 
 Result<bool> is_late_pod(const manifests::KindTable& kinds, const Json& pod,
                          const JobFinders& find) {

@@ -17,6 +17,10 @@ struct JobFinders {
 Result<codec::Json> hold_patch(const manifests::KindTable& kinds, const manifests::KindRow& kind,
                                const codec::Json& object, const JobFinders& find);
 
+// A JSON Patch that gives a maker's template the maker's queue and priority class, so that what it
+// makes is held. Invalid for any other kind.
+Result<codec::Json> inherit_patch(const codec::Json& object);
+
 // Whether the pod is from the template of a start that is over. An operator that lags makes such
 // pods, possibly after their quota has gone to another job.
 Result<bool> is_late_pod(const manifests::KindTable& kinds, const codec::Json& pod,

@@ -6,6 +6,7 @@
 #include <initializer_list>
 
 #include "storage/codec/json/value.h"
+#include "tools/gate/jobs/makers.h"
 #include "tools/gate/jobs/names.h"
 
 namespace sluice::gate::webhook {
@@ -150,6 +151,20 @@ std::string is_counted_pod(const KindTable& kinds) {
                      entries(after, "labels", {names::pod_set}), is_child_expression(kinds, after));
 }
 
+std::string template_lacks_label() {
+  std::vector<std::string> keys;
+  for (const std::string_view key : inherited_labels) keys.push_back(literal(key));
+  std::string any = "false";
+  for (const Maker& maker : makers) {
+    any += fmt::format(
+        " || request.kind.kind == {} && [{}].exists(key, "
+        "!({}[?key].orValue('') in ['', {}[?key].orValue('')]))",
+        literal(maker.kind), fmt::join(keys, ", "), field(after, "metadata.labels", "{}"),
+        field(after, fmt::format("spec.{}.metadata.labels", maker.template_name), "{}"));
+  }
+  return any;
+}
+
 std::vector<Variable> guard_variables(const KindTable& kinds) {
   const auto held = [&](std::string_view job) {
     return by_kind(kinds, [&](const KindRow& kind) { return is_held(kind, job); });
@@ -182,8 +197,9 @@ std::vector<Guard> guards() {
       // A pod may also be held on behalf of its job.
       {"!variables.wasHeld || variables.held || !(variables.wasQueued || variables.isPod)",
        "only sluice-gate may start a queued job or pod, which it does on admission"},
-      {"!variables.runs || !variables.grown",
-       "a queued job cannot be enlarged while it runs; deactivate its unit first"},
+      {"!variables.runs || !variables.grown || variables.held",
+       "a queued job cannot be enlarged while it runs; suspend it in the same edit, and it queues "
+       "again"},
       // Nothing in such a job shows whether it runs.
       {"!variables.gatesPods || !variables.wasQueued || !variables.grown",
        "a queued job whose pods are gated cannot be enlarged; create it again"},

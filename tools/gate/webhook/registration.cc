@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "storage/codec/json/value.h"
+#include "tools/gate/jobs/makers.h"
 #include "tools/gate/jobs/names.h"
 #include "tools/gate/webhook/guards.h"
 
@@ -107,6 +108,26 @@ Json late_pod_webhook(const WebhookOptions& options, const Certificates& certifi
                        {"objectSelector", with_label(names::job_uid)},
                        {"failurePolicy", Json::string("Ignore")},
                        {"timeoutSeconds", Json::integer(5)},
+                       {"sideEffects", Json::string("None")},
+                       {"admissionReviewVersions", strings({"v1"})}});
+}
+
+// Updates too, since `kubectl replace` takes the labels off the template again.
+Json maker_webhook(const WebhookOptions& options, const Certificates& certificates) {
+  Json rules = Json::array();
+  for (const Maker& maker : makers) {
+    rules.edit_items().push_back(
+        resource_rule(maker.group, maker.resource, strings({"CREATE", "UPDATE"})));
+  }
+  // An outage then keeps nobody from scaling, updating or deleting one.
+  const Json is_needed = named_expression("lacks-label", template_lacks_label());
+  return Json::object({{"name", Json::string("templates.gate.sluice")},
+                       {"clientConfig", client_config(options, certificates, maker_path)},
+                       {"rules", rules},
+                       {"namespaceSelector", guarded_namespaces(options)},
+                       {"objectSelector", with_label(names::queue)},
+                       {"matchConditions", Json::array({is_needed})},
+                       {"failurePolicy", Json::string("Fail")},
                        {"sideEffects", Json::string("None")},
                        {"admissionReviewVersions", strings({"v1"})}});
 }
@@ -223,7 +244,8 @@ Result<> register_admission(const WebhookOptions& options, const Certificates& c
   };
   SLUICE_TRY(keep(
       "mutatingwebhookconfigurations", own_name, "webhooks",
-      Json::array({hold_webhook(options, certificates), late_pod_webhook(options, certificates)})));
+      Json::array({hold_webhook(options, certificates), late_pod_webhook(options, certificates),
+                   maker_webhook(options, certificates)})));
   SLUICE_TRY(keep("validatingadmissionpolicies", own_name, "spec", policy_spec(options)));
   for (const std::string_view label : guarded_labels) {
     SLUICE_TRY(keep("validatingadmissionpolicybindings", binding_name(label), "spec",

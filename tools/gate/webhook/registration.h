@@ -13,6 +13,7 @@
 namespace sluice::gate::webhook {
 
 inline constexpr const char* review_path = "/hold";
+inline constexpr const char* maker_path = "/label-template";
 inline constexpr const char* late_pod_path = "/refuse-late";
 
 // Those of the webhook configuration and the policy, which share one, and of the bindings.

@@ -13,6 +13,9 @@ namespace sluice::gate::webhook {
 Result<codec::Json> review(const manifests::KindTable& kinds, const JobFinders& find,
                            std::string_view text);
 
+// A patch that labels the template of a Deployment, StatefulSet or CronJob.
+Result<codec::Json> review_maker(std::string_view text);
+
 // A refusal if the pod's job has been stopped.
 Result<codec::Json> review_late_pod(const manifests::KindTable& kinds, const JobFinders& find,
                                     std::string_view text);

@@ -43,13 +43,21 @@ class ReviewHandler final : public http::Handler {
  private:
   http::Response answer(const http::Message& request) const {
     const std::string path = request.target.substr(0, request.target.find('?'));
-    const bool holds = path == webhook::review_path;
-    if (request.method != "POST" || (!holds && path != webhook::late_pod_path)) {
-      return plain_response({404, fmt::format("only POST {} and POST {} are served",
-                                              webhook::review_path, webhook::late_pod_path)});
+    if (request.method == "POST") {
+      if (path == webhook::review_path) {
+        return response_of(webhook::review(options_.kinds, options_.find, request.body));
+      }
+      if (path == webhook::late_pod_path) {
+        return response_of(webhook::review_late_pod(options_.kinds, options_.find, request.body));
+      }
+      if (path == webhook::maker_path) return response_of(webhook::review_maker(request.body));
     }
-    const auto review = holds ? webhook::review : webhook::review_late_pod;
-    const auto reviewed = review(options_.kinds, options_.find, request.body);
+    return plain_response(
+        {404, fmt::format("only POST is served, at {}, {} and {}", webhook::review_path,
+                          webhook::late_pod_path, webhook::maker_path)});
+  }
+
+  static http::Response response_of(const Result<codec::Json>& reviewed) {
     if (!reviewed) return plain_response({400, to_string(reviewed.error())});
     return {.body = codec::to_string(*reviewed)};
   }

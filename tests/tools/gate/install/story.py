@@ -77,3 +77,7 @@ class InstallStory(unittest.TestCase):
             self.assertEqual(self.api.items(f"{ADMISSION}/{plural}"), [])
         self.assertEqual([each for each in self.api.items(API_SERVICES)
                           if "service" in each["spec"]], [])
+        # One that is left would keep its rules, and make the next `helm install` fail.
+        roles = self.api.items("/apis/rbac.authorization.k8s.io/v1/clusterroles")
+        self.assertEqual([role["metadata"]["name"] for role in roles
+                          if role["metadata"]["name"].startswith("kueue-batch-")], [])

@@ -4,13 +4,19 @@ import base64
 import ssl
 
 from tests.support.cluster.api import Api, Json, Refused, collection_of, path_of
-from tests.support.cluster.gated import ADMISSION, KUEUE, OWN_NAMESPACE, QUEUE
+from tests.support.cluster.gated import ADMISSION, KUEUE, OWN_NAMESPACE, QUEUE, Team, template
 from tests.support.cluster.operators import KINDS
 from tests.support.cluster.programs import HOST, wait_for
-from tests.tools.gate.stories.story import Story
+from tests.tools.gate.stories.story import URGENT, Story
 
 SECRET = f"/api/v1/namespaces/{OWN_NAMESPACE}/secrets/sluice-gate-webhook"
 WEBHOOK = f"{ADMISSION}/mutatingwebhookconfigurations/sluice-gate"
+
+
+def pod_maker(team: Team, kind: str, labels: Json | None = None) -> Json:
+    pod = {**template(restartPolicy="Always"), "metadata": {"labels": {"app": "web"}}}
+    return {"apiVersion": "apps/v1", "kind": kind, "metadata": team.metadata("web", labels),
+            "spec": {"selector": {"matchLabels": {"app": "web"}}, "template": pod}}
 
 
 class Webhook(Story):
@@ -29,6 +35,31 @@ class Webhook(Story):
         job = self.team(1).job("bad", 2, annotations={f"{KUEUE}/job-min-parallelism": "some"})
         with self.assertRaisesRegex(Refused, "job-min-parallelism"):
             self.trial(job)
+
+    def test_a_template_inherits_the_queue(self) -> None:
+        team = self.team(1)
+        cron = {"apiVersion": "batch/v1", "kind": "CronJob",
+                "metadata": team.metadata("web", URGENT),
+                "spec": {"schedule": "@yearly", "jobTemplate": {"spec": team.job("any")["spec"]}}}
+        pods = [(pod_maker(team, kind, URGENT), "template", {"app": "web"})
+                for kind in ("Deployment", "StatefulSet")]
+        for maker, member, own in (*pods, (cron, "jobTemplate", {})):
+            def labels(stored: Json) -> Json:
+                return stored["spec"][member]["metadata"]["labels"]
+            with self.subTest(maker["kind"]):
+                wanted = {**own, **URGENT, QUEUE: team.name}
+                self.assertEqual(labels(self.api.create(maker)), wanted)
+                self.assertEqual(labels(self.api.call("PUT", path_of(maker), maker)), wanted)
+                moved = self.api.patch(maker, {"metadata": {"labels": {QUEUE: "other"}}})
+                self.assertEqual(labels(moved), {**wanted, QUEUE: "other"})
+
+    def test_a_deployment_can_be_scaled_but_not_made_while_the_gate_is_away(self) -> None:
+        team = self.team(1)
+        deployment = self.api.create(pod_maker(team, "Deployment"))
+        with self.without_the_gate():
+            self.api.patch(deployment, {"spec": {"replicas": 0}})
+            with self.assertRaisesRegex(Refused, "templates.gate.sluice"):
+                self.trial(pod_maker(team, "StatefulSet"))
 
     def test_answers_a_bad_request_with_its_cause(self) -> None:
         bundle = self.api.get(WEBHOOK)["webhooks"][0]["clientConfig"]["caBundle"]
@@ -90,6 +121,17 @@ class Guards(Story):
         user.patch(running, {"metadata": {"labels": {"colour": "red"}}})
         user.patch(waiting, {"spec": {"parallelism": 2}, "metadata": {"labels": {QUEUE: "other"}}})
         user.patch(running, {"spec": {"suspend": True}})
+
+    def test_a_job_that_is_suspended_and_enlarged_at_once_queues_again(self) -> None:
+        team = self.team(2)
+        user = self.user_of(team)
+        job = user.create(team.job("growing", completions=3))
+        team.running("growing", 1)
+        user.patch(job, {"spec": {"parallelism": 3, "suspend": True}})
+        self.wait_for_event(team, job, "maximum capacity")
+        wait_for("its pod to go", lambda: not team.pods("growing"))
+        user.patch(job, {"spec": {"parallelism": 2}})
+        team.running("growing", 2)
 
     def test_a_running_job_cannot_join_a_queue(self) -> None:
         team = self.team(1)
