@@ -1,6 +1,8 @@
 #pragma once
 
+#include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "engine/books/dependencies.h"
@@ -46,6 +48,10 @@ class Books {
   bool is_admission_blocked() const;
   bool is_terminating(const Text& ns) const { return terminating_.contains(ns); }
 
+  bool is_granted(const Pair& pair, const Text& device) const {
+    return granted_devices_.contains({pair, device});
+  }
+
   const Dependencies& dependencies() const { return dependencies_; }
   // Whether the status of an unfinished unit still lists that one among its dependencies.
   bool is_awaited(const Key& unit) const { return dependencies_.is_awaited(unit); }
@@ -70,6 +76,7 @@ class Books {
   std::size_t finished_count_ = 0;
   std::int64_t charged_without_ready_pods_ = 0;
   std::set<Text> terminating_;
+  std::multiset<std::pair<Pair, Text>> granted_devices_;  // Only an audit finds one twice.
 };
 
 }  // namespace sluice

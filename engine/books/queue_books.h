@@ -75,12 +75,16 @@ struct ClusterQueueBook {
   bool external = false;
   std::optional<Duration> release_deadline;
   std::optional<Duration> minimum_run_time;
+  std::optional<Duration> max_grace;
+  std::optional<Duration> default_time_limit;
+  Amounts default_request;
 
   std::map<Key, LocalQueueBook*> local_queues;
   std::shared_ptr<SearchIndex> index;  // Used unless it orders them by usage.
   UnitsInOrder reserved;
   UnitsByRevision holds;
   UnitCounts counts;
+  OwnerBooks owners;
   std::map<Pair, PairBook> pairs;
   TreeQueue* in_tree = nullptr;  // Set while its tree is built.
 

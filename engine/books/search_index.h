@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "engine/books/demand.h"
+#include "engine/books/owners.h"
 #include "engine/books/size_tree.h"
 #include "engine/books/threshold_map.h"
 
@@ -68,13 +69,16 @@ class SearchIndex {
     EachApart,      // The same where a judgement depends on the arrival: no class has two units.
   };
 
-  SearchIndex(ResourceSettings settings, Filing filing)
-      : settings_(std::move(settings)), filing_(filing) {}
+  using Parts = std::map<Party, std::unique_ptr<SearchIndex>>;
+
+  SearchIndex(ResourceSettings settings, Filing filing, OwnerRules rules = {})
+      : settings_(std::move(settings)), filing_(filing), rules_(std::move(rules)) {}
   SearchIndex(const SearchIndex&) = delete;
   SearchIndex& operator=(const SearchIndex&) = delete;
 
   const ResourceSettings& settings() const { return settings_; }
   Filing filing() const { return filing_; }
+  const OwnerRules& rules() const { return rules_; }
 
   void add(WaitingUnit& waiting);
   static void remove(WaitingUnit& waiting);
@@ -88,18 +92,23 @@ class SearchIndex {
   bool catch_up(WorkMeter& meter, const Budget& budget);
   bool is_current() const { return moving_.empty(); }
 
-  // These two require that it is current.
+  // These require that it is current. A unit that has a party is in that party's part, and the
+  // other two know nothing of it. A part may be empty.
+  const Parts& parts() const { return parts_; }
   const SizeClass* first() const;  // That of the first unit, or null.
   const std::vector<std::unique_ptr<Shape>>& shapes() const { return shapes_; }
 
  private:
   friend class Backlog;
 
+  void add_here(WaitingUnit& waiting);
   static void add_to(Shape& shape, SizeClass::Traits traits, WaitingUnit& waiting, Filing filing);
   Shape& shape_for(const Demand& demand);
 
   ResourceSettings settings_;
   Filing filing_;
+  OwnerRules rules_;
+  Parts parts_;
   std::vector<std::unique_ptr<Shape>> shapes_;
   SizeClass unsearched_;  // Holders, and units that cannot fit whatever the quota.
   std::vector<Backlog*> moving_;

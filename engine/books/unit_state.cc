@@ -56,6 +56,10 @@ bool is_claimable(const Object& unit) {
          is_admitted(unit) && !is_evicted(unit) && !unit.metadata().deletion_time;
 }
 
+bool is_detached_command(const Object& unit) {
+  return find_label(unit.metadata().annotations, annotation::command) != nullptr;
+}
+
 std::optional<Timestamp> running_since(const Object& unit) {
   const UnitStatus& status = status_of(unit);
   const Condition* admitted = find_true(status.conditions, condition::admitted);

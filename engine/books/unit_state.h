@@ -51,6 +51,7 @@ bool is_on_hold(const Object& unit);
 bool is_queued(const Object& unit);  // It counts as waiting in its queue.
 bool is_ready(const Object& unit);   // It is queued and not backing off.
 bool is_claimable(const Object& unit);
+bool is_detached_command(const Object& unit);  // Only its owner claims it, and by its name.
 // Since its admission, or for a workers' unit since its claim. Empty if nothing runs it.
 std::optional<Timestamp> running_since(const Object& unit);
 // What is left of its time limit, or else its expected duration, or else no_declared_time.

@@ -17,6 +17,20 @@ inline constexpr std::string_view minimum_run_time = "sluice/minimum-run-time";
 inline constexpr std::string_view backfill = "sluice/backfill";
 inline constexpr std::string_view backfill_arrival = "arrival";
 inline constexpr std::string_view backfill_shortest = "shortest";
+// On a cluster queue, a half-life: of two owners, the one that has used less of late goes first.
+inline constexpr std::string_view owner_turns = "sluice/owner-turns";
+// On a cluster queue, amounts: the most that the units of one owner may have at once.
+inline constexpr std::string_view owner_cap = "sluice/owner-cap";
+// On a cluster queue, a duration: a release deadline that holds for claimed units too.
+inline constexpr std::string_view max_grace = "sluice/max-grace";
+// On a cluster queue, amounts and a duration: what a new unit gets if it states none.
+inline constexpr std::string_view default_request = "sluice/default-request";
+inline constexpr std::string_view default_time_limit = "sluice/default-time-limit";
+// On a unit: the name of the file in which its owner keeps its command. Nobody else may claim it.
+inline constexpr std::string_view command = "sluice/command";
+// On a unit, a name and a number: so many of its owner's units with that name may run at once.
+inline constexpr std::string_view array = "sluice/array";
+inline constexpr std::string_view array_limit = "sluice/array-limit";
 // On a unit: the kind of the job that it stands for, as the Queuing condition names it.
 inline constexpr std::string_view job_kind = "sluice/job-kind";
 // On a unit: the API group of that kind, since several groups have a kind of one name.

@@ -19,6 +19,7 @@ struct SelectableField {
 constexpr SelectableField selectable_fields[] = {
     {"metadata.name", Field::Name},
     {"metadata.namespace", Field::Namespace},
+    {"metadata.owner", Field::Owner, Kind::Unit},
     {"spec.queueName", Field::QueueName, Kind::Unit},
     {"status.admission.clusterQueue", Field::ClusterQueue, Kind::Unit},
     {"status.phase", Field::Phase, Kind::Unit},
@@ -41,6 +42,7 @@ std::string_view unit_field(const Object& unit, Field field) {
   const Box<Admission>& admission = unit.status_as<UnitStatus>().admission;
   if (field == Field::QueueName) return unit.spec_as<UnitSpec>().queue_name;
   if (field == Field::ClusterQueue && admission) return admission->cluster_queue;
+  if (field == Field::Owner) return unit.metadata().owner;
   if (field == Field::Outcome) return outcome_of(unit.status_as<UnitStatus>());
   return field == Field::Phase ? to_string(phase_of(unit)) : "";
 }

@@ -26,6 +26,7 @@ enum class Field : std::uint8_t {
   InvolvedFieldPath,
   EventReporter,  // reportingComponent
   Outcome,        // status.outcome, as outcome_of() spells it.
+  Owner,          // metadata.owner
 };
 
 struct FieldRequirement {

@@ -164,4 +164,19 @@ std::string format_amounts(const Amounts& amounts) {
   return format_labels(pairs);
 }
 
+std::optional<Amounts> parse_amounts(std::string_view text) {
+  Amounts amounts;
+  do {
+    std::string_view entry = take_until(text, ',');
+    const Text name = trim(take_until(entry, '='));
+    const std::optional<Decimal> value = parse_decimal(trim(entry));
+    if (!value || *value < Decimal{} || !syntax::qualified_name.allows(name) ||
+        std::ranges::count(amounts, name, &ResourceAmount::name) > 0) {
+      return std::nullopt;
+    }
+    add_to(amounts, name, to_amount(name, *value));
+  } while (!text.empty());
+  return amounts;
+}
+
 }  // namespace sluice

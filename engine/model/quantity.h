@@ -88,5 +88,7 @@ void add_to(Amounts& totals, const Text& resource, Amount amount);
 void add_to(Decimals& totals, const Text& resource, Decimal value);
 
 std::string format_amounts(const Amounts& amounts);  // "cpu=2,memory=8Gi"
+// The reverse. Empty unless each name is a resource's and there once, and no amount is negative.
+std::optional<Amounts> parse_amounts(std::string_view text);
 
 }  // namespace sluice

@@ -9,10 +9,20 @@
 // The kinds that describe quota. Their members follow Kueue's v1beta2 fields.
 namespace sluice {
 
+// The devices that a flavor's quota of one resource stands for.
+struct DevicePool {
+  Text resource;
+  List<Text> names;
+  List<Text> out_of_service;  // Those of them that no further unit gets.
+
+  bool operator==(const DevicePool&) const = default;
+};
+
 struct FlavorSpec {
   Labels node_labels;
   List<Taint> node_taints;
   List<Toleration> tolerations;
+  List<DevicePool> devices;
 
   bool operator==(const FlavorSpec&) const = default;
 };
@@ -178,6 +188,23 @@ struct FairSharingStatus {
   bool operator==(const FairSharingStatus&) const = default;
 };
 
+// An owner's share is the largest part that it has of any resource that its queue could use.
+struct OwnerUse {
+  Text name;
+  std::int32_t share_millionths = 0;
+  Duration recent{};  // Its share, summed over time and halved with each half-life.
+
+  bool operator==(const OwnerUse&) const = default;
+};
+
+// What orders the owners in a cluster queue where they take turns.
+struct OwnerTurns {
+  List<OwnerUse> owners;  // By name, without those that have nothing.
+  Timestamp last_update;
+
+  bool operator==(const OwnerTurns&) const = default;
+};
+
 // Of a cluster queue or a local queue.
 struct QueueStatus {
   Conditions conditions;
@@ -187,6 +214,7 @@ struct QueueStatus {
   List<FlavorUsage> flavors_reservation;
   List<FlavorUsage> flavors_usage;
   Box<FairSharingStatus> fair_sharing;
+  Box<OwnerTurns> owner_turns;
 
   bool operator==(const QueueStatus&) const = default;
 };

@@ -19,6 +19,10 @@ inline constexpr std::string_view pending_evaluation = "PendingEvaluation";
 inline constexpr std::string_view delayed = "Delayed";
 inline constexpr std::string_view waiting_for_dependencies = "WaitingForDependencies";
 inline constexpr std::string_view attempt_failed = "AttemptFailed";
+// Only explanations give these, since they follow usage.
+inline constexpr std::string_view owner_at_cap = "OwnerAtCap";
+inline constexpr std::string_view array_at_limit = "ArrayAtLimit";
+inline constexpr std::string_view waiting_for_devices = "WaitingForDevices";
 
 // Why it is not admitted.
 inline constexpr std::string_view no_reservation = "NoReservation";
@@ -34,6 +38,7 @@ inline constexpr std::string_view deactivated = "Deactivated";
 inline constexpr std::string_view claim_expired = "ClaimExpired";
 inline constexpr std::string_view eviction_requested = "EvictionRequested";
 inline constexpr std::string_view deleted = "Deleted";
+inline constexpr std::string_view no_worker = "NoWorker";
 
 // Why it is preempted.
 inline constexpr std::string_view in_cluster_queue = "InClusterQueue";

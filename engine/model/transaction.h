@@ -52,6 +52,7 @@ struct Finish {
   Text message;
   bool force = false;
   Text result;  // Any bytes.
+  std::optional<std::int32_t> exit_code;
 };
 
 // Ends a reserved unit's attempt, and keeps the message. The unit is queued again after its
@@ -60,6 +61,7 @@ struct Fail {
   Text message;
   bool final = false;  // No further attempt.
   bool force = false;
+  std::optional<std::int32_t> exit_code;
 };
 
 // Queues a failed unit again, with all of its attempts.

@@ -80,10 +80,20 @@ struct PodSetAssignment {
   bool operator==(const PodSetAssignment&) const = default;
 };
 
+// The devices of one flavor and resource that are a unit's own. It may have none of them.
+struct DeviceGrant {
+  Text flavor;
+  Text resource;
+  List<Text> names;
+
+  bool operator==(const DeviceGrant&) const = default;
+};
+
 // A reservation of quota.
 struct Admission {
   Text cluster_queue;
   List<PodSetAssignment> pod_set_assignments;
+  List<DeviceGrant> devices;  // The engine's own. A hold has none.
 
   bool operator==(const Admission&) const = default;
 };
@@ -174,9 +184,10 @@ struct UnitProgress {
   // One bit for each name of StartRule::after, from the lowest of the first byte. It is set until
   // that unit has succeeded. Empty if none is set.
   Text awaited;
-  std::int32_t failed_attempts = 0;  // Since its creation or its last retry.
-  List<FailedAttempt> errors;        // The newest, oldest first. A retry keeps them.
-  Text result;                       // Any bytes; sluice never looks inside.
+  std::int32_t failed_attempts = 0;       // Since its creation or its last retry.
+  List<FailedAttempt> errors;             // The newest, oldest first. A retry keeps them.
+  Text result;                            // Any bytes; sluice never looks inside.
+  std::optional<std::int32_t> exit_code;  // Of the command that last ended by itself.
 
   bool operator==(const UnitProgress&) const = default;
 };

@@ -11,7 +11,7 @@
 namespace sluice {
 
 // The numbers travel in the protocol.
-enum class UsageGrouping : std::uint8_t { Queue, Namespace };
+enum class UsageGrouping : std::uint8_t { Queue, Namespace, Owner };
 
 // Totals are kept by the hour, so both times are rounded down to one.
 struct UsageQuery {
@@ -37,6 +37,7 @@ struct UsageTotal {
   Duration wait_mean{};
   Duration wait_max{};
   std::uint64_t preemptions = 0;  // Of these units, by any other.
+  Text owner;                     // A total by owner has this, and no namespace or queue.
 
   bool operator==(const UsageTotal&) const = default;
 };

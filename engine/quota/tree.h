@@ -89,6 +89,8 @@ class QuotaTree {
   // `used` has the pairs that its units are charged for, which it may have stopped listing.
   QuotaNode& add_queue(const Text& name, const ClusterQueueSpec& spec, QuotaNode* parent,
                        std::span<const Pair> used);
+  // Lowers the pair's nominal quotas, the largest first, until their sum is at most that.
+  void limit_quota(const Pair& pair, Amount most);
   void seal();
 
   const QuotaNode& root() const { return nodes_.front(); }

@@ -189,6 +189,9 @@ struct ServerStatus {
   bool http_tls = false;
   ServerRole role = ServerRole::Alone;
   std::string leader;  // HOST:PORT of its group's leader, if it knows of one.
+  // The caller's, which owns the units that it creates, and the namespaces that it is limited to.
+  Text identity;
+  std::vector<Text> namespaces;
 };
 
 struct GetStatus {

@@ -42,7 +42,7 @@ SLUICE_STRUCT(api::Positions) {
 
 SLUICE_STRUCT(api::Backup) { d("directory", &T::directory); }
 
-SLUICE_ENUM(UsageGrouping, "queue", "namespace")
+SLUICE_ENUM(UsageGrouping, "queue", "namespace", "owner")
 
 SLUICE_STRUCT(UsageQuery) {
   d("since", &T::since);
@@ -71,6 +71,8 @@ SLUICE_STRUCT(api::ServerStatus) {
   d("httpTls", &T::http_tls);
   d("role", &T::role);
   d("leader", &T::leader);
+  d("identity", &T::identity);
+  d("namespaces", &T::namespaces);
 }
 
 SLUICE_STRUCT(protocol::Welcome) {
@@ -98,6 +100,7 @@ SLUICE_STRUCT(UsageTotal) {
   d("waitMean", &T::wait_mean);
   d("waitMax", &T::wait_max);
   d("preemptions", &T::preemptions);
+  d("owner", &T::owner);
 }
 
 SLUICE_STRUCT(UsageReport) {

@@ -41,6 +41,7 @@ struct ActionWriter {
     fill(finish.initReason(count_of(action.reason)), action.reason);
     fill(finish.initMessage(count_of(action.message)), action.message);
     finish.setForce(action.force);
+    finish.setExitCode(action.exit_code.value_or(-1));
     if (!action.result.empty()) {
       finish.setResult(kj::arrayPtr(action.result.view().data(), action.result.size()).asBytes());
     }
@@ -50,6 +51,7 @@ struct ActionWriter {
     fill(failure.initMessage(count_of(action.message)), action.message);
     failure.setFinal(action.final);
     failure.setForce(action.force);
+    failure.setExitCode(action.exit_code.value_or(-1));
   }
   void operator()(const op::Retry& action) {
     auto after = out.initRetry().initAfter(count_of(action.after));
@@ -80,6 +82,10 @@ struct ActionWriter {
   schema::Operation::Builder out;
   const Key* defined = nullptr;  // The key of the action's definition.
 };
+
+std::optional<std::int32_t> read_exit_code(std::int32_t code) {
+  return code >= 0 ? std::optional(code) : std::nullopt;
+}
 
 // An operation without a key of its own gets its definition's.
 Action read_action(schema::Operation::Reader in, Key& key) {
@@ -119,12 +125,13 @@ Action read_action(schema::Operation::Reader in, Key& key) {
       Text message = read_text(finish.getMessage(), "finish.message");
       const auto result = finish.getResult().asChars();
       return op::Finish{std::move(reason), std::move(message), finish.getForce(),
-                        std::string_view(result.begin(), result.size())};
+                        std::string_view(result.begin(), result.size()),
+                        read_exit_code(finish.getExitCode())};
     }
     case schema::Operation::FAIL: {
       const auto failure = in.getFail();
       return op::Fail{read_text(failure.getMessage(), "fail.message"), failure.getFinal(),
-                      failure.getForce()};
+                      failure.getForce(), read_exit_code(failure.getExitCode())};
     }
     case schema::Operation::RETRY: {
       const auto names = in.getRetry().getAfter();

@@ -103,12 +103,14 @@ struct Operation {
       message @17 :Text;
       force @18 :Bool;
       result @30 :Data;  # Up to 1 MiB.
+      exitCode @35 :Int32 = -1;  # None if negative.
     }
     fail :group {
       # Ends an attempt. The unit is queued again after its backoff, or finishes if it was the last.
       message @31 :Text;
       final @32 :Bool;  # No further attempt.
       force @33 :Bool;
+      exitCode @36 :Int32 = -1;  # None if negative.
     }
     retry :group {
       # Queues a failed unit again, with all of its attempts.
@@ -211,7 +213,7 @@ struct UsageQuery {
   by @3 :Grouping;
   namespaces @4 :List(Text);  # Empty means all.
 
-  enum Grouping { queue @0; namespace @1; }
+  enum Grouping { queue @0; namespace @1; owner @2; }
 }
 
 struct Explain {
@@ -285,6 +287,8 @@ struct ServerStatus {
   httpTls @6 :Bool;      # It is served over TLS.
   role @7 :ServerRole;
   leader @8 :Text;       # The address of its group's leader, if it knows of one.
+  identity @9 :Text;     # The caller's, which owns the units that it creates.
+  namespaces @10 :List(Text);  # Those that it is limited to. Empty means all.
 }
 
 struct Welcome {
@@ -360,6 +364,7 @@ struct UsageReport {
     waitMean @4 :Model.Duration;
     waitMax @5 :Model.Duration;
     preemptions @6 :UInt64;
+    owner @7 :Text;  # A total by owner has this, and no namespace or queue.
   }
 
   struct Resource {

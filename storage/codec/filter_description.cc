@@ -10,7 +10,8 @@ extern template const Description& description_of<LabelSelector>();
 
 SLUICE_ENUM(Field, "Name", "Namespace", "QueueName", "ClusterQueue", "Phase", "InvolvedName",
             "InvolvedNamespace", "InvolvedKind", "InvolvedUid", "InvolvedApiVersion", "EventReason",
-            "EventType", "InvolvedResourceVersion", "InvolvedFieldPath", "EventReporter", "Outcome")
+            "EventType", "InvolvedResourceVersion", "InvolvedFieldPath", "EventReporter", "Outcome",
+            "Owner")
 
 SLUICE_STRUCT(FieldRequirement) {
   d("field", &T::field);

@@ -173,7 +173,7 @@ enum Field {
   name @0; namespace @1; queueName @2; clusterQueue @3; phase @4; involvedName @5;
   involvedNamespace @6; involvedKind @7; involvedUid @8; involvedApiVersion @9; eventReason @10;
   eventType @11; involvedResourceVersion @12; involvedFieldPath @13; eventReporter @14;
-  outcome @15;
+  outcome @15; owner @16;
 }
 
 struct FieldRequirement {
@@ -339,6 +339,7 @@ struct UnitProgress {
   failedAttempts @2 :Int32;       # Since its creation or its last retry.
   errors @3 :List(FailedAttempt);  # The newest, oldest first.
   result @4 :Data;                # sluice never looks inside.
+  exitCode :union { unset @5 :Void; value @6 :Int32; }
 }
 
 struct FailedAttempt {
@@ -351,6 +352,13 @@ struct Admission {
   # A reservation of quota.
   clusterQueue @0 :Text;
   podSetAssignments @1 :List(PodSetAssignment);
+  devices @2 :List(DeviceGrant);  # The engine's own.
+}
+
+struct DeviceGrant {
+  flavor @0 :Text;
+  resource @1 :Text;
+  names @2 :List(Text);  # It may be empty.
 }
 
 struct PodSetAssignment {
@@ -509,6 +517,13 @@ struct FlavorSpec {
   nodeLabels @0 :List(Label);
   nodeTaints @1 :List(Taint);
   tolerations @2 :List(Toleration);
+  devices @3 :List(DevicePool);
+}
+
+struct DevicePool {
+  resource @0 :Text;
+  names @1 :List(Text);
+  outOfService @2 :List(Text);
 }
 
 struct CheckSpec {
@@ -530,6 +545,18 @@ struct QueueStatus {
   flavorsReservation @4 :List(FlavorUsage);
   flavorsUsage @5 :List(FlavorUsage);
   fairSharing @6 :FairSharingStatus;
+  ownerTurns @7 :OwnerTurns;
+}
+
+struct OwnerTurns {
+  owners @0 :List(OwnerUse);
+  lastUpdate @1 :Time;
+}
+
+struct OwnerUse {
+  name @0 :Text;
+  shareMillionths @1 :Int32;
+  recent @2 :Duration;  # Its share, summed over time and halved with each half-life.
 }
 
 struct FlavorUsage {

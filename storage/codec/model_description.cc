@@ -296,9 +296,16 @@ SLUICE_STRUCT(PodSetAssignment) {
   d.refuses("delayedTopologyRequest", topology);
 }
 
+SLUICE_STRUCT(DeviceGrant) {
+  d("flavor", &T::flavor, "The flavor that has the devices.").always();
+  d("resource", &T::resource, "The resource that they count as.").always();
+  d("names", &T::names, "The unit's own, if it has any.");
+}
+
 SLUICE_STRUCT(Admission) {
   d("clusterQueue", &T::cluster_queue, "The queue that is charged.").always();
   d("podSetAssignments", &T::pod_set_assignments, "One for each pod set.").keyed().always();
+  d("devices", &T::devices, "What sluice has given the unit. Clients cannot set it.").own();
 }
 
 SLUICE_STRUCT(Hold) {
@@ -368,6 +375,7 @@ SLUICE_STRUCT(UnitProgress) {
   d("failedAttempts", &T::failed_attempts, "Since the unit's creation or its last retry.");
   d("errors", &T::errors, "The newest failed attempts, oldest first.");
   d("result", &T::result, "Any bytes, in base64. sluice never reads them.").as(bytes());
+  d("exitCode", &T::exit_code, "Of the command that last ended by itself.");
 }
 
 SLUICE_STRUCT(UnitStatus) {
@@ -397,10 +405,17 @@ SLUICE_STRUCT(UnitStatus) {
 
 // ---- Queues and quota
 
+SLUICE_STRUCT(DevicePool) {
+  d("resource", &T::resource, "The resource that the devices count as.").always();
+  d("names", &T::names, "Each is given to one unit at a time.").always();
+  d("outOfService", &T::out_of_service, "Those of them that no further unit gets.");
+}
+
 SLUICE_STRUCT(FlavorSpec) {
   d("nodeLabels", &T::node_labels, "Pods must be able to run on nodes with these.").atomic();
   d("nodeTaints", &T::node_taints, "Pods must tolerate these.");
   d("tolerations", &T::tolerations, "Added to the pods that get this flavor.");
+  d("devices", &T::devices, "The devices that its quota stands for.").own();
   d.refuses("topologyName", topology);
 }
 
@@ -535,6 +550,17 @@ SLUICE_STRUCT(FairSharingStatus) {
   d("admissionFairSharingStatus", &T::admission_fair_sharing_status, "A local queue's past usage.");
 }
 
+SLUICE_STRUCT(OwnerUse) {
+  d("name", &T::name, "The owner.").always();
+  d("shareMillionths", &T::share_millionths, "The largest part that it has of any resource.");
+  d("recent", &T::recent, "Its share, summed over time and halved with each half-life.");
+}
+
+SLUICE_STRUCT(OwnerTurns) {
+  d("owners", &T::owners, "Those that have used the queue of late.").keyed();
+  d("lastUpdate", &T::last_update, "The moment that the figures are for.").always();
+}
+
 SLUICE_STRUCT(QueueStatus) {
   d("conditions", &T::conditions, "Active says whether it admits.").keyed("type");
   d("pendingWorkloads", &T::pending_workloads, "Units that wait.").always();
@@ -543,6 +569,7 @@ SLUICE_STRUCT(QueueStatus) {
   d("flavorsReservation", &T::flavors_reservation, "Usage by units that have quota.").keyed();
   d("flavorsUsage", &T::flavors_usage, "Usage by admitted units.").keyed();
   d("fairSharing", &T::fair_sharing, "Its present share.");
+  d("ownerTurns", &T::owner_turns, "What orders its owners.").read_only().own();
 }
 
 SLUICE_STRUCT(CohortStatus) { d("fairSharing", &T::fair_sharing, "Its present share."); }

@@ -29,6 +29,7 @@ struct UsageKey {
   Timestamp hour;
   Text ns;
   Text queue;
+  Text owner;  // Empty for a unit without one, and for one that release 0.1 reserved.
 
   auto operator<=>(const UsageKey&) const = default;
 };

@@ -60,7 +60,8 @@ struct Command {
   std::string details;  // More for its own help, if needed; wrapped for the terminal.
   std::string example;  // One command on each line.
   std::vector<Option> options;
-  std::string trailing;        // "COMMAND ...", if the command needs arguments after `--`.
+  std::string trailing;  // "COMMAND ...", if the command needs arguments after `--`.
+  bool trailing_is_optional = false;
   bool uses_server = false;    // Its help lists --server and the credentials.
   bool reads_cluster = false;  // It also takes --kubeconfig, in place of those.
   std::vector<Command> subcommands;

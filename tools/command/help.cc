@@ -100,6 +100,7 @@ std::string synopsis(const Command& command) {
       text += fmt::format(" {} {}", display_name(option), option.value);
     }
   }
+  if (command.trailing_is_optional) return text + " [OPTIONS] [-- " + command.trailing + "]";
   return text + " [OPTIONS]" + (command.trailing.empty() ? "" : " -- " + command.trailing);
 }
 

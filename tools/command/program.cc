@@ -145,7 +145,7 @@ Result<> run_levels(std::vector<Level>& levels, const std::vector<Option>& share
     for (const Option& option : shared) SLUICE_TRY(read_values(option, level.values_of(option)));
     SLUICE_TRY(read_level(level, &level == &innermost, invocation));
   }
-  if (!command.trailing.empty() && invocation.trailing.empty()) {
+  if (!command.trailing.empty() && !command.trailing_is_optional && invocation.trailing.empty()) {
     return usage_error(fmt::format("-- {} is required", command.trailing));
   }
   if (invocation.cluster.is_given() && !command.reads_cluster) {

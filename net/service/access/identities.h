@@ -4,6 +4,8 @@
 #include <map>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 #include "net/address/peer.h"
 #include "net/service/access/permissions.h"
@@ -32,6 +34,8 @@ class Identities {
   bool add_token(std::string_view token, const Permissions& permissions);
   bool add_common_name(std::string_view name, const Permissions& permissions);
   bool add_uid(std::uint32_t uid, const Permissions& permissions);
+  // Each member gets these rights under its login name. The first group that has a user counts.
+  bool add_group(std::uint32_t gid, const Permissions& permissions);
   void close() { closed_ = true; }
 
   // The error is Unauthenticated, and has no secret in it.
@@ -40,10 +44,13 @@ class Identities {
  private:
   Result<Permissions> identify_user(const Peer& peer) const;
 
+  Result<Permissions> as_member(const std::string& login, Permissions of_group) const;
+
   // By digest, so that the time that a search takes says nothing about a token.
   std::map<std::string, Permissions> by_token_;
   std::map<std::string, Permissions> by_common_name_;
   std::map<std::uint32_t, Permissions> by_uid_;
+  std::vector<std::pair<std::uint32_t, Permissions>> by_gid_;
   bool closed_ = false;
 };
 
