@@ -23,30 +23,6 @@ struct Parsed {
   Body body;
 };
 
-// The reader also takes spaces and missing padding, and would turn "frame 7" into other bytes.
-Result<> check_base64(const codec::Description& described, const codec::Json& in) {
-  const codec::Description& type = described.unwrapped();
-  if (type.shape == codec::Shape::Bytes && in.is_string()) {
-    const std::string_view text = in.text();
-    const auto breaks = std::ranges::count(text, '\n') + std::ranges::count(text, '\r');
-    if ((std::ssize(text) - breaks) % 4 != 0 || text.find(' ') != std::string_view::npos) {
-      return invalid("", "must be base64 with its padding, and not plain text");
-    }
-  } else if (type.shape == codec::Shape::Struct && in.is_object()) {
-    for (const auto& [name, value] : in.members()) {
-      const codec::Property* property = type.find(name);
-      const Result<> checked = property ? check_base64(*property->type, value) : Result<>();
-      if (!checked) return codec::inside(name, checked.error());
-    }
-  } else if (type.shape == codec::Shape::List && in.is_array()) {
-    for (std::size_t index = 0; index < in.items().size(); ++index) {
-      const Result<> checked = check_base64(*type.element, in.items()[index]);
-      if (!checked) return codec::inside(fmt::format("[{}]", index), checked.error());
-    }
-  }
-  return {};
-}
-
 template <class Body>
 Result<Parsed<Body>> read_message(const Call& call) {
   const std::string_view text = trim(call.request.message.body);
@@ -61,7 +37,6 @@ Result<Parsed<Body>> read_message(const Call& call) {
     SLUICE_TRY(reader.read_member(type, member, &parsed.body));
   }
   SLUICE_TRY(reader.check_required(type, parsed.json));
-  SLUICE_TRY(check_base64(type, parsed.json));
   return parsed;
 }
 

@@ -51,7 +51,12 @@ std::optional<std::string> parse_into(const Description& type, const Text& text,
       return std::nullopt;
     case Shape::Bytes: {
       const auto bytes = kj::decodeBase64(kj::arrayPtr(view.data(), view.size()));
-      if (bytes.hadErrors) return "base64";
+      // The library skips spaces and needs no padding, so it would take "frame 7" for base64.
+      const auto breaks = std::ranges::count(view, '\n') + std::ranges::count(view, '\r');
+      if (bytes.hadErrors || (std::ssize(view) - breaks) % 4 != 0 ||
+          view.find(' ') != std::string_view::npos) {
+        return "base64 with its padding";
+      }
       value_as<Text>(value) = std::string_view(bytes.asChars().begin(), bytes.size());
       return std::nullopt;
     }
