@@ -3,6 +3,7 @@
 #include <string_view>
 
 #include "tools/cli/commands.h"
+#include "tools/cli/plugin.h"
 #include "tools/command/command.h"
 #include "tools/generate/command.h"
 #include "tools/replay/command.h"
@@ -37,9 +38,11 @@ int main(int argc, char** argv) {
 
   std::vector<std::string> arguments(argv + 1, argv + argc);
   // Under this name it is kubectl's plugin.
-  if (std::string_view(argv[0]).ends_with("kubectl-sluice") && argc > 1 &&
-      arguments.front() != "--version") {
-    arguments.insert(std::ranges::find(arguments, "--"), "--kubectl");
+  if (std::string_view(argv[0]).ends_with("kubectl-sluice")) {
+    program = sluice::cli::as_kubectl_plugin(program, arguments);
+    if (argc > 1 && arguments.front() != "--version") {
+      arguments.insert(std::ranges::find(arguments, "--"), "--kubectl");
+    }
   }
   return sluice::run_program(program, SLUICE_VERSION, arguments);
 }

@@ -9,6 +9,7 @@
 #include "storage/codec/json/yaml.h"
 #include "tools/cli/columns.h"
 #include "tools/cli/commands.h"
+#include "tools/cli/job_names.h"
 #include "tools/cli/names.h"
 #include "tools/cli/printer.h"
 #include "tools/cli/requests.h"
@@ -37,7 +38,7 @@ void add_metadata_facts(Facts& facts, const Object& object) {
   facts.add("Annotations", format_labels(annotations));
   for (const Text& finalizer : metadata.finalizers) facts.add("Finalizer", finalizer);
   for (const OwnerReference& owner : metadata.owner_references) {
-    facts.add("Owner", fmt::format("{} {}", owner.kind.view(), owner.name.view()));
+    facts.add("Belongs to", fmt::format("{} {}", owner.kind.view(), owner.name.view()));
   }
 }
 
@@ -212,7 +213,9 @@ Result<> describe_object(Source& source, const Object& object) {
 }
 
 Result<> describe_targets(const Targets& targets, const Invocation& invocation) {
-  const Result<std::vector<Key>> keys = targets.keys();
+  const Result<Targets> named = with_units_of_jobs(targets, invocation);
+  SLUICE_TRY(named);
+  const Result<std::vector<Key>> keys = named->keys();
   SLUICE_TRY(keys);
   Result<Source> source = Source::open(invocation);
   SLUICE_TRY(source);

@@ -6,6 +6,7 @@
 #include "storage/codec/json/yaml.h"
 #include "tools/cli/columns.h"
 #include "tools/cli/commands.h"
+#include "tools/cli/job_names.h"
 #include "tools/cli/names.h"
 #include "tools/cli/requests.h"
 #include "tools/cli/sections.h"
@@ -267,23 +268,25 @@ Result<> ask_what_if(const WhatIfOptions& options, Invocation& invocation) {
 
 Command explain_command() {
   auto o = std::make_shared<ExplainOptions>();
-  return {
-      .name = "explain",
-      .summary = "Say why a unit waits, what would admit it, and when it will start",
-      .example = "sluice explain train\nsluice explain train -n vision --thorough -o json",
-      .options = {{"", "UNIT", "The unit's name", into(o->target.words), Use::RepeatedAtLeastOnce},
-                  {"--thorough", "", "Look further ahead, for up to a second or so",
-                   into(o->thorough)},
-                  namespace_option(o->target.ns),
-                  answer_output_option(o->format)},
-      .uses_server = true,
-      .run = [o](Invocation& invocation) -> Result<> {
-        const Result<Key> unit = o->target.one_key();
-        SLUICE_TRY(unit);
-        if (unit->kind != Kind::Unit) return usage_error("only a unit can be explained");
-        return print_answer(read_once(invocation, api::Explain{*unit, o->thorough}), o->format,
-                            print_explanation);
-      }};
+  return {.name = "explain",
+          .summary = "Say why a unit waits, what would admit it, and when it will start",
+          .example = "sluice explain train\nsluice explain train -n vision --thorough -o json",
+          .options = {{"", "UNIT", "The unit's name, or its job as job/NAME", into(o->target.words),
+                       Use::RepeatedAtLeastOnce},
+                      {"--thorough", "", "Look further ahead, for up to a second or so",
+                       into(o->thorough)},
+                      namespace_option(o->target.ns),
+                      answer_output_option(o->format)},
+          .uses_server = true,
+          .run = [o](Invocation& invocation) -> Result<> {
+            const Result<Targets> named = with_units_of_jobs(o->target, invocation);
+            SLUICE_TRY(named);
+            const Result<Key> unit = named->one_key();
+            SLUICE_TRY(unit);
+            if (unit->kind != Kind::Unit) return usage_error("only a unit can be explained");
+            return print_answer(read_once(invocation, api::Explain{*unit, o->thorough}), o->format,
+                                print_explanation);
+          }};
 }
 
 Command estimates_command() {

@@ -11,6 +11,7 @@
 #include "storage/codec/json/yaml.h"
 #include "tools/cli/columns.h"
 #include "tools/cli/commands.h"
+#include "tools/cli/job_names.h"
 #include "tools/cli/names.h"
 #include "tools/cli/printer.h"
 #include "tools/cli/requests.h"
@@ -43,7 +44,10 @@ Result<> get_named(const Query& query, const Invocation& invocation) {
   }
   if (query.words.front().find('/') == std::string::npos)
     SLUICE_TRY(parse_kind(query.words.front()));
-  const Result<std::vector<Key>> keys = Targets{query.words, query.selection.ns}.keys();
+  const Result<Targets> named =
+      with_units_of_jobs({query.words, query.selection.ns}, invocation, query.as_of);
+  SLUICE_TRY(named);
+  const Result<std::vector<Key>> keys = named->keys();
   SLUICE_TRY(keys);
   Result<Source> source = Source::open(invocation);
   SLUICE_TRY(source);
@@ -198,7 +202,9 @@ Command positions_command() {
 }
 
 Result<> show_history(const Lookup& lookup, const Invocation& invocation) {
-  const Result<Key> key = lookup.target.one_key();
+  const Result<Targets> named = with_units_of_jobs(lookup.target, invocation);
+  SLUICE_TRY(named);
+  const Result<Key> key = named->one_key();
   SLUICE_TRY(key);
   Result<Source> source = Source::open(invocation);
   SLUICE_TRY(source);

@@ -21,11 +21,16 @@ std::string kind_plural(Kind kind) {
 }
 
 std::optional<Kind> find_kind(std::string_view word) {
-  std::string wanted = lower_case(word);
+  // As kubectl has it: KIND, KIND.GROUP or KIND.VERSION.GROUP.
+  const bool has_group = word.find('.') != std::string_view::npos;
+  std::string wanted = lower_case(take_until(word, '.'));
+  std::string_view unversioned = word;
+  if (word.starts_with("v1")) take_until(unversioned, '.');
   std::erase(wanted, '-');
   if (wanted.empty()) return std::nullopt;
-  if (wanted == "check" || wanted == "checks") return Kind::AdmissionCheck;
+  if (wanted == "check" || wanted == "checks") wanted = kind_word(Kind::AdmissionCheck);
   for (const KindInfo& kind : all_kinds()) {
+    if (has_group && (unversioned.empty() || unversioned != kind.group)) continue;
     if (wanted == kind_word(kind.kind) || wanted == kind_plural(kind.kind) ||
         wanted == lower_case(kind.name) || wanted == kind.plural ||
         std::ranges::find(kind.short_names, wanted) != kind.short_names.end()) {

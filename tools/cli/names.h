@@ -12,6 +12,7 @@
 namespace sluice::cli {
 
 // By its name, plural or short name in any case, or by sluice's own word: "unit", "cluster-queue".
+// Its API group may follow, as kubectl prints it.
 Result<Kind> parse_kind(std::string_view word);
 
 // `unit/train`, which Targets reads back.

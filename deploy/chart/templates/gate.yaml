@@ -11,6 +11,9 @@
 - {apiGroups: [node.k8s.io], resources: [runtimeclasses], verbs: [list, watch]}
 - {apiGroups: [scheduling.k8s.io], resources: [priorityclasses], verbs: [list, watch]}
 - {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [list, watch]}
+{{- if .Values.fromKueue }}
+- {apiGroups: [kueue.x-k8s.io], resources: [localqueues], verbs: [list]}
+{{- end }}
 # A name cannot limit `create`, since the object has none yet when that is authorised.
 - verbs: [create]
   {{- include "sluice.registration" . | nindent 2 }}
@@ -69,6 +72,9 @@ spec:
             - --follow-namespaces
             {{- if .Values.aggregation }}
             - --unit-events
+            {{- end }}
+            {{- if .Values.fromKueue }}
+            - --from-kueue
             {{- end }}
             - --webhook=0.0.0.0:9443
             - --webhook-service=sluice-gate:9443

@@ -4,7 +4,7 @@ import urllib.request
 from contextlib import ExitStack
 from pathlib import Path
 
-from tests.support.cluster.api import Api, Json
+from tests.support.cluster.api import Api, Json, collection_of
 from tests.support.cluster.control_plane import NODE_LABELS, NODE_TAINT, ControlPlane
 from tests.support.cluster.programs import HOST, free_port, wait_for
 
@@ -32,6 +32,10 @@ def kueue_object(kind: str, name: str, **rest: object) -> Json:
 
 def namespace(name: str) -> Json:
     return {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}
+
+
+def unlabelled(item: Json) -> Json:
+    return {**item, "metadata": {**item["metadata"], "labels": {}}}
 
 
 class Gate:
@@ -125,8 +129,20 @@ class Team:
         self._store.create(kueue_object("ClusterQueue", name, spec={
             "namespaceSelector": {}, "preemption": {"withinClusterQueue": "LowerPriority"},
             "resourceGroups": [{"coveredResources": ["cpu", "memory"], "flavors": [flavor]}]}))
-        self._store.create(kueue_object("LocalQueue", name, spec={"clusterQueue": name},
-                                        metadata={"name": name, "namespace": name}))
+        self._add_queue(name)
+
+    def _add_queue(self, name: str) -> Json:
+        return self._store.create(kueue_object(
+            "LocalQueue", name, spec={"clusterQueue": self.name},
+            metadata={"name": name, "namespace": self.name}))
+
+    def add_default_queue(self) -> Json:
+        return self._add_queue("default")
+
+    def labels_new_jobs(self) -> bool:
+        job = unlabelled(self.job("trial"))
+        stored = self._api.call("POST", collection_of(job) + "?dryRun=All", job)
+        return QUEUE in stored["metadata"].get("labels", {})
 
     def metadata(self, name: str, labels: Json | None = None,
                  annotations: Json | None = None) -> Json:

@@ -47,6 +47,42 @@ TEST_F(Explaining, AWaitingUnitForPeopleAndForPrograms) {
   refused("explain queue/q", 2);
 }
 
+TEST_F(Explaining, AUnitIsNamedAsKubectlPrintsIt) {
+  EXPECT_TRUE(has(ok("explain workload.kueue.x-k8s.io/waiting"), "It needs 3 cpu"));
+  EXPECT_TRUE(has(ok("describe workloads.v1beta2.kueue.x-k8s.io/waiting"), "Name: waiting"));
+  EXPECT_TRUE(has(ok("history workload.kueue.x-k8s.io waiting"), "created"));
+  EXPECT_EQ(ok("get clusterqueue.kueue.x-k8s.io/q -o name"), "clusterqueue/q\n");
+  EXPECT_TRUE(has(refused("get queues.scheduling.volcano.sh", 2), "unknown kind"));
+}
+
+TEST_F(Explaining, AJobStandsForItsUnit) {
+  const auto add_unit = [&](const std::string& name, const std::string& owner) {
+    ok("apply -f " +
+       file(name, whole("{metadata: {name: " + name + ", ownerReferences: [{" + owner +
+                        ", name: train, uid: u}]}, spec: {queueName: q, podSets: "
+                        "[{name: main, count: 1, template: {spec: {containers: "
+                        "[{name: c, resources: {requests: {cpu: 2}}}]}}}]}}")));
+  };
+  add_unit("earlier", "apiVersion: batch/v1, kind: Job");
+  add_unit("later", "apiVersion: batch/v1, kind: Job");
+  add_unit("volcano", "apiVersion: batch.volcano.sh/v1alpha1, kind: Job");
+  add_unit("own", "apiVersion: example.com/v1, kind: Render");
+  add_unit("lone", "apiVersion: v1, kind: Pod");
+
+  EXPECT_EQ(ok("get job/train jobs.batch/train job.batch.volcano.sh/train "
+               "render.example.com/train pod/train -o name"),
+            "unit/later\nunit/later\nunit/volcano\nunit/own\nunit/lone\n");
+  EXPECT_TRUE(has(ok("explain job/train"), "It needs 2 cpu"));
+  EXPECT_TRUE(has(ok("history job/train"), "created"));
+  EXPECT_TRUE(has(refused("explain job/waiting"), "has no unit in namespace default"));
+  EXPECT_TRUE(has(refused("explain job/train -n other"), "has no unit in namespace other"));
+  EXPECT_TRUE(has(refused("explain team/train", 2), "a namespace is given with -n"));
+
+  const std::string page = ok("describe job/train");
+  EXPECT_TRUE(has(page, "Belongs to: Job train"));
+  EXPECT_FALSE(has(page, "Owner: Job"));
+}
+
 TEST_F(Explaining, StartsAreListed) {
   ok("submit later -q q -r cpu=3");
   ok("submit lost -q typo");

@@ -13,10 +13,12 @@
 #include <optional>
 #include <random>
 #include <string>
+#include <thread>
 #include <utility>
 
 #include "tools/command/output.h"
 #include "tools/gate/controller/controller.h"
+#include "tools/gate/controller/default_queues.h"
 #include "tools/gate/controller/namespaces.h"
 #include "tools/gate/controller/probes.h"
 #include "tools/gate/controller/rbac.h"
@@ -82,7 +84,8 @@ Result<> print_rbac(const GateFlags& flags) {
   if (flags.cluster.space.empty()) return usage_error("--print-rbac needs --namespace");
   manifests::KindTable kinds;
   SLUICE_TRY(read_config(flags.config, kinds));
-  print(rbac_manifest(kinds, flags.cluster.space, flags.follow_namespaces));
+  print(rbac_manifest(kinds, flags.cluster.space, flags.follow_namespaces,
+                      flags.webhook_options.from_kueue));
   return {};
 }
 
@@ -167,6 +170,8 @@ Result<> run_gate(const GateFlags& flags, const Invocation& invocation) {
   auto started = start_webhook(flags, *options, controller->job_finder());
   SLUICE_TRY(started);
   webhook = *std::move(started);
+  std::jthread default_queues;
+  if (webhook) default_queues = follow_default_queues(options->sluice, *webhook);
   loop.run();
   spdlog::info("shutting down");
   return {};
@@ -201,6 +206,8 @@ Command command() {
            {"--webhook-certificate-life", "DURATION",
             "How long each of the webhook's certificates is valid (default: 365d)",
             into(flags->webhook_options.certificate_life)},
+           {"--from-kueue", "", "While sluice is away, take the default queues from Kueue's CRDs",
+            into(flags->webhook_options.from_kueue)},
            {"--metrics", "HOST:PORT", "Serve the probes and metrics here, to anyone",
             into_host_and_port(flags->metrics)},
            {"--leader-elect", "", "Elect one of several replicas; =false for none (default: true)",

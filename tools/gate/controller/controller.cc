@@ -23,10 +23,15 @@ constexpr Duration refusal_patience = std::chrono::seconds(5);
 constexpr Duration refusal_retry_min = std::chrono::milliseconds(250);
 constexpr Duration refusal_retry_max = std::chrono::minutes(10);
 
+// sluice's copy of a namespace may start to go seconds before the cluster deletes the jobs in it.
+bool is_in_deleted_namespace(const Error& error) {
+  return error.code == Code::Forbidden && error.field == "metadata.namespace";
+}
+
 // Another writer came first, which is no fault.
 bool is_race(const Error& error) {
   return error.code == Code::Conflict || error.code == Code::AlreadyExists ||
-         error.code == Code::NotFound;
+         error.code == Code::NotFound || is_in_deleted_namespace(error);
 }
 
 bool is_refusal(const Error& error) {
@@ -209,7 +214,7 @@ Result<> Controller::follow_refusal(Worker& worker, const View& view, const Step
     if (auto event = refusal_event(view, message)) recorder_.record({*std::move(event)});
   };
   tell(to_string(error));
-  if (lacks_permission(refused, error)) return tl::unexpected(error);
+  if (is_race(error) || lacks_permission(refused, error)) return tl::unexpected(error);
   ++refusals_;
   const Key key = work_key(view.subject);
   std::unique_lock lock(mutex_);

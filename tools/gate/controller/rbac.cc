@@ -65,7 +65,7 @@ std::string yaml_string(const Text& text) { return to_string(codec::Json::string
 }  // namespace
 
 std::string rbac_manifest(const manifests::KindTable& kinds, const std::string& space,
-                          bool follows_namespaces) {
+                          bool follows_namespaces, bool from_kueue) {
   std::string job_rules;
   for (const manifests::KindRow& kind : kinds.rows()) {
     job_rules += fmt::format(job_rule, yaml_string(kind.group), yaml_string(kind.resource),
@@ -76,6 +76,7 @@ std::string rbac_manifest(const manifests::KindTable& kinds, const std::string& 
   if (follows_namespaces) {
     job_rules += fmt::format(job_rule, yaml_string(""), "namespaces", "get, list, watch");
   }
+  if (from_kueue) job_rules += fmt::format(job_rule, "kueue.x-k8s.io", "localqueues", "list");
   return fmt::format(
       rbac_template, fmt::arg("space", yaml_string(space)), fmt::arg("job_rules", job_rules),
       fmt::arg("registered", fmt::format("{}", fmt::join(webhook::registered_names(), ", "))),

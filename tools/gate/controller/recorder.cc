@@ -26,6 +26,12 @@ std::size_t event_digest(std::string_view reason, std::string_view message) {
   return std::hash<std::string>()(fmt::format("{} {}", reason, message));
 }
 
+// Such a namespace takes no Events, and nobody would read them.
+bool has_lost_namespace(const Error& error) {
+  return error.code == Code::NotFound ||
+         (error.code == Code::Forbidden && error.message.ends_with("it is being terminated"));
+}
+
 codec::Json event_body(const JobEvent& event) {
   using codec::Json;
   const auto now = std::chrono::system_clock::now();
@@ -116,7 +122,7 @@ void Recorder::write(cluster::Client& api, const JobEvent& event, const std::sto
   }
   if (made || made.error().code == Code::AlreadyExists) {
     ++written_;
-  } else if (dropped_++ % 1000 == 0) {
+  } else if (!has_lost_namespace(made.error()) && dropped_++ % 1000 == 0) {
     spdlog::warn("cannot write an Event: {}", printable(made.error().message));
   }
 }

@@ -70,6 +70,14 @@ Result<bool> has_queued_ancestor(const manifests::KindTable& kinds, const Json& 
 
 }  // namespace
 
+Json default_queue_patch(const Json& object) {
+  Json labelled = object;
+  put_label(labelled, names::queue, names::default_queue);
+  Json patch = Json::array();
+  add_differences(patch, {}, object, labelled);
+  return patch;
+}
+
 Result<Json> inherit_patch(const Json& object) {
   for (const Maker& maker : makers) {
     if (object["kind"].text().view() != maker.kind) continue;

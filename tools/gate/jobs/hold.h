@@ -17,6 +17,9 @@ struct JobFinders {
 Result<codec::Json> hold_patch(const manifests::KindTable& kinds, const manifests::KindRow& kind,
                                const codec::Json& object, const JobFinders& find);
 
+// A JSON Patch that puts it in its namespace's default queue.
+codec::Json default_queue_patch(const codec::Json& object);
+
 // A JSON Patch that gives a maker's template the maker's queue and priority class, so that what it
 // makes is held. Invalid for any other kind.
 Result<codec::Json> inherit_patch(const codec::Json& object);

@@ -11,6 +11,9 @@ inline constexpr std::string_view priority_class = "kueue.x-k8s.io/priority-clas
 inline constexpr std::string_view time_limit = "kueue.x-k8s.io/max-exec-time-seconds";
 inline constexpr std::string_view group_name = "kueue.x-k8s.io/pod-group-name";  // Or annotation.
 
+// The local queue, if their namespace has it, of those that name none.
+inline constexpr std::string_view default_queue = "default";
+
 // Annotations that users put there.
 inline constexpr std::string_view min_parallelism = "kueue.x-k8s.io/job-min-parallelism";
 inline constexpr std::string_view completions_follow =

@@ -151,6 +151,12 @@ std::string is_counted_pod(const KindTable& kinds) {
                      entries(after, "labels", {names::pod_set}), is_child_expression(kinds, after));
 }
 
+std::string lacks_queue(const KindTable& kinds) {
+  return fmt::format("{} == ['', ''] && !{}",
+                     entries(after, "labels", {names::queue, names::job_uid}),
+                     is_child_expression(kinds, after));
+}
+
 std::string template_lacks_label() {
   std::vector<std::string> keys;
   for (const std::string_view key : inherited_labels) keys.push_back(literal(key));

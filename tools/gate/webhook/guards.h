@@ -26,6 +26,9 @@ std::vector<Guard> guards();
 // Whether the request's object is a pod from a template that the gate has held or started.
 std::string is_counted_pod(const manifests::KindTable& kinds);
 
+// Whether the request's object names no queue, and is no part of another job.
+std::string lacks_queue(const manifests::KindTable& kinds);
+
 // Whether the request's object is a maker with a label that its template has yet to inherit.
 std::string template_lacks_label();
 

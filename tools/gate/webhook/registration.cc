@@ -2,12 +2,14 @@
 
 #include <absl/strings/escaping.h>
 #include <fmt/format.h>
+#include <spdlog/spdlog.h>
 
 #include <algorithm>
 #include <initializer_list>
 #include <string_view>
 #include <utility>
 
+#include "engine/model/syntax.h"
 #include "storage/codec/json/value.h"
 #include "tools/gate/jobs/makers.h"
 #include "tools/gate/jobs/names.h"
@@ -19,6 +21,7 @@ namespace {
 using codec::Json;
 
 constexpr const char* own_name = "sluice-gate";
+constexpr const char* unlabelled_name = "default-queue.gate.sluice";
 constexpr const char* secret_name = "sluice-gate-webhook";
 
 // A selector cannot say "any of these labels", so each has a binding.
@@ -47,11 +50,15 @@ Json with_label(std::string_view label) {
       Json::object({{"key", Json::string(label)}, {"operator", Json::string("Exists")}}));
 }
 
+Json namespace_names(const char* test, const Json& values) {
+  return Json::object({{"key", Json::string("kubernetes.io/metadata.name")},
+                       {"operator", Json::string(test)},
+                       {"values", values}});
+}
+
 // The gate must be able to start while its webhook is away, and so must the cluster's own pods.
 Json guarded_namespaces(const WebhookOptions& options) {
-  return selector(Json::object({{"key", Json::string("kubernetes.io/metadata.name")},
-                                {"operator", Json::string("NotIn")},
-                                {"values", strings({"kube-system", options.own_namespace})}}));
+  return selector(namespace_names("NotIn", strings({"kube-system", options.own_namespace})));
 }
 
 Json resource_rule(const Text& group, const Text& resource, const Json& operations) {
@@ -83,6 +90,61 @@ Json client_config(const WebhookOptions& options, const Certificates& certificat
         .set("path", Json::string(path));
   }
   return config;
+}
+
+// It lists the namespaces, so that an outage refuses nothing in others.
+Json unlabelled_webhook(const WebhookOptions& options, const Certificates& certificates,
+                        const Json& namespaces) {
+  Json chosen = guarded_namespaces(options);
+  chosen.edit("matchExpressions").edit_items().push_back(namespace_names("In", namespaces));
+  const Json is_needed = named_expression("lacks-queue", lacks_queue(options.kinds));
+  return Json::object({{"name", Json::string(unlabelled_name)},
+                       {"clientConfig", client_config(options, certificates, unlabelled_path)},
+                       {"rules", resource_rules(options.kinds, strings({"CREATE"}))},
+                       {"namespaceSelector", chosen},
+                       {"matchConditions", Json::array({is_needed})},
+                       {"failurePolicy", Json::string("Fail")},
+                       {"sideEffects", Json::string("None")},
+                       {"admissionReviewVersions", strings({"v1"})}});
+}
+
+// sluice serves only once it has imported Kueue's objects, and Kueue's webhooks are gone by then.
+Result<Json> kueues_default_namespaces(const CallCluster& call) {
+  const Result<Json> group = call("GET", "/apis/kueue.x-k8s.io", {});
+  SLUICE_TRY(group);
+  const Result<Json> queues = call(
+      "GET",
+      fmt::format("/apis/{}/localqueues?fieldSelector=metadata.name%3D{}",
+                  (*group)["preferredVersion"]["groupVersion"].text().view(), names::default_queue),
+      {});
+  SLUICE_TRY(queues);
+  Json list = Json::array();
+  for (const Json& queue : (*queues)["items"].items()) {
+    list.edit_items().push_back(queue["metadata"]["namespace"]);
+  }
+  return list;
+}
+
+// While nobody can say which they are, those of the `stored` configuration stay.
+Json namespaces_to_list(const WebhookOptions& options, const DefaultQueues& default_queues,
+                        const Json& stored) {
+  Json list = Json::array();
+  if (default_queues) {
+    for (const Text& name : *default_queues) list.edit_items().push_back(Json::string(name));
+    return list;
+  }
+  if (options.from_kueue) {
+    const Result<Json> of_kueue = kueues_default_namespaces(options.call);
+    if (of_kueue) return *of_kueue;
+    spdlog::warn("cannot list Kueue's default queues: {}", printable(of_kueue.error().message));
+  }
+  for (const Json& entry : stored["webhooks"].items()) {
+    if (entry["name"].text() != unlabelled_name) continue;
+    for (const Json& requirement : entry["namespaceSelector"]["matchExpressions"].items()) {
+      if (requirement["operator"].text() == "In") list = requirement["values"];
+    }
+  }
+  return list;
 }
 
 Json hold_webhook(const WebhookOptions& options, const Certificates& certificates) {
@@ -234,18 +296,30 @@ Result<Certificates> store_certificates(const WebhookOptions& options, Timestamp
   return certificates;
 }
 
-Result<> register_admission(const WebhookOptions& options, const Certificates& certificates) {
+Result<> register_admission(const WebhookOptions& options, const Certificates& certificates,
+                            const DefaultQueues& default_queues) {
+  const std::string group = "/apis/admissionregistration.k8s.io/v1/";
+  const Kept configuration(options.call, group + "mutatingwebhookconfigurations", own_name);
+  const auto registered = configuration.read();
+  SLUICE_TRY(registered);
+  // They are called in this order, so the second holds what the first has labelled.
+  List<Json> webhooks;
+  const Json namespaces = namespaces_to_list(options, default_queues, *registered);
+  if (!namespaces.items().empty()) {
+    webhooks.push_back(unlabelled_webhook(options, certificates, namespaces));
+  }
+  webhooks.push_back(hold_webhook(options, certificates));
+  webhooks.push_back(late_pod_webhook(options, certificates));
+  webhooks.push_back(maker_webhook(options, certificates));
+  SLUICE_TRY(configuration.write(*registered, "webhooks", Json::array(webhooks)));
+
   const auto keep = [&](const std::string& resource, const std::string& name,
                         std::string_view member, const Json& wanted) -> Result<> {
-    const Kept kept(options.call, "/apis/admissionregistration.k8s.io/v1/" + resource, name);
+    const Kept kept(options.call, group + resource, name);
     const auto stored = kept.read();
     SLUICE_TRY(stored);
     return kept.write(*stored, member, wanted);
   };
-  SLUICE_TRY(keep(
-      "mutatingwebhookconfigurations", own_name, "webhooks",
-      Json::array({hold_webhook(options, certificates), late_pod_webhook(options, certificates),
-                   maker_webhook(options, certificates)})));
   SLUICE_TRY(keep("validatingadmissionpolicies", own_name, "spec", policy_spec(options)));
   for (const std::string_view label : guarded_labels) {
     SLUICE_TRY(keep("validatingadmissionpolicybindings", binding_name(label), "spec",

@@ -13,6 +13,7 @@
 namespace sluice::gate::webhook {
 
 inline constexpr const char* review_path = "/hold";
+inline constexpr const char* unlabelled_path = "/label-default";
 inline constexpr const char* maker_path = "/label-template";
 inline constexpr const char* late_pod_path = "/refuse-late";
 
@@ -26,6 +27,7 @@ std::string dialled_host(const WebhookOptions& options);
 Result<Certificates> store_certificates(const WebhookOptions& options, Timestamp now);
 
 // The webhook, and then the validating policy with its bindings.
-Result<> register_admission(const WebhookOptions& options, const Certificates& certificates);
+Result<> register_admission(const WebhookOptions& options, const Certificates& certificates,
+                            const DefaultQueues& default_queues);
 
 }  // namespace sluice::gate::webhook

@@ -54,6 +54,10 @@ Result<Json> review(const manifests::KindTable& kinds, const JobFinders& find,
   });
 }
 
+Result<Json> review_unlabelled(std::string_view text) {
+  return answer_review(text, default_queue_patch);
+}
+
 Result<Json> review_maker(std::string_view text) { return answer_review(text, inherit_patch); }
 
 Result<Json> review_late_pod(const manifests::KindTable& kinds, const JobFinders& find,

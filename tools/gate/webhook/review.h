@@ -13,6 +13,9 @@ namespace sluice::gate::webhook {
 Result<codec::Json> review(const manifests::KindTable& kinds, const JobFinders& find,
                            std::string_view text);
 
+// A patch that labels a job that names no queue. The registration says which jobs are sent.
+Result<codec::Json> review_unlabelled(std::string_view text);
+
 // A patch that labels the template of a Deployment, StatefulSet or CronJob.
 Result<codec::Json> review_maker(std::string_view text);
 

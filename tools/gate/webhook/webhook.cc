@@ -50,11 +50,14 @@ class ReviewHandler final : public http::Handler {
       if (path == webhook::late_pod_path) {
         return response_of(webhook::review_late_pod(options_.kinds, options_.find, request.body));
       }
+      if (path == webhook::unlabelled_path) {
+        return response_of(webhook::review_unlabelled(request.body));
+      }
       if (path == webhook::maker_path) return response_of(webhook::review_maker(request.body));
     }
     return plain_response(
-        {404, fmt::format("only POST is served, at {}, {} and {}", webhook::review_path,
-                          webhook::late_pod_path, webhook::maker_path)});
+        {404, fmt::format("only POST is served, at {}, {}, {} and {}", webhook::review_path,
+                          webhook::unlabelled_path, webhook::late_pod_path, webhook::maker_path)});
   }
 
   static http::Response response_of(const Result<codec::Json>& reviewed) {
@@ -92,7 +95,7 @@ struct Webhook::State {
                           },
                       .describe = plain_response}) {}
 
-  Result<> check_registration() {
+  Result<> check_registration(const DefaultQueues& wanted) {
     const auto certificates = webhook::store_certificates(options, wall_time());
     SLUICE_TRY(certificates);
     if (certificates->current.certificate != served) {
@@ -101,24 +104,28 @@ struct Webhook::State {
       loop.post([this, context] { acceptor.replace(*context); });
       served = certificates->current.certificate;
     }
-    return webhook::register_admission(options, *certificates);
+    return webhook::register_admission(options, *certificates, wanted);
   }
 
   void stay_registered(const std::stop_token& stop) {
     const Duration interval = std::min(check_interval_max, options.certificate_life / 20);
-    std::mutex mutex;
     std::unique_lock lock(mutex);
-    std::condition_variable_any stopped;
     std::string last_fault;
     while (!stop.stop_requested()) {
-      const Result<> checked = check_registration();
-      const std::string fault = checked ? "" : to_string(checked.error());
+      const DefaultQueues wanted = default_queues;
+      lock.unlock();
+      const Result<> checked = check_registration(wanted);
+      // Replicas learn of a default queue at the same moment, and one of them is quicker.
+      const bool is_race = !checked && checked.error().code == Code::Conflict;
+      const std::string fault = checked || is_race ? "" : to_string(checked.error());
       if (checked) ready = true;
-      if (!checked && fault != last_fault && !stop.stop_requested()) {
+      if (!fault.empty() && fault != last_fault && !stop.stop_requested()) {
         spdlog::warn("cannot register the webhook, and will try again: {}", fault);
       }
       last_fault = fault;
-      stopped.wait_for(lock, stop, checked ? interval : retry_interval, [] { return false; });
+      lock.lock();
+      changed.wait_for(lock, stop, checked ? interval : retry_interval,
+                       [&] { return default_queues != wanted; });
     }
   }
 
@@ -128,6 +135,9 @@ struct Webhook::State {
   http::Server server;
   std::string served;  // The certificate. Only `registering` uses this.
   std::atomic<bool> ready = false;
+  std::mutex mutex;  // For `default_queues`.
+  std::condition_variable_any changed;
+  DefaultQueues default_queues;
   std::jthread serving;
   std::jthread registering;
 };
@@ -158,5 +168,11 @@ Webhook::~Webhook() {
 }
 
 bool Webhook::ready() const { return state_->ready; }
+
+void Webhook::set_default_queues(DefaultQueues namespaces) {
+  const std::lock_guard lock(state_->mutex);
+  state_->default_queues = std::move(namespaces);
+  state_->changed.notify_all();
+}
 
 }  // namespace sluice::gate

@@ -4,7 +4,9 @@
 #include <cstddef>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
+#include <vector>
 
 #include "engine/model/error.h"
 #include "engine/model/time.h"
@@ -21,6 +23,9 @@ namespace sluice::gate {
 using CallCluster = std::function<Result<codec::Json>(
     const std::string& method, const std::string& path, const codec::Json& body)>;
 
+// The namespaces that have a default queue, in order. Absent while sluice cannot say.
+using DefaultQueues = std::optional<std::vector<Text>>;
+
 struct WebhookOptions {
   Address listen;  // --webhook
   // --webhook-service: the Service in `own_namespace` whose port leads to `listen`. If empty,
@@ -31,6 +36,7 @@ struct WebhookOptions {
   std::string own_namespace;
   Duration certificate_life = std::chrono::days(365);  // --webhook-certificate-life
   manifests::KindTable kinds;  // All of them, whether or not their CRDs exist.
+  bool from_kueue = false;     // --from-kueue
   CallCluster call;
   JobFinders find;  // Called on the thread that serves.
 };
@@ -48,6 +54,8 @@ class Webhook {
   ~Webhook();  // Sends the answers under way. The registration stays, for the other replicas.
 
   bool ready() const;  // It serves, and is registered. From any thread.
+  // Jobs that name no queue are put in these, once that is registered. From any thread.
+  void set_default_queues(DefaultQueues namespaces);
 
  private:
   struct State;

@@ -48,9 +48,11 @@ class FromKueue(InstallStory):
         kubectl = self.cluster.kubectl
         team = self.run_kueue()
         pods = team.running("", 2)
+        team.add_default_queue()
 
         self.cluster.install("fromKueue=true", "gate.replicas=1")
         self.cluster.wait_for_webhook()
+        self.assertTrue(team.labels_new_jobs(), "before the import")
         self.wait_for_import_to_say("Kueue still runs")
         kubectl("scale", "-n", "kueue-system", "deploy/kueue-controller-manager", "--replicas=0")
         self.wait_for_import_to_say("Kueue still has its webhooks")
@@ -67,6 +69,7 @@ class FromKueue(InstallStory):
         kubectl("delete", "crd", *(f"{plural}.{KUEUE}" for plural in kueue.PLURALS.values()))
         self.cluster.install("gate.replicas=1")
         self.cluster.wait_until_serving()
+        self.assertTrue(team.labels_new_jobs())
         team.unit(self.fresh(team.job("bee")))
         line = self.api.items(f"/apis/visibility.{KUEUE}/v1beta2/clusterqueues/{team.name}"
                               "/pendingworkloads")

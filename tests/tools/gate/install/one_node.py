@@ -1,10 +1,11 @@
 """One node, from the rendered manifest: what the cluster's users and controllers can do."""
 
 import json
+import re
 
 from tests.support.cluster.api import Api, Json, Refused, collection_of, path_of
 from tests.support.cluster.gated import (KUEUE, OWN_NAMESPACE, Team, has_condition, kueue_object,
-                                         namespace, template)
+                                         namespace, template, unlabelled)
 from tests.support.cluster.installed import API_SERVICES, DEPLOY
 from tests.support.cluster.operators import KINDS
 from tests.support.cluster.programs import wait_for
@@ -154,6 +155,34 @@ class OneNode(InstallStory):
             self.plugin("get", "units", "-A", user="alan")
         with self.assertRaisesRegex(OSError, "only get, describe, explain and history"):
             self.plugin("finish", "train")
+
+    def test_1_kubectl_sluice_takes_the_names_that_kubectl_prints(self) -> None:
+        team, _, _ = self.start_two()
+        self.member_of(team, "edsger", "user")
+        self.assertIn("It needs 1 cpu", self.plugin("explain", "job/second", user="edsger"))
+        names = self.cluster.kubectl("get", "jobs,workloads", "-oname", "-n", team.name).split()
+        units = self.plugin("get", *names, "-o", "name", user="edsger").split()
+        self.assertEqual(units, 2 * [f"unit/{unit['metadata']['name']}" for unit in team.units()])
+
+    def test_1_kubectl_sluice_offers_only_what_it_can_do(self) -> None:
+        commands = self.plugin("--help").partition("Commands:\n")[2].partition("\n\n")[0]
+        self.assertEqual(re.findall(r"(?m)^  (\S+)", commands),
+                         ["get", "describe", "explain", "history"])
+        of_get = self.plugin("get", "--help")
+        self.assertIn("  kubectl sluice get queues -A", of_get)
+        self.assertNotRegex(of_get, "--server|--at")
+
+    def test_1_a_default_queue_and_its_namespace_come_and_go_without_a_warning(self) -> None:
+        team, _, _ = self.start_two()
+        before = self.cluster.pods.logs("sluice-gate")
+        team.add_default_queue()
+        wait_for("the default queue", team.labels_new_jobs)
+        team.unit(self.api.create(unlabelled(team.pod("lone"))))
+        self.api.delete(namespace(team.name))
+        wait_for("the namespace to go", lambda: self.is_gone(path_of(namespace(team.name))))
+        self.assertTrue(before)
+        for name, log in self.cluster.pods.logs("sluice-gate").items():
+            self.assertNotRegex(log.removeprefix(before[name]), "(?i)warn")
 
     def test_1_the_garbage_collector_follows_the_propagation_policy(self) -> None:
         team = self.team(0)

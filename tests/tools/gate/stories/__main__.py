@@ -13,7 +13,8 @@ from tests.tools.gate.stories.story import Story
 
 # Faults come last, since a cluster takes a while to recover from them.
 MODULES = [f"tests.tools.gate.stories.{name}"
-           for name in ("jobs", "kinds", "parts", "webhook", "replicas", "answers", "faults")]
+           for name in ("jobs", "kinds", "parts", "webhook", "default_queue", "replicas", "answers",
+                        "faults")]
 
 
 def set_stage(stack: ExitStack, programs: Path) -> None:
