@@ -28,6 +28,7 @@ sluice_install_generated(fish sluice.fish ${CMAKE_INSTALL_DATADIR}/fish/vendor_c
 sluice_install_generated(man sluice.1.gz ${CMAKE_INSTALL_MANDIR}/man1)
 
 install(FILES deploy/sluice.service DESTINATION lib/systemd/system)
+install(FILES deploy/sluice-work.service DESTINATION lib/systemd/user)
 install(FILES deploy/sysusers.conf DESTINATION lib/sysusers.d RENAME sluice.conf)
 install(FILES examples/queues.yaml examples/units.yaml examples/jobs.csv
               deploy/pod.yaml deploy/statefulset.yaml

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "engine/admission/devices.h"
 #include "engine/admission/line.h"
 #include "engine/explain/answers.h"
 #include "engine/lifecycle/cascade.h"
@@ -87,6 +88,11 @@ Result<Outcome> Engine::apply(const Transaction& transaction, Now now, const Aut
       return tl::unexpected<Error>(std::move(error));
     }
     outcome.results.push_back(std::move(*result));
+  }
+  // After all operations, so that one transaction can move quota in any order.
+  if (Result<> checked = check_device_quota(parts_->books, operations); !checked) {
+    parts_->take_back(draft);
+    return tl::unexpected<Error>(std::move(checked.error()));
   }
   if (!draft.changes().empty()) parts_->follow_request(draft, transaction.dry_run);
   outcome.changes = std::move(draft.changes());

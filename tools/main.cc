@@ -4,10 +4,13 @@
 
 #include "tools/cli/commands.h"
 #include "tools/cli/plugin.h"
+#include "tools/cli/requests.h"
 #include "tools/command/command.h"
 #include "tools/generate/command.h"
 #include "tools/replay/command.h"
+#include "tools/run/logs_command.h"
 #include "tools/run/run_command.h"
+#include "tools/run/submit_command.h"
 #include "tools/run/work_command.h"
 #include "tools/serve/command.h"
 #include "tools/store/commands.h"
@@ -27,10 +30,12 @@ int main(int argc, char** argv) {
           "sluice get units",
       .uses_server = true,
       .reads_cluster = true};
-  program.subcommands = sluice::cli::client_commands();
+  program.subcommands = sluice::cli::client_commands(sluice::run::submit_command());
   program.subcommands.insert(program.subcommands.begin(), sluice::serve_command());
   program.subcommands.push_back(sluice::run::run_command());
   program.subcommands.push_back(sluice::run::work_command());
+  program.subcommands.push_back(sluice::run::logs_command());
+  sluice::cli::add_default_namespace(program);
   program.subcommands.push_back(sluice::replay::command());
   program.subcommands.push_back(sluice::store::live_backup_command());
   program.subcommands.push_back(sluice::store::command());

@@ -5,6 +5,7 @@
 #include <queue>
 
 #include "engine/admission/consumption.h"
+#include "engine/admission/turns.h"
 #include "engine/books/mix.h"
 
 namespace sluice {
@@ -107,6 +108,20 @@ std::vector<std::size_t> count_before_each(const std::vector<Run>& runs,
   return counts;
 }
 
+const WaitingUnit* first_in(const Indexes& indexes) {
+  const WaitingUnit* head = nullptr;
+  LinePlace first;
+  for (const IndexInLine& each : indexes) {
+    const SizeClass* size_class = each.index->first();
+    if (size_class == nullptr) continue;
+    const LinePlace place{each.usage, size_class->units.begin()->first};
+    if (head != nullptr && first < place) continue;
+    head = size_class->units.begin()->second;
+    first = place;
+  }
+  return head;
+}
+
 }  // namespace
 
 LinePlace place_in_line(const Books& books, const TreeQueue& queue, const LocalQueueBook& local,
@@ -125,6 +140,11 @@ std::size_t count_ahead(const Books& books, const TreeQueue& queue, const LocalQ
 }
 
 const WaitingUnit* head_of(const Books& books, const TreeQueue& queue) {
+  if (has_parties(queue)) {
+    if (const auto indexes = indexes_of(books, queue, Budget(books.meter(), 0))) {
+      return first_in(*indexes);
+    }
+  }
   const SearchIndex* shared = queue.orders_by_usage ? nullptr : queue.book->index.get();
   if (shared != nullptr && shared->is_current()) {
     const SizeClass* first = shared->first();

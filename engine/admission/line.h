@@ -21,7 +21,7 @@ LinePlace place_in_line(const Books& books, const TreeQueue& queue, const LocalQ
 std::size_t count_ahead(const Books& books, const TreeQueue& queue, const LocalQueueBook& local,
                         LinePlace place);
 
-// The first ready unit, or null.
+// The first ready unit that no cap or array holds back, or null.
 const WaitingUnit* head_of(const Books& books, const TreeQueue& queue);
 
 struct PlacedUnit {

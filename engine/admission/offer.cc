@@ -5,6 +5,7 @@
 #include "engine/admission/backfill/passing.h"
 #include "engine/admission/backfill/planner.h"
 #include "engine/admission/size_filter.h"
+#include "engine/admission/turns.h"
 
 namespace sluice {
 namespace {
@@ -71,6 +72,7 @@ std::optional<Indexes> indexes_of(const Books& books, const TreeQueue& queue,
   for (const IndexInLine& each : indexes) {
     if (!each.index->catch_up(books.meter(), budget)) return std::nullopt;
   }
+  add_parts(books, queue, indexes);
   return indexes;
 }
 

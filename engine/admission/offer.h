@@ -28,8 +28,9 @@ struct Offer {
 // act and is this queue's, and nothing if it is another's; else the first unit that may pass it.
 Offer offer_of(const Books& books, const TreeQueue& queue, Timestamp now, const Budget& budget);
 
-// The indexes that have the queue's ready units, in the order in which they are searched. Empty if
-// the budget ran out before they were current.
+// The indexes that have the queue's ready units, in the order in which they are searched, less
+// the units that an owner's cap or an array's limit holds back. Empty if the budget ran out before
+// they were current.
 struct IndexInLine {
   SearchIndex* index = nullptr;
   double usage = 0;

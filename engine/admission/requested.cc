@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "engine/admission/devices.h"
 #include "engine/admission/judge.h"
 #include "engine/admission/waiting.h"
 
@@ -108,6 +109,7 @@ Result<Admission> grant_requested(Books& books, const Object& unit, Admission re
   const Result<const TreeQueue*> queue = admitting_queue(books, unit, requested.cluster_queue);
   SLUICE_TRY(queue);
   const Contender contender{books, **queue, unit};
+  requested.devices = {};
   requested.cluster_queue = contender.queue.book->name;
 
   TemporaryUsage own_hold_gone;
@@ -119,7 +121,7 @@ Result<Admission> grant_requested(Books& books, const Object& unit, Admission re
   SLUICE_TRY(fill_counts(demand, requested));
   SLUICE_TRY(fill_usage(contender, demand, requested));
   SLUICE_TRY(check_fit(contender, requested));
-  return requested;
+  return with_devices(books, unit, std::move(requested));
 }
 
 }  // namespace sluice

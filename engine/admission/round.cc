@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/admission/backfill/planner.h"
+#include "engine/admission/devices.h"
 #include "engine/admission/entry_order.h"
 #include "engine/admission/holders.h"
 #include "engine/admission/queue_index.h"
@@ -22,7 +23,9 @@ namespace {
 
 Decision reservation(const Books& books, const Object& unit, Admission admission) {
   if (books.is_admission_blocked()) return {Decision::Action::AwaitPods, &unit};
-  return {Decision::Action::Reserve, &unit, std::move(admission)};
+  // Without its devices, the tree rests until a release frees some.
+  Result<Admission> granted = with_devices(books, unit, std::move(admission));
+  return granted ? Decision{Decision::Action::Reserve, &unit, *std::move(granted)} : Decision{};
 }
 
 bool fits_once_victims_left(const Judgement& judgement) {
@@ -287,9 +290,12 @@ std::optional<Decision> uncontested_reservation(const Books& books, const TreeQu
   }
   if (seen.empty() && !stays_out(&queue)) return std::nullopt;
   const bool shares_plan = queue.scope != nullptr && queue.scope->is_cohort();
+  if ((shares_plan || queue.is_strict()) && !indexes_of(books, queue, budget)) return std::nullopt;
   const Offer offer = shares_plan ? offer_apart(books, queue) : offer_of(books, queue, now, budget);
   if (!offer.entry || offer.entry->judgement.verdict != Verdict::Fit) return std::nullopt;
-  return act_on(books, *offer.entry);
+  Decision decision = act_on(books, *offer.entry);
+  if (decision.action == Decision::Action::Rest) return std::nullopt;
+  return decision;
 }
 
 }  // namespace sluice

@@ -4,6 +4,7 @@
 
 #include "engine/admission/judge.h"
 #include "engine/admission/line.h"
+#include "engine/admission/turns.h"
 #include "engine/model/annotations.h"
 #include "engine/model/reasons.h"
 
@@ -135,7 +136,13 @@ std::optional<Why> new_reason_to_wait(Books& books, const Object& unit, bool awa
   const TreeQueue& queue = books.forest().in_tree(*books.cluster_queue_of(unit));
   if (std::optional<Why> why = why_not_judged(unit, queue, awaits_pods))
     return if_new(std::move(why));
-  if (queue.is_strict() && head_of(books, queue)->unit != &unit) {
+  if (const ResourceAmount* cap = cap_below(books, queue, unit)) {
+    return if_new(Why{reason::exceeds_max_quota,
+                      fmt::format("It asks for more than the {} that one owner may have",
+                                  format_amounts({*cap}))});
+  }
+  const WaitingUnit* head = queue.is_strict() ? head_of(books, queue) : nullptr;
+  if (head != nullptr && head->unit != &unit) {
     if (reserved == nullptr || is_judged(shown)) return std::nullopt;
     return if_new(Why{reason::pending_evaluation, "Waiting behind the head of a StrictFIFO queue"});
   }

@@ -24,6 +24,16 @@ void count_charge(const Object& unit, Recount& recount) {
   }
 }
 
+OwnerBooks recount_owners(const ClusterQueueBook& queue) {
+  OwnerBooks owners;
+  owners.rules = queue.owners.rules;
+  for (const auto& [order, unit] : queue.reserved)
+    owners.count(*unit, *status_of(*unit).admission, 1);
+  for (const auto& [at, unit] : queue.holds)
+    owners.count(*unit, status_of(*unit).hold->admission, 1);
+  return owners;
+}
+
 void compare_usage(const Key& queue, std::map<Pair, Usage> booked, const Recount& recount,
                    std::vector<std::string>& findings) {
   for (const auto& [pair, usage] : recount.usage) booked.try_emplace(pair);
@@ -83,7 +93,12 @@ std::vector<std::string> Books::audit() const {
              book.key(), "its cohort tree is out of step with its units and holds");
     }
     compare_usage(book.key(), std::move(booked), recount, findings);
+    expect(book.owners == recount_owners(book), book.key(), "the books miscount its owners");
     recounts.erase(book.key());
+  }
+  for (const auto& device : granted_devices_) {
+    expect(granted_devices_.count(device) == 1, {Kind::ResourceFlavor, {}, device.first.flavor},
+           fmt::format("several units have the device {}", device.second));
   }
   for (const auto& [key, recount] : recounts) expect(false, key, "it has units but no books");
   return findings;

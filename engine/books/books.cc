@@ -94,7 +94,7 @@ void Books::file(const Object& unit, LocalQueueBook& local, int sign) {
     queue->tree->note_waiting_units(*queue);
     if (status.admission) queue->tree->note_consumption(*queue);
   }
-  if (is_claimable(unit)) {
+  if (is_claimable(unit) && !is_detached_command(unit)) {
     enter(local.claimable, order_of(unit), unit, sign);
     enter(local.claimable_by_owner, {unit.metadata().owner, order_of(unit)}, unit, sign);
   }
@@ -132,6 +132,14 @@ void Books::charge(const Object& unit, LocalQueueBook& local, ClusterQueueBook& 
     if (admitted) counts->admitted += sign;
   }
   if (!shows(unit, condition::pods_ready)) charged_without_ready_pods_ += sign;
+  queue.owners.count(unit, *status_of(unit).admission, sign);
+  for (const DeviceGrant& grant : status_of(unit).admission->devices) {
+    for (const Text& name : grant.names) {
+      const std::pair device(Pair{grant.flavor, grant.resource}, name);
+      sign > 0 ? granted_devices_.insert(device)
+               : granted_devices_.erase(granted_devices_.find(device));
+    }
+  }
 
   for (const PairAmount& part : charge_of(unit, *status_of(unit).admission)) {
     const Load change = Load{part.amount} * sign;
@@ -156,6 +164,7 @@ void Books::hold(const Object& unit, int sign) {
   const Hold& held = *status_of(unit).hold;
   ClusterQueueBook& queue = forest_.cluster_queue(held.admission.cluster_queue);
   enter(queue.holds, held.taken_at, unit, sign);
+  queue.owners.count(unit, held.admission, sign);
   if (queue.in_tree != nullptr) queue.in_tree->tree->note_hold(*queue.in_tree, held.taken_at, sign);
   for (const PairAmount& part : charge_of(unit, held.admission)) {
     const Load change = Load{part.amount} * sign;

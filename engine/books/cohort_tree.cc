@@ -27,6 +27,21 @@ std::vector<GroupOffer> offers_of(const TreeQueue& queue, const Objects& objects
   return offers;
 }
 
+// As if an admin had lowered the quota, so that victims, plans and estimates all follow.
+void leave_out_devices_not_in_service(QuotaTree& quota, const TreeQueue& queue,
+                                      const Objects& objects) {
+  for (const ResourceGroup& group : queue.spec->resource_groups) {
+    for (const FlavorQuotas& quotas : group.flavors) {
+      const ObjectPtr& flavor = objects.find(Kind::ResourceFlavor, quotas.name);
+      if (!flavor) continue;
+      for (const DevicePool& pool : flavor->spec_as<FlavorSpec>().devices) {
+        quota.limit_quota({quotas.name, pool.resource},
+                          std::ssize(pool.names) - std::ssize(pool.out_of_service));
+      }
+    }
+  }
+}
+
 SearchIndex::Filing filing_for(const TreeQueue& queue) {
   using enum SearchIndex::Filing;
   if (queue.scope == nullptr) return BySize;
@@ -135,13 +150,17 @@ void CohortTree::open_or_close(const TreeQueue& queue, LocalQueueBook& local) co
   if (!local.is_open) return local.ready.set_index(nullptr);
   std::shared_ptr<SearchIndex>& index = queue.orders_by_usage ? local.own_index : queue.book->index;
   if (!index || index->settings() != objects.settings().resources ||
-      index->filing() != filing_for(queue)) {
-    index = std::make_shared<SearchIndex>(objects.settings().resources, filing_for(queue));
+      index->filing() != filing_for(queue) || index->rules() != queue.book->owners.rules) {
+    index = std::make_shared<SearchIndex>(objects.settings().resources, filing_for(queue),
+                                          queue.book->owners.rules);
   }
   local.ready.set_index(index);
 }
 
 void CohortTree::seal() {
+  for (const TreeQueue& queue : queues_) {
+    leave_out_devices_not_in_service(quota_, queue, context_.objects);
+  }
   quota_.seal();
   first_version_ = version_ = ++context_.last_version;
   pair_versions_.assign(quota_.root().cells.size(), version_);

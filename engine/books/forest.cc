@@ -19,6 +19,23 @@ std::optional<Duration> duration_annotation(const Labels& annotations, std::stri
   return text != nullptr ? parse_duration(*text) : std::nullopt;
 }
 
+Amounts amounts_annotation(const Labels& annotations, std::string_view name) {
+  const Text* text = find_label(annotations, name);
+  return text != nullptr ? parse_amounts(*text).value_or(Amounts()) : Amounts();
+}
+
+void set_owner_rules(ClusterQueueBook& book, OwnerRules rules) {
+  if (rules == book.owners.rules) return;
+  book.owners = {};
+  book.owners.rules = std::move(rules);
+  for (const auto& [order, unit] : book.reserved) {
+    book.owners.count(*unit, *status_of(*unit).admission, 1);
+  }
+  for (const auto& [taken_at, unit] : book.holds) {
+    book.owners.count(*unit, status_of(*unit).hold->admission, 1);
+  }
+}
+
 void tell_tree(const ClusterQueueBook* queue, LocalQueueBook& local) {
   if (queue == nullptr || queue->in_tree == nullptr) return;
   queue->in_tree->tree->note_local_queue(*queue->in_tree, local);
@@ -74,6 +91,14 @@ void Forest::update_cluster_queue(const Text& name, const ObjectPtr& after) {
   book.external = admission != nullptr && *admission == annotation::admission_external;
   book.release_deadline = duration_annotation(annotations, annotation::release_deadline);
   book.minimum_run_time = duration_annotation(annotations, annotation::minimum_run_time);
+  book.max_grace = duration_annotation(annotations, annotation::max_grace);
+  book.default_time_limit = duration_annotation(annotations, annotation::default_time_limit);
+  set_owner_rules(book, {duration_annotation(annotations, annotation::owner_turns),
+                         amounts_annotation(annotations, annotation::owner_cap)});
+  // Its status orders the owners.
+  if (book.in_tree != nullptr && book.owners.rules.half_life) {
+    book.in_tree->tree->note_waiting_units(*book.in_tree);
+  }
   tidy(book);
 }
 

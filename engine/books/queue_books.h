@@ -77,7 +77,6 @@ struct ClusterQueueBook {
   std::optional<Duration> minimum_run_time;
   std::optional<Duration> max_grace;
   std::optional<Duration> default_time_limit;
-  Amounts default_request;
 
   std::map<Key, LocalQueueBook*> local_queues;
   std::shared_ptr<SearchIndex> index;  // Used unless it orders them by usage.

@@ -65,6 +65,14 @@ SizeTree::Bound SizeClass::bound() const {
 }
 
 void SearchIndex::add(WaitingUnit& waiting) {
+  std::optional<Party> party = party_of(*waiting.unit, rules_, settings_);
+  if (!party) return add_here(waiting);
+  std::unique_ptr<SearchIndex>& part = parts_[*std::move(party)];
+  if (!part) part = std::make_unique<SearchIndex>(settings_, filing_);
+  part->add_here(waiting);
+}
+
+void SearchIndex::add_here(WaitingUnit& waiting) {
   const Object& unit = *waiting.unit;
   if (!is_searched(unit)) {
     waiting.size_class = &unsearched_;
@@ -127,6 +135,7 @@ bool SearchIndex::files_alike(const Object& before, const Object& after) {
 }
 
 bool SearchIndex::catch_up(WorkMeter& meter, const Budget& budget) {
+  std::erase_if(parts_, [](const auto& part) { return part.second->first() == nullptr; });
   while (!is_current()) {
     moving_.back()->move_next();
     meter.add(Work::Visit);

@@ -110,7 +110,12 @@ Charge charge_of(const Object& unit, const Admission& admission) {
     for (const ResourceAmount& used : assignment.resource_usage) {
       const Text* flavor = find_label(assignment.flavors, used.name);
       if (flavor == nullptr) continue;
-      const Amount amount = left < assigned ? used.amount / assigned * left : used.amount;
+      // Devices stay the unit's until its release, and so does their quota.
+      const bool shrinks =
+          left < assigned && std::ranges::none_of(admission.devices, [&](const DeviceGrant& grant) {
+            return grant.flavor == *flavor && grant.resource == used.name;
+          });
+      const Amount amount = shrinks ? used.amount / assigned * left : used.amount;
       Pair pair{*flavor, used.name};
       auto* known = std::ranges::find(charge, pair, &PairAmount::pair);
       if (known == charge.end()) {

@@ -21,6 +21,7 @@ Box<LinePosition> position_of(const Inquiry& inquiry, Books& books, const Object
   const LocalQueueBook* local = books.forest().find_local_queue(local_queue_of(unit));
   if (!is_queued(unit) || !local->is_running() || !local->cluster_queue->object) return {};
   const TreeQueue& queue = books.forest().in_tree(*local->cluster_queue);
+  if (queue.book->owners.rules.half_life) return {};  // Turns change it with each start and end.
   const LinePlace place = place_in_line(books, queue, *local, order_of(unit));
   LinePosition position;
   for (const auto& [key, other] : queue.book->local_queues) {

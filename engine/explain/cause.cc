@@ -5,8 +5,10 @@
 #include <algorithm>
 
 #include "engine/admission/backfill/passing.h"
+#include "engine/admission/devices.h"
 #include "engine/admission/line.h"
 #include "engine/admission/round.h"
+#include "engine/admission/turns.h"
 #include "engine/admission/waiting.h"
 #include "engine/explain/backfill.h"
 #include "engine/explain/progress.h"
@@ -144,9 +146,16 @@ class Diagnostician {
     found_.choices = choices_of(contender);
     if (status_.hold) return explain_hold(contender.queue);
     // What no freed quota would cure comes first, wherever the unit stands.
-    if (explain_misfit(contender)) return;
+    if (explain_misfit(contender) || explain_above_cap(contender.queue)) return;
     if (const std::optional<Why> why = why_not_judged(unit_, contender.queue, false)) {
       return explain_not_judged(*why, contender.queue);
+    }
+    if (explain_held_back(contender.queue)) return;
+    if (contender.queue.book->owners.rules.half_life) {
+      found_.notes.push_back(fmt::format(
+          "Owners take turns in cluster queue {}: at equal priority, the one that has used least "
+          "of late goes first.",
+          contender.queue.book->name));
     }
     found_.may_be_remedied = true;
     if (const Object* head =
@@ -170,7 +179,47 @@ class Diagnostician {
     if (plan != nullptr && !judge_beside(plan, contender).can_act()) return explain_delay(*plan);
     const Entry* head = planner != nullptr ? planner->acting_head() : nullptr;
     if (head != nullptr && head->unit != &unit_) return explain_behind(*head);
-    explain_passed_over(contender.queue);
+    if (!explain_devices(contender, judgement)) explain_passed_over(contender.queue);
+  }
+
+  bool explain_above_cap(const TreeQueue& queue) {
+    const ResourceAmount* cap = cap_below(books_, queue, unit_);
+    if (cap == nullptr) return false;
+    found_.needs_help = true;
+    conclude(reason::exceeds_max_quota,
+             fmt::format("It can never fit: it needs more than the {} that one owner may have in "
+                         "cluster queue {}.",
+                         worded(cap->name, cap->amount), queue.book->name));
+    return true;
+  }
+
+  bool explain_held_back(const TreeQueue& queue) {
+    const OwnerBooks& owners = queue.book->owners;
+    const std::optional<Party> party = party_of(unit_, owners.rules, books_.settings().resources);
+    if (!party) return false;
+    if (owners.is_array_full(*party)) {
+      conclude(reason::array_at_limit,
+               fmt::format("The array {} may run only {} at once.", party->array,
+                           counted(party->array_limit, "unit")));
+      return true;
+    }
+    const ResourceAmount* cap = owners.cap_in_the_way(*party);
+    if (cap == nullptr) return false;
+    conclude(reason::owner_at_cap,
+             fmt::format("Its owner has {}, and may have only {} in cluster queue {}.",
+                         worded(cap->name, saturate(owners.used(party->owner, cap->name))),
+                         format_amount(cap->name, cap->amount), queue.book->name));
+    return true;
+  }
+
+  bool explain_devices(const Contender& contender, const Judgement& judgement) {
+    const Result<Admission> granted =
+        with_devices(books_, unit_, to_admission(contender, judgement.assignment));
+    if (granted || judgement.verdict != Verdict::Fit) return false;
+    found_.may_be_remedied = false;
+    conclude(reason::waiting_for_devices,
+             fmt::format("There is quota for it, but {}.", granted.error().message));
+    return true;
   }
 
   void note_plan(const Plan& plan) {

@@ -6,6 +6,7 @@
 #include <iterator>
 
 #include "engine/admission/backfill/planner.h"
+#include "engine/admission/devices.h"
 #include "engine/admission/size_filter.h"
 #include "engine/explain/wording.h"
 #include "engine/lifecycle/operations.h"
@@ -79,6 +80,10 @@ Result<> ScratchEngine::apply(std::span<const Operation> operations) {
     if (!written.error().subject) written.error().subject = operation.key;
     return tl::unexpected(std::move(written.error()));
   }
+  if (Result<> checked = check_device_quota(books_, operations); !checked) {
+    std::ranges::move(draft.changes(), std::back_inserter(log_));
+    return checked;
+  }
   if (!state_copy_.tails.empty() && std::ranges::any_of(draft.changes(), rewrites_waiting_units)) {
     raise(Doubt::Tail);
   }
@@ -148,6 +153,7 @@ void ScratchEngine::watch_round(const CohortTree& tree) {
 bool ScratchEngine::could_tail_act(const TreeQueue& queue, const LocalQueueBook& local,
                                    const Tail& tail) {
   const auto is_ahead = [&](const Object& unit) {
+    if (queue.book->owners.rules.half_life) return false;  // The tail may have any owner.
     const LocalQueueBook& own = *books_.forest().find_local_queue(local_queue_of(unit));
     return place_in_line(books_, queue, own, order_of(unit)) <=
            place_in_line(books_, queue, local, tail.first);

@@ -18,7 +18,7 @@ constexpr Kind shared_kinds[] = {Kind::Settings,       Kind::PriorityClass,
 Tail tail_of(const Backlog& line, QueueOrder first, std::size_t count) {
   Tail tail{first, count};
   const SearchIndex* index = line.index();
-  if (index == nullptr || !index->is_current()) {
+  if (index == nullptr || !index->is_current() || !index->parts().empty()) {
     tail.parts.emplace_back();  // It stands for any unit.
     return tail;
   }

@@ -18,6 +18,20 @@ void add_units(Sweeps& sweeps, const LocalQueueBook& queue) {
   sweeps.add_others(queue);
 }
 
+// The queues of other trees may wait for them too.
+void note_freed_devices(const Change& change, Agenda& agenda, Books& books) {
+  const Object* before = change.previous.get();
+  if (before == nullptr || !is_reserved(*before)) return;
+  if (const Object* after = result_of(change); after != nullptr && is_reserved(*after)) return;
+  for (const DeviceGrant& grant : status_of(*before).admission->devices) {
+    const ObjectPtr flavor = books.objects().find(Kind::ResourceFlavor, grant.flavor);
+    if (grant.names.empty() || !flavor) continue;
+    for (const ClusterQueueBook* queue : books.forest().queues_using(nullptr, flavor.get())) {
+      agenda.admit_in(queue, books);
+    }
+  }
+}
+
 }  // namespace
 
 const Key& Agenda::no_tree() {
@@ -115,6 +129,7 @@ void Agenda::note_unit(const Change& change, Books& books) {
     counters.touch(queue->key());
     if (!queue->exists()) push_once(to_reconcile, queue->key());
   }
+  note_freed_devices(change, *this, books);
   if (awaiting_pods.empty() || books.is_admission_blocked()) return;
   for (const Key& key : std::exchange(awaiting_pods, {})) {
     const ObjectPtr unit = books.objects().find(key);

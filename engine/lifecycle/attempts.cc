@@ -91,6 +91,7 @@ void start_over(Object& unit, Timestamp now, Revision revision) {
   edit_progress(unit, [](UnitProgress& progress) {
     progress.failed_attempts = 0;
     progress.result = {};
+    progress.exit_code.reset();
   });
 }
 

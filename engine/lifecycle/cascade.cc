@@ -91,6 +91,7 @@ void Cascade::follow(const Change& change) {
   if (!books_.marked().empty()) {
     for (Key& root : roots_with_input(change, books_)) roots_with_input_.insert(std::move(root));
   }
+  if (object.kind() == Kind::Unit) follow_owners_use(draft_, change);
   if (change.cause == Cause::Admitted && books_.settings().admission_fair_sharing) {
     ClusterQueueBook* queue = books_.cluster_queue_of(object);
     const LocalQueueBook* local = books_.forest().find_local_queue(local_queue_of(object));

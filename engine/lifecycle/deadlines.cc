@@ -9,6 +9,7 @@ namespace sluice {
 namespace {
 
 constexpr Duration event_lifetime = std::chrono::hours(1);
+constexpr Duration time_to_claim = std::chrono::seconds(15);
 
 std::optional<Timestamp> pods_ready_deadline(const Object& unit, Timestamp started,
                                              const PodsReadySettings& settings) {
@@ -29,8 +30,15 @@ void add_reserved_deadlines(const Object& unit, Books& books, Now now, Deadlines
   };
   const Condition* evicted = find_true(status.conditions, condition::evicted);
   // A claim's own lease bounds the wait for its holder.
-  if (evicted != nullptr && queue.release_deadline && !status.claim) {
-    add(DeadlineKind::ReleaseDeadline, evicted->last_transition_time + *queue.release_deadline);
+  std::optional<Duration> grace = status.claim ? std::nullopt : queue.release_deadline;
+  if (queue.max_grace) grace = std::min(grace.value_or(*queue.max_grace), *queue.max_grace);
+  if (evicted != nullptr && grace) {
+    add(DeadlineKind::ReleaseDeadline, evicted->last_transition_time + *grace);
+  }
+  // As with a lease, a server that starts gives the worker all of that time.
+  if (is_claimable(unit) && is_detached_command(unit)) {
+    deadlines.push_back({DeadlineKind::FirstClaim,
+                         static_cast<std::int64_t>(number(status.reserved_at)), time_to_claim});
   }
   const Condition* admitted = find_true(status.conditions, condition::admitted);
   if (admitted == nullptr || evicted != nullptr) return;

@@ -71,6 +71,11 @@ void each_claimable(const LocalQueueBook& queue, const Author& author, Visit vis
   }
 }
 
+void keep_exit_code(Object& unit, std::optional<std::int32_t> code) {
+  if (code == progress_of(status_of(unit)).exit_code) return;
+  edit_progress(unit, [&](UnitProgress& progress) { progress.exit_code = code; });
+}
+
 // One call for each action. The object exists, unless the action is to create it.
 class Performer {
  public:
@@ -128,6 +133,7 @@ class Performer {
     return transition(Cause::Finished, [&](Object& unit) {
       if (status().claim && why.reason != reason::succeeded) keep_error(unit, why.message, now_);
       finish(unit, why, now_);
+      keep_exit_code(unit, done.exit_code);
       if (done.result.empty()) return;
       edit_progress(unit, [&](UnitProgress& progress) { progress.result = done.result; });
     });
@@ -139,6 +145,7 @@ class Performer {
     SLUICE_TRY(require_holder(*before_, names_epoch_ || failure.force));
     SLUICE_TRY(require_whole(failure.message));
     Object after = *before_;
+    keep_exit_code(after, failure.exit_code);
     const Cause cause = fail_attempt(after, failure.message, failure.final, now_);
     return write_checked(draft_, before_, std::move(after), cause);
   }
@@ -245,6 +252,11 @@ class Performer {
       before_ = draft_.books().objects().find(first->key());
     }
     SLUICE_TRY(require_unit("claimed"));
+    if (is_detached_command(*before_) && before_->metadata().owner != author_.name()) {
+      return fail(Code::Forbidden,
+                  fmt::format("{} is a command of {}, and nobody else may claim it", name(),
+                              before_->metadata().owner));
+    }
     if (status().claim) {
       return fail(Code::Conflict,
                   fmt::format("{} is claimed by {}", name(), status().claim->holder));

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "engine/admission/consumption.h"
+#include "engine/admission/turns.h"
 #include "engine/quota/share.h"
 
 namespace sluice {
@@ -84,6 +85,7 @@ void count_cluster_queue(QueueStatus& status, ClusterQueueBook& book, Books& boo
   status.flavors_reservation = table(&Usage::reserved);
   status.flavors_usage = table(&Usage::admitted);
   status.fair_sharing = share_status(queue.node, books.settings());
+  if (!book.owners.rules.half_life) status.owner_turns = {};
 }
 
 void count_local_queue(QueueStatus& status, const LocalQueueBook& book) {
@@ -138,6 +140,22 @@ void sample_consumption(Draft& draft, const LocalQueueBook& queue, const Charge&
   next.edit_status<QueueStatus>().fair_sharing.edit().admission_fair_sharing_status =
       sample(queue, just_admitted, *settings, draft.now().wall);
   draft.update(before, std::move(next), Cause::Counters);
+}
+
+void follow_owners_use(Draft& draft, const Change& change) {
+  const auto admission_of = [](const Object* unit) {
+    return unit != nullptr && is_reserved(*unit) ? status_of(*unit).admission.get() : nullptr;
+  };
+  const Admission* was = admission_of(change.previous.get());
+  const Admission* is = admission_of(result_of(change));
+  if ((was == nullptr) == (is == nullptr)) return;
+  Forest& forest = draft.books().forest();
+  ClusterQueueBook* queue = forest.find_cluster_queue((is != nullptr ? is : was)->cluster_queue);
+  if (queue == nullptr || !queue->owners.rules.half_life) return;
+  const Object& before = *queue->object;
+  Object next = before;
+  next.edit_status<QueueStatus>().owner_turns = turns_at(forest.in_tree(*queue), draft.now().wall);
+  if (next.status != before.status) draft.update(before, std::move(next), Cause::Counters);
 }
 
 }  // namespace sluice

@@ -15,4 +15,7 @@ bool refresh_active(Draft& draft, const Object& queue);
 // Stores a new sample of a local queue's consumption, if admission fair sharing is on.
 void sample_consumption(Draft& draft, const LocalQueueBook& queue, const Charge& just_admitted);
 
+// If a unit's change starts or ends a reservation where owners take turns, stores their use.
+void follow_owners_use(Draft& draft, const Change& change);
+
 }  // namespace sluice

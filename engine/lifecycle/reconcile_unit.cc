@@ -17,6 +17,8 @@
 namespace sluice {
 namespace {
 
+constexpr Duration backoff_without_worker = std::chrono::minutes(2);
+
 void clear_requeue_time(Object& unit) {
   Box<RequeueState>& state = edit_status_of(unit).requeue_state;
   state = state->count ? RequeueState{state->count} : Box<RequeueState>();
@@ -42,7 +44,8 @@ class UnitReconciler {
       return release_if_nobody_will() || cancel_unadmitted() || end_backoff();
     }
     return evict_if_deleted() || follow_checks() || cancel_unadmitted() || admit_if_ready() ||
-           drain() || enforce_timeouts() || end_backoff() || follow_minimum_run_time();
+           drain() || give_up_on_worker() || enforce_timeouts() || end_backoff() ||
+           follow_minimum_run_time();
   }
 
  private:
@@ -237,6 +240,15 @@ class UnitReconciler {
     }
     return cluster_stop_policy() == StopPolicy::HoldAndDrain &&
            evict_for({{reason::cluster_queue_stopped, "The ClusterQueue is stopped"}});
+  }
+
+  // Otherwise one user without a worker could keep a whole machine idle.
+  bool give_up_on_worker() {
+    return due_.has(DeadlineKind::FirstClaim) && change(Cause::Evicted, [&](Object& next) {
+             evict(next, {{reason::no_worker, "No `sluice work` of its owner has started it"}},
+                   draft_.moment());
+             delay_requeue(next, now_ + backoff_without_worker);
+           });
   }
 
   bool enforce_timeouts() {

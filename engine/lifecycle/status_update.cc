@@ -55,8 +55,9 @@ void carry_over(const Object& before, UnitStatus& status, Timestamp now) {
   status.has_preempted = was.has_preempted;
   status.counts_until_release = was.counts_until_release;
 
-  // An older client leaves out a count that is the pod set's.
+  // An older client leaves out the devices, and a count that is the pod set's.
   if (was.admission && status.admission && status.admission != was.admission) {
+    status.admission.edit().devices = was.admission->devices;
     for (PodSetAssignment& assigned : status.admission.edit().pod_set_assignments.edit()) {
       const PodSet* pod_set = find_named(spec_of(before).pod_sets, assigned.name);
       if (!assigned.count && pod_set != nullptr) assigned.count = pod_set->count;

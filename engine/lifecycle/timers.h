@@ -21,6 +21,7 @@ enum class DeadlineKind : std::uint8_t {
   MinimumRunTime,
   Sampling,
   Start,
+  FirstClaim,
 };
 
 struct Deadline {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <limits>
 
 #include "engine/books/mix.h"
 #include "engine/lifecycle/deletion.h"
@@ -41,8 +42,24 @@ Result<Key> generated_key(Key key, std::string_view prefix, Uid seed, const Book
             .subject = key});
 }
 
+// A unit that exists gets nothing new, but keeps its time limit when its file is applied again.
+void give_default_time_limit(Definition& definition, const Object* before, const Books& books) {
+  auto& unit = std::get<UnitSpec>(definition.spec);
+  const LocalQueueBook* local =
+      books.forest().find_local_queue({Kind::LocalQueue, definition.key.ns, unit.queue_name});
+  const ClusterQueueBook* queue = local != nullptr ? local->cluster_queue : nullptr;
+  if (queue != nullptr && queue->default_time_limit && !unit.maximum_execution_time_seconds) {
+    const auto seconds = static_cast<std::int32_t>(std::min<std::int64_t>(
+        std::chrono::ceil<std::chrono::seconds>(*queue->default_time_limit).count(),
+        std::numeric_limits<std::int32_t>::max()));
+    unit.maximum_execution_time_seconds =
+        before == nullptr ? seconds : spec_of(*before).maximum_execution_time_seconds;
+  }
+}
+
 // What the engine adds to any definition that a client writes. Requires a valid one.
-void add_defaults(Definition& definition, const Object* before, const Objects& objects) {
+void add_defaults(Definition& definition, const Object* before, const Books& books) {
+  const Objects& objects = books.objects();
   Metadata& metadata = definition.metadata;
   if (definition.key.kind == Kind::Namespace) {
     set_label(metadata.labels, namespace_name_label, definition.key.name);
@@ -52,6 +69,7 @@ void add_defaults(Definition& definition, const Object* before, const Objects& o
     metadata.finalizers.push_back(in_use_finalizer);
   }
   if (auto* unit = std::get_if<UnitSpec>(&definition.spec); unit != nullptr) {
+    give_default_time_limit(definition, before, books);
     give_default_class(definition, before, objects);
     if (!unit->priority) unit->priority = class_value(*unit, objects);
   }
@@ -147,7 +165,7 @@ Written create_object(Draft& draft, const EngineOptions& options, const op::Crea
   SLUICE_TRY(ensure_namespace(draft, options, key, create.create_namespace));
   SLUICE_TRY(check_room(key, options, draft.books()));
 
-  add_defaults(definition, nullptr, objects);
+  add_defaults(definition, nullptr, draft.books());
   definition.metadata.uid = uid_for(options.store_id, draft.moment().revision);
   if (key.kind == Kind::Unit && spec_of(object).start) SLUICE_TRY(begin_waiting(draft, object));
   if (create.claim) {
@@ -173,7 +191,7 @@ Written write_definition(Draft& draft, const ObjectPtr& before, Box<Definition> 
   SLUICE_TRY(validate_definition(*after.definition));
 
   const Objects& objects = draft.books().objects();
-  add_defaults(after.definition.edit(), before.get(), objects);
+  add_defaults(after.definition.edit(), before.get(), draft.books());
   if (after.kind() == Kind::Unit) follow_unit_spec(*before, after, objects);
   const Cause cause = cause_of_redefinition(*before, after);
   return write_checked(draft, before, std::move(after), cause);

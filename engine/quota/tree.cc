@@ -100,6 +100,22 @@ QuotaNode& QuotaTree::add_queue(const Text& name, const ClusterQueueSpec& spec, 
   return node;
 }
 
+void QuotaTree::limit_quota(const Pair& pair, Amount most) {
+  std::vector<Cell*> cells;
+  Load total = 0;
+  for (QuotaNode& node : nodes_) {
+    Cell* cell = node.find(pair);
+    if (cell == nullptr) continue;
+    cell->nominal = cell->subtree = std::min(cell->nominal, most);
+    total += cell->nominal;
+    cells.push_back(cell);
+  }
+  for (; total > most; --total) {
+    Cell* largest = std::ranges::max(cells, {}, &Cell::nominal);
+    largest->subtree = --largest->nominal;
+  }
+}
+
 void QuotaTree::seal() {
   for (auto node = nodes_.rbegin(); node != nodes_.rend(); ++node) {
     if (node->parent == nullptr) continue;

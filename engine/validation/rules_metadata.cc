@@ -13,17 +13,25 @@ struct OwnAnnotation {
   std::string_view name;
   Kind kind;
 };
-constexpr std::array<OwnAnnotation, 10> own_annotations{{
+constexpr std::array<OwnAnnotation, 18> own_annotations{{
     {annotation::admission, Kind::ClusterQueue},
     {annotation::release_deadline, Kind::ClusterQueue},
     {annotation::minimum_run_time, Kind::ClusterQueue},
     {annotation::backfill, Kind::ClusterQueue},
     {annotation::backfill, Kind::Cohort},
+    {annotation::owner_turns, Kind::ClusterQueue},
+    {annotation::owner_cap, Kind::ClusterQueue},
+    {annotation::max_grace, Kind::ClusterQueue},
+    {annotation::default_request, Kind::ClusterQueue},
+    {annotation::default_time_limit, Kind::ClusterQueue},
     {annotation::job_kind, Kind::Unit},
     {annotation::job_api_group, Kind::Unit},
     {annotation::pod_group, Kind::Unit},
     {annotation::default_class, Kind::Unit},
     {annotation::expected_duration, Kind::Unit},
+    {annotation::command, Kind::Unit},
+    {annotation::array, Kind::Unit},
+    {annotation::array_limit, Kind::Unit},
 }};
 
 struct UnsupportedAnnotation {
@@ -84,8 +92,17 @@ void inspect_own_annotation(const Inspector& at, Kind kind, const Label& label) 
     at.required_text(label.value, name_bytes_max);
   } else if (label.name == annotation::pod_group) {
     at.required_text(label.value);
-  } else if (!parse_duration(label.value)) {
+  } else if (label.name == annotation::command || label.name == annotation::array) {
+    at.shaped(label.value, syntax::subdomain);
+  } else if (label.name == annotation::array_limit) {
+    at.require(parse_integer(label.value).value_or(0) > 0, "must be a whole number, 1 or more");
+  } else if (label.name == annotation::owner_cap || label.name == annotation::default_request) {
+    at.require(parse_amounts(label.value).has_value(), "must be amounts such as cpu=2,memory=8Gi");
+  } else if (const std::optional<Duration> time = parse_duration(label.value); !time) {
     at.refuse(quote(label.value) + " must be a duration such as 30s or 1h30m");
+  } else if (label.name == annotation::owner_turns ||
+             label.name == annotation::default_time_limit) {
+    at.positive_duration(*time);
   }
 }
 
@@ -178,6 +195,13 @@ void inspect_metadata_update(const Inspector& at, const Object& before, const Ob
                           after.metadata().finalizers);
   }
   if (before.kind() != Kind::Unit) return;
+  const auto command_of = [](const Object& unit) {
+    const Text* command = find_label(unit.metadata().annotations, annotation::command);
+    return command != nullptr ? *command : Text();
+  };
+  at["annotations"]
+      .entry(annotation::command)
+      .require(command_of(before) == command_of(after), "cannot change");
   at["annotations"]
       .entry(annotation::gated_by)
       .require(std::ranges::includes(gates_of(before.metadata()), gates_of(after.metadata())),

@@ -51,6 +51,30 @@ void inspect_requirement(const Inspector& at, const Requirement& requirement) {
   });
 }
 
+// It goes into an environment variable, between commas.
+bool is_device_name(std::string_view text) {
+  return !text.empty() && text.size() <= 128 && std::ranges::all_of(text, [](char c) {
+    return is_digit(c) || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') ||
+           std::string_view("-_.:/").find(c) != std::string_view::npos;
+  });
+}
+
+void inspect_device_pool(const Inspector& at, const DevicePool& pool) {
+  constexpr std::size_t devices_max = 256;
+  constexpr Syntax device_name{is_device_name, "1 to 128 ASCII letters, digits and -_.:/"};
+  at["resource"].shaped(pool.resource, syntax::qualified_name);
+  at["resource"].require(to_amount(pool.resource, {Decimal::nanos_per_unit}) == 1,
+                         "must be a resource that is counted in whole units");
+  at["names"].count(pool.names.size(), 1, devices_max);
+  at["names"].distinct(pool.names);
+  at["names"].each(
+      pool.names, [&](const Inspector& item, const Text& name) { item.shaped(name, device_name); });
+  at["outOfService"].distinct(pool.out_of_service);
+  at["outOfService"].each(pool.out_of_service, [&](const Inspector& item, const Text& name) {
+    item.require(std::ranges::count(pool.names, name) > 0, "must be one of the names");
+  });
+}
+
 }  // namespace
 
 void inspect_tolerations(const Inspector& at, const List<Toleration>& tolerations) {
@@ -86,6 +110,9 @@ void inspect_spec(const Inspector& at, const FlavorSpec& spec) {
   inspect_labels(at["nodeLabels"], spec.node_labels);
   inspect_taints(at["nodeTaints"], spec.node_taints);
   inspect_tolerations(at["tolerations"], spec.tolerations);
+  at["devices"].count(spec.devices.size(), 0, short_list_max);
+  at["devices"].distinct(spec.devices, "resource", &DevicePool::resource);
+  at["devices"].each(spec.devices, inspect_device_pool);
 }
 
 }  // namespace sluice::validation

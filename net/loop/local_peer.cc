@@ -1,12 +1,10 @@
 #include "net/loop/local_peer.h"
 
-#include <grp.h>
 #include <linux/inet_diag.h>
 #include <linux/netlink.h>
 #include <linux/sock_diag.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
-#include <pwd.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -16,6 +14,8 @@
 #include <fstream>
 #include <limits>
 #include <vector>
+
+#include "net/address/unix_users.h"
 
 namespace sluice {
 namespace {
@@ -42,15 +42,8 @@ Peer peer_with_uid(uid_t uid, IsMember is_member) {
 }
 
 bool is_in_group(uid_t uid, gid_t group) {
-  std::array<char, 16384> strings{};
-  passwd entry{};
-  passwd* found = nullptr;
-  getpwuid_r(uid, &entry, strings.data(), strings.size(), &found);
-  if (found == nullptr) return false;
-  std::vector<gid_t> groups(static_cast<std::size_t>(sysconf(_SC_NGROUPS_MAX)) + 1);
-  int count = static_cast<int>(groups.size());
-  if (getgrouplist(entry.pw_name, entry.pw_gid, groups.data(), &count) < 0) return false;
-  return std::count(groups.begin(), groups.begin() + count, group) > 0;
+  const std::optional<UnixUser> user = find_unix_user(uid);
+  return user && user->is_in(group);
 }
 
 // One end of a TCP connection, in network byte order.

@@ -236,6 +236,8 @@ void Connection::send_error(std::uint64_t id, Error error) {
 
 api::ServerStatus Connection::status() const {
   service::Health health = server_.service_.health();
+  const service::Permissions caller =
+      session_ ? session_->permissions().value_or(service::Permissions()) : service::Permissions();
   return {health.state,
           std::move(health.reason),
           health.store_id,
@@ -244,7 +246,9 @@ api::ServerStatus Connection::status() const {
           server_.http_address_,
           server_.http_tls_,
           health.role,
-          std::move(health.leader)};
+          std::move(health.leader),
+          caller.name,
+          caller.namespaces};
 }
 
 }  // namespace sluice::native

@@ -24,6 +24,8 @@ void Connection::relay_hello(std::uint64_t id, std::string_view frame) {
       own.state = api::ServerState::Electing;
       own.reason = "its leader is not ready: " + welcome.status.reason;
     }
+    own.identity = welcome.status.identity;
+    own.namespaces = welcome.status.namespaces;
     welcome.status = std::move(own);
     waiting_ = false;
     resume_reading();

@@ -26,7 +26,7 @@ constexpr std::pair<std::string_view, std::string_view> parameter_docs[] = {
     {"thorough", "If true, look further ahead."},
     {"since", "A time, or how long ago."},
     {"until", "A time, or how long ago."},
-    {"by", "queue or namespace."},
+    {"by", "queue, namespace or owner."},
     {"Idempotency-Key",
      "Up to 255 bytes of the client's choice. A request that is sent again with "
      "the same key takes effect once, and gets the first answer."},

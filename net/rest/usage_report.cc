@@ -1,5 +1,8 @@
 #include "net/rest/usage_report.h"
 
+#include <algorithm>
+#include <array>
+
 #include "engine/model/syntax.h"
 #include "net/kube/status.h"
 #include "storage/codec/json/usage_format.h"
@@ -16,10 +19,12 @@ Result<> read_usage_parameter(std::string_view name, std::string_view value, Tim
     return codec::parse_usage_time(value, now).map([&](Timestamp time) { query.until = time; });
   }
   if (name == "by") {
-    if (value != "queue" && value != "namespace") {
-      return fail(Code::Malformed, quote(value) + " must be queue or namespace");
+    constexpr std::array<std::string_view, 3> groupings{"queue", "namespace", "owner"};
+    const auto* found = std::ranges::find(groupings, value);
+    if (found == groupings.end()) {
+      return fail(Code::Malformed, quote(value) + " must be queue, namespace or owner");
     }
-    query.by = value == "queue" ? UsageGrouping::Queue : UsageGrouping::Namespace;
+    query.by = static_cast<UsageGrouping>(found - groupings.begin());
   }
   if (name == "namespace") query.namespaces.emplace_back(value);
   return {};

@@ -10,7 +10,9 @@ namespace {
 Timestamp hour_of(Timestamp time) { return std::chrono::floor<std::chrono::hours>(time); }
 
 UsageKey usage_key_of(const Object& unit, Timestamp hour) {
-  return {hour, unit.key().ns, spec_of(unit).queue_name};
+  // A reservation must end in the row where it began, and those of 0.1 began without an owner.
+  return {hour, unit.key().ns, spec_of(unit).queue_name,
+          status_of(unit).counts_until_release ? unit.metadata().owner : Text()};
 }
 
 // Totals are sums of differences, so each version must be counted as the release that wrote it did.
@@ -72,7 +74,7 @@ void account_change(UsageRows& usage, const Change& change, Timestamp time) {
 void add_charge_from(UsageRows& usage, const UsageKey& queue, const ResourceCharge& more,
                      Timestamp time) {
   const Timestamp hour = hour_of(time);
-  usage[{hour, queue.ns, queue.queue}].add(
+  usage[{hour, queue.ns, queue.queue, queue.owner}].add(
       ResourceCharge{more.name, more.change, more.change * (hour + usage_period - time).count()});
 }
 

@@ -43,7 +43,7 @@ Result<UsageKey> read_hour_key(const Json& json) {
   if (!hour || hour->time_since_epoch() % usage_period != Duration::zero()) {
     return invalid("usage.hour", "must be an RFC 3339 time that is a full hour in UTC");
   }
-  UsageKey key{*hour, json["namespace"].text(), json["queue"].text()};
+  UsageKey key{*hour, json["namespace"].text(), json["queue"].text(), json["owner"].text()};
   SLUICE_TRY(require_syntax("namespace", key.ns, syntax::dns_label));
   if (!key.queue.empty()) SLUICE_TRY(require_syntax("queue", key.queue, syntax::subdomain));
   return key;
@@ -85,14 +85,16 @@ Json usage_row_to_json(const UsageKey& key, const UsageRow& row) {
         {resource.name,
          Json::object({{"change", sum_json(resource.change)}, {"held", sum_json(resource.held)}})});
   }
-  return Json::object({{"hour", Json::string(format_timestamp(key.hour))},
-                       {"namespace", Json::string(key.ns)},
-                       {"queue", Json::string(key.queue)},
-                       {"admissions", Json::number(std::to_string(row.admissions))},
-                       {"preemptions", Json::number(std::to_string(row.preemptions))},
-                       {"waited", sum_json(row.waited)},
-                       {"waitMax", sum_json(row.wait_max.count())},
-                       {"resources", resources}});
+  Json json = Json::object({{"hour", Json::string(format_timestamp(key.hour))},
+                            {"namespace", Json::string(key.ns)},
+                            {"queue", Json::string(key.queue)},
+                            {"admissions", Json::number(std::to_string(row.admissions))},
+                            {"preemptions", Json::number(std::to_string(row.preemptions))},
+                            {"waited", sum_json(row.waited)},
+                            {"waitMax", sum_json(row.wait_max.count())},
+                            {"resources", resources}});
+  if (!key.owner.empty()) json.set("owner", Json::string(key.owner));
+  return json;
 }
 
 Result<> read_usage_json(const Json& json, UsageRows& usage) {

@@ -43,8 +43,7 @@ class UsageSums {
                               format_timestamp(since_), usage_rows_max));
     }
     if (!namespaces_.empty() && !namespaces_.contains(key.ns)) return {};
-    const auto [at, is_new] =
-        totals_.try_emplace({{}, key.ns, by_ == UsageGrouping::Queue ? key.queue : Text()});
+    const auto [at, is_new] = totals_.try_emplace(group_of(key));
     UsageRow& total = at->second;
     cells_ -= is_new ? 0 : 1 + total.resources.size();
     if (key.hour < until_)
@@ -67,20 +66,26 @@ class UsageSums {
                        .queue = key.queue,
                        .admissions = row.admissions,
                        .wait_max = row.wait_max,
-                       .preemptions = row.preemptions};
+                       .preemptions = row.preemptions,
+                       .owner = key.owner};
       if (row.admissions > 0) total.wait_mean = Duration(row.waited / row.admissions);
       for (const ResourceCharge& resource : row.resources) {
         // If wall time steps back, a unit can end before it has started.
         if (static_cast<Int128>(resource.held) <= 0) continue;
         total.resources.push_back({resource.name, resource_hours(resource)});
       }
-      if (total == UsageTotal{key.ns, key.queue}) continue;
+      if (total == UsageTotal{.ns = key.ns, .queue = key.queue, .owner = key.owner}) continue;
       report.totals.push_back(std::move(total));
     }
     return report;
   }
 
  private:
+  UsageKey group_of(const UsageKey& key) const {
+    if (by_ == UsageGrouping::Owner) return {.owner = key.owner};
+    return {.ns = key.ns, .queue = by_ == UsageGrouping::Queue ? key.queue : Text()};
+  }
+
   WrappingSum share_of(Timestamp hour, const ResourceCharge& resource) const {
     const WrappingSum throughout = resource.change * (until_ - since_).count();
     if (hour == UsageKey::running) return throughout;

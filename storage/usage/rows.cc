@@ -4,6 +4,7 @@
 
 #include "storage/db/bytes.h"
 #include "storage/db/position.h"
+#include "storage/usage/key_text.h"
 
 namespace sluice::storage {
 namespace {
@@ -45,7 +46,7 @@ void UsageRow::add(const ResourceCharge& other) {
 void add_running(UsageRows& usage, const UsageKey& key, const UsageRow& row) {
   for (const ResourceCharge& resource : row.resources) {
     if (resource.change == 0) continue;
-    usage[{UsageKey::running, key.ns, key.queue}].add(
+    usage[{UsageKey::running, key.ns, key.queue, key.owner}].add(
         ResourceCharge{resource.name, resource.change});
   }
 }
@@ -62,7 +63,7 @@ UsageRows running_difference(const UsageRows& from, UsageRows to) {
 
 std::uint64_t digest_of(const UsageKey& key, const UsageRow& row) {
   const std::uint64_t hour = hash_mix(0, key.hour.time_since_epoch().count());
-  const std::uint64_t seed = hash_mix(hash_mix(hour, key.ns.view()), key.queue.view());
+  const std::uint64_t seed = hash_mix(hash_mix(hour, key.ns.view()), queue_and_owner(key));
   std::uint64_t digest = weighted(seed, 0, row.admissions) + weighted(seed, 1, row.preemptions) +
                          weighted(seed, 2, row.waited);
   for (const ResourceCharge& resource : row.resources) {
@@ -81,7 +82,7 @@ std::uint64_t digest_of(const UsageRows& usage) {
 void append_usage_key(std::string& out, const UsageKey& key) {
   append_value(out, key.hour);
   append_text(out, key.ns);
-  append_text(out, key.queue);
+  append_text(out, queue_and_owner(key));
 }
 
 void append_usage_row(std::string& out, const UsageRow& row) {
@@ -98,7 +99,8 @@ void append_usage_row(std::string& out, const UsageRow& row) {
 }
 
 UsageKey read_usage_key(ByteReader& reader) {
-  return {reader.value<Timestamp>(), reader.text(), reader.text()};
+  const UsageKey joined{reader.value<Timestamp>(), reader.text(), reader.text()};
+  return split_usage_key(joined.hour, joined.ns, joined.queue);
 }
 
 UsageRow read_usage_row(ByteReader& reader) {

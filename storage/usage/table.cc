@@ -4,6 +4,7 @@
 
 #include "engine/model/syntax.h"
 #include "storage/db/bytes.h"
+#include "storage/usage/key_text.h"
 
 namespace sluice::storage {
 namespace {
@@ -17,7 +18,7 @@ std::string usage_row_key(const UsageKey& key) {
   std::string bytes(usage_prefix);
   append_big_endian(bytes,
                     static_cast<std::uint64_t>(key.hour.time_since_epoch().count()) ^ sign_bit);
-  return bytes.append(key.ns.view()).append(1, '\0').append(key.queue.view());
+  return bytes.append(key.ns.view()).append(1, '\0').append(queue_and_owner(key));
 }
 
 Result<std::pair<UsageKey, UsageRow>> usage_row_here(const Cursor& table) {
@@ -28,7 +29,7 @@ Result<std::pair<UsageKey, UsageRow>> usage_row_here(const Cursor& table) {
   ByteReader value(table.value());
   UsageRow row = read_usage_row(value);
   if (!key.ok() || !value.ok()) return fail(Code::Damaged, "a row of usage totals cannot be read");
-  return std::pair(UsageKey{hour, ns, names}, std::move(row));
+  return std::pair(split_usage_key(hour, ns, names), std::move(row));
 }
 
 UsageRows with_running(const UsageRows& hours) {

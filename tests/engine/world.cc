@@ -10,7 +10,7 @@ namespace sluice::test {
 World::World(EngineOptions options) : options_(options) { restart(); }
 
 std::string World::attempt(const Transaction& transaction) {
-  const Result<Outcome> outcome = engine_->apply(transaction, now_);
+  const Result<Outcome> outcome = engine_->apply(transaction, now_, Author(author));
   if (outcome && !transaction.dry_run) record(outcome->changes);
   EXPECT_EQ(engine_->head(), head_);
   come_to_rest();

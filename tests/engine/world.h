@@ -66,6 +66,7 @@ class World {
   Engine& engine() { return *engine_; }
   Now now() const { return now_; }
   const std::map<Key, ObjectPtr>& stored() const { return stored_; }
+  Text author;  // Who sends the transactions.
   // Called after each change has been folded, and between the engine's own transactions.
   std::function<void(const Change&)> on_change;
   std::function<void()> between_transactions;

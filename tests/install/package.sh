@@ -58,6 +58,9 @@ warnings=$(MANPATH=$prefix/share/man systemd-analyze verify ./sluice.service 2>&
 for line in StartLimitIntervalSec=0 {Wants,After}=network-online.target StateDirectoryMode=0700; do
   grep -qx "$line" sluice.service || die "the unit lacks $line"
 done
+sed "s|^ExecStart=|&$prefix/bin/|" "$prefix/lib/systemd/user/sluice-work.service" >sluice-work.service
+warnings=$(MANPATH=$prefix/share/man systemd-analyze verify ./sluice-work.service 2>&1) || die "$warnings"
+[[ $warnings != *sluice-work.service* ]] || die "$warnings"
 mkdir -p users/etc
 shows "user 'sluice'" sh -c \
   "systemd-sysusers --dry-run --root users $prefix/lib/sysusers.d/sluice.conf 2>&1"

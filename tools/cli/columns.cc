@@ -28,6 +28,11 @@ std::string standing(const Object& unit) {
                      why.empty() ? "" : fmt::format(" ({})", why));
 }
 
+std::string standing(const Explanation& told) {
+  if (told.phase == Phase::Admitted) return std::string(to_string(told.phase));
+  return fmt::format("{} ({}: {})", to_string(told.phase), told.reason, told.message);
+}
+
 ResourceUsage usage_of(const List<FlavorUsage>& usage, const Text& flavor, const Text& resource) {
   const FlavorUsage* of_flavor = find_named(usage, flavor);
   const ResourceUsage* found =

@@ -4,6 +4,7 @@
 #include <string_view>
 #include <vector>
 
+#include "engine/model/foresight.h"
 #include "engine/model/object.h"
 
 // Objects in a few words.
@@ -22,6 +23,7 @@ std::vector<Cell> cells_of(const Object& object, Timestamp now);
 std::string explanation(const Object& unit);
 // "pending (WaitingForQuota: ...)", or "admitted".
 std::string standing(const Object& unit);
+std::string standing(const Explanation& told);  // The same, in its plain words.
 
 // The figure for that flavor and resource, or zeros.
 ResourceUsage usage_of(const List<FlavorUsage>& usage, const Text& flavor, const Text& resource);

@@ -1,19 +1,21 @@
 #include "tools/cli/commands.h"
 
+#include "tools/cli/devices.h"
 #include "tools/cli/source.h"
 
 namespace sluice::cli {
 
-std::vector<Command> client_commands() {
+std::vector<Command> client_commands(Command submit) {
   return {apply_command(),
           create_command(),
-          submit_command(),
+          std::move(submit),
           reading_from_source(get_command()),
           reading_from_source(describe_command()),
           reading_from_source(explain_command()),
           what_if_command(),
           reading_from_source(history_command()),
           usage_command(),
+          devices_command(),
           watch_command(),
           wait_command(),
           finish_command(),

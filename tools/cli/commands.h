@@ -8,7 +8,8 @@
 // The commands that talk to a server, by the file that has them.
 namespace sluice::cli {
 
-std::vector<Command> client_commands();  // All below, in the order of the help.
+std::vector<Command> client_commands(
+    Command submit);  // That and all below, in the order of the help.
 
 // apply.cc
 Command apply_command();
@@ -18,7 +19,6 @@ std::vector<Option> file_options(std::vector<std::string>& paths, manifests::Opt
 
 // submit.cc
 Command create_queue_command();
-Command submit_command();
 
 // get.cc
 Command get_command();

@@ -9,6 +9,7 @@
 #include "storage/codec/json/yaml.h"
 #include "tools/cli/columns.h"
 #include "tools/cli/commands.h"
+#include "tools/cli/devices.h"
 #include "tools/cli/job_names.h"
 #include "tools/cli/names.h"
 #include "tools/cli/printer.h"
@@ -79,6 +80,12 @@ void add_unit_facts(Facts& facts, const Object& unit) {
   facts.add("Reason", explanation(unit));
   facts.add("Waited", format_age(time_waited(unit, wall_time())));
   if (status.admission) facts.add("Reserved in", status.admission->cluster_queue);
+  for (const DeviceGrant& grant :
+       status.admission ? status.admission->devices : List<DeviceGrant>()) {
+    if (!grant.names.empty()) facts.add("Devices", format_devices(grant.resource, grant.names));
+  }
+  if (const auto code = progress_of(status).exit_code)
+    facts.add("Exit code", std::to_string(*code));
   if (status.hold) facts.add("Quota held in", status.hold->admission.cluster_queue);
   if (status.epoch != Revision{}) facts.add("Epoch", std::to_string(number(status.epoch)));
   if (status.claim) {

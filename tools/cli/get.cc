@@ -64,7 +64,7 @@ Result<> get_named(const Query& query, const Invocation& invocation) {
 
 Result<> get_selected(const Query& query, const Invocation& invocation) {
   const Result<Filter> filter =
-      query.selection.filter(query.words.empty() ? "units" : query.words.front());
+      filter_for(query.selection, query.words.empty() ? "units" : query.words.front(), invocation);
   SLUICE_TRY(filter);
   Result<Source> source = Source::open(invocation);
   SLUICE_TRY(source);

@@ -107,7 +107,8 @@ Option target_option(Targets& targets) {
 }
 
 Option namespace_option(Text& ns) {
-  return {"-n,--namespace", "NAME", "The namespace (default: default)",
+  return {"-n,--namespace", "NAME",
+          "The namespace (default: $SLUICE_NAMESPACE, your only one, or default)",
           [&ns](std::string_view name) -> Result<> {
             // An empty one would select every namespace.
             if (name.empty()) return usage_error("must not be empty");
@@ -117,7 +118,7 @@ Option namespace_option(Text& ns) {
 }
 
 bool Selection::narrows() const {
-  return !queue.empty() || !labels.empty() || !fields.empty() || phase || !outcome.empty();
+  return !queue.empty() || !labels.empty() || !fields.empty() || phase || !outcome.empty() || mine;
 }
 
 Result<Filter> Selection::filter(std::string_view kind_word) const {
@@ -133,6 +134,7 @@ Result<Filter> Selection::filter(std::string_view kind_word) const {
   if (wanted.kind != Kind::Unit && (phase || !queue.empty() || !outcome.empty())) {
     return usage_error("--queue, --phase and --outcome select units only");
   }
+  if (wanted.kind != Kind::Unit && mine) return usage_error("--mine selects units only");
   const Result<LabelSelector> selector = as_usage(parse_label_selector(labels));
   SLUICE_TRY(selector);
   wanted.labels = *selector;
@@ -156,6 +158,7 @@ std::vector<Option> selection_options(Selection& selection) {
       in_namespace,
       {"-A,--all-namespaces", "", "In every namespace", into(selection.all_namespaces)},
       {"-q,--queue", "NAME", "Only the units of this local queue", into(selection.queue)},
+      {"--mine", "", "Only the units that you own", into(selection.mine)},
       {"--phase", "PHASE", "Only the units in this phase, such as pending",
        [&selection](std::string_view word) {
          return into_choice(selection.phase.emplace(), phase_words())(word);

@@ -44,9 +44,10 @@ struct Selection {
   std::string fields;
   std::optional<Phase> phase;
   Text outcome;
+  bool mine = false;
 
   bool narrows() const;  // By more than the namespace.
-  // `kind_word` may also be "all".
+  // `kind_word` may also be "all". It leaves `mine` to filter_for().
   Result<Filter> filter(std::string_view kind_word) const;
 };
 

@@ -6,9 +6,11 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
 
 #include "engine/model/limits.h"
 #include "tools/cli/printer.h"
+#include "tools/command/help.h"
 
 namespace sluice::cli {
 namespace {
@@ -19,11 +21,52 @@ std::string_view outcome_word(const api::OperationReceipt& result, std::string_v
   return words.at(static_cast<std::size_t>(result.effect));
 }
 
+// A server that does not answer is left for the command itself to report.
+Text default_namespace_of(const Invocation& invocation) {
+  const char* variable = secure_getenv("SLUICE_NAMESPACE");
+  if (variable != nullptr && *variable != '\0') return variable;
+  const Result<api::ServerStatus> status =
+      client::Client::probe({.server = invocation.server,
+                             .timeout = std::chrono::seconds(5),
+                             .credentials = invocation.credentials});
+  return status && status->namespaces.size() == 1 ? status->namespaces.front() : Text();
+}
+
 }  // namespace
 
 Result<client::Client> connect(const Invocation& invocation) {
   return client::Client::connect(
       {.server = invocation.server, .credentials = invocation.credentials});
+}
+
+Result<Filter> filter_for(const Selection& selection, std::string_view kind_word,
+                          const Invocation& invocation) {
+  Result<Filter> filter = selection.filter(kind_word);
+  if (!filter || !selection.mine) return filter;
+  if (invocation.cluster.is_given()) {
+    return usage_error(
+        "--mine does not go through a cluster; use --field-selector metadata.owner=NAME");
+  }
+  const Result<api::ServerStatus> caller = ask(invocation, api::GetStatus{});
+  SLUICE_TRY(caller);
+  filter->fields.push_back({Field::Owner, caller->identity});
+  return filter;
+}
+
+void add_default_namespace(Command& command) {
+  for (Command& sub : command.subcommands) add_default_namespace(sub);
+  const auto option =
+      std::ranges::find(command.options, std::string_view("--namespace"), display_name);
+  if (!command.uses_server || !command.run || option == command.options.end() || repeats(*option)) {
+    return;
+  }
+  command.run = [read = option->read, run = command.run](Invocation& invocation) -> Result<> {
+    if (std::ranges::count(invocation.given, "--namespace") == 0 &&
+        !invocation.cluster.is_given()) {
+      if (const Text ns = default_namespace_of(invocation); !ns.empty()) SLUICE_TRY(read(ns));
+    }
+    return run(invocation);
+  };
 }
 
 Result<api::HistoryPage> newest_history(Source& source, const Key& key, std::size_t limit) {

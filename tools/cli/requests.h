@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "net/client/client.h"
+#include "tools/cli/names.h"
 #include "tools/cli/source.h"
 #include "tools/command/output.h"
 
@@ -21,6 +22,14 @@ Result<typename Request::Reply> ask(const Invocation& invocation, Request reques
   SLUICE_TRY(client);
   return client->call(std::move(request));
 }
+
+// Asks the server who the caller is, if the selection needs that.
+Result<Filter> filter_for(const Selection& selection, std::string_view kind_word,
+                          const Invocation& invocation);
+
+// Gives each command that talks to a server a default for its one namespace: $SLUICE_NAMESPACE, or
+// else the only one that the caller may use.
+void add_default_namespace(Command& command);
 
 // At most `limit` changes, oldest first, from as many pages as that takes.
 Result<api::HistoryPage> newest_history(Source& source, const Key& key, std::size_t limit);

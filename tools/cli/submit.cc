@@ -1,3 +1,5 @@
+#include "tools/cli/submit.h"
+
 #include <fmt/core.h>
 
 #include <memory>
@@ -6,16 +8,13 @@
 #include "engine/model/syntax.h"
 #include "tools/cli/columns.h"
 #include "tools/cli/commands.h"
+#include "tools/cli/devices.h"
 #include "tools/cli/names.h"
 #include "tools/cli/requests.h"
 #include "tools/cli/unit_request.h"
 
 namespace sluice::cli {
 namespace {
-
-Operation creation(const Object& object) {
-  return {object.key(), op::Create{.definition = object.definition, .create_namespace = true}};
-}
 
 struct NewQueue {
   Text name;
@@ -24,41 +23,57 @@ struct NewQueue {
   Text flavor = "default-flavor";
   ClusterQueueSpec spec;
   bool external = false;
-  Text backfill;
+  Labels annotations;
+  List<DevicePool> devices;
   WriteStyle style;
 };
 
 Object cluster_queue_for(const NewQueue& options) {
   ResourceGroup group;
   FlavorQuotas& flavor = group.flavors.push_back({options.flavor});
-  for (const ResourceQuantity& quota : options.quota) {
+  List<ResourceQuantity> quotas = options.quota;
+  for (const DevicePool& pool : options.devices) {
+    if (find_named(quotas, pool.resource) != nullptr) continue;
+    quotas.push_back({pool.resource, Quantity{std::to_string(pool.names.size())}});
+  }
+  for (const ResourceQuantity& quota : quotas) {
     group.covered_resources.push_back(quota.name);
     flavor.resources.push_back({quota.name, quota.quantity});
   }
   Object queue = make_object({Kind::ClusterQueue, {}, options.name});
+  queue.definition.edit().metadata.annotations = options.annotations;
   if (options.external) {
     set_label(queue.definition.edit().metadata.annotations, annotation::admission,
               annotation::admission_external);
-  }
-  if (!options.backfill.empty()) {
-    set_label(queue.definition.edit().metadata.annotations, annotation::backfill, options.backfill);
   }
   auto& spec = queue.edit_spec<ClusterQueueSpec>();
   spec = options.spec;
   spec.resource_groups = {group};
   spec.namespace_selector = LabelSelector{};
+  // It has no effect unless the server has --usage-half-life.
+  spec.admission_scope = AdmissionScope{AdmissionMode::UsageBasedAdmissionFairSharing};
   return queue;
 }
 
 Result<> create_queue(const NewQueue& options, const Invocation& invocation) {
+  if (options.quota.empty() && options.devices.empty()) {
+    return usage_error("--quota is required, unless there is --devices");
+  }
   Result<client::Client> client = connect(invocation);
   SLUICE_TRY(client);
   std::vector<Operation> operations;
-  // A flavor that exists keeps its spec. Apply lets two commands race for one that does not.
-  const Object flavor = make_object({Kind::ResourceFlavor, {}, options.flavor});
-  if (const Result<ObjectPtr> found = client->get(flavor.key()); !found) {
-    if (found.error().code != Code::NotFound) SLUICE_TRY(found);
-    operations.emplace_back(flavor.key(), op::Apply{flavor.definition});
+  const Key key{Kind::ResourceFlavor, {}, options.flavor};
+  const Result<ObjectPtr> found = client->get(key);
+  if (!found && found.error().code != Code::NotFound) SLUICE_TRY(found);
+  Object flavor = found ? **found : make_object(key);
+  add_devices(flavor.edit_spec<FlavorSpec>(), options.devices);
+  // Apply lets two commands race for a flavor, as long as neither has devices to lose.
+  if (!found) {
+    operations.push_back(options.devices.empty() ? Operation(key, op::Apply{flavor.definition})
+                                                 : creation(flavor));
+  } else if (flavor != **found) {
+    operations.emplace_back(key, op::Update{flavor.definition},
+                            Precondition{.revision = flavor.revision});
   }
   Object local_queue = make_object({Kind::LocalQueue, options.ns, options.name});
   local_queue.edit_spec<LocalQueueSpec>().cluster_queue = options.name;
@@ -69,17 +84,6 @@ Result<> create_queue(const NewQueue& options, const Invocation& invocation) {
   options.style.print_results(receipt->results);
   return {};
 }
-
-struct Submission {
-  UnitRequest unit;
-  std::optional<std::int32_t> min_count;
-  Text payload;
-  bool claimable = false;
-  std::optional<std::int32_t> attempts;
-  std::optional<Duration> backoff;
-  StartRule start;
-  WriteStyle style;
-};
 
 Reader into_time(std::optional<Timestamp>& time) {
   return [&time](std::string_view text) -> Result<> {
@@ -109,37 +113,53 @@ ObjectPtr after_admission(client::Client& client, const api::Receipt& receipt, b
 }
 
 Result<> submit(const Submission& options, const Invocation& invocation) {
-  if (options.attempts && !options.claimable)
-    return usage_error("--max-attempts needs --claimable");
-  if (options.backoff && !options.claimable) return usage_error("--backoff needs --claimable");
-  Result<Object> unit = options.unit.build();
+  if (options.unit.name.empty()) return usage_error("NAME is required");
+  const Result<Object> unit = options.build();
   SLUICE_TRY(unit);
-  auto& spec = unit->edit_spec<UnitSpec>();
-  spec.pod_sets.edit().front().min_count = options.min_count;
-  spec.payload = options.payload;
-  if (options.claimable) spec.claim_policy = ClaimPolicy{};
-  if (options.attempts) spec.claim_policy.edit().max_attempts = *options.attempts;
-  if (options.backoff) spec.claim_policy.edit().backoff = *options.backoff;
-  if (options.start != StartRule{}) spec.start = options.start;
-
   Result<client::Client> client = connect(invocation);
   SLUICE_TRY(client);
   api::Transact request = options.style.request({creation(*unit)});
   request.return_objects = true;
   Result<api::Receipt> receipt = client->call(std::move(request));
   SLUICE_TRY(receipt);
-  const ObjectPtr stored = after_admission(*client, *receipt, options.style.dry_run);
-  if (options.style.format == Format::Table) {
-    print_line(fmt::format("{} created{}: {}", to_string(stored->key()),
-                           options.style.dry_run ? " (dry run)" : "", standing(*stored)));
-  } else {
-    receipt->results.front().object = stored;
-    options.style.print_results(receipt->results);
-  }
+  print_submitted(*client, *std::move(receipt), options.style);
   return {};
 }
 
 }  // namespace
+
+Result<Object> Submission::build() const {
+  if (attempts && !claimable) return usage_error("--max-attempts needs --claimable");
+  if (backoff && !claimable) return usage_error("--backoff needs --claimable");
+  Result<Object> built = unit.build();
+  SLUICE_TRY(built);
+  auto& spec = built->edit_spec<UnitSpec>();
+  spec.pod_sets.edit().front().min_count = min_count;
+  spec.payload = payload;
+  if (claimable) spec.claim_policy = ClaimPolicy{};
+  if (attempts) spec.claim_policy.edit().max_attempts = *attempts;
+  if (backoff) spec.claim_policy.edit().backoff = *backoff;
+  if (start != StartRule{}) spec.start = start;
+  return built;
+}
+
+Operation creation(const Object& object) {
+  return {object.key(), op::Create{.definition = object.definition, .create_namespace = true}};
+}
+
+void print_submitted(client::Client& client, api::Receipt receipt, const WriteStyle& style) {
+  const ObjectPtr stored = after_admission(client, receipt, style.dry_run);
+  if (style.format != Format::Table) {
+    receipt.results.front().object = stored;
+    return style.print_results(receipt.results);
+  }
+  std::string state = standing(*stored);
+  if (!style.dry_run && phase_of(*stored) == Phase::Pending) {
+    if (const Result<Explanation> why = client.explain(stored->key())) state = standing(*why);
+  }
+  print_line(fmt::format("{} created{}: {}", to_string(stored->key()),
+                         style.dry_run ? " (dry run)" : "", state));
+}
 
 Command create_queue_command() {
   auto o = std::make_shared<NewQueue>();
@@ -151,15 +171,32 @@ Command create_queue_command() {
       });
     };
   };
-  const auto backfill = [&target = o->backfill](std::string_view word) {
+  Labels& annotations = o->annotations;
+  const auto backfill = [&annotations](std::string_view word) {
     const std::vector orders{annotation::backfill_arrival, annotation::backfill_shortest};
-    return choose(word, orders).map([&](std::size_t at) { target = orders[at]; });
+    return choose(word, orders).map([&](std::size_t at) {
+      set_label(annotations, annotation::backfill, orders[at]);
+    });
+  };
+  const auto duration = [&annotations](std::string_view name) -> Reader {
+    return [&annotations, name](std::string_view text) {
+      Duration checked{};
+      return into(checked)(text).map([&] { set_label(annotations, name, text); });
+    };
+  };
+  const auto amounts = [&annotations](std::string_view name) -> Reader {
+    return [&annotations, name](std::string_view text) {
+      List<ResourceQuantity> checked;
+      return into_quantities(checked)(text).map([&] { set_label(annotations, name, text); });
+    };
   };
   Preemption& preemption = o->spec.preemption;
   const std::vector<Option> own{
       {"", "NAME", "For both queues", into(o->name), Use::Required},
-      {"--quota", "AMOUNTS", "As in cpu=8,memory=32Gi", into_quantities(o->quota),
-       Use::RepeatedAtLeastOnce},
+      {"--quota", "AMOUNTS", "As in cpu=8,memory=32Gi", into_quantities(o->quota), Use::Repeated},
+      {"--devices", "DEVICES",
+       "Add these to the flavor, and as many to the quota, as in nvidia.com/gpu=0,1,2,3",
+       into_devices(o->devices), Use::Repeated},
       {"--strategy", "NAME",
        "BestEffortFIFO (default), or StrictFIFO: no unit passes one that does not fit",
        into_choice(o->spec.queueing_strategy, {"BestEffortFIFO", "StrictFIFO"})},
@@ -176,6 +213,18 @@ Command create_queue_command() {
       {"--preempt-borrowers", "POLICY",
        "Take lent quota back by preemption: Never (default), LowerPriority or Any",
        policy(preemption.reclaim_within_cohort, PreemptionPolicy::Any, "Any")},
+      {"--owner-turns", "DURATION",
+       "Owners take turns by their recent use, which counts half after this long",
+       duration(annotation::owner_turns)},
+      {"--owner-cap", "AMOUNTS", "The most that one owner may have at once",
+       amounts(annotation::owner_cap)},
+      {"--max-grace", "DURATION", "An evicted unit loses its quota after this long, at the latest",
+       duration(annotation::max_grace)},
+      {"--default-request", "AMOUNTS",
+       "What a command asks for of each resource that it leaves out",
+       amounts(annotation::default_request)},
+      {"--default-time-limit", "DURATION", "For a unit that has none",
+       duration(annotation::default_time_limit)},
       {"--flavor", "NAME", "The flavor of the quota (default: default-flavor)", into(o->flavor)},
       {"--external", "", "Admit nothing: a controller sends the reservations", into(o->external)},
       namespace_option(o->ns)};
@@ -190,10 +239,9 @@ Command create_queue_command() {
           .run = [o](Invocation& invocation) { return create_queue(*o, invocation); }};
 }
 
-Command submit_command() {
-  auto o = std::make_shared<Submission>();
+Command submit_command(const std::shared_ptr<Submission>& o) {
   const std::vector<Option> own{
-      {"", "NAME", "The new unit's name", into(o->unit.name), Use::Required},
+      {"", "NAME", "The new unit's name, which a command does not need", into(o->unit.name)},
       {"--min-count", "N", "Accept as few pods as this", into(o->min_count, 1)},
       {"--payload", "TEXT", "Kept with the unit, and never read by sluice", into(o->payload)},
       {"--payload-file", "FILE", "Take the payload from this file", into_file_content(o->payload)},

@@ -62,7 +62,7 @@ void print_usage_table(const UsageReport& usage, UsageGrouping by) {
   report("usage " + range);
 
   const std::set<Text> resources = resources_in(usage);
-  std::vector<std::string> headings{"NAMESPACE"};
+  std::vector<std::string> headings{by == UsageGrouping::Owner ? "OWNER" : "NAMESPACE"};
   if (by == UsageGrouping::Queue) headings.emplace_back("QUEUE");
   for (const Text& name : resources) {
     headings.push_back(name.str() + (is_counted_in_bytes(name) ? " GiB-HOURS" : " HOURS"));
@@ -70,7 +70,7 @@ void print_usage_table(const UsageReport& usage, UsageGrouping by) {
   headings.insert(headings.end(), {"ADMISSIONS", "MEAN WAIT", "MAX WAIT", "PREEMPTIONS"});
   Table table(headings);
   for (const UsageTotal& total : usage.totals) {
-    std::vector<std::string> cells{total.ns.str()};
+    std::vector<std::string> cells{(by == UsageGrouping::Owner ? total.owner : total.ns).str()};
     if (by == UsageGrouping::Queue) cells.push_back(total.queue.str());
     for (const Text& name : resources) {
       const double unit = is_counted_in_bytes(name) ? gibibyte : 1;
@@ -98,14 +98,16 @@ std::string csv_seconds(Duration duration) {
 
 void print_usage_csv(const UsageReport& usage, UsageGrouping by) {
   const std::set<Text> resources = resources_in(usage);
-  std::vector<std::string> cells{"since", "until", "namespace"};
+  std::vector<std::string> cells{"since", "until",
+                                 by == UsageGrouping::Owner ? "owner" : "namespace"};
   if (by == UsageGrouping::Queue) cells.emplace_back("queue");
   cells.insert(cells.end(), {"admissions", "wait_mean_seconds", "wait_max_seconds", "preemptions"});
   for (const Text& name : resources) cells.push_back(csv_text(name.str() + "_hours"));
   print(join(cells, ",") + "\r\n");
 
   for (const UsageTotal& total : usage.totals) {
-    cells = {format_timestamp(usage.since), format_timestamp(usage.until), csv_text(total.ns)};
+    cells = {format_timestamp(usage.since), format_timestamp(usage.until),
+             csv_text(by == UsageGrouping::Owner ? total.owner : total.ns)};
     if (by == UsageGrouping::Queue) cells.push_back(csv_text(total.queue));
     cells.insert(cells.end(), {std::to_string(total.admissions), csv_seconds(total.wait_mean),
                                csv_seconds(total.wait_max), std::to_string(total.preemptions)});
@@ -131,7 +133,7 @@ Result<> show_usage(UsageFlags flags, const UsageSource& source, const Invocatio
 Command usage_command_on(UsageSource source) {
   auto flags = std::make_shared<UsageFlags>();
   return {.name = "usage",
-          .summary = "Total the resource-hours, waits and preemptions of each queue or namespace",
+          .summary = "Total the resource-hours, waits and preemptions of each queue or owner",
           .details =
               "A resource counts for as long as it is charged to quota. WHEN is how long ago, a "
               "date in UTC or an RFC 3339 time, and is rounded down to an hour.",
@@ -139,8 +141,8 @@ Command usage_command_on(UsageSource source) {
                        into_usage_time(flags->query.since)},
                       {"--until", "WHEN", "Its end (default: now)",
                        into_usage_time(flags->query.until)},
-                      {"--by", "GROUP", "One of: queue (the default), namespace",
-                       into_choice(flags->query.by, {"queue", "namespace"})},
+                      {"--by", "GROUP", "One of: queue (the default), namespace, owner",
+                       into_choice(flags->query.by, {"queue", "namespace", "owner"})},
                       {"-n,--namespace", "NAME", "Only this namespace, in place of all",
                        into(flags->namespaces), Use::Repeated},
                       {"-o,--output", "FORMAT", "One of: table, json, csv",

@@ -23,9 +23,9 @@ struct WatchOptions {
   Format format = Format::Table;
 };
 
-Result<api::Watch> watch_request(const WatchOptions& options) {
+Result<api::Watch> watch_request(const WatchOptions& options, const Invocation& invocation) {
   std::string_view name = options.kind;
-  Result<Filter> filter = options.selection.filter(take_until(name, '/'));
+  Result<Filter> filter = filter_for(options.selection, take_until(name, '/'), invocation);
   SLUICE_TRY(filter);
   for (const std::string_view given : {name, std::string_view(options.name)}) {
     if (!given.empty()) filter->fields.push_back({Field::Name, given});
@@ -47,7 +47,7 @@ Result<> print_event(ChangePrinter& printer, const client::Event& event) {
 }
 
 Result<> watch_changes(const WatchOptions& options, const Invocation& invocation) {
-  const Result<api::Watch> request = watch_request(options);
+  const Result<api::Watch> request = watch_request(options, invocation);
   SLUICE_TRY(request);
   Result<client::Client> client = connect(invocation);
   SLUICE_TRY(client);

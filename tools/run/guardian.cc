@@ -3,6 +3,7 @@
 #include <poll.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -30,11 +31,21 @@ constexpr Duration respite = milliseconds(1000);
   _exit(code);
 }
 
+void move_into(Surroundings& surroundings) {
+  const std::string what = "enter " + quote(surroundings.directory);
+  if (chdir(surroundings.directory.c_str()) != 0) exit_as_unable(system_failure(what).value(), 126);
+  umask(surroundings.umask);
+  clearenv();
+  for (std::string& variable : surroundings.variables) putenv(variable.data());
+}
+
 [[noreturn]] void become_command(Launch& launch) {
-  for (const Label& variable : launch.environment)
-    setenv(variable.name.str().c_str(), variable.value.str().c_str(), 1);
   if (launch.input) dup2(*launch.input, STDIN_FILENO);
   if (launch.output) dup2(*launch.output, STDOUT_FILENO);
+  if (launch.errors) dup2(*launch.errors, STDERR_FILENO);
+  if (launch.surroundings) move_into(*launch.surroundings);
+  for (const Label& variable : launch.environment)
+    setenv(variable.name.str().c_str(), variable.value.str().c_str(), 1);
   std::vector<char*> words(launch.command.size() + 1);
   std::ranges::transform(launch.command, words.begin(),
                          [](std::string& word) { return word.data(); });

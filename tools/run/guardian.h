@@ -15,13 +15,22 @@
 // it, and exchanges the messages below with it over a socket.
 namespace sluice::run {
 
+// What a command inherits in place of this process's.
+struct Surroundings {
+  std::string directory;
+  mode_t umask = 0;
+  std::vector<std::string> variables;  // NAME=VALUE
+};
+
 struct Launch {
   std::vector<std::string> command;
-  Labels environment;  // On top of this process's.
+  Labels environment;  // On top of what it inherits.
   Duration grace{};    // From SIGTERM to SIGKILL.
-  // Descriptors for its stdin and stdout, in place of this process's.
+  // Descriptors for its stdin, stdout and stderr, in place of this process's.
   std::optional<int> input;
   std::optional<int> output;
+  std::optional<int> errors;
+  std::optional<Surroundings> surroundings;
 };
 
 struct Instruction {

@@ -2,9 +2,9 @@
 
 #include <memory>
 
-#include "engine/model/syntax.h"
 #include "tools/cli/requests.h"
 #include "tools/cli/unit_request.h"
+#include "tools/run/new_unit.h"
 #include "tools/run/runner.h"
 
 namespace sluice::run {
@@ -17,19 +17,6 @@ struct RunOptions {
   Plan plan;
 };
 
-// "./bin/Train_v2.py" gives "train-v2-py-".
-std::string name_prefix(std::string_view program) {
-  std::string prefix;
-  for (const char c : lower_case(program.substr(program.rfind('/') + 1, 40)) + '-') {
-    if (is_digit(c) || (c >= 'a' && c <= 'z')) {
-      prefix += c;
-    } else if (!prefix.empty() && prefix.back() != '-') {
-      prefix += '-';
-    }
-  }
-  return prefix.empty() ? "run-" : prefix;
-}
-
 Result<> run_in_queue(RunOptions& options, Invocation& invocation) {
   if (options.plan.lease == Duration::zero()) return usage_error("--lease must be more than 0s");
   options.plan.command = invocation.trailing;
@@ -40,6 +27,7 @@ Result<> run_in_queue(RunOptions& options, Invocation& invocation) {
   }
   Result<client::Client> client = cli::connect(invocation);
   SLUICE_TRY(client);
+  SLUICE_TRY(suit_to_queue(*client, *unit));
   return run_as_unit(*std::move(client), unit->definition, options.plan).map([&](int code) {
     invocation.exit_code = code;
   });

@@ -28,6 +28,7 @@ struct Ending {
   int exit_code = 0;
   std::string message;  // For the Finished condition.
   Duration timeout = finish_timeout;
+  std::optional<std::int32_t> command_code;  // If it has ended by itself.
 };
 
 // Only a change to the unit lets it run again.
@@ -96,7 +97,10 @@ class Runner final : private Supervisor {
       // The receipt's version is from before admission ran.
       if (held()->is_followed() && phase != Phase::Admitted) {
         const std::string standing = cli::standing(unit());
-        if (std::exchange(shown, standing) != standing) tell("is " + standing);
+        if (std::exchange(shown, standing) != standing) {
+          if (!plan_.quiet) tell("is " + plain_standing());
+          continue;  // The unit may have changed meanwhile.
+        }
         if (steady_now() >= give_up) {
           return failure(1,
                          fmt::format("was not admitted within {}", format_duration(*plan_.timeout)),
@@ -107,6 +111,20 @@ class Runner final : private Supervisor {
     }
   }
 
+  // In the words of `explain`, if those come soon and while they still apply.
+  std::string plain_standing() {
+    const Phase phase = phase_of(unit());
+    const std::string stored = cli::standing(unit());
+    const auto reply = std::make_shared<std::optional<Result<Explanation>>>();
+    client().send(api::Explain{unit().key()},
+                  [reply](Result<Explanation> told) { *reply = std::move(told); });
+    const Instant until = steady_now() + brief_timeout;
+    while (!*reply && ending_signal_ == 0 && phase_of(unit()) == phase && steady_now() < until) {
+      poll(until);
+    }
+    return *reply && **reply && (**reply)->phase == phase ? cli::standing(***reply) : stored;
+  }
+
   // Empty if the unit is to wait again.
   std::optional<Ending> run_once() {
     const Revision epoch = unit().status_as<UnitStatus>().epoch;
@@ -115,7 +133,8 @@ class Runner final : private Supervisor {
     if (!end) return failure(1, "cannot run: " + end.error().message);
     job_.take_terminal_back();
     if (end->completed) {
-      return Ending{end->exit_code, fmt::format("The command exited with code {}", end->exit_code)};
+      return Ending{end->exit_code, fmt::format("The command exited with code {}", end->exit_code),
+                    finish_timeout, end->exit_code};
     }
     if (held()->loss())
       return failure(exit_interrupted, "was lost, so the command was killed: " + *held()->loss());
@@ -157,7 +176,9 @@ class Runner final : private Supervisor {
 
   Result<> finish(const Ending& ending, Duration timeout) {
     ending_signal_ = 0;  // A further signal ends this wait.
-    const op::Finish action{ending.exit_code == 0 ? "Succeeded" : "Failed", ending.message};
+    const op::Finish action{.reason = ending.exit_code == 0 ? "Succeeded" : "Failed",
+                            .message = ending.message,
+                            .exit_code = ending.command_code};
     const Instant until = steady_now() + timeout;
     while (!held()->loss()) {
       const Revision before = unit().revision;

@@ -2,10 +2,10 @@
 
 #include <fmt/core.h>
 #include <poll.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <memory>
 #include <set>
@@ -14,6 +14,7 @@
 #include "tools/cli/names.h"
 #include "tools/cli/requests.h"
 #include "tools/run/notices.h"
+#include "tools/run/own_commands.h"
 #include "tools/run/work_slot.h"
 
 namespace sluice::run {
@@ -22,8 +23,8 @@ namespace {
 constexpr std::size_t slots_max = 1024;
 
 struct WorkOptions {
-  WorkPlan plan{.queue = {Kind::LocalQueue, default_namespace}};
-  std::size_t parallel = 1;
+  WorkPlan plan{.source = {Kind::LocalQueue, default_namespace}};
+  std::optional<std::size_t> parallel;
 };
 
 // A misspelt command would fail every unit of the queue.
@@ -78,36 +79,43 @@ int watch_over(std::set<pid_t> slots, const Signals& signals, bool has_failed) {
 // It forks, and returns in each process.
 Result<> work_on_queue(WorkOptions& options, Invocation& invocation) {
   WorkPlan& plan = options.plan;
-  if (plan.lease == Duration::zero()) return usage_error("--lease must be more than 0s");
   plan.command = invocation.trailing;
   SLUICE_TRY(require_runnable(plan.command.front()));
-  SLUICE_TRY(cli::ask(invocation, api::Get{plan.queue}));
+  SLUICE_TRY(cli::ask(invocation, api::Get{plan.source}));
   for (const int signal : {drain_signal, stop_signal}) std::signal(signal, SIG_DFL);
   const Result<Signals> signals = Signals::block();
   SLUICE_TRY(signals);
 
   const pid_t parent = getpid();
   std::set<pid_t> slots;
-  while (slots.size() < options.parallel) {
-    const pid_t slot = fork();
-    if (slot < 0) {
-      const auto failure = system_failure("start a process");
+  while (slots.size() < options.parallel.value_or(1)) {
+    const Result<pid_t> slot = fork_slot();
+    if (!slot) {
       watch_over(std::move(slots), *signals, /*has_failed=*/true);
-      return failure;
+      return tl::unexpected(slot.error());
     }
-    // In both processes, since either may run first. The keyboard's signals then reach only us.
-    setpgid(slot, slot);
-    if (slot == 0) {
-      prctl(PR_SET_PDEATHSIG, SIGCHLD);
-      rename_process("work-slot");
+    if (*slot == 0) {
       Result<client::Client> client = cli::connect(invocation);
       SLUICE_TRY(client);
       return work_in_slot(*std::move(client), *signals, parent, plan);
     }
-    slots.insert(slot);
+    slots.insert(*slot);
   }
   invocation.exit_code = watch_over(std::move(slots), *signals, /*has_failed=*/false);
   return {};
+}
+
+Result<> start_work(WorkOptions& options, Invocation& invocation) {
+  if (options.plan.lease == Duration::zero()) return usage_error("--lease must be more than 0s");
+  const bool has_queue = !options.plan.source.name.empty();
+  if (has_queue == invocation.trailing.empty()) {
+    return usage_error(has_queue ? "-- COMMAND ... is required" : "--queue is required");
+  }
+  if (has_queue) return work_on_queue(options, invocation);
+  for (const std::string name : {"--grace", "--namespace"}) {
+    if (std::ranges::count(invocation.given, name) > 0) return usage_error(name + " needs --queue");
+  }
+  return run_own_commands(options.plan, options.parallel.value_or(slots_max), invocation);
 }
 
 }  // namespace
@@ -116,15 +124,18 @@ Command work_command() {
   auto o = std::make_shared<WorkOptions>();
   return {
       .name = "work",
-      .summary = "Run a command for each claimable unit of a queue",
+      .summary = "Run the commands that you have submitted, or one for each unit of a queue",
       .details =
+          "Without a queue it runs your commands as they are admitted, and a signal stops them and "
+          "queues them again. With a queue, it runs COMMAND for each claimable unit. "
           "The payload is its stdin and its stdout the result. An exit code other than 0 fails the "
           "attempt. After SIGTERM or Ctrl-C it claims no more, and exits when the running commands "
           "have ended. A second signal stops them, and gives their units back.",
-      .example = "sluice work --queue renders --parallel 4 -- python render.py",
-      .options = {{"-q,--queue", "NAME", "The local queue to claim from", into(o->plan.queue.name),
-                   Use::Required},
-                  {"--parallel", "N", "How many commands may run at once (default: 1)",
+      .example = "sluice work\nsluice work --queue renders --parallel 4 -- python render.py",
+      .options = {{"-q,--queue", "NAME", "The local queue to claim from",
+                   into(o->plan.source.name)},
+                  {"--parallel", "N",
+                   "How many commands may run at once (default: 1 for a queue, else 1024)",
                    into(o->parallel, 1, slots_max)},
                   {"--lease", "DURATION", "How long a claim outlasts this process (default: 30s)",
                    into(o->plan.lease)},
@@ -132,10 +143,11 @@ Command work_command() {
                    "From SIGTERM to SIGKILL, after an eviction (default: 30s)",
                    into(o->plan.grace)},
                   {"--quiet", "", "Report only failures and evictions", into(o->plan.quiet)},
-                  cli::namespace_option(o->plan.queue.ns)},
+                  cli::namespace_option(o->plan.source.ns)},
       .trailing = "COMMAND ...",
+      .trailing_is_optional = true,
       .uses_server = true,
-      .run = [o](Invocation& invocation) { return work_on_queue(*o, invocation); }};
+      .run = [o](Invocation& invocation) { return start_work(*o, invocation); }};
 }
 
 }  // namespace sluice::run

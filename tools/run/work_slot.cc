@@ -1,12 +1,16 @@
 #include "tools/run/work_slot.h"
 
+#include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include <memory>
 
 #include "engine/model/limits.h"
+#include "engine/model/syntax.h"
 #include "tools/cli/requests.h"
+#include "tools/run/command_files.h"
 #include "tools/run/command_streams.h"
 #include "tools/run/supervisor.h"
 
@@ -36,6 +40,12 @@ class Slot final : private Supervisor {
     for (after_poll(); !draining_;) {
       const Instant sent = steady_now();
       const Result<api::Receipt> receipt = claim();
+      // Its parent tries again, if the unit is still there to be claimed.
+      if (!receipt && is_for_one_unit()) {
+        const Code code = receipt.error().code;
+        if (code == Code::NotFound || code == Code::Conflict || may_pass(receipt.error()))
+          return {};
+      }
       if (!receipt && !may_pass(receipt.error())) SLUICE_TRY(receipt);
       if (!receipt) {
         if (!draining_) pause();
@@ -46,15 +56,19 @@ class Slot final : private Supervisor {
       report(verdict.value_or(op::Release{}));
       held().reset();
       SLUICE_TRY(verdict);
+      if (is_for_one_unit()) break;
     }
     return {};
   }
 
  private:
+  bool is_for_one_unit() const { return plan_.source.kind == Kind::Unit; }
+
   Result<api::Receipt> claim() {
     const auto reply = std::make_shared<std::optional<Result<api::Receipt>>>();
     const client::CallId call =
-        client().send(api::ClaimNext{plan_.queue, terms_},
+        client().send(api::ClaimNext{plan_.source, terms_,
+                                     is_for_one_unit() ? std::optional(Duration()) : std::nullopt},
                       [reply](Result<api::Receipt> receipt) { *reply = std::move(receipt); });
     while (!*reply && !draining_) poll(Instant::max());
     // The answer may have a unit all the same.
@@ -70,33 +84,66 @@ class Slot final : private Supervisor {
     // The claim may have been granted long after it was asked for, or long before it was heard of.
     while (!has_time_to_start() && !is_evicted(epoch) && !draining_) poll(Instant::max());
     if (is_evicted(epoch) || draining_) return op::Release{};
+    return is_for_one_unit() ? run_detached() : run_on_payload();
+  }
 
+  Label attempt_variable() const {
+    const std::int64_t failed = progress_of(unit().status_as<UnitStatus>()).failed_attempts;
+    return {"SLUICE_ATTEMPT", std::to_string(failed + 1)};
+  }
+
+  static op::Fail failure_by_exit(int code, bool is_final) {
+    return {.message = fmt::format("The command exited with code {}", code),
+            .final = is_final,
+            .exit_code = code};
+  }
+
+  Result<Action> run_detached() {
+    const Result<CommandFiles> files = CommandFiles::open();
+    SLUICE_TRY(files);
+    // Another unit may have taken the name.
+    if (!files->has_command_of(unit())) return op::Release{};
+    const Result<DetachedCommand> command = files->command_of(unit());
+    if (!command) return op::Fail{printable(command.error().message), /*final=*/true};
+    const Result<Descriptor> log = files->open_log(unit());
+    if (!log) return op::Fail{printable(log.error().message)};
+    const Descriptor nothing(open("/dev/null", O_RDONLY | O_CLOEXEC));
+    Launch launch{command->words, {attempt_variable()}, command->grace,       nothing.number(),
+                  log->number(),  log->number(),        command->surroundings};
+    if (command->is_array) {
+      set_label(launch.environment, "SLUICE_ARRAY_INDEX",
+                command->index_of(unit().key()).value_or(""));
+    }
+    if (!plan_.quiet) warn("starts");
+    const Result<CommandEnd> end = run_command(std::move(launch));
+    SLUICE_TRY(end);
+    // At a shutdown, the command's signal may come before ours.
+    if (!end->completed || (stopping_ && end->exit_code != 0)) return op::Release{};
+    if (end->exit_code != 0) return failure_by_exit(end->exit_code, !command->repeats_failures);
+    return op::Finish{.exit_code = 0};
+  }
+
+  Result<Action> run_on_payload() {
     Result<CommandStreams> opened =
         CommandStreams::open(unit().spec_as<UnitSpec>().payload, limits::result_bytes_max);
     SLUICE_TRY(opened);
     SLUICE_TRY(inputs().add(opened->descriptor()));
     streams_ = &*opened;
-    const std::int64_t attempt = progress_of(unit().status_as<UnitStatus>()).failed_attempts;
-    const Result<CommandEnd> end = run_command({plan_.command,
-                                                {{"SLUICE_ATTEMPT", std::to_string(attempt + 1)}},
-                                                plan_.grace,
-                                                opened->input(),
-                                                opened->output()});
+    const Result<CommandEnd> end = run_command(
+        {plan_.command, {attempt_variable()}, plan_.grace, opened->input(), opened->output()});
     streams_ = nullptr;
     SLUICE_TRY(end);
     while (opened->collect()) {
     }
     if (!end->completed) return op::Release{};
-    if (end->exit_code != 0) {
-      return op::Fail{fmt::format("The command exited with code {}", end->exit_code)};
-    }
+    if (end->exit_code != 0) return failure_by_exit(end->exit_code, /*is_final=*/false);
     if (opened->has_overflowed()) {
       return op::Fail{
           fmt::format("The command wrote more to stdout than a result's limit of {} bytes",
                       limits::result_bytes_max),
           /*final=*/true};
     }
-    return op::Finish{.result = opened->collected()};
+    return op::Finish{.result = opened->collected(), .exit_code = 0};
   }
 
   void report(const Action& verdict) {
@@ -156,6 +203,18 @@ Result<> work_in_slot(client::Client client, const Signals& signals, pid_t paren
   SLUICE_TRY(inputs);
   SLUICE_TRY(inputs->add(signals.descriptor()));
   return Slot(std::move(client), signals, *std::move(inputs), parent, plan).run();
+}
+
+Result<pid_t> fork_slot() {
+  const pid_t slot = fork();
+  if (slot < 0) return system_failure("start a process");
+  // In both processes, since either may run first. The keyboard's signals then miss the slot.
+  setpgid(slot, slot);
+  if (slot == 0) {
+    prctl(PR_SET_PDEATHSIG, SIGCHLD);
+    rename_process("work-slot");
+  }
+  return slot;
 }
 
 }  // namespace sluice::run

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "engine/model/syntax.h"
+#include "net/address/unix_users.h"
 #include "storage/codec/json/source_text.h"
 #include "tools/command/output.h"
 
@@ -58,8 +59,10 @@ class IdentityReader {
     SLUICE_TRY(each("token", &IdentityReader::add_token));
     SLUICE_TRY(each("commonName", &IdentityReader::add_common_name));
     SLUICE_TRY(each("uid", &IdentityReader::add_uid));
-    if (!has("token") && !has("commonName") && !has("uid")) {
-      return invalid("", "needs a token, a commonName or a uid");
+    SLUICE_TRY(each("user", &IdentityReader::add_user));
+    SLUICE_TRY(each("group", &IdentityReader::add_group));
+    if (!has_credential() && !has("group")) {
+      return invalid("", "needs a token, a commonName or a uid; or a user or a group");
     }
     return permissions_.name;
   }
@@ -68,6 +71,9 @@ class IdentityReader {
   using Fault = std::optional<std::string>;
 
   bool has(std::string_view key) const { return entry_.find(key) != nullptr; }
+  bool has_credential() const {
+    return has("token") || has("commonName") || has("uid") || has("user");
+  }
   Text word(std::string_view key) const { return entry_[key].quoted().text(); }
 
   // Of a key that has one value or a list. One without any must not pass for "all" or "none".
@@ -87,7 +93,12 @@ class IdentityReader {
   }
 
   Result<> read_name() {
-    permissions_.name = word("name");
+    if (has("group")) {
+      if (!has("name") && !has_credential()) return {};
+      return invalid("group",
+                     "needs an entry of its own, without a name: each member keeps its login");
+    }
+    permissions_.name = word(has("name") || entry_["user"].is_array() ? "name" : "user");
     if (permissions_.name == service::anonymous)
       return invalid("name", "is kept for --trust-loopback");
     if (is_identity_name(permissions_.name)) return {};
@@ -152,6 +163,18 @@ class IdentityReader {
     return unless_added(identities_.add_uid(static_cast<std::uint32_t>(*uid), permissions_));
   }
 
+  Fault add_user(const Text& login) {
+    const std::optional<std::uint32_t> uid = find_uid(login.str());
+    if (!uid) return "is not a user of this machine";
+    return unless_added(identities_.add_uid(*uid, permissions_));
+  }
+
+  Fault add_group(const Text& name) {
+    const std::optional<std::uint32_t> gid = find_gid(name.str());
+    if (!gid) return "is not a group of this machine";
+    return unless_added(identities_.add_group(*gid, permissions_));
+  }
+
   static Fault unless_added(bool added) { return added ? Fault() : "is listed twice"; }
 
   const Json& entry_;
@@ -180,15 +203,16 @@ Result<service::Identities> identities_in(const codec::Document& document) {
     const auto below = [&](const std::string& field) {
       return field.empty() ? path : fmt::format("{}.{}", path, field);
     };
-    const Result<> keys = check_keys(
-        entry, {"name", "role", "namespaces", "maxPriority", "token", "commonName", "uid"});
+    const Result<> keys = check_keys(entry, {"name", "role", "namespaces", "maxPriority", "token",
+                                             "commonName", "uid", "user", "group"});
     if (!keys) return refuse(below(keys.error().field), path, keys.error().message);
     const Result<Text> name = IdentityReader(entry, identities).read();
     if (!name) {
       const std::string field = below(name.error().field);
       return refuse(field, field, name.error().message);
     }
-    if (!names.insert(*name).second) return refuse(below("name"), below("name"), "is listed twice");
+    if (!name->empty() && !names.insert(*name).second)
+      return refuse(below("name"), below("name"), "is listed twice");
   }
   return identities;
 }

@@ -24,9 +24,9 @@ using codec::Json;
 constexpr std::string_view variable_prefix = "SLUICE_";
 
 // Those that clients read, and those that `sluice run` and `work` give to a command.
-constexpr std::array<std::string_view, 9> client_variables{"SERVER",    "CA_FILE",   "TOKEN_FILE",
-                                                           "CERT_FILE", "KEY_FILE",  "ATTEMPT",
-                                                           "EPOCH",     "NAMESPACE", "UNIT"};
+constexpr std::array<std::string_view, 11> client_variables{
+    "SERVER", "CA_FILE",   "TOKEN_FILE", "CERT_FILE", "KEY_FILE",   "ATTEMPT",
+    "EPOCH",  "NAMESPACE", "UNIT",       "DEVICES",   "ARRAY_INDEX"};
 
 // Kubernetes tells every pod of the Services in its namespace. One named sluice-metrics brings
 // SLUICE_METRICS_SERVICE_HOST, SLUICE_METRICS_PORT, SLUICE_METRICS_PORT_7402_TCP and more.

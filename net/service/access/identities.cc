@@ -3,8 +3,11 @@
 #include <fmt/core.h>
 #include <openssl/sha.h>
 
+#include <algorithm>
+
 #include "engine/model/check.h"
 #include "engine/model/syntax.h"
+#include "net/address/unix_users.h"
 
 namespace sluice::service {
 namespace {
@@ -48,6 +51,28 @@ bool Identities::add_uid(std::uint32_t uid, const Permissions& permissions) {
   return by_uid_.emplace(uid, permissions).second;
 }
 
+bool Identities::add_group(std::uint32_t gid, const Permissions& permissions) {
+  if (std::ranges::any_of(by_gid_, [&](const auto& known) { return known.first == gid; })) {
+    return false;
+  }
+  by_gid_.emplace_back(gid, permissions);
+  return true;
+}
+
+// Units belong to a name, so two identities must not have the same.
+Result<Permissions> Identities::as_member(const std::string& login, Permissions of_group) const {
+  of_group.name = login;
+  const auto has_name = [&](const auto& entry) { return entry.second.name == of_group.name; };
+  if (login == anonymous || std::ranges::any_of(by_token_, has_name) ||
+      std::ranges::any_of(by_common_name_, has_name) || std::ranges::any_of(by_uid_, has_name)) {
+    return fail(Code::Unauthenticated,
+                fmt::format("the name {} is another identity's; list the user in an entry of the "
+                            "server's access file",
+                            quote(login)));
+  }
+  return of_group;
+}
+
 Result<Permissions> Identities::identify(const Credentials& credentials) const {
   const Peer& peer = credentials.peer;
   if (peer.is_front_proxy || !credentials.user.empty()) return identify_cluster_user(credentials);
@@ -76,6 +101,11 @@ Result<Permissions> Identities::identify_user(const Peer& peer) const {
   if (const auto found = by_uid_.find(*peer.uid); found != by_uid_.end()) return found->second;
   const Text name = fmt::format("uid:{}", *peer.uid);
   if (peer.user == LocalUser::Owner) return Permissions{name, Role::Admin};
+  if (const auto user = by_gid_.empty() ? std::nullopt : find_unix_user(*peer.uid)) {
+    for (const auto& [gid, permissions] : by_gid_) {
+      if (user->is_in(gid)) return as_member(user->login, permissions);
+    }
+  }
   if (peer.user == LocalUser::Member && !closed_) return Permissions{name, Role::Submitter};
   return fail(Code::Unauthenticated,
               fmt::format("the uid {} is not known: it is not in the server's {}", *peer.uid,

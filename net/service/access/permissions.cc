@@ -194,6 +194,10 @@ Result<> PermittedAuthor::may_work(const Operation& operation, const Object* bef
   if (key.kind == Kind::Unit && before != nullptr && !before->spec_as<UnitSpec>().claim_policy) {
     return denied_change(permissions_, key, "it is not a unit for workers");
   }
+  if (key.kind == Kind::Unit && before != nullptr &&
+      find_label(before->metadata().annotations, annotation::command) != nullptr) {
+    return denied_change(permissions_, key, "it is a command of " + before->metadata().owner.str());
+  }
   return {};
 }
 

@@ -59,6 +59,22 @@ Json reserved_in(Row row) {
   return admission ? text(admission->cluster_queue) : Json();
 }
 
+Json unit_owner(Row row) { return text(row.object.metadata().owner); }
+
+Json granted_devices(Row row) {
+  if (!unit_status(row).admission) return {};
+  std::string names;
+  for (const DeviceGrant& grant : unit_status(row).admission->devices) {
+    for (const Text& each : grant.names) names += (names.empty() ? "" : ",") + each.str();
+  }
+  return text(names);
+}
+
+Json last_exit_code(Row row) {
+  const std::optional<std::int32_t> code = progress_of(unit_status(row)).exit_code;
+  return code ? Json::integer(*code) : Json();
+}
+
 Json claim_holder(Row row) {
   const Box<Claim>& claim = unit_status(row).claim;
   return claim ? text(claim->holder) : Json();
@@ -88,6 +104,9 @@ constexpr Column of_unit[] = {
     {{"Priority"}, {"PRIORITY"}, priority, "integer"},
     {{"Waited"}, {"WAITED"}, waited},
     {hidden, {"REQUESTS"}, requests},
+    {hidden, {"OWNER"}, unit_owner},
+    {hidden, {"DEVICES", wide}, granted_devices},
+    {hidden, {"EXIT", wide}, last_exit_code},
     {hidden, {"RESERVED-IN", wide}, reserved_in},
     {hidden, {"HOLDER", wide}, claim_holder},
     {hidden, {"MESSAGE", wide}, informative<&Condition::message>},

@@ -18,7 +18,8 @@ Json usage_total_json(const UsageTotal& total) {
   for (const ResourceHours& used : total.resources) {
     hours.edit_members().push_back({used.name, real_number(used.hours)});
   }
-  Json json = Json::object({{"namespace", Json::string(total.ns)}});
+  Json json = total.ns.empty() ? Json::object({{"owner", Json::string(total.owner)}})
+                               : Json::object({{"namespace", Json::string(total.ns)}});
   if (!total.queue.empty()) json.set("queue", Json::string(total.queue));
   return json.set("resourceHours", hours)
       .set("admissions", Json::number(std::to_string(total.admissions)))

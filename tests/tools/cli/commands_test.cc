@@ -27,8 +27,9 @@ TEST_F(Commands, UnitsWaitAndAreAdmittedByPriority) {
             "unit default/a created: admitted\n");
   EXPECT_TRUE(has(ok("submit b --queue q --request cpu=3"), "created: pending (WaitingForQuota: "));
   ok("submit c -q q -r cpu=3 -r memory=1Gi --priority 5");
-  EXPECT_TRUE(has(ok("get units"),
-                  "NAME QUEUE PHASE REASON PRIORITY WAITED REQUESTS\na q admitted - 0 0s cpu=4\n"));
+  EXPECT_TRUE(has(
+      ok("get units"),
+      "NAME QUEUE PHASE REASON PRIORITY WAITED REQUESTS OWNER\na q admitted - 0 0s cpu=4 uid:"));
   EXPECT_TRUE(has(ok("get units"), "c q pending WaitingForQuota 5 "));
   EXPECT_TRUE(has(ok("get queues"), "q q active 2 1 cpu=4,memory=0\n"));
   EXPECT_TRUE(has(ok("get positions q"), "\n0 default c q 5 "));

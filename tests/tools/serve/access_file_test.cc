@@ -36,6 +36,22 @@ identities:
   EXPECT_FALSE(identities.identify({{.tls = true}, "aaaaaaaaaaaaaaa"}));
 }
 
+// Debian has the users and groups daemon, bin and sys, with the numbers 1 to 3.
+TEST(AccessFile, TakesTheNamesOfUsersAndGroups) {
+  const service::Identities identities = identities_from(R"(
+identities:
+- {user: daemon, role: admin}
+- {group: [daemon, bin, sys], role: submitter, namespaces: lab}
+- {name: sys, role: reader, token: aaaaaaaaaaaaaaaa}
+)")
+                                             .value();
+  EXPECT_EQ(identities.identify({{.uid = 1}}), (Permissions{"daemon", Role::Admin}));
+  EXPECT_EQ(identities.identify({{.uid = 2}}), (Permissions{"bin", Role::Submitter, {"lab"}}));
+  EXPECT_THAT(identities.identify({{.uid = 3}}).error().message,
+              testing::HasSubstr("another identity's"));
+  EXPECT_FALSE(identities.identify({{.uid = 65534}}));
+}
+
 TEST(AccessFile, MeansTheSameHoweverItWasSaved) {
   const Permissions expected{"a", Role::Submitter, {}, 7};
   EXPECT_EQ(holder_of(secret,
@@ -79,6 +95,10 @@ TEST(AccessFile, AFaultIsPlacedAndNothingIsQuoted) {
       {reader + "  namespaces: a, b\n", "write several as [a, b]"},
       {reader + "  namespaces: [a, '*']\n", "identities[0].namespaces[1] must be"},
       {reader + "  maxPriority: 1\n", "is only for a submitter"},
+      {reader + "  user: no-such-user\n", "identities[0].user is not a user"},
+      {reader + "  group: bin\n", "identities[0].group needs an entry of its own"},
+      {reader + "- {group: no-such-group, role: admin}", "identities[1].group is not a group"},
+      {reader + "- {user: [bin, sys], role: admin}", "identities[1].name must be"},
       {reader + "  uid: -1\n", "identities[0].uid must be"},
       {reader + "  commonName: ''\n", "identities[0].commonName must be"},
       {entry, "line 2: identities[0].role must be reader, submitter or admin"},
