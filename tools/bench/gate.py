@@ -1,4 +1,4 @@
-"""Measures sluice-gate on a real control plane. docs/benchmarks.md has the method."""
+"""Measures sluice-gate on a real control plane. docs/dev/benchmarks.md has the method."""
 
 import argparse
 import os

@@ -1,4 +1,4 @@
-"""Compares the Python package's workers with RQ's. docs/benchmarks.md has the method."""
+"""Compares the Python package's workers with RQ's. docs/dev/benchmarks.md has the method."""
 
 import argparse
 import multiprocessing
