@@ -24,6 +24,9 @@ class Ban(NamedTuple):
     reason: str
 
 
+# They need a rule about one object: its size, or a unit's charge or time of finishing.
+USE_OBJECT_RULES = r"(usage/accounting|snapshot|live_table|unloaded)\.cc"
+
 BANS = [
     # A failed check prints its place before it aborts.
     Ban(r"engine/(?!model/check\.cc)",
@@ -35,12 +38,11 @@ BANS = [
         "the engine knows no wire format"),
     Ban(r"(?!storage/db/|storage/offline/salvage\.cc|tests/)", r"rocksdb/",
         "only storage/db/ and the salvage of damaged files see RocksDB"),
-    # Two files borrow a rule about one object: what a unit is charged, and an object's size.
-    Ban(r"storage/(?!codec/|offline/|usage/accounting\.cc|snapshot\.cc)", r"engine/(?!model/)",
+    Ban(rf"storage/(?!codec/|offline/|{USE_OBJECT_RULES})", r"engine/(?!model/)",
         "the live store sees only the model"),
-    Ban(r"storage/(usage/accounting|snapshot)\.cc",
+    Ban(rf"storage/{USE_OBJECT_RULES}",
         r"engine/(?!model/|books/unit_state\.h|validation/)", "the live store sees no engine"),
-    Ban(r"(?!storage/(snapshot|loading\.cc|offline/table_check\.cc))",
+    Ban(r"(?!storage/(snapshot|loading\.cc|offline/(table|live)_check\.cc))",
         r"storage/snapshot_tables\.h", "read a snapshot through storage/snapshot.h"),
     Ban(r"engine/|storage/|net/service/", r"uv\.h|uv/|net/(loop|http|client)/",
         "libuv is used only by the servers, the client and the tools"),

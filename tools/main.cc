@@ -2,8 +2,8 @@
 #include <csignal>
 #include <string_view>
 
+#include "tools/cli/cluster/plugin.h"
 #include "tools/cli/commands.h"
-#include "tools/cli/plugin.h"
 #include "tools/cli/requests.h"
 #include "tools/command/command.h"
 #include "tools/generate/command.h"

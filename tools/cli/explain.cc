@@ -4,9 +4,9 @@
 
 #include "storage/codec/json/fields.h"
 #include "storage/codec/json/yaml.h"
+#include "tools/cli/cluster/job_names.h"
 #include "tools/cli/columns.h"
 #include "tools/cli/commands.h"
-#include "tools/cli/job_names.h"
 #include "tools/cli/names.h"
 #include "tools/cli/requests.h"
 #include "tools/cli/sections.h"

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "tools/cli/kubectl.h"
+#include "tools/cli/cluster/kubectl.h"
 #include "tools/cli/requests.h"
 #include "tools/command/help.h"
 

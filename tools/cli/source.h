@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "net/client/client.h"
-#include "tools/cli/cluster_reader.h"
+#include "tools/cli/cluster/cluster_reader.h"
 
 namespace sluice::cli {
 

@@ -1,4 +1,4 @@
-#include "tools/cli/kubectl.h"
+#include "tools/cli/cluster/kubectl.h"
 
 #include <fcntl.h>
 #include <spawn.h>

@@ -1,4 +1,4 @@
-#include "tools/cli/cluster_reader.h"
+#include "tools/cli/cluster/cluster_reader.h"
 
 #include <fmt/core.h>
 
@@ -7,7 +7,7 @@
 
 #include "engine/model/syntax.h"
 #include "storage/codec/json/fields.h"
-#include "tools/cli/kubectl.h"
+#include "tools/cli/cluster/kubectl.h"
 #include "tools/command/output.h"
 
 namespace sluice::cli {

@@ -1,4 +1,4 @@
-#include "tools/cli/job_names.h"
+#include "tools/cli/cluster/job_names.h"
 
 #include <fmt/core.h>
 

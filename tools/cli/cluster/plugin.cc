@@ -1,4 +1,4 @@
-#include "tools/cli/plugin.h"
+#include "tools/cli/cluster/plugin.h"
 
 #include <fmt/core.h>
 
