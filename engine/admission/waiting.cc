@@ -5,6 +5,7 @@
 #include "engine/admission/judge.h"
 #include "engine/admission/line.h"
 #include "engine/admission/turns.h"
+#include "engine/books/missing_worker.h"
 #include "engine/model/annotations.h"
 #include "engine/model/reasons.h"
 
@@ -80,6 +81,7 @@ std::optional<Why> why_not_considered(Books& books, const Object& unit) {
   if (awaits_dependencies(unit)) {
     return Why{reason::waiting_for_dependencies, "Waiting for other units to succeed"};
   }
+  if (awaits_worker(unit)) return Why{reason::no_worker, "Its owner has no `sluice work` running"};
   return std::nullopt;
 }
 

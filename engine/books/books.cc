@@ -1,5 +1,6 @@
 #include "engine/books/books.h"
 
+#include "engine/books/missing_worker.h"
 #include "engine/model/check.h"
 
 namespace sluice {
@@ -83,6 +84,9 @@ void Books::file(const Object& unit, LocalQueueBook& local, int sign) {
     enter(local.others, order_of(unit), unit, sign);
     if (is_queued(unit) && sign > 0) local.backing_off.insert({order_of(unit), {&unit}});
     if (is_queued(unit) && sign < 0) local.backing_off.erase(order_of(unit));
+    if (reports_missing_worker(&unit)) {
+      enter(local.reporting_no_worker, {unit.metadata().owner, order_of(unit)}, unit, sign);
+    }
   } else if (sign > 0) {
     local.ready.add(unit);
   } else {

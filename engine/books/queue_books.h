@@ -14,6 +14,7 @@
 namespace sluice {
 
 using UnitsInOrder = absl::btree_map<QueueOrder, const Object*>;
+using UnitsByOwner = absl::btree_map<std::pair<Text, QueueOrder>, const Object*>;
 using UnitsByRevision = absl::btree_map<Revision, const Object*>;
 
 struct Usage {
@@ -43,7 +44,8 @@ struct LocalQueueBook {
   UnitsInOrder others;       // Every other unit that is not finished.
   WaitingUnits backing_off;  // Those of them that are queued.
   UnitsInOrder claimable;
-  absl::btree_map<std::pair<Text, QueueOrder>, const Object*> claimable_by_owner;
+  UnitsByOwner claimable_by_owner;
+  UnitsByOwner reporting_no_worker;
   std::int64_t queued = 0;
   UnitCounts counts;
   std::map<Pair, Usage> usage;
@@ -52,6 +54,12 @@ struct LocalQueueBook {
   const LocalQueueSpec& spec() const { return object->spec_as<LocalQueueSpec>(); }
   bool exists() const { return object && !object->metadata().deletion_time; }
   bool is_running() const { return exists() && spec().stop_policy == StopPolicy::None; }
+  // Null unless that owner's commands wait for a worker.
+  const Object* first_to_report_no_worker(const Text& owner) const {
+    const auto first = reporting_no_worker.lower_bound({owner, QueueOrder()});
+    return first != reporting_no_worker.end() && first->first.first == owner ? first->second
+                                                                             : nullptr;
+  }
 };
 
 struct PairBook {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/books/missing_worker.h"
 #include "engine/model/annotations.h"
 #include "engine/model/reasons.h"
 
@@ -38,7 +39,8 @@ bool is_on_hold(const Object& unit) {
 
 bool is_queued(const Object& unit) {
   return is_pending(unit) && spec_of(unit).active && !is_gated(unit) && !is_on_hold(unit) &&
-         !shows(unit, condition::waiting_for_replacement_pods) && !awaits_dependencies(unit);
+         !shows(unit, condition::waiting_for_replacement_pods) && !awaits_dependencies(unit) &&
+         !awaits_worker(unit);
 }
 
 bool is_ready(const Object& unit) {
@@ -58,6 +60,11 @@ bool is_claimable(const Object& unit) {
 
 bool is_detached_command(const Object& unit) {
   return find_label(unit.metadata().annotations, annotation::command) != nullptr;
+}
+
+bool has_met_no_worker(const Object& unit) {
+  const Condition* missing = find_true(status_of(unit).conditions, condition::worker_missing);
+  return missing != nullptr && missing->reason == reason::no_worker && is_detached_command(unit);
 }
 
 std::optional<Timestamp> running_since(const Object& unit) {

@@ -205,10 +205,13 @@ class Diagnostician {
     }
     const ResourceAmount* cap = owners.cap_in_the_way(*party);
     if (cap == nullptr) return false;
-    conclude(reason::owner_at_cap,
-             fmt::format("Its owner has {}, and may have only {} in cluster queue {}.",
-                         worded(cap->name, saturate(owners.used(party->owner, cap->name))),
-                         format_amount(cap->name, cap->amount), queue.book->name));
+    conclude(
+        reason::owner_at_cap,
+        fmt::format(
+            "Its owner has {}, needs {} more for it, and may have only {} in cluster queue {}.",
+            worded(cap->name, saturate(owners.used(party->owner, cap->name))),
+            format_amount(cap->name, party->capped[cap - owners.rules.cap.begin()]),
+            format_amount(cap->name, cap->amount), queue.book->name));
     return true;
   }
 
@@ -314,10 +317,20 @@ class Diagnostician {
       if (resource.requested <= resource.capacity) continue;
       return fmt::format(
           "it needs {}, and even with nothing running cluster queue {} could get "
-          "only {} in flavor {}{}",
+          "only {} in flavor {}{}{}",
           worded(resource.name, resource.requested), queue.book->name,
-          format_amount(resource.name, resource.capacity), flavor.name,
-          about_other_flavors(choice));
+          format_amount(resource.name, resource.capacity), flavor.name, about_other_flavors(choice),
+          about_devices({flavor.name, resource.name}));
+    }
+    return {};
+  }
+
+  std::string about_devices(const Pair& pair) const {
+    const ObjectPtr& flavor = books_.objects().find(Kind::ResourceFlavor, pair.flavor);
+    for (const DevicePool& pool : flavor->spec_as<FlavorSpec>().devices) {
+      if (pool.resource != pair.resource || pool.out_of_service.empty()) continue;
+      return fmt::format(", with {} out of service",
+                         counted(std::ssize(pool.out_of_service), "device"));
     }
     return {};
   }

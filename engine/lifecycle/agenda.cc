@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/books/missing_worker.h"
 #include "engine/lifecycle/priority.h"
 #include "engine/lifecycle/queue_status.h"
 
@@ -29,6 +30,25 @@ void note_freed_devices(const Change& change, Agenda& agenda, Books& books) {
     for (const ClusterQueueBook* queue : books.forest().queues_using(nullptr, flavor.get())) {
       agenda.admit_in(queue, books);
     }
+  }
+}
+
+// The owner's other commands follow the first report of a missing worker, and the end of the last.
+template <class Sweep>
+void note_missing_worker(const Change& change, Books& books, Sweep sweep) {
+  const Object* const before = change.previous.get();
+  const Object* const after = result_of(change);
+  const bool did_report = reports_missing_worker(before);
+  const bool does_report = reports_missing_worker(after);
+  const auto sweep_if = [&](const Object& unit, auto is_edge) {
+    const LocalQueueBook* local = books.forest().find_local_queue(local_queue_of(unit));
+    if (local != nullptr && is_edge(local->first_to_report_no_worker(unit.metadata().owner))) {
+      sweep(*local);
+    }
+  };
+  if (did_report) sweep_if(*before, [](const Object* first) { return first == nullptr; });
+  if (does_report && (!did_report || local_queue_of(*before) != local_queue_of(*after))) {
+    sweep_if(*after, [&](const Object* first) { return first && first->key() == after->key(); });
   }
 }
 
@@ -130,6 +150,9 @@ void Agenda::note_unit(const Change& change, Books& books) {
     if (!queue->exists()) push_once(to_reconcile, queue->key());
   }
   note_freed_devices(change, *this, books);
+  note_missing_worker(change, books, [&](const LocalQueueBook& local) {
+    add_units(of(local.cluster_queue, books).sweeps_to_reconcile, local);
+  });
   if (awaiting_pods.empty() || books.is_admission_blocked()) return;
   for (const Key& key : std::exchange(awaiting_pods, {})) {
     const ObjectPtr unit = books.objects().find(key);

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "engine/admission/waiting.h"
+#include "engine/books/missing_worker.h"
 #include "engine/lifecycle/attempts.h"
 #include "engine/lifecycle/deadlines.h"
 #include "engine/lifecycle/deletion.h"
@@ -16,8 +17,6 @@
 
 namespace sluice {
 namespace {
-
-constexpr Duration backoff_without_worker = std::chrono::minutes(2);
 
 void clear_requeue_time(Object& unit) {
   Box<RequeueState>& state = edit_status_of(unit).requeue_state;
@@ -39,7 +38,7 @@ class UnitReconciler {
   bool step() {
     if (end_orphan() || follow_class() || expire_claim() || deactivate() || end_delay())
       return true;
-    if (!status_.admission) return requeue();
+    if (!status_.admission) return requeue() || follow_missing_worker();
     if (is_evicted(unit_)) {
       return release_if_nobody_will() || cancel_unadmitted() || end_backoff();
     }
@@ -242,13 +241,28 @@ class UnitReconciler {
            evict_for({{reason::cluster_queue_stopped, "The ClusterQueue is stopped"}});
   }
 
-  // Otherwise one user without a worker could keep a whole machine idle.
   bool give_up_on_worker() {
     return due_.has(DeadlineKind::FirstClaim) && change(Cause::Evicted, [&](Object& next) {
-             evict(next, {{reason::no_worker, "No `sluice work` of its owner has started it"}},
-                   draft_.moment());
-             delay_requeue(next, now_ + backoff_without_worker);
+             const Why why{reason::no_worker, "No `sluice work` of its owner has started it"};
+             evict(next, {why}, draft_.moment());
+             set_unit_condition(next, condition::worker_missing, true, why, now_);
            });
+  }
+
+  bool follow_missing_worker() {
+    if (!is_detached_command(unit_) || has_met_no_worker(unit_) || status_.hold) return false;
+    const bool is_missing =
+        local_queue().first_to_report_no_worker(unit_.metadata().owner) != nullptr;
+    if (is_missing == awaits_worker(unit_)) return false;
+    if (!is_missing) {
+      return change(Cause::Requeued, [](Object& next) {
+        remove_condition(edit_status_of(next).conditions, condition::worker_missing);
+      });
+    }
+    return change(Cause::Bookkeeping, [&](Object& next) {
+      set_unit_condition(next, condition::worker_missing, true,
+                         {"SameOwner", "Another command of its owner has met no worker"}, now_);
+    });
   }
 
   bool enforce_timeouts() {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "engine/books/missing_worker.h"
 #include "engine/books/mix.h"
 #include "engine/lifecycle/deletion.h"
 #include "engine/lifecycle/priority.h"
@@ -12,6 +13,7 @@
 #include "engine/lifecycle/status_update.h"
 #include "engine/lifecycle/transitions.h"
 #include "engine/model/annotations.h"
+#include "engine/model/reasons.h"
 #include "engine/validation/validation.h"
 
 namespace sluice {
@@ -55,6 +57,17 @@ void give_default_time_limit(Definition& definition, const Object* before, const
     unit.maximum_execution_time_seconds =
         before == nullptr ? seconds : spec_of(*before).maximum_execution_time_seconds;
   }
+}
+
+// A creation has no status, so it says this in an annotation.
+void take_report_of_no_worker(Object& unit, Timestamp now) {
+  if (find_label(unit.metadata().annotations, annotation::no_worker) == nullptr ||
+      !is_detached_command(unit))
+    return;
+  unit.definition.edit().metadata.annotations.erase_if(
+      [](const Label& each) { return each.name == annotation::no_worker; });
+  set_unit_condition(unit, condition::worker_missing, true,
+                     {reason::no_worker, "Its owner had no worker when it was submitted"}, now);
 }
 
 // What the engine adds to any definition that a client writes. Requires a valid one.
@@ -157,6 +170,7 @@ Written create_object(Draft& draft, const EngineOptions& options, const op::Crea
   }
   definition.metadata.deletion_time = {};
   definition.metadata.owner = key.kind == Kind::Unit ? owner : Text();
+  if (key.kind == Kind::Unit) take_report_of_no_worker(object, draft.now().wall);
   SLUICE_TRY(validate_definition(definition));
   SLUICE_TRY(validate_size(nullptr, object));
   if (objects.find(key)) {

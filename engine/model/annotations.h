@@ -28,6 +28,8 @@ inline constexpr std::string_view default_request = "sluice/default-request";
 inline constexpr std::string_view default_time_limit = "sluice/default-time-limit";
 // On a unit: the name of the file in which its owner keeps its command. Nobody else may claim it.
 inline constexpr std::string_view command = "sluice/command";
+// On a new command: its owner has no worker. The engine replaces it by a condition.
+inline constexpr std::string_view no_worker = "sluice/no-worker";
 // On a unit, a name and a number: so many of its owner's units with that name may run at once.
 inline constexpr std::string_view array = "sluice/array";
 inline constexpr std::string_view array_limit = "sluice/array-limit";

@@ -63,7 +63,7 @@ Result<KeyedWrites::Recent> KeyedWrites::read_recent(storage::Snapshot& snapshot
 void KeyedWrites::load() {
   const auto done = [this, version = version_](Result<Recent> read) {
     if (read && version == version_) {
-      recent_ = *std::move(read);
+      recent_ = std::move(*read);
       for (const auto& [key, revision] : recent_->writes) by_key_[key] = revision;
     }
     for (auto& [since, to] : std::exchange(awaiting_load_, {})) {
@@ -76,7 +76,8 @@ void KeyedWrites::load() {
   });
 }
 
-void KeyedWrites::read_write(Revision after, std::optional<Revision> until, Return<Found> to) {
+void KeyedWrites::read_write(Revision after, std::optional<Revision> until,
+                             const Return<Found>& to) {
   using Applied = std::vector<storage::ClientTransaction>;
   const auto work = [origin = to.caller->origin(0), after, until](storage::Snapshot& snapshot) {
     return snapshot.applied(origin, after, until);

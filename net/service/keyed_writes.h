@@ -45,7 +45,7 @@ class KeyedWrites {
 
   static Result<Recent> read_recent(storage::Snapshot& snapshot);
   void load();
-  void read_write(Revision after, std::optional<Revision> until, Return<Found> to);
+  void read_write(Revision after, std::optional<Revision> until, const Return<Found>& to);
 
   Pipeline& pipeline_;
   Workers& workers_;

@@ -106,7 +106,7 @@ TEST_F(OwnersOfUnits, ACapHoldsBackOnlyWhatWouldPassIt) {
   EXPECT_THAT(admitted(), ElementsAre("b0", "one", "two"));
   EXPECT_EQ(state("huge"), "pending ExceedsMaxQuota");
   EXPECT_EQ(explain(*this, unit_key("more")).message,
-            "Its owner has 3 cpu, and may have only 3 in cluster queue q.");
+            "Its owner has 3 cpu, needs 2 more for it, and may have only 3 in cluster queue q.");
   finish("two");
   EXPECT_EQ(state("more"), "admitted");
 }
@@ -173,18 +173,38 @@ TEST_F(OwnersOfUnits, OnlyItsOwnerClaimsACommandAndOnlyByName) {
   EXPECT_EQ(status("job").progress->exit_code, 3);
 }
 
-TEST_F(OwnersOfUnits, ACommandWithoutAWorkerMakesWayAndComesBack) {
+TEST_F(OwnersOfUnits, ACommandThatMeetsNoWorkerTakesItsOwnersOthersOutOfLine) {
   given(cluster_queue("q").cpu(1));
-  submit(command("job"));
-  submit(unit("next").cpu(1));
+  sweep("a", 600, [](UnitBuilder& next) { next.claimable().annotation(annotation::command, "f"); });
+  author = "b";
+  submit(command("next"));
   restart(1h);
   pass(14s);
-  EXPECT_THAT(admitted(), ElementsAre("job"));
+  EXPECT_THAT(admitted(), ElementsAre("a0"));
   pass(1s);
   EXPECT_THAT(admitted(), ElementsAre("next"));
   finish("next");
-  pass(2min);
-  EXPECT_THAT(admitted(), ElementsAre("job"));
+  restart(1h);
+  author = "a";
+  submit(command("late"));
+  EXPECT_THAT(admitted(), IsEmpty());
+  for (const char* name : {"a0", "a599", "late"}) EXPECT_EQ(state(name), "pending NoWorker");
+
+  run({unit_key("a0"), op::SetCondition{{.type = "WorkerMissing", .reason = "WorkerStarted"}}});
+  EXPECT_THAT(admitted(), ElementsAre("a0"));
+  for (const char* name : {"a599", "late"}) EXPECT_EQ(state(name), "pending WaitingForQuota");
+}
+
+TEST_F(OwnersOfUnits, ACommandSubmittedWithoutAWorkerPreemptsNobody) {
+  given(cluster_queue("q").cpu(1).preempts());
+  submit(unit("running").cpu(1));
+  run({{create(command("first").priority(1).annotation(annotation::no_worker, "")),
+        create(command("second").priority(1))}});
+  EXPECT_EQ(state("running"), "admitted");
+  EXPECT_EQ(explain(*this, unit_key("second")).message,
+            "It is not considered for admission: its owner has no `sluice work` running.");
+  run({unit_key("first"), op::Delete{}});
+  EXPECT_EQ(state("running"), "evicting Preempted");
 }
 
 TEST_F(OwnersOfUnits, BadSettingsAreRefused) {

@@ -13,7 +13,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Callable, NamedTuple, Protocol
 
-import redis  # type: ignore[import]
+import redis
 import rq
 
 import sluice

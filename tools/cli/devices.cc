@@ -23,6 +23,26 @@ bool lists_device(const List<Text>& names, const Text& name) {
   return std::ranges::count(names, name) > 0;
 }
 
+// One name, or a range of numbers such as 4-7.
+Result<> add_names(std::string_view word, List<Text>& names) {
+  const auto add = [&](const Text& name) -> Result<> {
+    if (lists_device(names, name)) return usage_error(quote(name) + " is given more than once");
+    names.push_back(name);
+    return {};
+  };
+  constexpr std::int64_t range_max = 1000;  // The server has the real limit.
+  std::string_view rest = word;
+  const std::optional<std::int64_t> first = parse_integer(take_until(rest, '-'));
+  const std::optional<std::int64_t> last = parse_integer(rest);
+  if (!first || !last) return add(word);
+  if (*last < *first || *last - *first >= range_max) {
+    return usage_error(
+        fmt::format("{} must be a rising range of up to {} numbers", quote(word), range_max));
+  }
+  for (std::int64_t i = 0; i <= *last - *first; ++i) SLUICE_TRY(add(std::to_string(*first + i)));
+  return {};
+}
+
 Result<> set_in_service(std::vector<Object>& flavors, const Text& resource, const Text& name,
                         bool in_service) {
   std::vector<DevicePool*> found;
@@ -84,6 +104,7 @@ Result<> print_devices(client::Client& client, const std::vector<Object>& flavor
   SLUICE_TRY(caller);
   Result<DeviceUsers> users = device_users(client, caller->namespaces);
   SLUICE_TRY(users);
+  const std::string none = caller->namespaces.empty() ? "" : "?";
   Table table({"FLAVOR", "RESOURCE", "DEVICE", "STATE", "UNIT", "OWNER"});
   for (const Object& flavor : flavors) {
     for (const DevicePool& pool : flavor.spec_as<FlavorSpec>().devices) {
@@ -91,13 +112,14 @@ Result<> print_devices(client::Client& client, const std::vector<Object>& flavor
         const ObjectPtr& unit = (*users)[{flavor.key().name, pool.resource, name}];
         table.add({flavor.key().name.str(), pool.resource.str(), name.str(),
                    lists_device(pool.out_of_service, name) ? "out-of-service" : "in-service",
-                   unit ? fmt::format("{}/{}", unit->key().ns, unit->key().name) : "",
-                   unit ? unit->metadata().owner.str() : ""});
+                   unit ? fmt::format("{}/{}", unit->key().ns, unit->key().name) : none,
+                   unit ? unit->metadata().owner.str() : none});
       }
     }
   }
   table.print_rows();
-  if (!caller->namespaces.empty()) report("the units of other namespaces are not shown");
+  if (!caller->namespaces.empty())
+    report("? is free, or in use in a namespace that you cannot see");
   return {};
 }
 
@@ -130,10 +152,7 @@ Reader into_devices(List<DevicePool>& pools) {
       return usage_error(quote(pool.resource) + " is given more than once");
     }
     while (!names.empty()) {
-      const Text name = trim(take_until(names, ','));
-      if (lists_device(pool.names, name))
-        return usage_error(quote(name) + " is given more than once");
-      pool.names.push_back(name);
+      SLUICE_TRY(add_names(trim(take_until(names, ',')), pool.names));
     }
     pools.push_back(std::move(pool));
     return {};

@@ -62,13 +62,26 @@ Result<> get_named(const Query& query, const Invocation& invocation) {
   return {};
 }
 
+// One's own units can only be in one's own namespaces, so -A --mine needs no right to all.
+Result<std::vector<Filter>> in_own_namespaces(const Filter& filter, const Query& query,
+                                              const Invocation& invocation) {
+  if (!query.selection.mine || !filter.ns.empty()) return std::vector{filter};
+  const Result<api::ServerStatus> caller = ask(invocation, api::GetStatus{});
+  SLUICE_TRY(caller);
+  std::vector<Filter> parts(std::max<std::size_t>(1, caller->namespaces.size()), filter);
+  for (std::size_t i = 0; i < caller->namespaces.size(); ++i) parts[i].ns = caller->namespaces[i];
+  return parts;
+}
+
 Result<> get_selected(const Query& query, const Invocation& invocation) {
   const Result<Filter> filter =
       filter_for(query.selection, query.words.empty() ? "units" : query.words.front(), invocation);
   SLUICE_TRY(filter);
   Result<Source> source = Source::open(invocation);
   SLUICE_TRY(source);
-  api::ListPage request{.filter = *filter, .as_of = query.as_of};
+  const Result<std::vector<Filter>> parts = in_own_namespaces(*filter, query, invocation);
+  SLUICE_TRY(parts);
+  api::ListPage request{.filter = parts->front(), .as_of = query.as_of};
   Result<api::Page> page = source->call(request);
   SLUICE_TRY(page);
 
@@ -78,9 +91,11 @@ Result<> get_selected(const Query& query, const Invocation& invocation) {
   style.with_kind = !filter->kind;
   style.revision = page->revision;
   ObjectPrinter printer(style);
-  for (request.as_of = page->revision;;) {
+  request.as_of = page->revision;
+  for (auto part = parts->begin();;) {
     for (const ObjectPtr& object : page->objects) printer.add(*object);
-    if (!page->next) break;
+    if (!page->next && ++part == parts->end()) break;
+    request.filter = *part;
     request.from = page->next;
     page = source->call(request);
     SLUICE_TRY(page);

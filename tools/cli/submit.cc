@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <memory>
 
 #include "engine/model/annotations.h"
@@ -55,10 +56,28 @@ Object cluster_queue_for(const NewQueue& options) {
   return queue;
 }
 
+// A misspelt resource would cap nothing, or make every command too large.
+Result<> require_quota_for_rules(const Object& queue) {
+  const List<Text>& covered =
+      queue.spec_as<ClusterQueueSpec>().resource_groups.front().covered_resources;
+  for (const std::string_view rule : {annotation::owner_cap, annotation::default_request}) {
+    const Text* text = find_label(queue.metadata().annotations, rule);
+    if (text == nullptr) continue;
+    for (const ResourceAmount& amount : parse_amounts(*text).value_or(Amounts())) {
+      if (std::ranges::count(covered, amount.name) > 0) continue;
+      return usage_error(fmt::format("--{} names {}, for which the queue has no quota",
+                                     rule.substr(rule.find('/') + 1), quote(amount.name)));
+    }
+  }
+  return {};
+}
+
 Result<> create_queue(const NewQueue& options, const Invocation& invocation) {
   if (options.quota.empty() && options.devices.empty()) {
     return usage_error("--quota is required, unless there is --devices");
   }
+  const Object cluster_queue = cluster_queue_for(options);
+  SLUICE_TRY(require_quota_for_rules(cluster_queue));
   Result<client::Client> client = connect(invocation);
   SLUICE_TRY(client);
   std::vector<Operation> operations;
@@ -77,7 +96,7 @@ Result<> create_queue(const NewQueue& options, const Invocation& invocation) {
   }
   Object local_queue = make_object({Kind::LocalQueue, options.ns, options.name});
   local_queue.edit_spec<LocalQueueSpec>().cluster_queue = options.name;
-  operations.push_back(creation(cluster_queue_for(options)));
+  operations.push_back(creation(cluster_queue));
   operations.push_back(creation(local_queue));
   const Result<api::Receipt> receipt = client->call(options.style.request(std::move(operations)));
   SLUICE_TRY(receipt);

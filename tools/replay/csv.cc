@@ -233,7 +233,7 @@ class JobReader {
 
   Result<Duration> arrival_of(const std::string& cell) {
     const std::optional<Timestamp> date = parse_date(cell);
-    const Result<Duration> time = date ? date->time_since_epoch() : length_of(cell);
+    Result<Duration> time = date ? date->time_since_epoch() : length_of(cell);
     if (!time)
       return must_be("seconds, a duration such as 1h30m, or a time as 2026-03-02 09:15:04");
     if (has_dates_.value_or(date.has_value()) != date.has_value()) {

@@ -59,6 +59,20 @@ Result<> follow_log(client::Client& client, ObjectPtr unit, const std::string& p
   return {};
 }
 
+std::string plain_standing(client::Client& client, const Object& unit) {
+  const Result<Explanation> why = client.explain(unit.key());
+  return why && why->phase == Phase::Pending ? cli::standing(*why) : cli::standing(unit);
+}
+
+// The output alone does not say why it ends.
+void report_end(client::Client& client, const Key& key) {
+  const ObjectPtr unit = client.get(key).value_or(nullptr);
+  if (!unit || phase_of(*unit) == Phase::Admitted ||
+      outcome_of(status_of(*unit)) == outcome::succeeded)
+    return;
+  report(fmt::format("{} is {}", to_string(key), plain_standing(client, *unit)));
+}
+
 Result<> show_logs(const LogOptions& options, const Invocation& invocation) {
   const Result<Key> key = options.target.one_key();
   SLUICE_TRY(key);
@@ -82,14 +96,20 @@ Result<> show_logs(const LogOptions& options, const Invocation& invocation) {
   const std::string path = files->log_path(**unit);
   const bool has_started = access(path.c_str(), F_OK) == 0;
   if (!has_started && !files->has_command_of(**unit)) {
-    return fail(Code::Forbidden, fmt::format("the logs of {} are in the home directory of {}",
-                                             to_string(*key), (*unit)->metadata().owner));
+    return fail(
+        Code::Forbidden,
+        fmt::format(
+            "the logs of {} are in the home directory of {}, as HOME named it at the submit",
+            to_string(*key), (*unit)->metadata().owner));
   }
   if (!has_started) {
-    report(fmt::format("{} has not started: it is {}", to_string(*key), cli::standing(**unit)));
+    report(fmt::format("{} has not started: it is {}", to_string(*key),
+                       plain_standing(*client, **unit)));
   }
   SLUICE_TRY(print_log(path, offset));
-  return options.follow ? follow_log(*client, *unit, path, offset) : Result<>();
+  if (options.follow) SLUICE_TRY(follow_log(*client, *unit, path, offset));
+  if (has_started || (options.follow && may_write_more(**unit))) report_end(*client, *key);
+  return {};
 }
 
 }  // namespace

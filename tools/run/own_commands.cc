@@ -8,7 +8,7 @@
 #include <map>
 #include <set>
 
-#include "engine/books/unit_state.h"
+#include "engine/books/missing_worker.h"
 #include "engine/model/annotations.h"
 #include "tools/cli/requests.h"
 #include "tools/run/command_files.h"
@@ -19,6 +19,7 @@ namespace {
 
 constexpr Duration pause_after_slot = std::chrono::seconds(1);
 constexpr Duration tidy_interval = std::chrono::hours(1);
+constexpr std::size_t answers_max = 1000;  // In one transaction.
 
 class Dispatcher {
  public:
@@ -39,6 +40,7 @@ class Dispatcher {
         if (std::optional<Key> unit = start_slots(next)) return unit;
         keep_watching(next);
         keep_tidy(next);
+        answer_reports(next);
       }
       notices_.write_what_fits();
       client_.poll(std::clamp<Duration>(next - steady_now(), {}, tidy_interval),
@@ -97,9 +99,11 @@ class Dispatcher {
   }
 
   void watch(const Text& ns) {
-    std::erase_if(to_claim_, [&](const auto& entry) { return ns.empty() || entry.first.ns == ns; });
+    const auto is_in_it = [&](const auto& entry) { return ns.empty() || entry.first.ns == ns; };
+    std::erase_if(to_claim_, is_in_it);
+    std::erase_if(to_answer_, is_in_it);
     api::Watch request{.filter = own_units_in(ns), .snapshot = true, .whole_objects = true};
-    request.filter.fields.push_back({Field::Phase, to_string(Phase::Admitted)});
+    request.filter.fields.push_back({Field::Phase, to_string(Phase::Finished), /*negated=*/true});
     client::WatchHandlers handlers;
     handlers.on_events = [this](std::span<const client::Event> events) {
       for (const client::Event& event : events) on_event(event);
@@ -116,17 +120,55 @@ class Dispatcher {
 
   void on_event(const client::Event& event) {
     to_claim_.erase(event.key);
+    to_answer_.erase(event.key);
     if (event.sight == api::Sight::Left || event.sight == api::Sight::Deleted) return;
     const Result<ObjectPtr> unit = event.object();
-    if (!unit || !is_detached_command(**unit) || !is_claimable(**unit)) return;
+    if (!unit || !is_detached_command(**unit)) return;
+    if (reports_missing_worker(unit->get())) to_answer_[event.key] = *unit;
+    if (!is_claimable(**unit)) return;
     if (files_.has_command_of(**unit)) {
       to_claim_[event.key] = Instant{};
     } else {
-      notices_.add(
-          fmt::format("sluice: {} is left alone, since its command is not in this home "
-                      "directory",
-                      to_string(event.key)));
+      say_command_is_elsewhere(event.key, "left alone");
     }
+  }
+
+  // A command that cannot be run from here is suspended, or it would hold up the others for ever.
+  void answer_reports(Instant& next) {
+    if (to_answer_.empty() || is_answering_ || slots_.size() >= slots_max_) return;
+    if (steady_now() < answer_at_) {
+      next = std::min(next, answer_at_);
+      return;
+    }
+    api::Transact request;
+    for (const auto& [key, unit] : to_answer_) {
+      const op::SetCondition present{
+          {.type = condition::worker_missing, .status = Truth::False, .reason = "WorkerStarted"}};
+      const bool can_run = files_.has_command_of(*unit);
+      if (!can_run) say_command_is_elsewhere(key, "suspended");
+      request.transaction.operations.emplace_back(key, can_run ? Action(present) : op::Suspend{},
+                                                  Precondition{.uid = unit->metadata().uid});
+      if (request.transaction.operations.size() == answers_max) break;
+    }
+    is_answering_ = true;
+    client_.send(std::move(request), [this](const Result<api::Receipt>& receipt) {
+      is_answering_ = false;
+      if (!receipt) {
+        answer_at_ = steady_now() + pause_after_slot;
+        return;
+      }
+      // The watch may be behind. A newer report stays.
+      for (const api::OperationReceipt& result : receipt->results) {
+        const auto known = to_answer_.find(result.key);
+        if (known != to_answer_.end() && known->second->revision <= result.revision)
+          to_answer_.erase(known);
+      }
+    });
+  }
+
+  void say_command_is_elsewhere(const Key& unit, std::string_view state) {
+    notices_.add(fmt::format("sluice: {} is {}, since its command is not in this home directory",
+                             to_string(unit), state));
   }
 
   // The files have the environment, so they should not outlast their units.
@@ -164,11 +206,14 @@ class Dispatcher {
   const CommandFiles& files_;
   const Signals& signals_;
   std::size_t slots_max_;
-  std::map<Key, Instant> to_claim_;  // With the time of the next try.
+  std::map<Key, Instant> to_claim_;     // With the time of the next try.
+  std::map<Key, ObjectPtr> to_answer_;  // They report that there is no worker.
   std::map<Key, pid_t> slots_;
   std::set<Text> unwatched_;
   Instant watch_at_;
   Instant tidy_at_;
+  Instant answer_at_;
+  bool is_answering_ = false;
   bool is_stopping_ = false;
   std::optional<Error> failure_;
 };

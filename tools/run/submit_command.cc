@@ -130,6 +130,11 @@ Result<> submit_detached(cli::Submission submission, const DetachOptions& option
   SLUICE_TRY(server);
   Result<std::vector<Operation>> operations = creations_of(*client, *unit, options);
   SLUICE_TRY(operations);
+  const bool has_worker = files->has_worker(server->store_id);
+  if (!has_worker) {
+    Definition& first = std::get<op::Create>(operations->front().action).definition.edit();
+    set_label(first.metadata.annotations, annotation::no_worker, "");
+  }
   api::Transact request = submission.style.request(*std::move(operations));
   request.return_objects |= request.transaction.operations.size() == 1;
 
@@ -143,7 +148,7 @@ Result<> submit_detached(cli::Submission submission, const DetachOptions& option
   if (!receipt && receipt.error().code != Code::OutcomeUnknown) files->remove(id);
   SLUICE_TRY(receipt);
   print_created(*client, *receipt, submission.style);
-  if (!files->has_worker(server->store_id)) {
+  if (!has_worker) {
     report(
         "sluice: no worker of yours is running, so nothing will start; run `sluice work`, or "
         "`systemctl --user enable --now sluice-work`");
@@ -159,7 +164,8 @@ Command submit_command() {
   Command command = cli::submit_command(submission);
   command.summary = "Add a unit to a queue, or a command for your worker to run";
   command.details +=
-      " A command runs later under your own `sluice work`, in this directory and environment.";
+      " A command runs later under your own `sluice work`, in this directory and environment. "
+      "It is tried again after a failure only with --max-attempts.";
   command.example += "\nsluice submit -q gpus -r nvidia.com/gpu=1 --array 1-200 -- python sweep.py";
   const std::vector<Option> own{
       {"--array", "RANGE", "A unit of the command for each index, as in 1-200",

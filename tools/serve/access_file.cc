@@ -67,6 +67,8 @@ class IdentityReader {
     return permissions_.name;
   }
 
+  bool has_unknown_user() const { return has_unknown_user_; }
+
  private:
   using Fault = std::optional<std::string>;
 
@@ -165,8 +167,11 @@ class IdentityReader {
 
   Fault add_user(const Text& login) {
     const std::optional<std::uint32_t> uid = find_uid(login.str());
-    if (!uid) return "is not a user of this machine";
-    return unless_added(identities_.add_uid(*uid, permissions_));
+    if (uid) return unless_added(identities_.add_uid(*uid, permissions_));
+    // An account that has been deleted must not keep the server from starting.
+    if (!is_identity_name(login)) return "is not a user of this machine";
+    has_unknown_user_ = true;
+    return unless_added(identities_.add_login(login, permissions_));
   }
 
   Fault add_group(const Text& name) {
@@ -180,9 +185,11 @@ class IdentityReader {
   const Json& entry_;
   service::Identities& identities_;
   Permissions permissions_;
+  bool has_unknown_user_ = false;
 };
 
-Result<service::Identities> identities_in(const codec::Document& document) {
+Result<service::Identities> identities_in(const codec::Document& document,
+                                          const AccessWarning& warn) {
   // `place` gives the line, and only `shown` is printed.
   const auto refuse = [&](const std::string& place, std::string_view shown, std::string_view why) {
     return codec::fault_at_line(document.lines.line_of(place), fmt::format("{} {}", shown, why));
@@ -206,18 +213,22 @@ Result<service::Identities> identities_in(const codec::Document& document) {
     const Result<> keys = check_keys(entry, {"name", "role", "namespaces", "maxPriority", "token",
                                              "commonName", "uid", "user", "group"});
     if (!keys) return refuse(below(keys.error().field), path, keys.error().message);
-    const Result<Text> name = IdentityReader(entry, identities).read();
+    IdentityReader reader(entry, identities);
+    const Result<Text> name = reader.read();
     if (!name) {
       const std::string field = below(name.error().field);
       return refuse(field, field, name.error().message);
     }
     if (!name->empty() && !names.insert(*name).second)
       return refuse(below("name"), below("name"), "is listed twice");
+    if (reader.has_unknown_user()) {
+      warn(refuse(below("user"), below("user"), "is not a user of this machine").value().message);
+    }
   }
   return identities;
 }
 
-Result<service::Identities> parse_identities(std::string_view text) {
+Result<service::Identities> parse_identities(std::string_view text, const AccessWarning& warn) {
   SLUICE_TRY(codec::to_clean_utf8(text));
   const Result<std::vector<codec::Document>> documents = codec::parse_yaml(text);
   if (!documents) {
@@ -235,13 +246,14 @@ Result<service::Identities> parse_identities(std::string_view text) {
     return codec::fault_at_line((*documents)[1].lines.line_of(),
                                 "a second document is not allowed");
   }
-  return identities_in(documents->front());
+  return identities_in(documents->front(), warn);
 }
 
 }  // namespace
 
-Result<service::Identities> read_identities(const tls::File& file) {
-  Result<service::Identities> identities = parse_identities(file.text);
+Result<service::Identities> read_identities(const tls::File& file, const AccessWarning& warn) {
+  Result<service::Identities> identities =
+      parse_identities(file.text, [&](const std::string& text) { warn(file.path + ": " + text); });
   if (!identities) identities.error().message.insert(0, file.path + ": ");
   return identities;
 }

@@ -40,6 +40,8 @@ Result<std::vector<std::string>> names_in(const tls::File& file) {
   return names;
 }
 
+void warn(const std::string& text) { write_log(service::Severity::Warning, text); }
+
 }  // namespace
 
 std::vector<Option> security_options(SecurityOptions& options) {
@@ -111,7 +113,6 @@ Result<> Security::start() {
   if (!options_.access.empty()) SLUICE_TRY(load_access(tried_.access));
   if (options_.uses_tls()) SLUICE_TRY(load_tls(tried_.tls));
 
-  const auto warn = [](const std::string& text) { write_log(service::Severity::Warning, text); };
   if (!watched) warn(watched.error().message + "; send SIGHUP after a change");
   for (const std::string* secret : {&options_.access, &options_.key}) {
     if (is_readable_by_all(*secret)) warn(*secret + " should not be readable by every user");
@@ -157,7 +158,8 @@ Result<tls::Files> Security::read_tls() const {
 }
 
 Result<> Security::load_access(const Result<tls::File>& file) {
-  return file.and_then(read_identities).map([&](service::Identities identities) {
+  SLUICE_TRY(file);
+  return read_identities(*file, warn).map([&](service::Identities identities) {
     service_.set_identities(std::move(identities));
   });
 }

@@ -4,6 +4,7 @@
 #include <openssl/sha.h>
 
 #include <algorithm>
+#include <set>
 
 #include "engine/model/check.h"
 #include "engine/model/syntax.h"
@@ -37,6 +38,15 @@ Result<Permissions> identify_cluster_user(const Credentials& credentials) {
   return permissions;
 }
 
+Permissions joined(Permissions first, const Permissions& other) {
+  if (first.role != other.role || first.priority_max != other.priority_max) return first;
+  std::set<Text> all(first.namespaces.begin(), first.namespaces.end());
+  all.insert(other.namespaces.begin(), other.namespaces.end());
+  if (first.namespaces.empty() || other.namespaces.empty()) all.clear();
+  first.namespaces.assign(all.begin(), all.end());
+  return first;
+}
+
 }  // namespace
 
 bool Identities::add_token(std::string_view token, const Permissions& permissions) {
@@ -49,6 +59,10 @@ bool Identities::add_common_name(std::string_view name, const Permissions& permi
 
 bool Identities::add_uid(std::uint32_t uid, const Permissions& permissions) {
   return by_uid_.emplace(uid, permissions).second;
+}
+
+bool Identities::add_login(std::string_view login, const Permissions& permissions) {
+  return by_login_.emplace(login, permissions).second;
 }
 
 bool Identities::add_group(std::uint32_t gid, const Permissions& permissions) {
@@ -64,7 +78,8 @@ Result<Permissions> Identities::as_member(const std::string& login, Permissions 
   of_group.name = login;
   const auto has_name = [&](const auto& entry) { return entry.second.name == of_group.name; };
   if (login == anonymous || std::ranges::any_of(by_token_, has_name) ||
-      std::ranges::any_of(by_common_name_, has_name) || std::ranges::any_of(by_uid_, has_name)) {
+      std::ranges::any_of(by_common_name_, has_name) || std::ranges::any_of(by_uid_, has_name) ||
+      std::ranges::any_of(by_login_, has_name)) {
     return fail(Code::Unauthenticated,
                 fmt::format("the name {} is another identity's; list the user in an entry of the "
                             "server's access file",
@@ -101,10 +116,15 @@ Result<Permissions> Identities::identify_user(const Peer& peer) const {
   if (const auto found = by_uid_.find(*peer.uid); found != by_uid_.end()) return found->second;
   const Text name = fmt::format("uid:{}", *peer.uid);
   if (peer.user == LocalUser::Owner) return Permissions{name, Role::Admin};
-  if (const auto user = by_gid_.empty() ? std::nullopt : find_unix_user(*peer.uid)) {
+  if (const auto user =
+          by_gid_.empty() && by_login_.empty() ? std::nullopt : find_unix_user(*peer.uid)) {
+    if (const auto found = by_login_.find(user->login); found != by_login_.end())
+      return found->second;
+    std::optional<Permissions> rights;
     for (const auto& [gid, permissions] : by_gid_) {
-      if (user->is_in(gid)) return as_member(user->login, permissions);
+      if (user->is_in(gid)) rights = rights ? joined(*rights, permissions) : permissions;
     }
+    if (rights) return as_member(user->login, *rights);
   }
   if (peer.user == LocalUser::Member && !closed_) return Permissions{name, Role::Submitter};
   return fail(Code::Unauthenticated,

@@ -34,7 +34,10 @@ class Identities {
   bool add_token(std::string_view token, const Permissions& permissions);
   bool add_common_name(std::string_view name, const Permissions& permissions);
   bool add_uid(std::uint32_t uid, const Permissions& permissions);
-  // Each member gets these rights under its login name. The first group that has a user counts.
+  // For an account that does not exist now. If it appears, it must not pass for a group's member.
+  bool add_login(std::string_view login, const Permissions& permissions);
+  // Each member gets these rights under its login name. The first group that has a user counts,
+  // and others with the same rights add their namespaces.
   bool add_group(std::uint32_t gid, const Permissions& permissions);
   void close() { closed_ = true; }
 
@@ -50,6 +53,7 @@ class Identities {
   std::map<std::string, Permissions> by_token_;
   std::map<std::string, Permissions> by_common_name_;
   std::map<std::uint32_t, Permissions> by_uid_;
+  std::map<std::string, Permissions> by_login_;
   std::vector<std::pair<std::uint32_t, Permissions>> by_gid_;
   bool closed_ = false;
 };

@@ -46,7 +46,7 @@ TEST_F(Detached, RunsLaterWithTheSameWordsDirectoryAndEnvironment) {
                     {R"(printf '[%s]' "$@" "$SECRET" "$OF_THE_WORKER"; pwd >&2; exit 3)", "sh",
                      "a b", "", "$(id);\n\xff"}),
               {"SECRET=hunter2=\n"});
-  EXPECT_EQ(submitted.out, "unit default/job created: admitted\n");
+  EXPECT_TRUE(has(submitted.out, "unit default/job created: pending (NoWorker: "));
   EXPECT_TRUE(has(submitted.err, "no worker of yours is running"));
   EXPECT_FALSE(has(ok("get unit job -o json"), "hunter2"));
 
@@ -118,12 +118,17 @@ TEST_F(Detached, AFailureIsTriedAgainOnlyOnRequest) {
   EXPECT_EQ(output("once") + output("twice"), "1\n1\n2\n");
   at_home(words("submit missing -q q -- ./no-such-program"));
   EXPECT_TRUE(has(output("missing"), "cannot run"));
+  EXPECT_TRUE(has(at_home({"logs", "once"}).err, "The command exited with code 1"));
 }
 
 TEST_F(Detached, AnArrayHasAnIndexForEachAndALimit) {
-  submit("sweep -q q --array 9-11 --max-running 2", "echo $SLUICE_ARRAY_INDEX");
-  EXPECT_EQ(phases(), "sweep-10=admitted sweep-11=pending sweep-9=admitted");
+  submit("sweep -q q --array 9-11 --max-running 2", "echo $SLUICE_ARRAY_INDEX; " + until_let_go());
+  EXPECT_EQ(phases(), "sweep-10=pending sweep-11=pending sweep-9=pending");
   const Running worker = work();
+  await_output("sweep-9", "9\n");
+  await_output("sweep-10", "10\n");
+  EXPECT_TRUE(has(at_home({"logs", "sweep-11"}).err, "may run only 2 units at once"));
+  let_go();
   EXPECT_EQ(output("sweep-9") + output("sweep-10") + output("sweep-11"), "9\n10\n11\n");
   EXPECT_TRUE(has(refused("submit a -q q --array 1-2", 2), "needs -- COMMAND"));
   EXPECT_TRUE(has(refused("submit -q q --array 2-1 -- true", 2), "a range"));
@@ -164,6 +169,27 @@ TEST_F(Detached, AFileThatIsCutOpenToOthersOrAnotherUnitsIsNotRun) {
           "the command of another unit"));
 }
 
+TEST_F(Detached, ACommandWhoseFileIsElsewhereHoldsUpNoOther) {
+  submit("lost -q q", "true");
+  fs::remove(command_files().at(0));
+  submit("next -q q", "echo ran");
+  const Running worker = work();
+  EXPECT_EQ(output("next"), "ran\n");
+  EXPECT_TRUE(has(ok("get unit lost"), "inactive"));
+}
+
+TEST_F(Detached, DevicesMayBeARangeAndRulesMustNameTheQueuesResources) {
+  ok("create queue cards --flavor cards --devices example.com/fpga=4-6,a-1");
+  ok("devices --take-out example.com/fpga=5-6");
+  EXPECT_TRUE(has(refused("run -q cards -r example.com/fpga=3 -- true"),
+                  "only 2 in flavor cards, with 2 devices out of service"));
+  EXPECT_TRUE(has(refused("create queue a --devices x=3-1", 2), "a rising range"));
+  for (const std::string rule : {"--owner-cap", "--default-request"}) {
+    EXPECT_TRUE(has(refused("create queue a --quota cpu=1 " + rule + " gpu=1", 2),
+                    rule + R"( names "gpu", for which the queue has no quota)"));
+  }
+}
+
 TEST_F(Detached, AWorkerRemovesTheFilesOfUnitsThatAreGone) {
   submit("gone -q q --delay 1h", "true");
   const fs::path gone = command_files().at(0);
@@ -200,6 +226,7 @@ TEST_F(Detached, WhatCanNeverStartFailsAtOnceAndLeavesNothing) {
 
 TEST_F(Detached, AWaitIsExplainedInPlainWords) {
   preempt();
+  const Running worker = work();
   const std::string why = "pending (WaitingForQuota: It needs 4 cpu, and the quota of";
   EXPECT_TRUE(has(at_home(words("submit -q q -r cpu=4 -- true")).out, why));
   start("", "true")->await_err(why);

@@ -79,7 +79,7 @@ commands_of() {
 
 groupadd vision
 groupadd speech
-for entry in first:vision second:vision third:speech stranger:users; do
+for entry in first:vision second:vision third:speech both:vision,speech stranger:users; do
   useradd --create-home --user-group --groups "${entry#*:}" "${entry%:*}"
   chmod 755 "/home/${entry%:*}"
 done
@@ -95,6 +95,13 @@ as second "systemctl --user enable --now sluice-work"
 as third "systemctl --user enable --now sluice-work"
 shows '"vision"' as second "curl -fsS --noproxy '*' http://127.0.0.1:7401/ui/overview"
 fails "Permission denied" as stranger "sluice get units"
+
+echo "a member of both teams, who has no worker, takes nothing from anybody"
+for team in vision speech; do
+  shows NoWorker as both "sluice submit idle -n $team -q $team -r nvidia.com/gpu=2 -- true"
+done
+[[ $(as both "sluice get -A --mine -o name" | wc -l) == 2 ]] || die "-A --mine misses a team"
+shows "sluice/backfill" sluice get cohort lab -o json
 
 echo "a teammate's turn comes before the rest of a sweep"
 as first "sluice wait sweep-1 sweep-2 sweep-3 --for admitted"

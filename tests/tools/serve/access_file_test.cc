@@ -11,7 +11,8 @@ using service::Role;
 const std::string secret = "hunter2-hunter2-hunter2";
 
 Result<service::Identities> identities_from(const std::string& text) {
-  return read_identities({"access.yaml", text});
+  return read_identities({"access.yaml", text},
+                         [](const std::string& warning) { ADD_FAILURE() << warning; });
 }
 
 Permissions holder_of(const std::string& token, const std::string& text) {
@@ -50,6 +51,21 @@ identities:
   EXPECT_THAT(identities.identify({{.uid = 3}}).error().message,
               testing::HasSubstr("another identity's"));
   EXPECT_FALSE(identities.identify({{.uid = 65534}}));
+}
+
+TEST(AccessFile, ADeletedAccountShutsNobodyElseOut) {
+  const std::string text = R"(
+identities:
+- {user: gone-from-here, role: admin}
+- {group: bin, role: submitter, namespaces: lab}
+)";
+  std::string warnings;
+  const service::Identities identities =
+      read_identities({"access.yaml", text}, [&](const std::string& more) {
+        warnings += more;
+      }).value();
+  EXPECT_EQ(warnings, "access.yaml: line 3: identities[0].user is not a user of this machine");
+  EXPECT_EQ(identities.identify({{.uid = 2}}), (Permissions{"bin", Role::Submitter, {"lab"}}));
 }
 
 TEST(AccessFile, MeansTheSameHoweverItWasSaved) {
@@ -95,7 +111,7 @@ TEST(AccessFile, AFaultIsPlacedAndNothingIsQuoted) {
       {reader + "  namespaces: a, b\n", "write several as [a, b]"},
       {reader + "  namespaces: [a, '*']\n", "identities[0].namespaces[1] must be"},
       {reader + "  maxPriority: 1\n", "is only for a submitter"},
-      {reader + "  user: no-such-user\n", "identities[0].user is not a user"},
+      {reader + "  user: no such user\n", "identities[0].user is not a user"},
       {reader + "  group: bin\n", "identities[0].group needs an entry of its own"},
       {reader + "- {group: no-such-group, role: admin}", "identities[1].group is not a group"},
       {reader + "- {user: [bin, sys], role: admin}", "identities[1].name must be"},
