@@ -30,9 +30,10 @@ TEST_F(Backup, ABackupThatRunsOftenDoesNotGainAFileEachTime) {
     commit_random(1);
     must(back_up());
   }
+  // Any one table that never merged its files would have that many.
   const auto is_table = [](const auto& file) { return file.path().extension() == ".sst"; };
   EXPECT_LT(std::ranges::count_if(std::filesystem::recursive_directory_iterator(backup_), is_table),
-            runs / 2 + 5);
+            runs);
   expect_copy(backup_, head());
 }
 

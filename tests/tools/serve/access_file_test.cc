@@ -117,7 +117,7 @@ TEST(AccessFile, AFaultIsPlacedAndNothingIsQuoted) {
       {reader + "- {user: [bin, sys], role: admin}", "identities[1].name must be"},
       {reader + "  uid: -1\n", "identities[0].uid must be"},
       {reader + "  commonName: ''\n", "identities[0].commonName must be"},
-      {entry, "line 2: identities[0].role must be reader, submitter or admin"},
+      {entry, "line 2: identities[0].role must be reader, submitter, worker or admin"},
       {entry + "  role: " + secret, "line 4: identities[0].role must be"},
       {entry + "  role: submitter\n  maxPriority: 1.5\n", "maxPriority must be"},
       {entry + "  role: submitter\n  maxPriority: 2147483648\n", "maxPriority must be"},
