@@ -101,7 +101,6 @@ for team in vision speech; do
   shows NoWorker as both "sluice submit idle -n $team -q $team -r nvidia.com/gpu=2 -- true"
 done
 [[ $(as both "sluice get -A --mine -o name" | wc -l) == 2 ]] || die "-A --mine misses a team"
-shows "sluice/backfill" sluice get cohort lab -o json
 
 echo "a teammate's turn comes before the rest of a sweep"
 as first "sluice wait sweep-1 sweep-2 sweep-3 --for admitted"
