@@ -18,6 +18,7 @@ using Trace = std::function<void(std::string_view line)>;
 
 // What all the parts of a simulation share.
 struct Context {
+  unsigned seed;
   SeededRandom rng;
   Wiring& wiring;
   Trace trace;  // May be empty.

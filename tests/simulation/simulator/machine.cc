@@ -134,8 +134,7 @@ void Machine::note_disk_call(const FaultyDisk::Call& call) {
   ++disk_calls_;
   stop_.disk_failed = stop_.disk_failed || call.fails;
   if (!context_.trace) return;
-  context_.trace(fmt::format("disk: {} .{} {}{}", call.what,
-                             call.path.substr(directory_.path().size()), call.bytes,
+  context_.trace(fmt::format("disk: {} {} {}{}", call.what, call.path, call.bytes,
                              call.fails ? " FAILS" : ""));
 }
 

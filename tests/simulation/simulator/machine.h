@@ -8,8 +8,8 @@
 
 #include "storage/store.h"
 #include "tests/simulation/simulator/executor.h"
+#include "tests/simulation/simulator/seed_directory.h"
 #include "tests/support/disk/faulty_disk.h"
-#include "tests/support/temporary_directory.h"
 
 namespace sluice::test {
 
@@ -44,7 +44,7 @@ class Machine {
 
   Context& context_;
   Task on_exit_;
-  TemporaryDirectory directory_;
+  SeedDirectory directory_{context_.seed};
   BackgroundWork background_;
   FaultyDisk disk_;
   storage::StoreOptions options_;

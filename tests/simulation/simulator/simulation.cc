@@ -274,7 +274,7 @@ class SeedRun {
 Report simulate(const Plan& plan) {
   const CrashMessage crash_message("replay it with: " + replay_command(plan));
   const std::unique_ptr<Wiring> wiring = wiring_with(plan.planted);
-  Context context{SeededRandom(plan.seed), *wiring, plan.trace};
+  Context context{plan.seed, SeededRandom(plan.seed), *wiring, plan.trace};
   context.history.store_id = {1, plan.seed};
   Report report;
   try {
