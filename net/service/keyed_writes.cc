@@ -17,9 +17,9 @@ void KeyedWrites::find(std::optional<Revision> since, Return<Found> to) {
     awaiting_load_.emplace_back(since, std::move(to));
     if (awaiting_load_.size() == 1) load();
   } else if (const auto known = by_key_.find(to.caller->options.client); known != by_key_.end()) {
-    read_write(Revision{number(known->second) - 1}, known->second, std::move(to));
+    read_write(Revision{number(known->second) - 1}, known->second, to);
   } else if (since && *since < recent_->after) {
-    read_write(*since, std::nullopt, std::move(to));
+    read_write(*since, std::nullopt, to);
   } else {
     to(Found());
   }
