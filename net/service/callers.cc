@@ -4,6 +4,17 @@
 
 namespace sluice::service {
 
+void Caller::resume_put_off() {
+  while (!put_off.empty() && put_off.front()->fetched) {
+    resumed = std::move(put_off.front());
+    put_off.pop_front();
+    put_off_bytes -= resumed->bytes;
+    resumed->then();
+    resumed.reset();
+  }
+  if (open && options.on_relief) options.on_relief();
+}
+
 std::shared_ptr<Caller> Callers::add(const std::shared_ptr<Caller>& caller) {
   caller->id = ++last_id_;
   by_id_.emplace(caller->id, caller);
@@ -55,13 +66,25 @@ std::vector<std::shared_ptr<Caller>> Callers::set_identities(Identities identiti
   return revoked;
 }
 
+std::vector<std::shared_ptr<Caller>> Callers::all() const {
+  std::vector<std::shared_ptr<Caller>> callers;
+  callers.reserve(by_id_.size());
+  for (const auto& entry : by_id_) callers.push_back(entry.second);
+  return callers;
+}
+
 void Callers::announce_relief() const {
-  // A copy, since a server may open or close sessions as it reads again.
-  std::vector<std::shared_ptr<Caller>> all;
-  all.reserve(by_id_.size());
-  for (const auto& entry : by_id_) all.push_back(entry.second);
-  for (const std::shared_ptr<Caller>& caller : all) {
+  for (const std::shared_ptr<Caller>& caller : all()) {
     if (caller->open && caller->options.on_relief) caller->options.on_relief();
+  }
+}
+
+void Callers::refuse_put_off(const Error& why) const {
+  for (const std::shared_ptr<Caller>& caller : all()) {
+    if (caller->put_off.empty()) continue;
+    for (const std::shared_ptr<PutOff>& request : caller->put_off)
+      request->fetched = tl::unexpected(why);
+    caller->resume_put_off();
   }
 }
 

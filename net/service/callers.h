@@ -35,6 +35,7 @@ struct Caller {
   storage::Origin origin(std::uint64_t sequence) const {
     return {permissions->name, options.client, sequence};
   }
+  void resume_put_off();  // Those whose turn it is.
 };
 
 // Where an answer goes, unless the session has ended by then.
@@ -56,6 +57,8 @@ class Callers {
   std::shared_ptr<Caller> add(const std::shared_ptr<Caller>& caller);
   void remove(Caller& caller);
   void announce_relief() const;
+  // Without waiting for their reads.
+  void refuse_put_off(const Error& why) const;
   // Whether its client has a session under another identity.
   bool has_double(const Caller& caller) const;
 
@@ -63,6 +66,8 @@ class Callers {
   std::vector<std::shared_ptr<Caller>> set_identities(Identities identities);
 
  private:
+  // A copy, since a server may open or close sessions when it is called back.
+  std::vector<std::shared_ptr<Caller>> all() const;
   void forget_client(const Caller& caller);
 
   Identities identities_;

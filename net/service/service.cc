@@ -82,6 +82,7 @@ struct Service::Components {
     };
     hooks.leave_group = [this] { replica.stop(); };
     hooks.refuse_waits = [this](const Error& why) {
+      callers.refuse_put_off(why);
       waiters.wait_queue().refuse_all(why);
       claims.wait_queue().refuse_all(why);
     };

@@ -13,17 +13,6 @@ namespace {
 constexpr std::size_t put_off_bytes_max = 4 * limits::mib;
 constexpr std::size_t put_off_bytes_min = put_off_bytes_max / 256;
 
-void resume_put_off(Caller& caller) {
-  while (!caller.put_off.empty() && caller.put_off.front()->fetched) {
-    caller.resumed = std::move(caller.put_off.front());
-    caller.put_off.pop_front();
-    caller.put_off_bytes -= caller.resumed->bytes;
-    caller.resumed->then();
-    caller.resumed.reset();
-  }
-  if (caller.open && caller.options.on_relief) caller.options.on_relief();
-}
-
 Error superseded_error() {
   return {Code::Unavailable, "this client has opened a newer connection"};
 }
@@ -214,7 +203,7 @@ void Session::when_at_hand(std::vector<Wanted> wanted, std::function<void()> the
   request->pin = backend_.residency.fetch(
       std::move(wanted), [caller = caller_, weak = std::weak_ptr(request)](Result<> fetched) {
         if (const std::shared_ptr<PutOff> alive = weak.lock()) alive->fetched = std::move(fetched);
-        resume_put_off(*caller);
+        caller->resume_put_off();
       });
 }
 

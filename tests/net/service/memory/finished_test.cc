@@ -215,5 +215,20 @@ TEST_F(FinishedOnDisk, ItGoesWithItsNamespace) {
   EXPECT_EQ(run(get(key_of(Kind::Namespace, "team"))).code(), Code::NotFound);
 }
 
+TEST_F(FinishedOnDisk, AShutdownAnswersTheRequestsThatWaitForItToBeRead) {
+  finish_on_disk("a");
+  executor.hold(Lane::Commit);
+  const auto reading = get(unit_key("a"));
+  const auto behind = run(submit(create(unit("b"))));
+  ASSERT_FALSE(reading.came() || behind.came());
+
+  service->drain();
+  ASSERT_TRUE(run(reading).came() && behind.came());
+  EXPECT_EQ(reading.code(), Code::Unavailable);
+  EXPECT_EQ(behind.code(), Code::Unavailable);
+  executor.hold(Lane::Commit, false);
+  EXPECT_TRUE(run(stopped).ok());
+}
+
 }  // namespace
 }  // namespace sluice::test
