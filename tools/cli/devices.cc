@@ -8,6 +8,7 @@
 #include <tuple>
 
 #include "engine/model/syntax.h"
+#include "tools/cli/range.h"
 #include "tools/cli/requests.h"
 
 namespace sluice::cli {
@@ -31,15 +32,14 @@ Result<> add_names(std::string_view word, List<Text>& names) {
     return {};
   };
   constexpr std::int64_t range_max = 1000;  // The server has the real limit.
-  std::string_view rest = word;
-  const std::optional<std::int64_t> first = parse_integer(take_until(rest, '-'));
-  const std::optional<std::int64_t> last = parse_integer(rest);
-  if (!first || !last) return add(word);
-  if (*last < *first || *last - *first >= range_max) {
+  const std::optional<Range> range = parse_range(word);
+  if (!range) return add(word);
+  const auto [first, last] = *range;
+  if (last < first || last - first >= range_max) {
     return usage_error(
         fmt::format("{} must be a rising range of up to {} numbers", quote(word), range_max));
   }
-  for (std::int64_t i = 0; i <= *last - *first; ++i) SLUICE_TRY(add(std::to_string(*first + i)));
+  for (std::int64_t i = 0; i <= last - first; ++i) SLUICE_TRY(add(std::to_string(first + i)));
   return {};
 }
 
@@ -84,7 +84,7 @@ using DeviceUsers = std::map<std::tuple<Text, Text, Text>, ObjectPtr>;
 
 Result<DeviceUsers> device_users(client::Client& client, const std::vector<Text>& namespaces) {
   DeviceUsers users;
-  for (const Text& ns : namespaces.empty() ? std::vector<Text>(1) : namespaces) {
+  for (const Text& ns : namespaces) {
     for (const Phase phase : {Phase::Reserved, Phase::Admitted, Phase::Evicting}) {
       const Result<api::Page> page =
           client.list({.kind = Kind::Unit, .ns = ns, .fields = {{Field::Phase, to_string(phase)}}});
@@ -102,7 +102,7 @@ Result<DeviceUsers> device_users(client::Client& client, const std::vector<Text>
 Result<> print_devices(client::Client& client, const std::vector<Object>& flavors) {
   const Result<api::ServerStatus> caller = client.call(api::GetStatus{});
   SLUICE_TRY(caller);
-  Result<DeviceUsers> users = device_users(client, caller->namespaces);
+  Result<DeviceUsers> users = device_users(client, namespaces_to_list(*caller));
   SLUICE_TRY(users);
   const std::string none = caller->namespaces.empty() ? "" : "?";
   Table table({"FLAVOR", "RESOURCE", "DEVICE", "STATE", "UNIT", "OWNER"});

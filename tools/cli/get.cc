@@ -68,8 +68,8 @@ Result<std::vector<Filter>> in_own_namespaces(const Filter& filter, const Query&
   if (!query.selection.mine || !filter.ns.empty()) return std::vector{filter};
   const Result<api::ServerStatus> caller = ask(invocation, api::GetStatus{});
   SLUICE_TRY(caller);
-  std::vector<Filter> parts(std::max<std::size_t>(1, caller->namespaces.size()), filter);
-  for (std::size_t i = 0; i < caller->namespaces.size(); ++i) parts[i].ns = caller->namespaces[i];
+  std::vector<Filter> parts;
+  for (const Text& ns : namespaces_to_list(*caller)) parts.emplace_back(filter).ns = ns;
   return parts;
 }
 

@@ -53,6 +53,10 @@ Result<Filter> filter_for(const Selection& selection, std::string_view kind_word
   return filter;
 }
 
+std::vector<Text> namespaces_to_list(const api::ServerStatus& caller) {
+  return caller.namespaces.empty() ? std::vector<Text>(1) : caller.namespaces;
+}
+
 void add_default_namespace(Command& command) {
   for (Command& sub : command.subcommands) add_default_namespace(sub);
   const auto option =

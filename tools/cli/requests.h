@@ -27,6 +27,9 @@ Result<typename Request::Reply> ask(const Invocation& invocation, Request reques
 Result<Filter> filter_for(const Selection& selection, std::string_view kind_word,
                           const Invocation& invocation);
 
+// The caller's own, or else one empty name, which in a filter stands for all.
+std::vector<Text> namespaces_to_list(const api::ServerStatus& caller);
+
 // Gives each command that talks to a server a default for its one namespace: $SLUICE_NAMESPACE, or
 // else the only one that the caller may use.
 void add_default_namespace(Command& command);

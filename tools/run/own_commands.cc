@@ -33,7 +33,7 @@ class Dispatcher {
 
   // In a new slot, returns the unit that it is for. Otherwise empty, once the last slot has gone.
   Result<std::optional<Key>> run() {
-    for (const Text& ns : namespaces()) unwatched_.insert(ns);
+    for (const Text& ns : cli::namespaces_to_list(caller_)) unwatched_.insert(ns);
     while (!is_stopping_ || !slots_.empty()) {
       Instant next = Instant::max();
       if (!is_stopping_) {
@@ -55,9 +55,6 @@ class Dispatcher {
   }
 
  private:
-  std::vector<Text> namespaces() const {
-    return caller_.namespaces.empty() ? std::vector<Text>(1) : caller_.namespaces;
-  }
   Filter own_units_in(const Text& ns) const {
     return {.kind = Kind::Unit, .ns = ns, .fields = {{Field::Owner, caller_.identity}}};
   }
@@ -183,7 +180,7 @@ class Dispatcher {
 
   void remove_unused_files() {
     std::set<Text> used;
-    for (const Text& ns : namespaces()) {
+    for (const Text& ns : cli::namespaces_to_list(caller_)) {
       const Result<api::Page> units = client_.list(own_units_in(ns));
       if (!units) return;
       for (const ObjectPtr& unit : units->objects) {

@@ -12,6 +12,7 @@
 #include "engine/model/annotations.h"
 #include "engine/model/limits.h"
 #include "engine/model/syntax.h"
+#include "tools/cli/range.h"
 #include "tools/cli/submit.h"
 #include "tools/run/command_files.h"
 #include "tools/run/new_unit.h"
@@ -21,30 +22,24 @@ namespace {
 
 using cli::operator+;
 
-struct IndexRange {
-  std::int64_t first = 0;
-  std::int64_t last = 0;
-};
-
 struct DetachOptions {
-  std::optional<IndexRange> array;
+  std::optional<cli::Range> array;
   std::optional<std::int32_t> running_max;
   Duration grace = std::chrono::seconds(30);
 };
 
-Reader into_range(std::optional<IndexRange>& range) {
+Reader into_range(std::optional<cli::Range>& range) {
   return [&range](std::string_view text) -> Result<> {
-    std::string_view rest = text;
-    const std::optional<std::int64_t> first = parse_integer(take_until(rest, '-'));
-    const std::optional<std::int64_t> last = parse_integer(rest);
-    if (!first || !last || *last < *first) {
+    const std::optional<cli::Range> given = cli::parse_range(text);
+    if (!given || given->last < given->first) {
       return usage_error(quote(text) + " must be a range such as 1-200");
     }
-    if (static_cast<std::size_t>(*last - *first) >= limits::transaction_operations_max) {
+    if (static_cast<std::size_t>(given->last - given->first) >=
+        limits::transaction_operations_max) {
       return usage_error(
           fmt::format("may have up to {} indexes", limits::transaction_operations_max));
     }
-    range = {*first, *last};
+    range = given;
     return {};
   };
 }
