@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <cstring>
+
 #include "engine/lifecycle/queue_status.h"
 #include "engine/lifecycle/status_update.h"
 #include "storage/codec/json/fields.h"
@@ -22,7 +24,10 @@ Result<> check_status_fields(const Object& stored, const Object& written, Copies
     if (is_writable) continue;
     const void* value = field.in(codec::status_in(written));
     if (copies == Copies::OfEverything && is_empty(*field.type, value)) continue;
-    if (json_of(*field.type, value) != json_of(*field.type, field.in(codec::status_in(stored)))) {
+    const void* kept = field.in(codec::status_in(stored));
+    // Versions share their parts, so equal bytes nearly always spare the JSON.
+    if (std::memcmp(value, kept, field.type->size) == 0) continue;
+    if (json_of(*field.type, value) != json_of(*field.type, kept)) {
       return invalid(fmt::format("status.{}", field.name), set_by_the_server);
     }
   }

@@ -15,23 +15,6 @@ using codec::Json;
 
 constexpr std::string_view last_applied = "kubectl.kubernetes.io/last-applied-configuration";
 
-// The part of a document that a write is about.
-Json part_of(Json document, bool on_status) {
-  Json status = document.take("status");
-  return on_status ? Json::object({{"status", std::move(status)}}) : document;
-}
-
-Json part_of(const Object& object, bool on_status, codec::JsonForm form) {
-  if (!on_status) {
-    Object bare = object;
-    bare.status = default_status(object.kind());
-    return part_of(codec::to_json(bare, form), false);
-  }
-  const codec::Description* type = codec::form_of(object.kind()).status;
-  return Json::object(
-      {{"status", type == nullptr ? Json() : codec::json_of(*type, codec::status_in(object))}});
-}
-
 void set_managers(Object& object, bool on_status, List<FieldManager> managers) {
   if (on_status) {
     object.status_managers = std::move(managers);
@@ -191,6 +174,49 @@ class Application {
   Ownership ownership_;
 };
 
+// Such an apply can neither change nor give up any other field.
+bool is_only_about_conditions(const Object& stored, const Json& intent, const FieldWrite& write) {
+  const Json& status = intent["status"];
+  return stored.kind() == Kind::Unit && write.manager != admission_manager &&
+         status.members().size() == 1 && status["conditions"].is_array() &&
+         status["conditions"].items().size() <= limits::conditions_max &&
+         records_only_conditions(stored.status_managers);
+}
+
+// Most applies report one condition, and the rest of the status need not go through JSON for it.
+Result<Object> apply_conditions(const Object& stored, const Json& intent, const FieldWrite& write,
+                                const codec::ReadOptions& options) {
+  const auto is_untouched = [&](const Condition& condition) {
+    const auto is_wanted = [&](const Json& item) { return item["type"].text() == condition.type; };
+    const auto is_recorded = [&](const FieldManager& manager) {
+      return std::ranges::any_of(manager.fields, [&](const ManagedField& field) {
+        return field.path.view().find(condition.type) != std::string_view::npos;
+      });
+    };
+    return std::ranges::none_of(intent["status"]["conditions"].items(), is_wanted) &&
+           std::ranges::none_of(stored.status_managers, is_recorded);
+  };
+  UnitStatus touched{.conditions = conditions_of(stored)};
+  touched.conditions.erase_if(is_untouched);
+  Object bare = stored;
+  bare.status = std::move(touched);
+  Result<Object> applied = Application(&bare, intent, write, options).run();
+  SLUICE_TRY(applied);
+
+  UnitStatus status = stored.status_as<UnitStatus>();
+  const Conditions& written = conditions_of(*applied);
+  status.conditions.erase_if([&](const Condition& condition) {
+    return !is_untouched(condition) && find_condition(written, condition.type) == nullptr;
+  });
+  for (const Condition& condition : written) {
+    const std::span<Condition> all = status.conditions.edit();
+    const auto same = std::ranges::find(all, condition.type, &Condition::type);
+    (same != all.end() ? *same : status.conditions.push_back({})) = condition;
+  }
+  applied->status = std::move(status);
+  return applied;
+}
+
 }  // namespace
 
 Result<Object> server_side_apply(const Object* stored, const Json& intent, const FieldWrite& write,
@@ -198,6 +224,9 @@ Result<Object> server_side_apply(const Object* stored, const Json& intent, const
   SLUICE_CHECK(options.kind && (stored != nullptr || !write.on_status));
   if (!intent.is_object()) {
     return fail(Code::Malformed, fmt::format("expected an object, not {}", describe(intent)));
+  }
+  if (write.on_status && is_only_about_conditions(*stored, intent, write)) {
+    return apply_conditions(*stored, intent, write, options);
   }
   return Application(stored, intent, write, options).run();
 }
@@ -216,8 +245,8 @@ void record_update(const Object* before, Object& after, const FieldWrite& write)
     ownership.set_owners(path, {{write.manager}});
     changes = true;
   }
-  const auto& unchanged = write.on_status ? before->status_managers : before->metadata().managers;
-  set_managers(after, write.on_status, changes ? ownership.to_managers(new_fields) : unchanged);
+  set_managers(after, write.on_status,
+               changes ? ownership.to_managers(new_fields) : managers_of(*before, write.on_status));
 }
 
 }  // namespace sluice::kube

@@ -1,8 +1,11 @@
 #include "net/kube/patch/managed_fields.h"
 
 #include <algorithm>
+#include <array>
+#include <memory>
 #include <vector>
 
+#include "net/kube/patch/outline.h"
 #include "net/kube/patch/ownership.h"
 
 namespace sluice::kube {
@@ -78,10 +81,11 @@ class FieldSetWriter {
   std::map<Owner, Set> sets_;
 };
 
-void write_entries(std::string& out, const Object& object, bool on_status, const Json& part,
-                   codec::JsonForm form) {
+// Each with a comma before it.
+std::string entries_of(const Object& object, bool on_status, codec::JsonForm form) {
   const Structure structure(document_type(object.kind(), form));
-  const auto& managers = on_status ? object.status_managers : object.metadata().managers;
+  const Json part = part_of(object, on_status, form);
+  const List<FieldManager>& managers = managers_of(object, on_status);
   // Most objects have inferred owners only, for which no value needs to be hashed.
   const bool has_records =
       std::ranges::any_of(managers, [](const FieldManager& each) { return !each.fields.empty(); });
@@ -89,15 +93,47 @@ void write_entries(std::string& out, const Object& object, bool on_status, const
   const Ownership ownership(&object, on_status, fields);
   FieldSetWriter writer(ownership);
   writer.write(structure, part);
+  std::string out;
   for (const auto& [owner, set] : writer.sets()) {
-    out += out.empty() ? R"([{"manager":)" : R"(,{"manager":)";
+    out += R"(,{"manager":)";
     codec::write_json_string(out, owner.name);
     out += owner.applies ? R"(,"operation":"Apply")" : R"(,"operation":"Update")";
     out.append(R"(,"apiVersion":")").append(codec::api_version_of(object.kind(), form));
     out.append(R"(","fieldsType":"FieldsV1","fieldsV1":)").append(set.json);
     out += on_status ? R"(},"subresource":"status"})" : "}}";
   }
+  return out;
 }
+
+// The entries cost several times as much as the rest of an object's JSON, and are the same for most
+// units of a batch, and for most versions of one.
+class RecentEntries {
+ public:
+  void append(std::string& out, const Object& object, bool on_status, codec::JsonForm form) {
+    Outline buffer;
+    append_outline(buffer, object, on_status, form);
+    const std::string_view outline(buffer.data(), buffer.size());
+    Remembered& slot = slots_[std::hash<std::string_view>()(outline) % slots_.size()];
+    if (slot.outline == outline) {
+      out += slot.entries;
+      return;
+    }
+    std::string entries = entries_of(object, on_status, form);
+    out += entries;
+    if (outline.size() + entries.size() <= slot_bytes_max) {
+      slot = {std::string(outline), std::move(entries)};
+    }
+  }
+
+ private:
+  static constexpr std::size_t slot_bytes_max = 12 * limits::kib;
+
+  struct Remembered {
+    std::string outline;
+    std::string entries;
+  };
+  std::array<Remembered, 251> slots_;
+};
 
 // Adds `owner` to each field of `whole` that the FieldsV1 `set` has.
 void read_set(const Structure& outer, const Json& whole, const Json& set, const Owner& owner,
@@ -118,19 +154,20 @@ void read_set(const Structure& outer, const Json& whole, const Json& set, const 
 }  // namespace
 
 std::string managed_fields_of(const Object& object, codec::JsonForm form) {
-  Json document = codec::to_json(object, form);
-  const Json status = Json::object({{"status", document.take("status")}});
+  thread_local const auto recent = std::make_unique<RecentEntries>();
   std::string out;
-  write_entries(out, object, false, document, form);
-  write_entries(out, object, true, status, form);
-  return out.empty() ? out : out + ']';
+  out.reserve(2 * limits::kib);
+  for (const bool on_status : {false, true}) recent->append(out, object, on_status, form);
+  if (out.empty()) return out;
+  out.front() = '[';
+  out += ']';
+  return out;
 }
 
 void take_managed_fields(Object& object, const Json& entries, codec::JsonForm form) {
   if (entries.items().empty()) return;
   const Structure structure(document_type(object.kind(), form));
-  Json document = codec::to_json(object, form);
-  document.take("status");
+  const Json document = part_of(object, /*on_status=*/false, form);
   const Fields fields = fields_of(structure, document);
   if (fields.is_cut_short()) return;
 

@@ -8,13 +8,17 @@
 namespace sluice::kube {
 namespace {
 
+using codec::Json;
+
 // As in Kubernetes. Past this the oldest updaters are forgotten.
 constexpr std::size_t updaters_max = 10;
+
+constexpr std::string_view condition_path = ".status.conditions[type=\"";
 
 // Whether Kueue's libraries send the field whenever they apply as kueue-admission.
 bool is_sent_with_admission(std::string_view path) {
   if (path.starts_with(".status.reclaimablePods")) return false;
-  if (!take_prefix(path, ".status.conditions[type=\"")) return true;
+  if (!take_prefix(path, condition_path)) return true;
   constexpr std::array types = {
       condition::quota_reserved,      condition::admitted, condition::evicted,
       condition::preempted,           condition::requeued, condition::pods_ready,
@@ -24,12 +28,36 @@ bool is_sent_with_admission(std::string_view path) {
 
 }  // namespace
 
+Json part_of(Json document, bool on_status) {
+  Json status = document.take("status");
+  return on_status ? Json::object({{"status", std::move(status)}}) : document;
+}
+
+Json part_of(const Object& object, bool on_status, codec::JsonForm form) {
+  if (!on_status) {
+    Object bare = object;
+    bare.status = default_status(object.kind());
+    return part_of(codec::to_json(bare, form), false);
+  }
+  const codec::Description* type = codec::form_of(object.kind()).status;
+  return Json::object(
+      {{"status", type == nullptr ? Json() : codec::json_of(*type, codec::status_in(object))}});
+}
+
+bool records_only_conditions(const List<FieldManager>& managers) {
+  return std::ranges::all_of(managers, [](const FieldManager& manager) {
+    return std::ranges::all_of(manager.fields, [](const ManagedField& field) {
+      return field.path.view().starts_with(condition_path);
+    });
+  });
+}
+
 Ownership::Ownership(const Object* stored, bool on_status, const Fields& fields)
     : fields_(fields),
       on_status_(on_status),
       is_unit_(stored != nullptr && stored->kind() == Kind::Unit) {
   if (stored == nullptr) return;
-  managers_ = on_status ? stored->status_managers : stored->metadata().managers;
+  managers_ = managers_of(*stored, on_status);
   for (const FieldManager& manager : managers_) {
     if (manager.fields.empty() && !on_status) creator_ = Owner{manager.name};
     for (const ManagedField& owned : manager.fields) {
@@ -43,7 +71,7 @@ Ownership::Ownership(const Object* stored, bool on_status, const Fields& fields)
 
 Ownership::Owners Ownership::inferred(const std::string& path, const FieldValue& field) const {
   if (on_status_) {
-    return is_unit_ && is_sent_with_admission(path) ? Owners{{"kueue-admission", true}} : Owners();
+    return is_unit_ && is_sent_with_admission(path) ? Owners{{admission_manager, true}} : Owners();
   }
   if (creator_) return {*creator_};
   return field.structure.is_default(*field.value) ? Owners() : Owners{{"sluice"}};

@@ -47,6 +47,18 @@ class Ownership {
   std::map<std::string, Owners> recorded_;
 };
 
+// The part of a document that a write is about: its status, or all the rest.
+codec::Json part_of(codec::Json document, bool on_status);
+codec::Json part_of(const Object& object, bool on_status, codec::JsonForm form);
+
+inline const List<FieldManager>& managers_of(const Object& object, bool on_status) {
+  return on_status ? object.status_managers : object.metadata().managers;
+}
+bool records_only_conditions(const List<FieldManager>& managers);
+
+// The inferred owner of most of a unit's status.
+inline constexpr std::string_view admission_manager = "kueue-admission";
+
 // The record of an object's creator is a manager without fields.
 inline FieldManager creator_record(std::string_view name) { return {.name = name}; }
 

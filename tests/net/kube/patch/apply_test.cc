@@ -129,6 +129,27 @@ TEST_F(Apply, LetsKubectlMoveFromTheClientSide) {
   EXPECT_THAT(at("metadata", "annotations"), testing::HasSubstr("two"));
 }
 
+TEST_F(Apply, OfConditionsLeavesTheRestOfTheStatusAsItIs) {
+  given_an_admitted_unit();
+  unit_->edit_status<UnitStatus>().conditions.edit()[0].last_transition_time += Duration(1'500'001);
+  const UnitStatus before = unit_->status_as<UnitStatus>();
+  const auto conditions = [](const std::string& list) {
+    return "status: {conditions: [" + list + "]}";
+  };
+  EXPECT_EQ(apply("a", conditions("{type: A, status: 'True'}, {type: AB, status: 'True'}")), "ok");
+  EXPECT_EQ(apply("b", conditions("{type: B, status: 'True'}")), "ok");
+  EXPECT_THAT(apply("b", conditions("{type: A, status: 'False'}")), testing::EndsWith("\"a\""));
+  EXPECT_THAT(apply("b", conditions("{type: Admitted, status: 'False'}")),
+              testing::EndsWith("\"kueue-admission\""));
+  EXPECT_EQ(condition_types(), "QuotaReserved Admitted A AB B ");
+  EXPECT_EQ(apply("a", conditions("{type: AB, status: 'False'}")), "ok");
+  EXPECT_EQ(condition_types(), "QuotaReserved Admitted AB B ");
+  EXPECT_FALSE(is_true(conditions_of(*unit_), "AB"));
+  for (const char* manager : {"a", "b"}) EXPECT_EQ(apply(manager, conditions("")), "ok");
+  EXPECT_TRUE(unit_->status_as<UnitStatus>() == before);
+  EXPECT_TRUE(unit_->status_managers.empty());
+}
+
 TEST_F(Apply, CompletesAnEvictionByOmission) {
   given_an_admitted_unit();
   apply("someone", released, true);
