@@ -35,9 +35,13 @@ std::string to_string(const Key& key) {
 }
 
 std::string to_string(Uid uid) {
-  return fmt::format("{:08x}-{:04x}-{:04x}-{:04x}-{:012x}", uid.high >> 32U,
-                     uid.high >> 16U & 0xffffU, uid.high & 0xffffU, uid.low >> 48U,
-                     uid.low & 0xffff'ffff'ffffU);
+  std::string text = "00000000-0000-0000-0000-000000000000";
+  for (char& digit : text) {
+    if (digit == '-') continue;
+    digit = "0123456789abcdef"[uid.high >> 60U];
+    uid = {uid.high << 4U | uid.low >> 60U, uid.low << 4U};
+  }
+  return text;
 }
 
 std::optional<Uid> parse_uid(std::string_view text) {

@@ -1,6 +1,6 @@
 #include "engine/model/quantity.h"
 
-#include <fmt/core.h>
+#include <fmt/compile.h>
 
 #include <algorithm>
 #include <array>
@@ -92,7 +92,7 @@ std::int64_t nanos_per_amount(std::string_view resource) {
 std::string with_suffix(Int128 count, int step, std::span<const std::string_view> suffixes) {
   std::size_t index = 0;
   for (; index + 1 < suffixes.size() && count % step == 0; ++index) count /= step;
-  return fmt::format("{}{}", count, suffixes[index]);
+  return fmt::format(FMT_COMPILE("{}{}"), count, suffixes[index]);
 }
 
 }  // namespace

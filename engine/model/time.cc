@@ -84,10 +84,23 @@ std::string format_timestamp(Timestamp time, int fraction_digits) {
   const auto midnight = chrono::floor<chrono::days>(time);
   const chrono::year_month_day date(midnight);
   const chrono::hh_mm_ss<Duration> clock(time - midnight);
-  std::string text = fmt::format(
-      "{:04}-{:02}-{:02}T{:02}:{:02}:{:02}.{:06}", static_cast<int>(date.year()),
-      static_cast<unsigned>(date.month()), static_cast<unsigned>(date.day()), clock.hours().count(),
-      clock.minutes().count(), clock.seconds().count(), clock.subseconds().count());
+  // fmt takes ten times as long, and the JSON of a unit has many.
+  std::string text = "0000-00-00T00:00:00.000000";
+  const auto put = [&](std::size_t end, std::int64_t value) {
+    for (; value > 0; value /= 10) text[--end] = static_cast<char>('0' + value % 10);
+  };
+  put(7, static_cast<unsigned>(date.month()));
+  put(10, static_cast<unsigned>(date.day()));
+  put(13, clock.hours().count());
+  put(16, clock.minutes().count());
+  put(19, clock.seconds().count());
+  put(26, clock.subseconds().count());
+  const int year = static_cast<int>(date.year());
+  if (year >= 0 && year <= 9999) {
+    put(4, year);
+  } else {
+    text.replace(0, 4, std::to_string(year));
+  }
   text.erase(text.size() - (fraction_digits > 0 ? 6 - std::min(fraction_digits, 6) : 7));
   text += 'Z';
   return text;

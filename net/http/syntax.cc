@@ -1,5 +1,6 @@
 #include "net/http/syntax.h"
 
+#include <algorithm>
 #include <charconv>
 
 #include "engine/model/syntax.h"
@@ -9,7 +10,10 @@ namespace {
 
 // False if an escape is broken.
 bool unescape(std::string_view text, char plus, std::string& out) {
-  for (std::size_t at = 0; at < text.size(); ++at) {
+  const auto* const escaped =
+      std::ranges::find_if(text, [](char c) { return c == '%' || c == '+'; });
+  out.assign(text.begin(), escaped);
+  for (std::size_t at = out.size(); at < text.size(); ++at) {
     if (text[at] != '%') {
       out += text[at] == '+' ? plus : text[at];
       continue;
@@ -36,6 +40,7 @@ std::string_view Target::parameter(std::string_view name) const {
 Result<Target> parse_target(std::string_view text) {
   if (!text.starts_with('/')) return fail(Code::Malformed, "the URL's path must start with /");
   Target target;
+  target.path.reserve(8);
   bool sound = true;
   for (std::string_view path = take_until(text, '?'); !path.empty();) {
     const std::string_view segment = take_until(path, '/');

@@ -28,7 +28,7 @@ void Call::refuse_once_settled(http::Response refusal) const {
 
 void Call::answer(const Object& object, int status, std::string headers) const {
   http::Response response{.status = status, .headers = std::move(headers)};
-  response.body.reserve(2 * limits::kib);  // Most objects then need no second allocation.
+  response.body.reserve(4 * limits::kib);  // Most objects then need no second allocation.
   view.write_object(response.body, object);
   responder.respond(response);
 }

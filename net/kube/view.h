@@ -20,6 +20,9 @@ class View {
                                        std::string_view include_object);
 
   bool shows_whole_objects() const { return !table_ && detail_ == Detail::Whole; }
+  bool is_default() const {
+    return shows_whole_objects() && !resource_.is_v1beta1 && !resource_.form.events_group;
+  }
 
   // One object on its own. A watch leaves the columns out after its first event.
   void write_object(std::string& out, const Object& object, bool with_columns = true) const;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "net/kube/recent_json.h"
 #include "net/kube/status.h"
 
 namespace sluice::kube {
@@ -54,6 +55,7 @@ class WatchStream final : public Job, public service::WatchSink {
 
   void on_events(std::span<const service::Event> events) override {
     std::string lines;
+    lines.reserve(8 * limits::kib);  // Most transactions then need no second allocation.
     for (const service::Event& event : events) {
       begin_line(lines, event_type(event.sight));
       write_object(lines, event);
@@ -84,10 +86,13 @@ class WatchStream final : public Job, public service::WatchSink {
                call_.route.resource.is_v1beta1) {
       call_.view.write_object(out, *change.object, first);
     } else {
+      const bool is_default = call_.view.is_default();
       std::string& shared =
-          event.cached(call_.route.resource.form.events_group ? service::Encoding::JsonOtherGroup
-                                                              : service::Encoding::Json);
-      if (shared.empty()) call_.view.write_object(shared, *change.object);
+          event.cached(is_default ? service::Encoding::Json : service::Encoding::JsonOtherGroup);
+      if (shared.empty()) {
+        call_.view.write_object(shared, *change.object);
+        if (is_default) remember_json(change.object, shared);
+      }
       out += shared;
     }
   }

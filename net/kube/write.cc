@@ -11,6 +11,7 @@
 #include "net/kube/patch/managed_fields.h"
 #include "net/kube/patch/patch.h"
 #include "net/kube/read_only.h"
+#include "net/kube/recent_json.h"
 #include "net/kube/status.h"
 
 namespace sluice::kube {
@@ -285,9 +286,15 @@ void submit(Call call, const Transaction& transaction, const ObjectPtr& stored,
         if (deletes && result.effect == Effect::Deleted) {
           return call.responder.respond(deletion_success(call.route.resource, *result.object));
         }
+        const int status = result.effect == Effect::Created ? 201 : 200;
+        if (const std::string_view json = recall_json(result.object);
+            !json.empty() && call.view.is_default()) {
+          return call.responder.respond(
+              {.status = status, .body = std::string(json), .headers = warnings});
+        }
         Object object = *result.object;
         object.revision = shown.value_or(object.revision);
-        call.answer(object, result.effect == Effect::Created ? 201 : 200, warnings);
+        call.answer(object, status, warnings);
       });
 }
 

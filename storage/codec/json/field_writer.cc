@@ -10,17 +10,15 @@ namespace {
 
 void write_base64(std::string& out, std::string_view bytes) {
   const kj::String text = kj::encodeBase64(kj::arrayPtr(bytes.data(), bytes.size()).asBytes());
-  write_json_string(out, {text.cStr(), text.size()});
+  out.append(1, '"').append(text.cStr(), text.size()).append(1, '"');
 }
 
 }  // namespace
 
 void FieldWriter::write_name(std::string_view name) {
-  if (out_.back() != '{') out_ += ',';
-  out_ += '"';
+  out_ += std::string_view(",\"").substr(out_.back() == '{' ? 1 : 0);
   out_ += name;
-  out_ += '"';
-  out_ += ':';
+  out_ += std::string_view("\":");
 }
 
 void FieldWriter::write_member(std::string_view name, std::string_view text) {

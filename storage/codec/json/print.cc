@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <cstring>
 
 #include "engine/model/syntax.h"
 #include "storage/codec/json/value.h"
@@ -18,6 +19,21 @@ constexpr auto needs_no_escape = [] {
   for (int c = ' '; c <= '~'; ++c) plain[c] = c != '"' && c != '\\';
   return plain;
 }();
+
+// The length of the start that needs no escape. Eight bytes are tested at once.
+std::size_t plain_length(std::string_view text) {
+  constexpr std::uint64_t ones = 0x0101'0101'0101'0101U;
+  std::size_t at = 0;
+  for (std::uint64_t word = 0; at + sizeof word <= text.size(); at += sizeof word) {
+    std::memcpy(&word, text.data() + at, sizeof word);
+    // Each term sets a byte's top bit: above '~', below ' ', or equal to one of the two.
+    const std::uint64_t marks = word | (word + ones) | (word - ones * ' ') |
+                                ((word ^ ones * '"') - ones) | ((word ^ ones * '\\') - ones);
+    if ((marks & ones * 0x80U) != 0) break;
+  }
+  while (at < text.size() && needs_no_escape[static_cast<unsigned char>(text[at])]) ++at;
+  return at;
+}
 
 // Writes the first character of `text`, which is not plain ASCII, and returns its length.
 std::size_t write_special(std::string& out, std::string_view text) {
@@ -137,9 +153,7 @@ void write_yaml(std::string& out, const Json& value, std::size_t indent) {
 void write_json_string(std::string& out, std::string_view text) {
   out += '"';
   while (!text.empty()) {
-    const auto* special = std::find_if_not(text.begin(), text.end(),
-                                           [](unsigned char c) { return needs_no_escape[c]; });
-    const auto plain = static_cast<std::size_t>(special - text.begin());
+    const std::size_t plain = plain_length(text);
     out.append(text.data(), plain);
     text.remove_prefix(plain);
     if (!text.empty()) text.remove_prefix(write_special(out, text));

@@ -102,6 +102,8 @@ TEST(Time, TimestampsAreReadWithAnyOffset) {
     const std::optional<Timestamp> time = parse_timestamp(text);
     EXPECT_EQ(time ? format_timestamp(*time, 6) : "", utc) << text;
   }
+  EXPECT_EQ(format_timestamp(*parse_timestamp("9999-12-31T23:59:59Z") + 1s),
+            "10000-01-01T00:00:00Z");
   EXPECT_EQ(format_timestamp(Timestamp(-1us)), "1969-12-31T23:59:59Z");
   EXPECT_EQ(format_timestamp(Timestamp(1999us), 3), "1970-01-01T00:00:00.001Z");
 }

@@ -162,6 +162,21 @@ TEST_F(KubeWrites, DryRunsAndWarnings) {
   EXPECT_EQ(api.get(unit_a).body, before.body);
 }
 
+TEST_F(KubeWrites, AnAnswerHasItsOwnFormWhateverAWatchWasSent) {
+  KubeWatch watch = api.watch(workloads + "?watch=true");
+  api.post(workloads, workload("name: a", 5));
+  while (at(watch.next(), "object.status.conditions") == "null") continue;
+  const Answer labelled = api.merge(unit_a, "{metadata: {labels: {k: one}}}");
+  EXPECT_EQ(labelled.body, watch.next()["object"]);
+  EXPECT_EQ(labelled.body, api.get(unit_a).body);
+  EXPECT_EQ(
+      api.merge(unit_a + "?dryRun=All", "{metadata: {labels: {k: two}}}")["metadata.labels.k"],
+      "two");
+  const std::string older = "/apis/kueue.x-k8s.io/v1beta1/namespaces/default/workloads/a";
+  EXPECT_EQ(api.merge(older, "{metadata: {labels: {k: three}}}")["apiVersion"],
+            "kueue.x-k8s.io/v1beta1");
+}
+
 TEST_F(KubeWrites, AnOwnerCompletesAnEvictionByOmissionEvenAfterARestart) {
   api.post(workloads, workload("name: a", 4));
   api.post(workloads, workload("name: urgent", 4, 100));

@@ -37,6 +37,18 @@ TEST(JsonText, IsRefusedWithItsCause) {
   }
 }
 
+TEST(JsonText, EscapesAByteAlikeWhereverItStands) {
+  for (int byte = 0; byte < 256; ++byte) {
+    const std::string alone = to_string(Json::string(std::string(1, static_cast<char>(byte))));
+    for (std::size_t at = 0; at < 20; ++at) {
+      const std::string before(at, '~');
+      const std::string after(20 - at, ' ');
+      ASSERT_EQ(to_string(Json::string(before + static_cast<char>(byte) + after)),
+                '"' + before + alone.substr(1, alone.size() - 2) + after + '"');
+    }
+  }
+}
+
 TEST(JsonText, CannotSteerATerminalAndIsAlwaysUtf8) {
   EXPECT_EQ(to_string(Json::string("\"\\\n\x1b\x7f\xc2\x9b\xff é")),
             R"("\"\\\n\u001b\u007f\u009b\ufffd é")");
