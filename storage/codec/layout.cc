@@ -87,6 +87,8 @@ Slot bind_property(const Property& property, capnp::StructSchema owner) {
   slot.tag_position = owner.getProto().getStruct().getDiscriminantOffset() * tag_bits;
   slot.tag = field.getProto().getDiscriminantValue();
   bind_field(slot, field);
+  slot.is_one_pointer = slot.bits == 0 && property.type->size == sizeof(void*) &&
+                        (slot.is_optional || slot.shape == Shape::List);
   SLUICE_CHECK(is_union == (slot.is_optional && slot.bits != 0));
   return slot;
 }

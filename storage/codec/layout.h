@@ -26,6 +26,7 @@ struct Slot {
   std::uint32_t bits = 0;             // Zero for a pointer.
   bool is_optional = false;
   bool has_default_text = false;
+  bool is_one_pointer = false;  // A List or a Box, which is empty while that is null.
   // For an optional number or a variant's alternative: the union's tag.
   std::uint32_t tag_position = 0;
   std::uint16_t tag = 0;

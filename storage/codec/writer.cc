@@ -134,6 +134,8 @@ class MessageWriter {
 
   [[gnu::always_inline]] void fill_slot(std::size_t data, std::size_t pointers, const Slot& slot,
                                         const void* value) {
+    // Most are empty, and asking the description is a call that the processor cannot foresee.
+    if (slot.is_one_pointer && load<const void*>(value) == nullptr) return;
     if (slot.is_optional) {
       const Contents held = slot.property->type->contents(value);
       if (slot.bits != 0) {
