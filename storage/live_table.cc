@@ -1,5 +1,8 @@
 #include "storage/live_table.h"
 
+#include <algorithm>
+#include <cstdint>
+
 #include "engine/books/unit_state.h"
 #include "engine/model/large_fields.h"
 #include "engine/model/limits.h"
@@ -66,7 +69,9 @@ Result<> LiveTable::add(const Object& object) {
   } else {
     put_definition(object_id(object.key(), created_at), object);
   }
-  return batch_.bytes() < limits::mib ? Result<>() : write_batch();
+  if (batch_.bytes() < limits::mib) return {};
+  SLUICE_TRY(write_expiry_rows(SIZE_MAX));
+  return write_batch();
 }
 
 Result<> LiveTable::write(const Fold& fold, std::size_t batch_rows, Rows rows) {
@@ -75,10 +80,12 @@ Result<> LiveTable::write(const Fold& fold, std::size_t batch_rows, Rows rows) {
     SLUICE_TRY(write_object(id, object, rows));
     if (batch_.count() >= batch_rows) SLUICE_TRY(write_batch());
   }
+  SLUICE_TRY(write_expiry_rows(batch_rows));
   return finish(fold.end());
 }
 
 Result<> LiveTable::finish(const JournalPosition& position) {
+  SLUICE_TRY(write_expiry_rows(SIZE_MAX));
   write_position(batch_, Table::Live, position);
   return write_batch();
 }
@@ -102,11 +109,12 @@ Result<> LiveTable::write_object(std::string_view id, const Fold::Folded& object
     return {};
   }
 
-  auto last = codec::decode_record(object.status.empty() ? object.whole : object.status);
-  SLUICE_TRY(last);
-  if (const std::optional<Timestamp> time = finish_of(last->object)) {
+  const std::string_view last_record = object.status.empty() ? object.whole : object.status;
+  Result<Conditions> conditions = codec::peek_unit_conditions(last_record);
+  SLUICE_TRY(conditions);
+  if (const std::optional<Timestamp> time = finished_at({.conditions = *std::move(conditions)})) {
     if (may_be_live) erase_object(id);
-    put_finished(name, {last->created_at, object.revision, *time});
+    put_finished(name, {creation_of_id(id), object.revision, *time});
     return {};
   }
   if (object.whole.empty()) {
@@ -114,6 +122,8 @@ Result<> LiveTable::write_object(std::string_view id, const Fold::Folded& object
     put_status(id, object);
     return {};
   }
+  auto last = codec::decode_record(last_record);
+  SLUICE_TRY(last);
   if (!last->has_definition) {
     const auto first = codec::decode_record(object.whole);
     SLUICE_TRY(first);
@@ -157,7 +167,7 @@ void LiveTable::erase_object(std::string_view id) {
 
 void LiveTable::put_finished(std::string_view name, const live::Finished& row) {
   batch_.put(Table::Live, live::finished_key(name), bytes_of(row));
-  batch_.put(Table::Live, live::expiry_key(row.time, name), "");
+  expiry_keys_.push_back(live::expiry_key(row.time, name));
   live::Totals& totals = edit_totals(name);
   totals.count += 1;
   totals.digest += digest_of(row.revision);
@@ -173,6 +183,17 @@ void LiveTable::erase_finished(std::string_view name, const live::Finished& row)
 
 live::Totals& LiveTable::edit_totals(std::string_view name) {
   return totals_[*edited_.emplace(name.substr(0, name.find('\0'))).first];
+}
+
+// RocksDB takes rows in order at a fraction of the cost. If a crash loses them, it loses the
+// position too, and the next start writes these units again.
+Result<> LiveTable::write_expiry_rows(std::size_t batch_rows) {
+  std::ranges::sort(expiry_keys_);
+  for (const std::string& key : std::exchange(expiry_keys_, {})) {
+    batch_.put(Table::Live, key, "");
+    if (batch_.count() >= batch_rows) SLUICE_TRY(write_batch());
+  }
+  return {};
 }
 
 Result<> LiveTable::write_batch() {

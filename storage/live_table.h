@@ -2,6 +2,8 @@
 
 #include <map>
 #include <set>
+#include <string>
+#include <vector>
 
 #include "storage/db/database.h"
 #include "storage/fold.h"
@@ -40,13 +42,15 @@ class LiveTable {
   void put_finished(std::string_view name, const live::Finished& row);
   void erase_finished(std::string_view name, const live::Finished& row);
   live::Totals& edit_totals(std::string_view name);
+  Result<> write_expiry_rows(std::size_t batch_rows);
   Result<> write_batch();
 
   Database& database_;
   Database::Batch batch_;
   FinishedTotals totals_;
-  std::set<Text> edited_;  // Totals go out with the rows that they count.
-  std::string last_name_;  // Of the unit before, in this fold.
+  std::set<Text> edited_;                 // Totals go out with the rows that they count.
+  std::vector<std::string> expiry_keys_;  // Yet to be written.
+  std::string last_name_;                 // Of the unit before, in this fold.
 };
 
 }  // namespace sluice::storage

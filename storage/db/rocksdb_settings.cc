@@ -2,6 +2,7 @@
 
 #include <rocksdb/cache.h>
 #include <rocksdb/filter_policy.h>
+#include <rocksdb/slice_transform.h>
 #include <rocksdb/table.h>
 
 #include <algorithm>
@@ -97,6 +98,8 @@ rocksdb::ColumnFamilyOptions object_table_settings(std::size_t write_buffer_byte
   options.num_levels = 7;
   options.level0_file_num_compaction_trigger = runs_max;
   options.compaction_options_universal.min_merge_width = runs_max / 2;
+  // A fold writes each sort of row in order, so the search for one's place starts at the last.
+  options.memtable_insert_with_hint_prefix_extractor.reset(rocksdb::NewFixedPrefixTransform(1));
   return options;
 }
 
