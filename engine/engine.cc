@@ -94,8 +94,10 @@ Result<Outcome> Engine::apply(const Transaction& transaction, Now now, const Aut
     parts_->take_back(draft);
     return tl::unexpected<Error>(std::move(checked.error()));
   }
-  if (!draft.changes().empty()) parts_->follow_request(draft, transaction.dry_run);
+  const std::size_t asked_for = draft.changes().size();
+  if (asked_for > 0) parts_->follow_request(draft, transaction.dry_run);
   outcome.changes = std::move(draft.changes());
+  for (Change& change : std::span(outcome.changes).subspan(asked_for)) change.is_follow_up = true;
   return outcome;
 }
 

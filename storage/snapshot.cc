@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 
 #include "engine/validation/validation.h"
 #include "storage/snapshot_tables.h"
@@ -93,7 +94,61 @@ Result<PastChange> past_change(SnapshotTables& tables, Revision revision) {
   SLUICE_TRY(change);
   const auto made_by = tables.journal.transaction(revision);
   SLUICE_TRY(made_by);
-  return PastChange{std::move(*change), made_by->time, made_by->origin.principal};
+  Text principal = principal_of(*change, made_by->origin);
+  return PastChange{std::move(*change), made_by->time, std::move(principal)};
+}
+
+// Picks the changes with which deletions began. It must be shown every revision, in order.
+class DeletionPicker {
+ public:
+  DeletionPicker(Snapshot& snapshot, const Filter& filter, bool with_expired)
+      : snapshot_(snapshot), filter_(filter), with_expired_(with_expired) {}
+
+  Result<std::optional<Change>> pick(Revision revision, const Origin& origin) {
+    const auto record = snapshot_.journal().record(revision).and_then(codec::peek_record);
+    SLUICE_TRY(record);
+    if (record->kind == Kind::Namespace) terminating_.clear();
+    if ((record->cause != Cause::Deleted && record->cause != Cause::DeletionRequested) ||
+        !can_be_undeleted(record->kind) ||
+        !key_may_match(filter_, record->kind, record->ns, record->name)) {
+      return std::nullopt;
+    }
+    // The engine begins a deletion only for a namespace that goes, or at the end of a retention.
+    if (!with_expired_ && (record->is_follow_up || origin == Origin{})) {
+      const Result<bool> is_with_namespace = is_terminating(record->ns, revision);
+      SLUICE_TRY(is_with_namespace);
+      if (!*is_with_namespace) return std::nullopt;
+    }
+    Result<Change> change = snapshot_.tables().change(revision);
+    SLUICE_TRY(change);
+    if (change->previous->metadata().deletion_time || !matches(filter_, *change->previous)) {
+      return std::nullopt;
+    }
+    return *std::move(change);
+  }
+
+ private:
+  Result<bool> is_terminating(const Text& ns, Revision at) {
+    if (ns.empty()) return false;
+    if (const auto known = terminating_.find(ns); known != terminating_.end()) return known->second;
+    const Result<ObjectPtr> found = snapshot_.find({Kind::Namespace, {}, ns}, at);
+    SLUICE_TRY(found);
+    return terminating_[ns] = *found && (*found)->metadata().deletion_time;
+  }
+
+  Snapshot& snapshot_;
+  const Filter& filter_;
+  bool with_expired_;
+  std::map<Text, bool> terminating_;
+};
+
+// A deletion's record leaves out a unit's result, which the version before has.
+ObjectPtr last_state_of(const Change& deletion) {
+  const auto* before = std::get_if<UnitStatus>(&deletion.previous->status);
+  if (before == nullptr || progress_of(*before).result.empty()) return deletion.object;
+  Object whole = *deletion.object;
+  whole.edit_status<UnitStatus>().progress.edit().result = before->progress->result;
+  return std::make_shared<const Object>(std::move(whole));
 }
 
 Result<> add_if_matching(SnapshotTables& tables, const Filter& filter, Revision revision,
@@ -314,6 +369,47 @@ Result<ObjectHistory> Snapshot::history(const Key& key, std::optional<Revision> 
   return history;
 }
 
+Result<DeletionPage> Snapshot::deletions(const Filter& filter, Revision after, bool with_expired) {
+  SLUICE_TRY(tables_->require_kept(after));
+  DeletionPage page{.reached = after};
+  PageBudget budget(tables_->journal, limits::page_objects_max);
+  DeletionPicker picker(*this, filter, with_expired);
+  while (page.reached < head() && !budget.spent()) {
+    const auto in_commit = tables_->journal.transactions(next(page.reached));
+    SLUICE_TRY(in_commit);
+    for (const JournalTransaction& stored : *in_commit) {
+      while (page.reached < stored.last && !budget.spent()) {
+        page.reached = next(page.reached);
+        budget.examine();
+        const Result<std::optional<Change>> picked = picker.pick(page.reached, stored.origin);
+        SLUICE_TRY(picked);
+        if (!*picked) continue;
+        budget.take(*(*picked)->object);
+        page.changes.push_back({**picked, stored.time, principal_of(**picked, stored.origin)});
+      }
+    }
+  }
+  return page;
+}
+
+Result<LastKnown> Snapshot::last_known(const Key& key, Uid uid) {
+  const Result<ObjectPtr> present = find(key, head());
+  SLUICE_TRY(present);
+  if (*present && (*present)->metadata().uid == uid) return LastKnown{.exists = true};
+  const auto ends = last_revisions(*tables_, key);
+  SLUICE_TRY(ends);
+  // Only its newest deletion counts, so that nothing that has happened to it can be taken back.
+  for (auto end = ends->rbegin(); end != ends->rend() && *end > floor(); ++end) {
+    const auto record = tables_->journal.record(*end).and_then(codec::peek_record);
+    SLUICE_TRY(record);
+    if (record->uid != uid || record->type != ChangeType::Deleted) continue;
+    const Result<PastChange> past = past_change(*tables_, *end);
+    SLUICE_TRY(past);
+    return LastKnown{.last_state = last_state_of(past->change), .deleted_at = past->time};
+  }
+  return LastKnown{};
+}
+
 Result<std::vector<ClientTransaction>> Snapshot::applied(const Origin& from, Revision after,
                                                          std::optional<Revision> until) {
   SLUICE_TRY(tables_->require_kept(after));
@@ -352,6 +448,15 @@ Result<Revision> revision_of(Snapshot& snapshot, const PointInTime& point) {
   if (revision == nullptr) return snapshot.head();
   SLUICE_TRY(snapshot.require_kept(*revision));
   return *revision;
+}
+
+Result<Revision> revision_before(Snapshot& snapshot, const PointInTime& since) {
+  if (const auto* time = std::get_if<Timestamp>(&since)) {
+    return snapshot.revision_at(std::max(*time, Timestamp::min() + Duration(1)) - Duration(1));
+  }
+  const auto* first = std::get_if<Revision>(&since);
+  if (first == nullptr) return snapshot.floor();
+  return revision_of(snapshot, Revision{std::max<std::uint64_t>(number(*first), 1) - 1});
 }
 
 }  // namespace sluice::storage

@@ -49,7 +49,24 @@ struct JournalPage {
 struct PastChange {
   Change change;
   Timestamp time;
-  Text principal;
+  Text principal;  // Empty for a step of the engine's own.
+};
+
+// Whom a change of that transaction is credited to.
+inline Text principal_of(const Change& change, const Origin& origin) {
+  return change.is_follow_up ? Text() : origin.principal;
+}
+
+struct DeletionPage {
+  std::vector<PastChange> changes;  // Oldest first.
+  Revision reached{};               // Go on after this one.
+};
+
+// What has become of an object.
+struct LastKnown {
+  bool exists = false;
+  ObjectPtr last_state;  // Whole. Null unless it is deleted, and that change is kept.
+  Timestamp deleted_at;
 };
 
 struct ObjectHistory {
@@ -102,6 +119,12 @@ class Snapshot {
   Result<ObjectHistory> history(const Key& key, std::optional<Revision> before = {},
                                 std::size_t limit = limits::page_objects_max);
 
+  // The changes after `after` that deleted a matching object or first asked for that, of the kinds
+  // that can be undeleted. The work of a call is bounded.
+  Result<DeletionPage> deletions(const Filter& filter, Revision after, bool with_expired);
+
+  Result<LastKnown> last_known(const Key& key, Uid uid);
+
   // The client's transactions after that revision whose sequence is that of `from` or more, in
   // order. Those that changed nothing are not in the journal. Expired if one was another
   // principal's: it may neither be shown nor taken as not applied. With `until`, it reads no
@@ -130,5 +153,8 @@ using PointInTime = std::variant<std::monostate, Revision, Timestamp>;
 
 // Expired if it is not kept.
 Result<Revision> revision_of(Snapshot& snapshot, const PointInTime& point);
+// The revision after which the changes from `since` on start; without a point, the floor. Expired
+// if that is not kept.
+Result<Revision> revision_before(Snapshot& snapshot, const PointInTime& since);
 
 }  // namespace sluice::storage

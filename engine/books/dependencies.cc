@@ -24,13 +24,13 @@ void Dependencies::update(const Key& key, const Object* before, const Object* af
                           WorkMeter& meter) {
   for (const std::size_t place : awaited_only_by(before, after)) {
     const Name name{key.ns, spec_of(*before).start->after[place]};
-    waits_.erase({name, before->metadata().created_at});
+    waits_.erase({name, arrival_of(*before)});
     review(name);
     meter.add(Work::Step);
   }
   for (const std::size_t place : awaited_only_by(after, before)) {
     const Name name{key.ns, spec_of(*after).start->after[place]};
-    waits_[{name, after->metadata().created_at}] = {key.name, place};
+    waits_[{name, arrival_of(*after)}] = {key.name, place};
     review(name);
     meter.add(Work::Step);
   }
@@ -61,9 +61,9 @@ Dependencies::Waits::const_iterator Dependencies::first_wait_for(const Name& nam
 
 // A unit that is younger than its dependent has only taken the name.
 ObjectPtr Dependencies::dependency_of(Waits::const_iterator wait) const {
-  const auto& [name, dependent_created_at] = wait->first;
+  const auto& [name, dependent_arrival] = wait->first;
   const ObjectPtr& found = objects_.find({Kind::Unit, name.first, name.second});
-  return found && found->metadata().created_at < dependent_created_at ? found : nullptr;
+  return found && arrival_of(*found) < dependent_arrival ? found : nullptr;
 }
 
 void Dependencies::review(const Name& name) {

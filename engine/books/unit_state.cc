@@ -12,8 +12,9 @@ std::optional<Timestamp> finished_at(const UnitStatus& status) {
   const Condition* finished = find_true(status.conditions, condition::finished);
   if (finished == nullptr) return std::nullopt;
   const Condition* admitted = find_condition(status.conditions, condition::admitted);
-  return std::max(finished->last_transition_time,
-                  admitted != nullptr ? admitted->last_transition_time : Timestamp::min());
+  return std::max({finished->last_transition_time,
+                   admitted != nullptr ? admitted->last_transition_time : Timestamp::min(),
+                   progress_of(status).undeleted_at.value_or(Timestamp::min())});
 }
 
 Timestamp earliest_start(const Object& unit) {
@@ -99,7 +100,7 @@ bool has_request_above_limit(const Object& unit) {
 }
 
 QueueOrder order_of(const Object& unit) {
-  return {priority_of(unit), std::max(unit.metadata().created_at, status_of(unit).requeued_at)};
+  return {priority_of(unit), std::max(arrival_of(unit), status_of(unit).requeued_at)};
 }
 
 std::int32_t pods_left(const Object& unit, const PodSet& pod_set) {

@@ -35,7 +35,8 @@ inline bool is_pending(const Object& unit) {
 }
 
 // By which finished units are ordered on disk; empty for any other. It follows from the status
-// alone. A client's clock may be wrong, but a unit did not finish before it was admitted.
+// alone. A client's clock may be wrong, but a unit did not finish before it was admitted. One that
+// was undeleted counts from then, or it might expire again at once.
 std::optional<Timestamp> finished_at(const UnitStatus& status);
 
 // These hold of a finished unit as they did when it finished.

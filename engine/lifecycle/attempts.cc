@@ -95,4 +95,27 @@ void start_over(Object& unit, Timestamp now, Revision revision) {
   });
 }
 
+void end_run_at_deletion(Object& unit, Timestamp deleted_at) {
+  if (is_finished(unit)) return;
+  // Nobody would run it again, or give its quota back.
+  if (const Box<Claim>& claim = status_of(unit).claim; claim && claim->from_submission) {
+    fail_attempt(unit, "It was deleted while its program held it", /*is_final=*/true, deleted_at);
+    return;
+  }
+  if (is_reserved(unit)) {
+    if (is_evicted(unit)) {
+      release(unit, deleted_at);
+    } else {
+      const Why why{"Undeleted", "It lost its quota when it was deleted"};
+      set_unit_condition(unit, condition::quota_reserved, false,
+                         {reason::pending_evaluation, why.message}, deleted_at);
+      end_run(unit, unit, deleted_at);
+      set_unit_condition(unit, condition::requeued, true, why, deleted_at);
+    }
+    remove_condition(edit_status_of(unit).conditions, condition::pods_ready);
+    edit_status_of(unit).admission_checks = {};
+  }
+  close_out(unit);
+}
+
 }  // namespace sluice

@@ -21,4 +21,8 @@ Cause fail_attempt(Object& unit, const Text& message, bool is_final, Timestamp n
 // A finished unit waits again, at the back of its queue.
 void start_over(Object& unit, Timestamp now, Revision revision);
 
+// Takes from a deleted unit's last state what it lost by the deletion: its quota and its claim. No
+// attempt is counted, and it keeps its place in line.
+void end_run_at_deletion(Object& unit, Timestamp deleted_at);
+
 }  // namespace sluice

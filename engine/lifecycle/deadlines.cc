@@ -68,6 +68,7 @@ Timestamp finish_time(const Object& unit, Timestamp now) {
     if (earlier <= now) time = std::max(time, earlier);
   };
   not_before(unit.metadata().creation_time);
+  not_before(progress_of(status_of(unit)).undeleted_at.value_or(time));
   if (const Condition* admitted = find_condition(conditions, condition::admitted)) {
     not_before(admitted->last_transition_time);
   }

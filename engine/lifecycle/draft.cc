@@ -23,6 +23,12 @@ ObjectPtr Draft::create(Object object) {
   return record(ChangeType::Created, Cause::Created, std::move(object));
 }
 
+ObjectPtr Draft::bring_back(Object object) {
+  // To the store and to timers it is a new object.
+  object.definition.edit().metadata.created_at = object.defined_at = object.edited_at = next(head_);
+  return record(ChangeType::Created, Cause::Undeleted, std::move(object));
+}
+
 ObjectPtr Draft::update(const Object& before, Object after, Cause cause) {
   stamp(before, after, cause);
   return record(ChangeType::Updated, cause, std::move(after));

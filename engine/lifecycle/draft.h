@@ -30,6 +30,7 @@ class Draft {
 
   // These number the change and keep the generation. `before` must be the current version.
   ObjectPtr create(Object object);
+  ObjectPtr bring_back(Object object);  // It keeps its creation time too.
   ObjectPtr update(const Object& before, Object after, Cause cause);
   ObjectPtr remove(const Object& before, Object last_state);
 

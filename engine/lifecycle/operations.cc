@@ -84,6 +84,7 @@ class Performer {
       : draft_(draft),
         options_(options),
         author_(author),
+        key_(operation.key),
         names_epoch_(operation.precondition.epoch.has_value()),
         before_(std::move(object)),
         now_(draft.now().wall) {}
@@ -112,6 +113,10 @@ class Performer {
     if (after == before_) return unchanged();
     const bool is_gone = draft_.changes().back().type == ChangeType::Deleted;
     return OperationResult{is_gone ? Effect::Deleted : Effect::Updated, std::move(after)};
+  }
+
+  Written operator()(const op::Undelete& undelete) {
+    return undelete_object(draft_, options_, key_, before_, undelete);
   }
 
   Written operator()(const op::Finish& done) {
@@ -357,6 +362,7 @@ class Performer {
   Draft& draft_;
   const EngineOptions& options_;
   const Author& author_;
+  const Key& key_;
   bool names_epoch_;
   ObjectPtr before_;
   Timestamp now_;
@@ -377,9 +383,11 @@ Written carry_out(Draft& draft, const EngineOptions& options, const Author& auth
   }
   const Precondition& expected = operation.precondition;
   const auto* apply = std::get_if<op::Apply>(&operation.action);
-  if (apply == nullptr || expected.revision || expected.uid || expected.epoch) {
-    return not_found(operation.key);
+  if (expected.revision || expected.uid || expected.epoch) return not_found(operation.key);
+  if (const auto* undelete = std::get_if<op::Undelete>(&operation.action)) {
+    return undelete_object(draft, options, operation.key, nullptr, *undelete);
   }
+  if (apply == nullptr) return not_found(operation.key);
   return create_object(draft, options, {apply->definition, apply->create_namespace}, author.name());
 }
 

@@ -83,8 +83,7 @@ Result<> resume_waiting(const Draft& draft, Object& unit, std::span<const Text> 
     return invalid("after", "must repeat the unit's spec.start.after");
   }
   const auto can_succeed = [&](std::size_t, const Key& key, const Object* found) -> Result<> {
-    const bool is_gone =
-        found == nullptr || found->metadata().created_at > unit.metadata().created_at;
+    const bool is_gone = found == nullptr || arrival_of(*found) > arrival_of(unit);
     if (!is_gone && outcome_of(status_of(*found)) != outcome::failed) return {};
     return fail(
         Code::Conflict,

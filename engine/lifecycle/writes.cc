@@ -7,6 +7,7 @@
 
 #include "engine/books/missing_worker.h"
 #include "engine/books/mix.h"
+#include "engine/lifecycle/attempts.h"
 #include "engine/lifecycle/deletion.h"
 #include "engine/lifecycle/priority.h"
 #include "engine/lifecycle/start_rules.h"
@@ -189,6 +190,49 @@ Written create_object(Draft& draft, const EngineOptions& options, const op::Crea
     SLUICE_TRY(validate_status(object));
   }
   return OperationResult{Effect::Created, draft.create(std::move(object))};
+}
+
+Written undelete_object(Draft& draft, const EngineOptions& options, const Key& key,
+                        const ObjectPtr& present, const op::Undelete& undelete) {
+  if (!can_be_undeleted(key.kind)) {
+    return refusal(Code::Invalid, key,
+                   fmt::format("{} cannot be undeleted; no event or lease can", to_string(key)));
+  }
+  if (present && present->metadata().uid != undelete.uid) {
+    return refusal(Code::AlreadyExists, key,
+                   fmt::format("the name of {} has been taken since its deletion", to_string(key)));
+  }
+  if (present && !present->metadata().deletion_time) {
+    return OperationResult{Effect::Unchanged, present};
+  }
+  const ObjectPtr& last = present ? present : undelete.last_state;
+  if (!last) {
+    return refusal(Code::NotFound, key,
+                   fmt::format("the history has no deletion of {} with the uid {}", to_string(key),
+                               to_string(undelete.uid)));
+  }
+  if (last->key() != key || last->metadata().uid != undelete.uid) {
+    return fail(Code::Malformed, "the last state must have the operation's key and uid");
+  }
+  SLUICE_TRY(ensure_namespace(draft, options, key, /*create=*/false));
+
+  Object object = *last;
+  object.definition.edit().metadata.deletion_time = {};
+  if (key.kind == Kind::Unit) {
+    edit_progress(object, [&](UnitProgress& progress) {
+      progress.undeleted_at = draft.now().wall;
+      if (!present) progress.arrived_at = arrival_of(*last);
+    });
+  } else {
+    add_defaults(object.definition.edit(), nullptr, draft.books());
+  }
+  if (present) {
+    return OperationResult{Effect::Updated,
+                           draft.update(*present, std::move(object), Cause::Undeleted)};
+  }
+  SLUICE_TRY(check_room(key, options, draft.books()));
+  if (key.kind == Kind::Unit) end_run_at_deletion(object, undelete.deleted_at);
+  return OperationResult{Effect::Created, draft.bring_back(std::move(object))};
 }
 
 Written write_definition(Draft& draft, const ObjectPtr& before, Box<Definition> definition) {

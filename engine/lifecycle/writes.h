@@ -5,13 +5,17 @@
 #include "engine/model/error.h"
 #include "engine/model/transaction.h"
 
-// The three writes that clients can make. Every operation comes down to one of them.
+// The four writes that clients can make. Every operation comes down to one of them.
 namespace sluice {
 
 using Written = Result<OperationResult>;
 
 Written create_object(Draft& draft, const EngineOptions& options, const op::Create& create,
                       const Text& owner = {});
+
+// `present` is what has the key now, or null.
+Written undelete_object(Draft& draft, const EngineOptions& options, const Key& key,
+                        const ObjectPtr& present, const op::Undelete& undelete);
 
 // Replaces the client's part of the definition.
 Written write_definition(Draft& draft, const ObjectPtr& before, Box<Definition> definition);

@@ -14,8 +14,8 @@ std::string_view to_string(Cause cause) {
       "created",     "updated",     "deletionRequested", "deleted",   "waiting",  "reserved",
       "admitted",    "evicted",     "preempted",         "released",  "requeued", "finished",
       "deactivated", "reactivated", "holdTaken",         "holdEnded", "claimed",  "reprioritized",
-      "counters",    "bookkeeping", "imported"};
-  static_assert(names.size() == static_cast<std::size_t>(Cause::Imported) + 1);
+      "counters",    "bookkeeping", "imported",          "undeleted"};
+  static_assert(names.size() == static_cast<std::size_t>(last_cause) + 1);
   return names.at(static_cast<std::size_t>(cause));
 }
 

@@ -34,7 +34,9 @@ enum class Cause : std::uint8_t {
   Counters,       // A queue's or cohort's figures.
   Bookkeeping,    // Any other change that the engine makes by itself.
   Imported,
+  Undeleted,  // It is back, or is no longer to be deleted.
 };
+inline constexpr Cause last_cause = Cause::Undeleted;
 
 std::string_view to_string(ChangeType type);  // "created"
 std::string_view to_string(Cause cause);      // "holdTaken"
@@ -45,6 +47,8 @@ struct Change {
   Cause cause = Cause::Created;
   ObjectPtr object;    // For a deletion: the last state, with the deletion's revision.
   ObjectPtr previous;  // Null for a creation.
+  // No operation asked for it: the engine made it in the cascade of somebody's transaction.
+  bool is_follow_up = false;
 
   Revision revision() const { return object->revision; }
   const Key& key() const { return object->key(); }

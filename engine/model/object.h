@@ -49,7 +49,7 @@ struct Metadata {
   // The engine's own. It ignores what a client writes to these.
   Uid uid;
   std::int64_t generation = 0;
-  Revision created_at{};  // Orders arrivals, and tells apart the objects that have had one key.
+  Revision created_at{};  // Tells apart the objects that have had one key. See arrival_of().
   Timestamp creation_time;
   Box<Timestamp> deletion_time;
   Text owner;  // Of a unit: the identity that created it.
@@ -129,6 +129,12 @@ const Conditions& conditions_of(const Object& object);
 
 // These require a unit.
 Phase phase_of(const Object& unit);
+// Orders units by their first creation. No two that exist have the same.
+inline Revision arrival_of(const Object& unit) {
+  const Box<UnitProgress>& progress = unit.status_as<UnitStatus>().progress;
+  const bool was_gone = progress && progress->arrived_at != Revision{};
+  return was_gone ? progress->arrived_at : unit.metadata().created_at;
+}
 // From its creation to its admission; to its finish if it has none; else to `now`.
 Duration time_waited(const Object& unit, Timestamp now);
 

@@ -13,6 +13,13 @@ Operation::~Operation() = default;
 
 std::span<const Text> other_units_named_by(const Operation& operation) {
   if (const auto* retry = std::get_if<op::Retry>(&operation.action)) return retry->after;
+  if (const auto* undelete = std::get_if<op::Undelete>(&operation.action)) {
+    const Object* last = undelete->last_state.get();
+    const bool awaits = last != nullptr && last->kind() == Kind::Unit &&
+                        !progress_of(last->status_as<UnitStatus>()).awaited.empty();
+    if (!awaits) return {};
+    return last->spec_as<UnitSpec>().start->after;
+  }
   const Definition* created = nullptr;
   if (const auto* create = std::get_if<op::Create>(&operation.action)) {
     created = create->definition.get();

@@ -42,6 +42,16 @@ struct UpdateStatus {
 // With finalizers, or while it is in use, the object only gets a deletion time.
 struct Delete {};
 
+// Brings back the object that had the key and this uid, as it was when it was last deleted; a unit
+// without its reservation. If it is still there, its deletion is called off.
+struct Undelete {
+  Uid uid;
+
+  // The server reads these from its journal, and ignores what a client gives. Null if none is kept.
+  ObjectPtr last_state;
+  Timestamp deleted_at;
+};
+
 // Changes nothing: the object must exist and meet the precondition.
 struct Require {};
 
@@ -118,10 +128,13 @@ struct Claim {
 
 }  // namespace op
 
-using Action =
-    std::variant<op::Create, op::Apply, op::Update, op::UpdateStatus, op::Delete, op::Require,
-                 op::Finish, op::Evict, op::Release, op::Suspend, op::Resume, op::SetCondition,
-                 op::Reserve, op::SetCheck, op::SetReclaimable, op::Claim, op::Fail, op::Retry>;
+using Action = std::variant<op::Create, op::Apply, op::Update, op::UpdateStatus, op::Delete,
+                            op::Require, op::Finish, op::Evict, op::Release, op::Suspend,
+                            op::Resume, op::SetCondition, op::Reserve, op::SetCheck,
+                            op::SetReclaimable, op::Claim, op::Fail, op::Retry, op::Undelete>;
+
+// Events and leases are of no use once they have gone.
+constexpr bool can_be_undeleted(Kind kind) { return kind != Kind::Event && kind != Kind::Lease; }
 
 // Each part that is set must hold, or the transaction is refused with Conflict.
 struct Precondition {

@@ -188,6 +188,8 @@ struct UnitProgress {
   List<FailedAttempt> errors;             // The newest, oldest first. A retry keeps them.
   Text result;                            // Any bytes; sluice never looks inside.
   std::optional<std::int32_t> exit_code;  // Of the command that last ended by itself.
+  std::optional<Timestamp> undeleted_at;  // A finished unit's retention starts again then.
+  Revision arrived_at{};                  // Of its first creation, if it has been gone since.
 
   bool operator==(const UnitProgress&) const = default;
 };

@@ -33,6 +33,7 @@ constexpr Transition transitions[] = {
     {Cause::Reprioritized, "Reprioritized", "", "Its priority class has a new value"},
     {Cause::DeletionRequested, "Deleting", "", "The workload waits for its finalizers"},
     {Cause::Deleted, "Deleted", "", "The workload was deleted"},
+    {Cause::Undeleted, "Undeleted", "", "The workload's deletion was undone"},
 };
 
 Object event_of(const Transition& transition, const Object& unit, Timestamp time) {

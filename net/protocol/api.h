@@ -120,7 +120,7 @@ struct Positions {
 struct HistoryEntry {
   Change change;  // A reply has no `previous`.
   Timestamp time;
-  Text principal;  // Empty for the engine's own transactions.
+  Text principal;  // Empty for a step of the engine's own, whoever set it off.
 };
 
 struct HistoryPage {
@@ -134,6 +134,22 @@ struct History {
   Key key;
   std::optional<Revision> before;
   std::uint32_t limit = 0;  // Zero leaves it to the server.
+};
+
+struct DeletionPage {
+  std::vector<HistoryEntry> entries;  // Oldest first. It may be empty, and still have more.
+  Revision first{};                   // What `since` came to.
+  Revision next{};                    // The `since` of the next page.
+  bool more = false;                  // The journal goes on.
+};
+
+// The changes that deleted a matching object, or first asked for that: what op::Undelete can undo.
+// Expired unless all from `since` on are kept.
+struct Deletions {
+  using Reply = DeletionPage;
+  Filter filter;
+  AsOf since;  // The first revision or time that counts. By default, all that is kept.
+  bool with_expired = false;  // Also of the finished units whose retention had ended.
 };
 
 struct BackupReceipt {

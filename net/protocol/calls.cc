@@ -151,6 +151,7 @@ struct RequestWriter {
   void operator()(const api::Explain& it) { write_by_table(it, out.initExplain()); }
   void operator()(const api::Estimate& it) { codec::encode(it.queue, out.initEstimate()); }
   void operator()(const api::WhatIf& it) { write(it, out.initWhatIf()); }
+  void operator()(const api::Deletions& it) { write(it, out.initDeletions()); }
 
   schema::Request::Builder out;
 };
@@ -178,6 +179,7 @@ struct ResponseWriter {
   void operator()(const Explanation& it) { write_by_table(it, out.initExplanation()); }
   void operator()(const Estimates& it) { write_by_table(it, out.initEstimates()); }
   void operator()(const Consequences& it) { write_by_table(it, out.initConsequences()); }
+  void operator()(const api::DeletionPage& it) { write(it, out.initDeletions(), records); }
 
   schema::Response::Builder out;
   RecordWriter& records;
@@ -231,6 +233,8 @@ Request read_member(schema::Request::Reader in) {
       return api::Estimate{take(codec::decode(in.getEstimate()))};
     case schema::Request::WHAT_IF:
       return read(in.getWhatIf());
+    case schema::Request::DELETIONS:
+      return read(in.getDeletions());
   }
   reject("", "this server does not know the request; it may be older than the client");
 }
@@ -275,6 +279,8 @@ Response read_member(schema::Response::Reader in, RecordReader records) {
       return read_by_table<Estimates>(in.getEstimates(), Source::Server);
     case schema::Response::CONSEQUENCES:
       return read_by_table<Consequences>(in.getConsequences(), Source::Server);
+    case schema::Response::DELETIONS:
+      return read(in.getDeletions(), records);
   }
   reject("", "this client does not know the response");
 }

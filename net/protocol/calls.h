@@ -26,7 +26,8 @@
   DO(api::Usage) \
   DO(api::Explain) \
   DO(api::Estimate) \
-  DO(api::WhatIf)
+  DO(api::WhatIf) \
+  DO(api::Deletions)
 // clang-format on
 
 namespace sluice::limits {
@@ -113,5 +114,6 @@ inline Traits traits_of(const api::Usage&) { return long_read; }
 inline Traits traits_of(const api::Explain&) { return long_read; }
 inline Traits traits_of(const api::Estimate&) { return long_read; }
 inline Traits traits_of(const api::WhatIf&) { return long_read; }
+inline Traits traits_of(const api::Deletions&) { return long_read; }
 
 }  // namespace sluice::protocol

@@ -63,6 +63,7 @@ void write(const api::ClaimNext& request, schema::ClaimNext::Builder out);
 void write(const api::Renew& request, schema::Renew::Builder out);
 void write(const api::History& request, schema::History::Builder out);
 void write(const api::WhatIf& request, schema::WhatIf::Builder out);
+void write(const api::Deletions& request, schema::Deletions::Builder out);
 
 api::Transact read(schema::Transact::Reader in);
 api::Get read(schema::Get::Reader in);
@@ -73,6 +74,7 @@ api::ClaimNext read(schema::ClaimNext::Reader in);
 api::Renew read(schema::Renew::Reader in);
 api::History read(schema::History::Reader in);
 api::WhatIf read(schema::WhatIf::Reader in);
+api::Deletions read(schema::Deletions::Reader in);
 
 void write(const Failure& failure, schema::Error::Builder out);
 void write(const api::Receipt& receipt, schema::Receipt::Builder out, RecordWriter& records);
@@ -81,6 +83,7 @@ void write(const Events& events, capnp::List<schema::Sight>::Builder out, Record
 void write(const std::vector<api::Position>& positions, capnp::List<schema::Position>::Builder out,
            RecordWriter& records);
 void write(const api::HistoryPage& page, schema::HistoryPage::Builder out, RecordWriter& records);
+void write(const api::DeletionPage& page, schema::DeletionPage::Builder out, RecordWriter& records);
 
 Failure read(schema::Error::Reader in);
 api::Receipt read(schema::Receipt::Reader in, RecordReader& records);
@@ -88,5 +91,6 @@ api::Page read(schema::Page::Reader in, RecordReader& records);
 Events read(capnp::List<schema::Sight>::Reader in, RecordReader& records);
 std::vector<api::Position> read(capnp::List<schema::Position>::Reader in, RecordReader& records);
 api::HistoryPage read(schema::HistoryPage::Reader in, RecordReader& records);
+api::DeletionPage read(schema::DeletionPage::Reader in, RecordReader& records);
 
 }  // namespace sluice::protocol

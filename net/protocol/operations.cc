@@ -35,6 +35,7 @@ struct ActionWriter {
       codec::encode((*action.managers)[i], managers[i]);
   }
   void operator()(const op::Delete&) { out.setDelete(); }
+  void operator()(const op::Undelete& action) { codec::encode(action.uid, out.initUndelete()); }
   void operator()(const op::Require&) { out.setRequire(); }
   void operator()(const op::Finish& action) {
     auto finish = out.initFinish();
@@ -119,6 +120,8 @@ Action read_action(schema::Operation::Reader in, Key& key) {
     }
     case schema::Operation::DELETE:
       return op::Delete{};
+    case schema::Operation::UNDELETE:
+      return op::Undelete{take(codec::decode(in.getUndelete()))};
     case schema::Operation::FINISH: {
       const auto finish = in.getFinish();
       Text reason = read_text(finish.getReason(), "finish.reason");

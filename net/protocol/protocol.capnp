@@ -39,6 +39,7 @@ struct Request {
     explain @15 :Explain;   # -> explanation
     estimate @16 :Key;      # -> estimates. A local queue or a cluster queue.
     whatIf @17 :WhatIf;     # -> consequences
+    deletions @18 :Deletions;  # -> deletions
   }
 }
 
@@ -129,6 +130,9 @@ struct Operation {
     setCheck @25 :Model.CheckState;
     setReclaimable @26 :Model.ReclaimablePods;
     claim @27 :Model.Claim;  # Of that unit, or of the next one of that local queue.
+    undelete @37 :Model.Uid;
+    # Brings back the object that had the key and this uid, as it was when it was last deleted; a
+    # unit without its reservation. If it is still there, its deletion is called off.
   }
 }
 
@@ -202,6 +206,13 @@ struct History {
   limit @2 :UInt32;
 }
 
+struct Deletions {
+  # The changes that deleted a matching object, or first asked for that. None of events and leases.
+  filter @0 :Model.Filter;
+  since @1 :AsOf;        # The first revision or time that counts. `newest` means all that is kept.
+  withExpired @2 :Bool;  # Also of the finished units whose retention had ended.
+}
+
 struct Backup {
   directory @0 :Text;  # On the server's machine.
 }
@@ -255,6 +266,7 @@ struct Response {
     explanation @17 :Explanation;
     estimates @18 :Estimates;
     consequences @19 :Consequences;
+    deletions @20 :DeletionPage;
   }
 }
 
@@ -342,8 +354,15 @@ struct HistoryPage {
 
   struct Entry {
     time @0 :Model.Time;
-    principal @1 :Text;
+    principal @1 :Text;  # Empty for a step of the engine's own.
   }
+}
+
+struct DeletionPage {
+  entries @0 :List(HistoryPage.Entry);  # A whole record for each, oldest first. It may be empty.
+  first @1 :Revision;  # What `since` came to.
+  next @2 :Revision;   # The `since` of the next page.
+  more @3 :Bool;       # The journal goes on.
 }
 
 struct BackupReceipt {

@@ -177,6 +177,16 @@ api::History read(schema::History::Reader in) {
   return request;
 }
 
+void write(const api::Deletions& request, schema::Deletions::Builder out) {
+  codec::encode(request.filter, out.initFilter());
+  write_as_of(request.since, out.initSince());
+  out.setWithExpired(request.with_expired);
+}
+
+api::Deletions read(schema::Deletions::Reader in) {
+  return {take(codec::decode(in.getFilter())), read_as_of(in.getSince()), in.getWithExpired()};
+}
+
 void write(const api::WhatIf& request, schema::WhatIf::Builder out) {
   auto transactions = out.initTransactions(count_of(request.transactions));
   for (unsigned i = 0; i < transactions.size(); ++i) {

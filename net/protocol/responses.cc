@@ -17,6 +17,28 @@ void write_sights(std::span<const EncodedEvent> events, capnp::List<schema::Sigh
   for (unsigned i = 0; i < out.size(); ++i) out.set(i, static_cast<schema::Sight>(events[i].sight));
 }
 
+using EntryList = capnp::List<schema::HistoryPage::Entry>;
+
+// Requires a list of that many entries.
+void write_entries(std::span<const api::HistoryEntry> entries, EntryList::Builder out,
+                   RecordWriter& records) {
+  for (unsigned i = 0; i < out.size(); ++i) {
+    const api::HistoryEntry& entry = entries[i];
+    out[i].setTime(entry.time.time_since_epoch().count());
+    fill(out[i].initPrincipal(count_of(entry.principal)), entry.principal);
+    records.add(entry.change);
+  }
+}
+
+std::vector<api::HistoryEntry> read_entries(EntryList::Reader in, RecordReader& records) {
+  std::vector<api::HistoryEntry> entries;
+  for (const auto entry : in) {
+    const Text principal = view_of(entry.getPrincipal());
+    entries.push_back({records.next_change(), Timestamp(Duration(entry.getTime())), principal});
+  }
+  return entries;
+}
+
 // Frames of as many events differ only in numbers, so one is built once and then overwritten.
 class EventsFrame {
  public:
@@ -159,23 +181,24 @@ std::vector<api::Position> read(capnp::List<schema::Position>::Reader in, Record
 
 void write(const api::HistoryPage& page, schema::HistoryPage::Builder out, RecordWriter& records) {
   out.setMore(page.more);
-  auto entries = out.initEntries(count_of(page.entries));
-  for (unsigned i = 0; i < entries.size(); ++i) {
-    const api::HistoryEntry& entry = page.entries[i];
-    entries[i].setTime(entry.time.time_since_epoch().count());
-    fill(entries[i].initPrincipal(count_of(entry.principal)), entry.principal);
-    records.add(entry.change);
-  }
+  write_entries(page.entries, out.initEntries(count_of(page.entries)), records);
 }
 
 api::HistoryPage read(schema::HistoryPage::Reader in, RecordReader& records) {
-  api::HistoryPage page{.more = in.getMore()};
-  for (const auto entry : in.getEntries()) {
-    const Text principal = view_of(entry.getPrincipal());
-    page.entries.push_back(
-        {records.next_change(), Timestamp(Duration(entry.getTime())), principal});
-  }
-  return page;
+  return {read_entries(in.getEntries(), records), in.getMore()};
+}
+
+void write(const api::DeletionPage& page, schema::DeletionPage::Builder out,
+           RecordWriter& records) {
+  out.setFirst(number(page.first));
+  out.setNext(number(page.next));
+  out.setMore(page.more);
+  write_entries(page.entries, out.initEntries(count_of(page.entries)), records);
+}
+
+api::DeletionPage read(schema::DeletionPage::Reader in, RecordReader& records) {
+  return {read_entries(in.getEntries(), records), Revision{in.getFirst()}, Revision{in.getNext()},
+          in.getMore()};
 }
 
 void append_response(std::string& out, std::uint64_t id, const Response& response) {

@@ -1,5 +1,9 @@
 #pragma once
 
+#include <memory>
+#include <set>
+#include <vector>
+
 #include "net/service/alarms.h"
 #include "net/service/attachments.h"
 #include "net/service/callers.h"
@@ -40,6 +44,8 @@ struct Backend {
   const Supervisor& supervisor;
   Replica& replica;
   KeyedWrites& keyed_writes;
+  // One for each undeletion that is being looked up: the uids that others have undeleted meanwhile.
+  std::vector<std::weak_ptr<std::set<Uid>>> undeleted_meanwhile;
 
   // Ends its waits and blocking claims, and starts the leases of the claims attached to it.
   void turn_away(const Caller& caller, const Error& why) const {

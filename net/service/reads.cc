@@ -1,5 +1,7 @@
 #include "net/service/reads.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -23,12 +25,50 @@ std::optional<Key> next_within(const Filter& filter, const std::optional<Key>& n
   return Key{static_cast<Kind>(kind), filter.ns, {}};
 }
 
-api::HistoryPage to_history_page(storage::ObjectHistory found) {
-  api::HistoryPage page{.more = found.more};
-  for (storage::PastChange& past : found.changes) {
-    page.entries.push_back({std::move(past.change), past.time, std::move(past.principal)});
+std::vector<api::HistoryEntry> to_entries(std::vector<storage::PastChange> changes) {
+  std::vector<api::HistoryEntry> entries;
+  entries.reserve(changes.size());
+  for (storage::PastChange& past : changes) {
+    entries.push_back({std::move(past.change), past.time, std::move(past.principal)});
   }
-  return page;
+  return entries;
+}
+
+api::HistoryPage to_history_page(storage::ObjectHistory found) {
+  return {to_entries(std::move(found.changes)), found.more};
+}
+
+Result<api::DeletionPage> read_deletions(storage::Snapshot& snapshot,
+                                         const api::Deletions& request) {
+  const Result<Revision> after = storage::revision_before(snapshot, request.since);
+  SLUICE_TRY(after);
+  auto page = snapshot.deletions(request.filter, *after, request.with_expired);
+  SLUICE_TRY(page);
+  return api::DeletionPage{to_entries(std::move(page->changes)), next(*after), next(page->reached),
+                           page->reached < snapshot.head()};
+}
+
+Result<Completed> look_up_undeletions(storage::Snapshot& snapshot, Transaction transaction,
+                                      const Permissions& permissions) {
+  std::vector<Key> existing;
+  std::size_t bytes = 0;
+  for (Operation& operation : transaction.operations) {
+    auto* undelete = std::get_if<op::Undelete>(&operation.action);
+    if (undelete == nullptr) continue;
+    const Result<storage::LastKnown> known = permissions.sees(operation.key)
+                                                 ? snapshot.last_known(operation.key, undelete->uid)
+                                                 : storage::LastKnown{};
+    SLUICE_TRY(known);
+    *undelete = {undelete->uid, known->last_state, known->deleted_at};
+    if (known->exists) existing.push_back(operation.key);
+    if (known->last_state) bytes += size_in_bytes(*known->last_state);
+    if (bytes > limits::request_bytes_max) {
+      return fail(Code::TooLarge,
+                  fmt::format("the transaction undeletes objects of over {} MiB; split it",
+                              limits::request_bytes_max / limits::mib));
+    }
+  }
+  return Completed{std::move(transaction), std::move(existing)};
 }
 
 }  // namespace
@@ -168,6 +208,21 @@ void Reads::history(api::History request, Return<api::HistoryPage> to) {
         return snapshot.history(request.key, request.before, page_limit(request.limit))
             .map(to_history_page);
       });
+}
+
+void Reads::deletions(api::Deletions request, Return<api::DeletionPage> to) {
+  from_store<api::DeletionPage>(std::move(to),
+                                [request = std::move(request)](storage::Snapshot& snapshot) {
+                                  return read_deletions(snapshot, request);
+                                });
+}
+
+void Reads::complete_undeletions(Transaction transaction, Return<Completed> to) {
+  auto work = [transaction = std::move(transaction),
+               permissions = *to.caller->permissions](storage::Snapshot& snapshot) {
+    return look_up_undeletions(snapshot, transaction, permissions);
+  };
+  from_store<Completed>(std::move(to), std::move(work));
 }
 
 void Reads::applied_since(Revision since, Return<std::vector<storage::ClientTransaction>> to) {

@@ -61,12 +61,34 @@ auto claimants_of(Backend& backend, const Key& key) {
   };
 }
 
+bool undeletes(const Operation& operation) {
+  return std::holds_alternative<op::Undelete>(operation.action);
+}
+
+void note_undeletions(const Backend& backend, const Transaction& applied) {
+  for (const auto& each : backend.undeleted_meanwhile) {
+    const std::shared_ptr<std::set<Uid>> uids = each.lock();
+    for (const Operation& operation : applied.operations) {
+      if (uids && undeletes(operation)) uids->insert(std::get<op::Undelete>(operation.action).uid);
+    }
+  }
+}
+
+// An object has gone since the journal was read, or has come back and so may have gone again.
+bool is_out_of_date(const Completed& read, const std::set<Uid>& undeleted, const Engine& engine) {
+  const auto has_come_back = [&](const Operation& operation) {
+    return undeletes(operation) && undeleted.contains(std::get<op::Undelete>(operation.action).uid);
+  };
+  return std::ranges::any_of(read.existing, [&](const Key& key) { return !engine.find(key); }) ||
+         std::ranges::any_of(read.transaction.operations, has_come_back);
+}
+
 // The reserve is for the writes that let work end and space be freed.
 Result<> check_room(Backend& backend, const Transaction& transaction) {
   if (!transaction.dry_run) SLUICE_TRY(backend.replica.check_room());
   const auto creates = [&](const Operation& operation) {
     return std::holds_alternative<op::Create>(operation.action) ||
-           (std::holds_alternative<op::Apply>(operation.action) &&
+           ((std::holds_alternative<op::Apply>(operation.action) || undeletes(operation)) &&
             !backend.pipeline.engine().find(operation.key));
   };
   if (transaction.dry_run || std::ranges::none_of(transaction.operations, creates) ||
@@ -129,12 +151,58 @@ const Result<Permissions>& Session::permissions() const { return caller_->permis
 
 void Session::submit(const Transaction& transaction, std::uint64_t sequence, Reply<Receipt> reply,
                      Shown shown) {
+  if (std::ranges::any_of(transaction.operations, undeletes)) {
+    return apply_undeletions(transaction, sequence, reply, shown);
+  }
+  apply(transaction, sequence, std::move(reply), shown);
+}
+
+void Session::apply_undeletions(const Transaction& transaction, std::uint64_t sequence,
+                                const Reply<Receipt>& reply, Shown shown) {
+  const auto start_again = [=, this] { apply_undeletions(transaction, sequence, reply, shown); };
+  if (!is_next()) return when_at_hand({}, start_again, size_of_request(transaction));
+  const auto will_be_refused = [this] {
+    return !check_serving(backend_, *caller_) || !check_leading(backend_);
+  };
+  if (will_be_refused()) return apply(transaction, sequence, reply, shown);
+
+  const auto found = std::make_shared<Completed>(Completed{transaction});
+  const auto meanwhile = std::make_shared<std::set<Uid>>();
+  std::erase_if(backend_.undeleted_meanwhile, [](const auto& each) { return each.expired(); });
+  backend_.undeleted_meanwhile.push_back(meanwhile);
+  const auto go_on = [=, this] {
+    if (will_be_refused()) return apply(transaction, sequence, reply, shown);
+    const Engine& engine = backend_.pipeline.engine();
+    if (is_out_of_date(*found, *meanwhile, engine)) return start_again();
+    const Revision before = engine.head();
+    apply(found->transaction, sequence, reply, shown);
+    if (engine.head() != before) note_undeletions(backend_, transaction);
+  };
+  const auto fetch_units = [=, this] {
+    std::vector<Wanted> wanted;
+    add_wanted(found->transaction, wanted);
+    if (has_at_hand(wanted)) return go_on();
+    when_at_hand(std::move(wanted), go_on, size_of_request(transaction));
+  };
+  const std::weak_ptr<PutOff> request = put_off(fetch_units, size_of_request(transaction));
+  backend_.reads.complete_undeletions(
+      transaction, {caller_, [caller = caller_, request, found](Result<Completed> read) {
+                      if (const std::shared_ptr<PutOff> alive = request.lock()) {
+                        alive->fetched = std::move(read).map(
+                            [&](Completed completed) { *found = std::move(completed); });
+                      }
+                      caller->resume_put_off();
+                    }});
+}
+
+void Session::apply(const Transaction& transaction, std::uint64_t sequence, Reply<Receipt> reply,
+                    Shown shown) {
   thread_local std::vector<Wanted> wanted;  // Kept for its capacity.
   wanted.clear();
   add_wanted(transaction, wanted);
   if (!has_at_hand(wanted)) {
     return when_at_hand(
-        wanted, [=, this] { submit(transaction, sequence, reply, shown); },
+        wanted, [=, this] { apply(transaction, sequence, reply, shown); },
         size_of_request(transaction));
   }
   // Each operation is judged as the engine comes to it, since it may depend on those before.
@@ -192,13 +260,18 @@ bool Session::has_at_hand(const Key& key) const {
   return has_at_hand(std::span(&wanted, 1));
 }
 
-void Session::when_at_hand(std::vector<Wanted> wanted, std::function<void()> then,
-                           std::size_t bytes) {
-  const auto request = std::make_shared<PutOff>(PutOff{std::move(then), bytes + put_off_bytes_min});
+std::shared_ptr<PutOff> Session::put_off(std::function<void()> then, std::size_t bytes) {
+  auto request = std::make_shared<PutOff>(PutOff{std::move(then), bytes + put_off_bytes_min});
   // One that needs more than it first asked for keeps its place.
   caller_->put_off.insert(caller_->resumed ? caller_->put_off.begin() : caller_->put_off.end(),
                           request);
   caller_->put_off_bytes += request->bytes;
+  return request;
+}
+
+void Session::when_at_hand(std::vector<Wanted> wanted, std::function<void()> then,
+                           std::size_t bytes) {
+  const std::shared_ptr<PutOff> request = put_off(std::move(then), bytes);
   if (!check_serving(backend_, *caller_)) wanted.clear();
   request->pin = backend_.residency.fetch(
       std::move(wanted), [caller = caller_, weak = std::weak_ptr(request)](Result<> fetched) {
@@ -279,6 +352,12 @@ void Session::call(api::History request, Reply<api::HistoryPage> reply) {
   if (!is_next()) return when_at_hand({}, [=, this] { call(request, reply); });
   if_allowed(backend_, caller_, reply, readers_of(request.key),
              [&](auto to) { backend_.reads.history(std::move(request), std::move(to)); });
+}
+
+void Session::call(api::Deletions request, Reply<api::DeletionPage> reply) {
+  if (!is_next()) return when_at_hand({}, [=, this] { call(request, reply); });
+  if_allowed(backend_, caller_, reply, readers_of(request.filter),
+             [&](auto to) { backend_.reads.deletions(std::move(request), std::move(to)); });
 }
 
 void Session::call(api::Usage request, Reply<UsageReport> reply) {

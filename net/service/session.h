@@ -21,6 +21,7 @@ class Service;
 struct Backend;
 struct Caller;
 struct Dashboard;
+struct PutOff;
 
 // How a read of the newest state shows the counters of queues and cohorts.
 enum class Counters : std::uint8_t { Stored, Live };
@@ -76,8 +77,8 @@ class Session {
   void when_at_hand(std::vector<Wanted> wanted, std::function<void()> then, std::size_t bytes = 0);
   bool is_backed_up() const;  // So many wait that an API should stop reading requests.
 
-  // Applies the transaction, within the call if its units are at hand. `sequence` is recorded
-  // beside the client's id. OutcomeUnknown if the write fails.
+  // Applies the transaction, within the call if its units are at hand and it undeletes nothing.
+  // `sequence` is recorded beside the client's id. OutcomeUnknown if the write fails.
   void submit(const Transaction& transaction, std::uint64_t sequence, Reply<Receipt> reply,
               Shown shown = Shown::Objects);
 
@@ -121,6 +122,7 @@ class Session {
 
   void call(const api::Positions& request, Reply<std::vector<api::Position>> reply);
   void call(api::History request, Reply<api::HistoryPage> reply);
+  void call(api::Deletions request, Reply<api::DeletionPage> reply);
   void call(api::Usage request, Reply<UsageReport> reply);
   void call(api::Backup request, Reply<api::BackupReceipt> reply);  // The service does not pause.
 
@@ -157,6 +159,12 @@ class Session {
 
   bool has_at_hand(const Key& key) const;
   bool is_next() const { return has_at_hand(std::span<const Wanted>()); }
+  // Puts the session's later requests behind this one, until it is marked as fetched.
+  std::shared_ptr<PutOff> put_off(std::function<void()> then, std::size_t bytes);
+  void apply(const Transaction& transaction, std::uint64_t sequence, Reply<Receipt> reply,
+             Shown shown);
+  void apply_undeletions(const Transaction& transaction, std::uint64_t sequence,
+                         const Reply<Receipt>& reply, Shown shown);
   void wait(api::Wait request, Ticket ticket, Reply<ObjectPtr> reply);
   void claim(api::ClaimNext request, std::uint64_t sequence, Ticket ticket, Reply<Receipt> reply);
 

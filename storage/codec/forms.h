@@ -30,6 +30,7 @@ struct RecordForm {
   Revision created_at{};
   Revision previous{};
   ObjectForm object;
+  bool is_follow_up = false;
 };
 
 }  // namespace sluice::codec

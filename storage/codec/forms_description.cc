@@ -33,7 +33,7 @@ void name_values_up_to(Enum last, Description& type) {
   }
 }
 void describe(Describer<ChangeType> d) { name_values_up_to(ChangeType::Deleted, d.type); }
-void describe(Describer<Cause> d) { name_values_up_to(Cause::Imported, d.type); }
+void describe(Describer<Cause> d) { name_values_up_to(last_cause, d.type); }
 
 SLUICE_STRUCT(RecordForm) {
   d("type", &T::type);
@@ -43,6 +43,7 @@ SLUICE_STRUCT(RecordForm) {
   d("createdAt", &T::created_at);
   d("previous", &T::previous);
   d("object", &T::object);
+  d("isFollowUp", &T::is_follow_up);
 }
 
 template const Description& description_of<DecimalForm>();

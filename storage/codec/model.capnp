@@ -29,6 +29,7 @@ struct Record {
   previous @5 :Revision;  # Of the version that this one replaces; 0 for a creation.
   object @6 :Object;
   # For a deletion, the last state. Its definition may be null if the change left that as it was.
+  isFollowUp @7 :Bool;  # The engine made it in the cascade of somebody's transaction.
 }
 
 enum ChangeType { created @0; updated @1; deleted @2; }
@@ -37,7 +38,7 @@ enum Cause {
   created @0; updated @1; deletionRequested @2; deleted @3; waiting @4; reserved @5; admitted @6;
   evicted @7; preempted @8; released @9; requeued @10; finished @11; deactivated @12;
   reactivated @13; holdTaken @14; holdEnded @15; claimed @16; reprioritized @17; counters @18;
-  bookkeeping @19; imported @20;
+  bookkeeping @19; imported @20; undeleted @21;
 }
 
 struct Object {
@@ -340,6 +341,8 @@ struct UnitProgress {
   errors @3 :List(FailedAttempt);  # The newest, oldest first.
   result @4 :Data;                # sluice never looks inside.
   exitCode :union { unset @5 :Void; value @6 :Int32; }
+  undeletedAt :union { unset @7 :Void; value @8 :Time; }
+  arrivedAt @9 :Revision;  # Of its first creation, if it has been gone since.
 }
 
 struct FailedAttempt {

@@ -376,6 +376,8 @@ SLUICE_STRUCT(UnitProgress) {
   d("errors", &T::errors, "The newest failed attempts, oldest first.");
   d("result", &T::result, "Any bytes, in base64. sluice never reads them.").as(bytes());
   d("exitCode", &T::exit_code, "Of the command that last ended by itself.");
+  d("undeletedAt", &T::undeleted_at, "When a deletion of the unit was last undone.");
+  d("arrivedAt", &T::arrived_at).internal();
 }
 
 SLUICE_STRUCT(UnitStatus) {

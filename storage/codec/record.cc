@@ -18,8 +18,7 @@ namespace {
 // Subscribers get the journal's own bytes, so an older one must take a later release's causes.
 Cause cause_in(schema::Record::Reader record) {
   const auto cause = static_cast<unsigned>(record.getCause());
-  return cause > static_cast<unsigned>(Cause::Imported) ? Cause::Bookkeeping
-                                                        : static_cast<Cause>(cause);
+  return cause > static_cast<unsigned>(last_cause) ? Cause::Bookkeeping : static_cast<Cause>(cause);
 }
 
 constexpr std::size_t word_bytes = sizeof(capnp::word);
@@ -78,7 +77,8 @@ Result<> open_record(std::string_view bytes, Decoding& decoding, Read read) {
                               .defined_at = Revision{object.getDefinedAt()},
                               .edited_at = Revision{object.getEditedAt()},
                               .previous = Revision{in.getPrevious()},
-                              .has_definition = object.hasDefinition()};
+                              .has_definition = object.hasDefinition(),
+                              .is_follow_up = in.getIsFollowUp()};
     read(OpenRecord{{header, *size, known_enumerant<Kind>(key.getKind(), "kind"),
                      in_bytes(key.getNamespace()), in_bytes(key.getName())},
                     object});
@@ -107,11 +107,12 @@ Result<Record> decode_sharing(std::string_view bytes, TextCache* texts) {
 
 void append_record(std::string& out, const Change& change, Extent extent) {
   append_record(out, change.type, change.cause,
-                change.previous ? change.previous->revision : Revision{}, *change.object, extent);
+                change.previous ? change.previous->revision : Revision{}, *change.object, extent,
+                change.is_follow_up);
 }
 
 void append_record(std::string& out, ChangeType type, Cause cause, Revision previous,
-                   const Object& object, Extent extent) {
+                   const Object& object, Extent extent, bool is_follow_up) {
   const bool is_whole = extent == Extent::Whole || object.defined_at == object.revision;
   const RecordForm form{.type = type,
                         .cause = cause,
@@ -124,7 +125,8 @@ void append_record(std::string& out, ChangeType type, Cause cause, Revision prev
                                    .status_managers = &object.status_managers,
                                    .revision = object.revision,
                                    .defined_at = object.defined_at,
-                                   .edited_at = object.edited_at}};
+                                   .edited_at = object.edited_at},
+                        .is_follow_up = is_follow_up};
   append_message(out, layout_of<RecordForm, schema::Record>(), &form);
 }
 
@@ -158,8 +160,8 @@ Result<Change> to_change(Record record, const Object* earlier) {
     }
     record.object.definition = earlier->definition;
   }
-  return Change{record.type, record.cause,
-                std::make_shared<const Object>(std::move(record.object))};
+  return Change{record.type, record.cause, std::make_shared<const Object>(std::move(record.object)),
+                nullptr, record.is_follow_up};
 }
 
 struct RecordDecoder::Recent {

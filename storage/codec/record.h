@@ -31,13 +31,14 @@ struct RecordHeader {
   Revision edited_at{};
   Revision previous{};  // Of the version that this one replaces; none for a creation.
   bool has_definition = false;
+  bool is_follow_up = false;
 
   bool operator==(const RecordHeader&) const = default;
 };
 
 // For a version whose predecessor is not at hand, as when a decoded record is made whole.
 void append_record(std::string& out, ChangeType type, Cause cause, Revision previous,
-                   const Object& object, Extent extent);
+                   const Object& object, Extent extent, bool is_follow_up = false);
 
 // The length of the record that `bytes` starts with. Fails if it is not all there.
 Result<std::size_t> record_size(std::string_view bytes);

@@ -24,8 +24,8 @@ Result<> validate_stored(const Object& object) {
                    "must be at or after editedAt, definedAt and createdAt, in this order");
   }
   const auto* unit = std::get_if<UnitStatus>(&object.status);
-  if (unit != nullptr &&
-      std::max({unit->epoch, unit->reserved_at, unit->requeued_at}) > object.revision) {
+  if (unit != nullptr && std::max({unit->epoch, unit->reserved_at, unit->requeued_at,
+                                   arrival_of(object)}) > object.revision) {
     return invalid("status", "must name no revision after the object's own");
   }
   return {};

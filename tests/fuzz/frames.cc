@@ -98,6 +98,7 @@ std::vector<Transaction> sample_transactions() {
       {{{unit_key("new"), op::Create{unit, true, Claim{"me", lease}}}}},
       {{{running, op::Evict{"make room"}}, {running, op::Release{}}}},
       {{{running, op::Finish{}}, {waiting, op::Delete{}}}},
+      {{{waiting, op::Delete{}}, {waiting, op::Undelete{{1, 2}}}}},
       {{{running, op::SetReclaimable{{"main", 1}}}}},
       {{{running, op::SetCondition{{"PodsReady", Truth::True, "Started"}}}}},
       {{{running, op::Suspend{}}, {running, op::Resume{}}}},
@@ -132,6 +133,7 @@ Inputs frame_seeds() {
       api::Renew{key, Revision{7}},
       api::Positions{test::local_queue_key("q"), 1, 2},
       api::History{key, Revision{7}, 3},
+      api::Deletions{{.kind = Kind::Unit}, Revision{7}, true},
       api::Backup{"/backups"},
       protocol::Cancel{}};
   const ObjectPtr& object = site().back();
@@ -145,7 +147,8 @@ Inputs frame_seeds() {
       api::Page{Revision{7}, {object}, key},
       protocol::Events{{api::Sight::Created, record}},
       std::vector<api::Position>{{object, 1, 2}},
-      api::HistoryPage{{{change, start_time.wall, "admin"}}}};
+      api::HistoryPage{{{change, start_time.wall, "admin"}}},
+      api::DeletionPage{{{change, start_time.wall, "admin"}}, Revision{1}, Revision{8}, true}};
 
   Inputs seeds;
   for (const auto& request : requests) seeds.push_back(request_frame(request));

@@ -38,11 +38,16 @@ class HistoryReader {
     Life& life = lives_[unit.key()];
     life.started = true_since(unit, condition::admitted);
     if (life.started || is_ready(unit)) life.arrived = unit.metadata().creation_time;
-    follow(unit, finished_at(status_of(unit)).value_or(unit.metadata().creation_time), false);
+    // The time of an undeletion is not that of the end.
+    const std::optional<Timestamp> ended = progress_of(status_of(unit)).undeleted_at
+                                               ? true_since(unit, condition::finished)
+                                               : finished_at(status_of(unit));
+    follow(unit, ended.value_or(unit.metadata().creation_time), false);
   }
 
   void add(const Change& change, Timestamp time) {
     if (change.previous && is_finished(*change.previous)) return;
+    if (change.cause == Cause::Undeleted && is_finished(*change.object)) return;
     follow(*change.object, time, change.type == ChangeType::Deleted);
   }
 

@@ -41,13 +41,10 @@ Result<> dump_objects(storage::Snapshot& snapshot, const DumpFlags& flags) {
 
 // The revision after which the changes start. A range may reach past what is kept.
 Result<Revision> range_start(storage::Snapshot& snapshot, const storage::PointInTime& since) {
-  Result<Revision> start = snapshot.floor();
-  if (const auto* first = std::get_if<Revision>(&since)) {
-    start = Revision{std::max<std::uint64_t>(number(*first), 1) - 1};
-  } else if (const auto* time = std::get_if<Timestamp>(&since)) {
-    start = snapshot.revision_at(*time - Duration(1));
-  }
-  if (start ? *start < snapshot.floor() : start.error().code == Code::Expired) {
+  const auto* first = std::get_if<Revision>(&since);
+  if (first != nullptr && *first > snapshot.head()) return snapshot.head();
+  Result<Revision> start = storage::revision_before(snapshot, since);
+  if (!start && start.error().code == Code::Expired) {
     report("changes up to revision " + std::to_string(number(snapshot.floor())) + " are not kept");
     return snapshot.floor();
   }
@@ -71,7 +68,7 @@ Result<> dump_journal(storage::Snapshot& snapshot, const DumpFlags& flags) {
     SLUICE_TRY(page);
     for (const storage::PastTransaction& transaction : page->transactions) {
       for (const Change& change : transaction.changes) {
-        printer.add(change, transaction.time, transaction.origin.principal);
+        printer.add(change, transaction.time, storage::principal_of(change, transaction.origin));
       }
     }
     any = any || !page->transactions.empty();

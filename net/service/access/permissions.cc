@@ -44,7 +44,7 @@ bool writes_status(const Action& action) {
 bool is_for_owners(const Action& action) {
   return defines(action) || writes_status(action) ||
          is_any_of<op::Delete, op::Finish, op::Release, op::Suspend, op::Resume, op::Claim,
-                   op::Fail, op::Retry>(action);
+                   op::Fail, op::Retry, op::Undelete>(action);
 }
 
 bool may_create_namespace(const Action& action) {
@@ -172,8 +172,11 @@ Result<> PermittedAuthor::may_submit(const Operation& operation, const Object* b
   // Whether a unit exists in a namespace that it cannot see must make no difference.
   if (!permissions_.covers(key.ns))
     return denied_change(permissions_, key, limitation(permissions_));
-  if (before != nullptr && before->metadata().owner != permissions_.name) {
-    const Text& owner = before->metadata().owner;
+  const auto* undelete = std::get_if<op::Undelete>(&operation.action);
+  const Object* unit =
+      before == nullptr && undelete != nullptr ? undelete->last_state.get() : before;
+  if (unit != nullptr && unit->metadata().owner != permissions_.name) {
+    const Text& owner = unit->metadata().owner;
     return denied_change(permissions_, key,
                          owner.empty() ? "it has no owner" : "it belongs to " + owner.str());
   }
@@ -207,6 +210,10 @@ Result<> PermittedAuthor::may_leave(const Operation& operation, const Object* be
   if (writes_status(operation.action) &&
       !is_owners_report(before->status_as<UnitStatus>(), after.status_as<UnitStatus>())) {
     return denied_change(permissions_, after.key(), not_its_admission);
+  }
+  // An admin may have deleted it to take back a priority past the cap.
+  if (is_any_of<op::Undelete>(operation.action) && phase_of(after) != Phase::Finished) {
+    return check_priority(after);
   }
   if (!defines(operation.action)) return {};
   if (before == nullptr) return check_priority(after);

@@ -51,6 +51,7 @@ std::vector<Operation> every_operation() {
       {key, op::SetCheck{{.name = "nodes", .state = CheckVerdict::Ready}}},
       {key, op::SetReclaimable{{"main", 2}}},
       {key, op::Claim{"worker", 9s}},
+      {key, op::Undelete{Uid{4, 5}}},
   };
 }
 
@@ -72,6 +73,7 @@ std::vector<Request> every_request() {
       api::Renew{key, Revision{8}, true},
       api::Positions{key, 5, 6},
       api::History{key, Revision{4}, 3},
+      api::Deletions{filter, Timestamp(5s), true},
       api::Backup{"/some/where"},
       api::Usage{{Timestamp(1s), Timestamp(2s), UsageGrouping::Namespace, {"a", "b"}}},
       api::Explain{key, true},
@@ -229,6 +231,7 @@ TEST(Responses, ReadBackOnlyWhenWholeAndAsTheyWereWritten) {
            Phase::Evicting,
            std::vector<api::Position>{{object, 4, 2}},
            api::HistoryPage{{{change, Timestamp(1s), "me"}}, true},
+           api::DeletionPage{{{change, Timestamp(1s), "me"}}, Revision{2}, Revision{7}, true},
            api::BackupReceipt{Revision{6}, 1000},
            Explanation{.unit = object->key(),
            .message = "It waits.",

@@ -150,7 +150,7 @@ Result<api::HistoryPage> ClusterReader::call(const api::History& request) const 
     const Result<ObjectPtr> object = object_in(item["object"]);
     SLUICE_TRY(object);
     page.entries.push_back({{named_up_to(ChangeType::Deleted, item["type"].text()),
-                             named_up_to(Cause::Imported, item["cause"].text()), *object},
+                             named_up_to(last_cause, item["cause"].text()), *object},
                             parse_timestamp(item["time"].text()).value_or(Timestamp{}),
                             item["principal"].text()});
   }
