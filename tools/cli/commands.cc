@@ -24,6 +24,8 @@ std::vector<Command> client_commands(Command submit) {
           suspend_command(),
           resume_command(),
           delete_command(),
+          undelete_command(),
+          set_command(),
           condition_command(),
           reserve_command(),
           check_command(),

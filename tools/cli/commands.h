@@ -22,6 +22,8 @@ Command create_queue_command();
 
 // get.cc
 Command get_command();
+
+// history/history.cc
 Command history_command();
 
 // describe.cc
@@ -36,26 +38,30 @@ Command what_if_command();
 Command watch_command();
 Command wait_command();
 
-// transitions.cc
+// changes/transitions.cc
 Command finish_command();
 Command fail_command();
 Command evict_command();
 Command release_command();
 Command suspend_command();
 Command resume_command();
-Command delete_command();
 Command condition_command();
 Command reserve_command();
 Command check_command();
 Command reclaim_command();
 
+// In changes/, each in the file of its name.
+Command delete_command();
+Command undelete_command();
+Command retry_command();
+Command set_command();
+
 // claim.cc
 Command claim_command();
 Command renew_command();
 
-// outcomes.cc
+// result.cc
 Command result_command();
-Command retry_command();
 
 // status.cc
 Command status_command();

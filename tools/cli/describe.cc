@@ -11,6 +11,7 @@
 #include "tools/cli/columns.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/devices.h"
+#include "tools/cli/history/history.h"
 #include "tools/cli/names.h"
 #include "tools/cli/printer.h"
 #include "tools/cli/requests.h"
@@ -95,6 +96,7 @@ void add_unit_facts(Facts& facts, const Object& unit) {
     facts.add("Claimed by", "nobody");
   }
   if (status.requeue_state) facts.add_time("Requeued at", status.requeue_state->requeue_at);
+  facts.add_time("Undeleted", progress_of(status).undeleted_at);
 }
 
 Row pod_set_row(const PodSet& pods, const UnitStatus& status) {
@@ -184,7 +186,8 @@ void print_conditions(const Object& object) {
 }
 
 Result<> print_unit_history(Source& source, const Object& unit) {
-  Result<api::HistoryPage> history = newest_history(source, unit.key(), history_rows_max);
+  Result<api::HistoryPage> history =
+      newest_history(history_reader(source), unit.key(), history_rows_max);
   SLUICE_TRY(history);
   const std::size_t of_others =
       std::erase_if(history->entries, [&](const api::HistoryEntry& entry) {
@@ -244,7 +247,7 @@ Command describe_command() {
       .summary = "Show all about an object, for people",
       .details = "For programs there is `sluice get -o json`.",
       .example = "sluice describe train\nsluice describe clusterqueue gpus",
-      .options = {targets_option(*targets), namespace_option(targets->ns)},
+      .options = {targets_option(targets->words), namespace_option(targets->ns)},
       .uses_server = true,
       .run = [targets](Invocation& invocation) { return describe_targets(*targets, invocation); }};
 }

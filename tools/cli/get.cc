@@ -216,25 +216,6 @@ Command positions_command() {
           .run = [o](Invocation& invocation) { return get_positions(*o, invocation); }};
 }
 
-Result<> show_history(const Lookup& lookup, const Invocation& invocation) {
-  const Result<Targets> named = with_units_of_jobs(lookup.target, invocation);
-  SLUICE_TRY(named);
-  const Result<Key> key = named->one_key();
-  SLUICE_TRY(key);
-  Result<Source> source = Source::open(invocation);
-  SLUICE_TRY(source);
-  const Result<api::HistoryPage> history = newest_history(*source, *key, lookup.limit);
-  SLUICE_TRY(history);
-  if (history->entries.empty())
-    return fail(Code::NotFound, "no change of " + to_string(*key) + " is kept");
-  if (history->more) report("older changes are kept too; --limit shows more");
-  ChangePrinter printer({.format = lookup.format, .with_object = false});
-  for (const api::HistoryEntry& entry : history->entries)
-    printer.add(entry.change, entry.time, entry.principal);
-  printer.flush();
-  return {};
-}
-
 }  // namespace
 
 Command get_command() {
@@ -253,23 +234,6 @@ Command get_command() {
           .uses_server = true,
           .subcommands = {positions_command(), estimates_command()},
           .run = [o](Invocation& invocation) { return get_objects(*o, invocation); }};
-}
-
-Command history_command() {
-  auto o = std::make_shared<Lookup>();
-  return {
-      .name = "history",
-      .summary = "Show an object's changes with their times and reasons",
-      .details =
-          "It covers every object that has had the name, also deleted ones, as far back as the "
-          "store keeps history.",
-      .example = "sluice history train\nsluice history clusterqueue gpus -o json",
-      .options = {target_option(o->target),
-                  {"--limit", "N", "Show the newest so many (default: 1000)", into(o->limit, 1)},
-                  namespace_option(o->target.ns),
-                  change_output_option(o->format)},
-      .uses_server = true,
-      .run = [o](Invocation& invocation) { return show_history(*o, invocation); }};
 }
 
 }  // namespace sluice::cli

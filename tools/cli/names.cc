@@ -96,8 +96,8 @@ Result<Key> Targets::one_key(Kind bare) const {
   return usage_error("exactly one object must be named");
 }
 
-Option targets_option(Targets& targets) {
-  return {"", "NAME", "Units; or KIND NAME..., or KIND/NAME", into(targets.words),
+Option targets_option(std::vector<std::string>& words) {
+  return {"", "NAME", "Units; or KIND NAME..., or KIND/NAME", into(words),
           Use::RepeatedAtLeastOnce};
 }
 

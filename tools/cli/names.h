@@ -30,7 +30,7 @@ struct Targets {
 
 Key key_in(Kind kind, const Text& ns, const Text& name);  // Drops `ns` if the kind has none.
 
-Option targets_option(Targets& targets);
+Option targets_option(std::vector<std::string>& words);
 Option target_option(Targets& targets);  // For one_key().
 Option namespace_option(Text& ns);
 

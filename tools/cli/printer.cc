@@ -6,6 +6,7 @@
 #include "storage/codec/json/objects.h"
 #include "storage/codec/json/yaml.h"
 #include "tools/cli/columns.h"
+#include "tools/cli/history/differences.h"
 #include "tools/cli/names.h"
 
 namespace sluice::cli {
@@ -15,6 +16,7 @@ using codec::Json;
 
 // A table is aligned, and printed, in parts of this many rows.
 constexpr std::size_t rows_held_max = 1000;
+constexpr std::size_t differences_shown_max = 4;  // Unless the table is wide.
 
 // All of a list that comes before its first item.
 void print_list_opening(const ObjectStyle& style) {
@@ -46,6 +48,15 @@ std::vector<std::string> change_row(const ChangeStyle& style, std::array<std::st
     if (shown.at(i)) row.push_back(std::move(cells.at(i)));
   }
   return row;
+}
+
+Json differences_json(const std::vector<Difference>& differences) {
+  List<Json> items;
+  for (const Difference& each : differences) {
+    items.push_back(Json::object(
+        {{"path", Json::string(each.path)}, {"old", each.before}, {"new", each.after}}));
+  }
+  return Json::array(std::move(items));
 }
 
 }  // namespace
@@ -143,17 +154,23 @@ void print_objects(const std::vector<ObjectPtr>& objects, const ObjectStyle& sty
   printer.finish();
 }
 
+std::string_view shown_principal(std::string_view principal) {
+  return principal.empty() ? "(engine)" : principal;
+}
+
 struct ChangePrinter::ChangeRow {
   const Object& object;
   std::string_view type;
   std::string_view cause;
   Timestamp time;
   std::string_view principal;
+  std::vector<Difference> differences;
 };
 
 ChangePrinter::ChangePrinter(const ChangeStyle& style)
     : style_(style),
-      table_(change_row(style, {"REVISION", "TIME", "BY", "OBJECT", "CHANGE", "PHASE", "REASON"}),
+      table_(change_row(style, {"REVISION", "TIME", "BY", "OBJECT", "CHANGE", "PHASE",
+                                style.with_time ? "DETAILS" : "REASON"}),
              style.indent) {
   // Rows that come one at a time should seldom widen a column.
   if (!style.with_time)
@@ -162,8 +179,8 @@ ChangePrinter::ChangePrinter(const ChangeStyle& style)
 }
 
 void ChangePrinter::add(const Change& change, Timestamp time, std::string_view principal) {
-  add_change_row(
-      {*change.object, to_string(change.type), to_string(change.cause), time, principal});
+  add_change_row({*change.object, to_string(change.type), to_string(change.cause), time, principal,
+                  differences_of(change)});
 }
 
 void ChangePrinter::add_sighting(std::string_view type, std::string_view cause,
@@ -176,13 +193,16 @@ void ChangePrinter::add_change_row(const ChangeRow& entry) {
   const std::string time = style_.with_time ? format_timestamp(entry.time, 3) : "";
   if (is_table(style_.format)) {
     const bool is_unit = object.kind() == Kind::Unit;
+    std::string details = style_.format == Format::Wide
+                              ? summarize(entry.differences)
+                              : summarize(entry.differences, differences_shown_max);
+    if (details.empty() && is_unit) details = explanation(object);
     table_.add(change_row(
         style_,
-        {std::to_string(number(object.revision)), time, std::string(entry.principal),
-         to_string(object.key()),
+        {std::to_string(number(object.revision)), time,
+         std::string(shown_principal(entry.principal)), to_string(object.key()),
          std::string(entry.cause.empty() || entry.type == "left" ? entry.type : entry.cause),
-         std::string(is_unit ? to_string(phase_of(object)) : ""),
-         is_unit ? explanation(object) : ""}));
+         std::string(is_unit ? to_string(phase_of(object)) : ""), std::move(details)}));
     if (++count_ % rows_held_max == 0) table_.print_rows();
     return;
   }
@@ -192,6 +212,7 @@ void ChangePrinter::add_change_row(const ChangeRow& entry) {
   if (!entry.principal.empty()) record.set("principal", Json::string(entry.principal));
   record.set("type", Json::string(entry.type));
   if (!entry.cause.empty()) record.set("cause", Json::string(entry.cause));
+  if (!entry.differences.empty()) record.set("changes", differences_json(entry.differences));
   record.set("object", codec::to_json(object));
   print(style_.format == Format::Yaml ? "---\n" + codec::to_yaml(record)
                                       : codec::to_string(record) + '\n');

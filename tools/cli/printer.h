@@ -46,14 +46,18 @@ class ObjectPrinter {
 void print_object(const Object& object, const ObjectStyle& style);
 void print_objects(const std::vector<ObjectPtr>& objects, const ObjectStyle& style);
 
+// "(engine)" for none. No identity can have that name.
+std::string_view shown_principal(std::string_view principal);
+
 struct ChangeStyle {
   Format format = Format::Table;  // Json and JsonLines both give a line for each change.
-  bool with_time = true;          // And, in a wide table, who made it.
+  bool with_time = true;          // And who made it.
   bool with_object = true;        // A table's column that names the object.
   std::size_t indent = 0;         // Of a table.
 };
 
-// In JSON and YAML: {revision, time, principal, type, cause, object}.
+// In JSON and YAML: {revision, time, principal, type, cause, changes, object}. What a change has
+// changed is shown if it has its previous version.
 class ChangePrinter {
  public:
   explicit ChangePrinter(const ChangeStyle& style);

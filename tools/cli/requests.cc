@@ -8,7 +8,6 @@
 #include <array>
 #include <cstdlib>
 
-#include "engine/model/limits.h"
 #include "tools/cli/printer.h"
 #include "tools/command/help.h"
 
@@ -73,23 +72,16 @@ void add_default_namespace(Command& command) {
   };
 }
 
-Result<api::HistoryPage> newest_history(Source& source, const Key& key, std::size_t limit) {
-  api::HistoryPage all{.more = true};
-  api::History request{key};
-  while (all.more && all.entries.size() < limit) {
-    request.limit =
-        static_cast<std::uint32_t>(std::min(limit - all.entries.size(), limits::page_objects_max));
-    const Result<api::HistoryPage> page = source.call(request);
-    SLUICE_TRY(page);
-    all.entries.insert(all.entries.begin(), page->entries.begin(), page->entries.end());
-    all.more = page->more && !page->entries.empty();
-    if (all.more) request.before = all.entries.front().change.revision();
-  }
-  return all;
-}
-
 api::Transact WriteStyle::request(std::vector<Operation> operations) const {
   return {{std::move(operations), dry_run}, format != Format::Table};
+}
+
+std::string WriteStyle::sentence(const Key& key, std::string_view verb) const {
+  return fmt::format("{} {}{}", to_string(key), verb, dry_run ? " (dry run)" : "");
+}
+
+void report_unshown(const Key& key, std::string_view verb) {
+  report(fmt::format("{} {}, but the answer has no room to show it", to_string(key), verb));
 }
 
 void WriteStyle::print_results(std::span<const api::OperationReceipt> results,
@@ -100,16 +92,14 @@ void WriteStyle::print_results(std::span<const api::OperationReceipt> results,
       if (result.object) {
         objects.push_back(result.object);
       } else {
-        report(fmt::format("{} {}, but the answer has no room to show it", to_string(result.key),
-                           outcome_word(result, verb)));
+        report_unshown(result.key, outcome_word(result, verb));
       }
     }
     print_objects(objects, {.format = format});
     return;
   }
   for (const api::OperationReceipt& result : results) {
-    print_line(fmt::format("{} {}{}", to_string(result.key), outcome_word(result, verb),
-                           dry_run ? " (dry run)" : ""));
+    print_line(sentence(result.key, outcome_word(result, verb)));
   }
 }
 

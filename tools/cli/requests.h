@@ -34,21 +34,22 @@ std::vector<Text> namespaces_to_list(const api::ServerStatus& caller);
 // else the only one that the caller may use.
 void add_default_namespace(Command& command);
 
-// At most `limit` changes, oldest first, from as many pages as that takes.
-Result<api::HistoryPage> newest_history(Source& source, const Key& key, std::size_t limit);
-
 // The options of every command that writes.
 struct WriteStyle {
   bool dry_run = false;
   Format format = Format::Table;  // A table stands for a sentence about each object.
 
   api::Transact request(std::vector<Operation> operations) const;
+  std::string sentence(const Key& key, std::string_view verb) const;
   // "unit default/train finished", or the objects.
   void print_results(std::span<const api::OperationReceipt> results,
                      std::string_view verb = {}) const;
 };
 
 std::vector<Option> write_options(WriteStyle& style);
+
+// For a result whose object was asked for, and did not fit in the receipt.
+void report_unshown(const Key& key, std::string_view verb);
 
 std::vector<Option> operator+(std::vector<Option> first, const std::vector<Option>& second);
 

@@ -206,7 +206,7 @@ Command wait_command() {
       .example =
           "sluice wait train --for admitted --timeout 5s\n"
           "sluice wait clusterqueue gpus --for condition=Active",
-      .options = {targets_option(o->targets),
+      .options = {targets_option(o->targets.words),
                   {"--for", "GOAL",
                    "pending, reserved, admitted, evicting, finished, succeeded, failed, inactive, "
                    "deleted or condition=TYPE[=STATUS]",

@@ -70,6 +70,12 @@ std::string join(const std::vector<std::string>& parts, std::string_view separat
   return joined;
 }
 
+std::string counted(std::uint64_t count, std::string_view noun) {
+  std::string text = std::to_string(count).append(" ").append(noun);
+  if (count == 1 || (noun.ends_with('s') && !noun.ends_with("ss"))) return text;
+  return text + (noun.ends_with("ss") ? "es" : "s");
+}
+
 Table::Table(std::vector<std::string> headings, std::size_t indent)
     : widths_(headings.size()), indent_(indent) {
   if (!std::ranges::all_of(headings, &std::string::empty)) add(std::move(headings));

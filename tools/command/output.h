@@ -28,6 +28,7 @@ void report(std::string_view text);  // To stderr.
 bool stderr_is_terminal();
 
 std::string join(const std::vector<std::string>& parts, std::string_view separator);
+std::string counted(std::uint64_t count, std::string_view noun);  // "1 object", "2 objects"
 
 // Aligned columns. Cells are made printable, and an empty one shows as "-".
 class Table {

@@ -75,10 +75,6 @@ std::string format_size(std::uint64_t bytes) {
   return fmt::format("{:.1f} {}iB", amount, prefixes.front());
 }
 
-std::string counted(std::uint64_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
 codec::Json json_count(std::uint64_t count) {
   return codec::Json::integer(static_cast<std::int64_t>(count));
 }

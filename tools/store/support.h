@@ -53,8 +53,7 @@ class ProgressLine {
   bool shown_ = false;
 };
 
-std::string format_size(std::uint64_t bytes);                     // "1.5 MiB"
-std::string counted(std::uint64_t count, std::string_view noun);  // "1 object", "2 objects"
+std::string format_size(std::uint64_t bytes);  // "1.5 MiB"
 
 codec::Json json_count(std::uint64_t count);
 codec::Json json_revision(Revision revision);

@@ -1,76 +1,74 @@
-#include <fmt/core.h>
-
 #include <memory>
 
-#include "engine/model/syntax.h"
+#include "engine/books/unit_state.h"
+#include "tools/cli/changes/transition.h"
 #include "tools/cli/commands.h"
-#include "tools/cli/names.h"
-#include "tools/cli/requests.h"
 
 namespace sluice::cli {
 namespace {
 
-// One action on each of the named objects, in one transaction.
-struct Transition {
-  Targets targets;
-  Precondition only_if;
-  WriteStyle style;
-  Action action;
-};
+// Makes the rule for a selection of that kind, but for its verb and its action.
+using RuleMaker = Result<BulkRule> (*)(const Action& action, Kind kind);
 
-// A suspended unit keeps its quota, which its user must hear of, since only they can release it.
-void report_awaited_releases(std::span<const api::OperationReceipt> results) {
-  for (const api::OperationReceipt& result : results) {
-    if (result.key.kind != Kind::Unit || !result.object) continue;
-    const auto& status = result.object->status_as<UnitStatus>();
-    if (!status.admission || phase_of(*result.object) == Phase::Finished) continue;
-    const std::string unit = to_string(result.key);
-    if (status.claim) {
-      report(fmt::format("{} keeps its quota until {} releases it", unit, status.claim->holder));
-    } else if (!result.object->spec_as<UnitSpec>().claim_policy) {
-      report(
-          fmt::format("{} keeps its quota until it is released; once it has stopped, run: "
-                      "sluice release {} -n {}",
-                      unit, result.key.name, result.key.ns));
-    }
-  }
+Result<BulkRule> eviction_rule(const Action& /*action*/, Kind kind) {
+  if (kind != Kind::Unit) return usage_error("only a unit can be evicted");
+  return BulkRule{
+      .applies_to = [](const Object& unit) { return is_reserved(unit) && !is_evicted(unit); },
+      .skipped_as = "without quota, or already evicted",
+      .rank_of = oldest_first};
 }
 
-void report_next_attempts(std::span<const api::OperationReceipt> results) {
-  for (const api::OperationReceipt& result : results) {
-    if (!result.object || phase_of(*result.object) == Phase::Finished) continue;
-    const auto& status = result.object->status_as<UnitStatus>();
-    report(fmt::format("{} has had {} of {} attempts, and is queued again at {}",
-                       to_string(result.key), progress_of(status).failed_attempts,
-                       result.object->spec_as<UnitSpec>().claim_policy->max_attempts,
-                       format_timestamp(*status.requeue_state->requeue_at)));
+// For suspend and resume. A queue that is already so is left unchanged by the server.
+Result<BulkRule> suspension_rule(const Action& action, Kind kind) {
+  if (kind != Kind::Unit && kind != Kind::LocalQueue && kind != Kind::ClusterQueue) {
+    return usage_error("only units and queues can be suspended and resumed");
   }
+  const auto* suspend = std::get_if<op::Suspend>(&action);
+  const auto applies_to = [suspends = suspend != nullptr,
+                           releases =
+                               suspend != nullptr && suspend->release](const Object& object) {
+    if (object.kind() != Kind::Unit) return true;
+    return !is_finished(object) &&
+           (spec_of(object).active == suspends || (releases && is_reserved(object)));
+  };
+  if (suspend == nullptr) {
+    return BulkRule{
+        .applies_to = applies_to, .skipped_as = "not suspended", .rank_of = first_in_line_first};
+  }
+  return BulkRule{.applies_to = applies_to,
+                  .skipped_as = "finished, or already suspended",
+                  .rank_of = waiting_and_youngest_first};
 }
 
-Result<> perform_transition(const Transition& transition, std::string_view verb,
-                            const Invocation& invocation) {
-  const Result<std::vector<Key>> keys = transition.targets.keys();
+Result<> perform_on_named(const Transition& transition, std::string_view verb,
+                          const Invocation& invocation) {
+  const Result<std::vector<Key>> keys = transition.choice.keys();
   SLUICE_TRY(keys);
-  std::vector<Operation> operations;
-  for (const Key& key : *keys) operations.emplace_back(key, transition.action, transition.only_if);
-  const bool suspends = std::holds_alternative<op::Suspend>(transition.action);
-  api::Transact request = transition.style.request(std::move(operations));
-  const bool fails = std::holds_alternative<op::Fail>(transition.action);
-  request.return_objects |= suspends || fails;
-  const Result<api::Receipt> receipt = ask(invocation, std::move(request));
-  SLUICE_TRY(receipt);
-  transition.style.print_results(receipt->results, verb);
-  if (fails) report_next_attempts(receipt->results);
-  if (suspends) report_awaited_releases(receipt->results);
+  Result<client::Client> client = connect(invocation);
+  SLUICE_TRY(client);
+  SLUICE_TRY(transition.perform_on(*client, *keys, verb));
   return {};
 }
 
-Reader into_uid(std::optional<Uid>& uid) {
-  return [&uid](std::string_view text) -> Result<> {
-    uid = parse_uid(text);
-    if (!uid) return usage_error(quote(text) + " must be a UUID, as metadata.uid has it");
-    return {};
-  };
+Result<> perform_on_selected(const Transition& transition, std::string_view verb,
+                             RuleMaker make_rule, const Invocation& invocation) {
+  const Result<Filter> filter = transition.choice.filter(invocation);
+  SLUICE_TRY(filter);
+  Result<BulkRule> rule = make_rule(transition.action, *filter->kind);
+  SLUICE_TRY(rule);
+  rule->verb = verb;
+  rule->action_on = [&](const Object&) { return transition.action; };
+  Result<client::Client> client = connect(invocation);
+  SLUICE_TRY(client);
+  Result<Chosen> chosen = choose_objects(*client, *filter, *rule);
+  SLUICE_TRY(chosen);
+  const auto* suspend = std::get_if<op::Suspend>(&transition.action);
+  const bool keeps_quota = suspend != nullptr && !suspend->release &&
+                           chosen->phases[Phase::Pending] < chosen->steps.size() &&
+                           filter->kind == Kind::Unit;
+  return change_chosen(*client, *std::move(chosen), *rule, transition.style, [&](Revisions) {
+    if (keeps_quota) report("those that have quota keep it until they are released");
+  });
 }
 
 // Gives a command the options and the run function that all of these share.
@@ -82,21 +80,14 @@ class TransitionBuilder {
     return state_->action.emplace<Op>();
   }
 
-  // `verb` says what has happened to an object that changed.
-  Command complete(Command command, std::string_view verb) const {
-    Transition& state = *state_;
-    const std::vector<Option> shared{
-        targets_option(state.targets),
-        namespace_option(state.targets.ns),
-        {"--revision", "N", "Only if the object is still at this revision",
-         into(state.only_if.revision)},
-        {"--uid", "UID", "Only if the object has this uid", into_uid(state.only_if.uid)},
-        {"--epoch", "N", "Only if the unit still has the reservation or claim of this epoch",
-         into(state.only_if.epoch)}};
-    command.options = command.options + shared + write_options(state.style);
+  // `verb` says what has happened to an object that changed. With a rule it takes a selection.
+  Command complete(Command command, std::string_view verb, RuleMaker make_rule = nullptr) const {
+    command.options = command.options + transition_options(*state_, make_rule != nullptr);
     command.uses_server = true;
-    command.run = [kept = state_, verb](Invocation& invocation) {
-      return perform_transition(*kept, verb, invocation);
+    command.run = [kept = state_, verb, make_rule](Invocation& invocation) -> Result<> {
+      SLUICE_TRY(kept->check(invocation));
+      return kept->choice.selects() ? perform_on_selected(*kept, verb, make_rule, invocation)
+                                    : perform_on_named(*kept, verb, invocation);
     };
     return command;
   }
@@ -170,12 +161,13 @@ Command fail_command() {
 Command evict_command() {
   TransitionBuilder builder;
   auto& evict = builder.action<op::Evict>();
-  return builder.complete({.name = "evict",
-                           .summary = "Ask the owners of reserved units to stop them",
-                           .details = "An evicted unit keeps its quota until it is released.",
-                           .example = "sluice evict train -m 'the node needs a reboot'",
-                           .options = {message_option(evict.message)}},
-                          "evicted");
+  return builder.complete(
+      {.name = "evict",
+       .summary = "Ask the owners of reserved units to stop them",
+       .details = "An evicted unit keeps its quota until it is released.",
+       .example = "sluice evict train -m 'the node needs a reboot'\nsluice evict --queue gpus",
+       .options = {message_option(evict.message)}},
+      "evicted", eviction_rule);
 }
 
 Command release_command() {
@@ -199,11 +191,12 @@ Command suspend_command() {
            "A suspended unit is evicted, keeps its quota until it is released, and is not queued "
            "until it is resumed. A held queue takes new units, admits none, and hands none to "
            "workers.",
-       .example = "sluice suspend train --release\nsluice suspend clusterqueue gpus --drain",
+       .example = "sluice suspend train --release\nsluice suspend clusterqueue gpus --drain\n"
+                  "sluice suspend -l sweep=7",
        .options = {{"--release", "", "Also release a unit, since nothing runs it",
                     into(suspend.release)},
                    {"--drain", "", "Also evict a queue's admitted units", into(suspend.drain)}}},
-      "suspended");
+      "suspended", suspension_rule);
 }
 
 Command resume_command() {
@@ -211,20 +204,9 @@ Command resume_command() {
   builder.action<op::Resume>();
   return builder.complete({.name = "resume",
                            .summary = "Undo suspend",
-                           .example = "sluice resume train\nsluice resume clusterqueue gpus"},
-                          "resumed");
-}
-
-Command delete_command() {
-  TransitionBuilder builder;
-  builder.action<op::Delete>();
-  return builder.complete(
-      {.name = "delete",
-       .summary = "Delete units or other objects",
-       .details =
-           "An object that has finalizers or is in use is marked, and goes when they allow it.",
-       .example = "sluice delete train\nsluice delete queue/gpus clusterqueue/gpus"},
-      "marked for deletion");
+                           .example = "sluice resume train\nsluice resume clusterqueue gpus\n"
+                                      "sluice resume --all"},
+                          "resumed", suspension_rule);
 }
 
 Command condition_command() {

@@ -1,0 +1,147 @@
+#include "tools/cli/history/differences.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+#include "engine/model/syntax.h"
+#include "storage/codec/json/objects.h"
+#include "tools/command/output.h"
+
+namespace sluice::cli {
+namespace {
+
+using codec::Json;
+
+constexpr std::size_t plain_value_bytes_max = 40;
+
+// These only repeat that something has changed.
+void drop_echoes(Json& document) {
+  Json& metadata = document.edit("metadata");
+  for (const char* name : {"resourceVersion", "generation"}) metadata.take(name);
+  if (metadata["annotations"].is_object()) {
+    metadata.edit("annotations").take("kubectl.kubernetes.io/last-applied-configuration");
+  }
+  if (!document["status"]["conditions"].is_array()) return;
+  for (Json& condition : document.edit("status").edit("conditions").edit_items().edit()) {
+    for (const char* name : {"lastTransitionTime", "observedGeneration"}) condition.take(name);
+  }
+}
+
+// The field by which the items of both lists can be told apart, or none.
+std::string_view naming_field(const Json& before, const Json& after) {
+  for (const std::string_view field : {"name", "type"}) {
+    const auto names_each = [&](const Json& list) {
+      std::map<Text, int> counts;
+      return std::ranges::all_of(list.items(), [&](const Json& item) {
+        return item[field].is_string() && ++counts[item[field].text()] == 1;
+      });
+    };
+    if (names_each(before) && names_each(after)) return field;
+  }
+  return {};
+}
+
+// The members of an object or the items of a list, each with the end of its path.
+using Parts = std::vector<std::pair<std::string, Json>>;
+
+Parts parts_of(const Json& value, std::string_view naming) {
+  Parts parts;
+  for (const Json::Member& member : value.members()) {
+    parts.emplace_back('.' + member.name.str(), member.value);
+  }
+  for (Json item : value.items()) {
+    const std::string name =
+        naming.empty() ? std::to_string(parts.size()) : item.take(naming).text().str();
+    parts.emplace_back('[' + name + ']', std::move(item));
+  }
+  return parts;
+}
+
+bool has_parts(const Json& value) {
+  return value.is_null() || value.is_object() ||
+         (value.is_array() && std::ranges::all_of(value.items(), &Json::is_object));
+}
+
+void compare_values(const std::string& path, const Json& before, const Json& after,
+                    std::vector<Difference>& found) {
+  if (before == after) return;
+  const std::size_t known = found.size();
+  if (has_parts(before) && has_parts(after)) {
+    const std::string_view naming = naming_field(before, after);
+    const Parts old_parts = parts_of(before, naming);
+    std::map<std::string, Json> left(old_parts.begin(), old_parts.end());
+    for (const auto& [name, value] : parts_of(after, naming)) {
+      const auto old = left.extract(name);
+      compare_values(path + name, old ? old.mapped() : Json(), value, found);
+    }
+    for (const auto& [name, value] : left) compare_values(path + name, value, Json(), found);
+  }
+  // Also a list in another order, and an empty selector in place of none.
+  if (found.size() == known && !path.empty()) found.push_back({path.substr(1), before, after});
+}
+
+enum class StatusPart : std::uint8_t { None, Conditions, All };
+
+Json comparable(const Object& object, StatusPart part) {
+  Json document = codec::to_json(object);
+  drop_echoes(document);
+  if (document["metadata"]["annotations"].members().empty()) {
+    document.edit("metadata").take("annotations");
+  }
+  const Json status = document.take("status");
+  if (part == StatusPart::All) document.set("status", status);
+  if (part == StatusPart::Conditions)
+    document.edit("status").set("conditions", status["conditions"]);
+  return document;
+}
+
+std::vector<Difference> compare_objects(const Object& before, const Object& after,
+                                        StatusPart part) {
+  std::vector<Difference> found;
+  compare_values("", comparable(before, part), comparable(after, part), found);
+  return found;
+}
+
+std::string shown_value(const Json& value) {
+  if (value.is_null()) return "none";
+  const std::string text = value.is_string() ? value.text().str() : codec::to_string(value);
+  const bool is_plain = !text.empty() && text != "none" && text.size() <= plain_value_bytes_max &&
+                        text.find_first_of(" ;") == std::string::npos;
+  return is_plain ? text : quote(text);
+}
+
+}  // namespace
+
+std::vector<Difference> definition_differences(const Object& before, const Object& after) {
+  return compare_objects(before, after, StatusPart::None);
+}
+
+std::vector<Difference> differences_of(const Change& change) {
+  if (!change.previous || change.type != ChangeType::Updated) return {};
+  const bool is_unit = change.key().kind == Kind::Unit;
+  StatusPart part = is_unit ? StatusPart::None : StatusPart::Conditions;
+  if (change.cause == Cause::Counters || (change.cause == Cause::Updated && !change.redefines())) {
+    part = StatusPart::All;
+  }
+  if (part == StatusPart::None && change.previous->definition == change.object->definition)
+    return {};
+  return compare_objects(*change.previous, *change.object, part);
+}
+
+std::string summarize(const std::vector<Difference>& differences, std::size_t shown_max) {
+  std::vector<std::string> parts;
+  for (const Difference& each : differences) {
+    if (parts.size() == shown_max) {
+      parts.push_back(
+          fmt::format("and {} more, which -o wide shows", differences.size() - shown_max));
+      break;
+    }
+    parts.push_back(
+        fmt::format("{}: {} -> {}", each.path, shown_value(each.before), shown_value(each.after)));
+  }
+  return join(parts, "; ");
+}
+
+}  // namespace sluice::cli

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstddef>
+#include <limits>
+#include <string>
+#include <vector>
+
+#include "engine/model/change.h"
+#include "storage/codec/json/value.h"
+
+// What tells two versions of an object apart, in their JSON form.
+namespace sluice::cli {
+
+struct Difference {
+  std::string path;    // "spec.podSets[main].count": an item by its name, or else by its number.
+  codec::Json before;  // Null if the field was absent.
+  codec::Json after;
+};
+
+std::vector<Difference> definition_differences(const Object& before, const Object& after);
+
+// Those, and the ones in the status that the change's cause does not imply. None without
+// `previous`.
+std::vector<Difference> differences_of(const Change& change);
+
+// "spec.priority: 0 -> 5; metadata.labels.team: none -> a". Long values are cut.
+std::string summarize(const std::vector<Difference>& differences,
+                      std::size_t shown_max = std::numeric_limits<std::size_t>::max());
+
+}  // namespace sluice::cli

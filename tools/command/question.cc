@@ -1,0 +1,29 @@
+#include "tools/command/question.h"
+
+#include <unistd.h>
+
+#include <cstdio>
+#include <iostream>
+#include <string>
+
+#include "engine/model/syntax.h"
+#include "tools/command/output.h"
+
+namespace sluice {
+
+bool can_ask() { return isatty(STDIN_FILENO) == 1 && stderr_is_terminal(); }
+
+bool ask_yes_or_no(std::string_view question) {
+  flush_output();
+  std::fputs((printable(question) + " [y/N] ").c_str(), stderr);
+  std::string line;
+  if (!std::getline(std::cin, line)) report("");
+  const std::string answer = lower_case(trim(line));
+  return answer == "y" || answer == "yes";
+}
+
+Option yes_option(bool& is_confirmed) {
+  return {"-y,--yes", "", "Do not ask on a terminal", into(is_confirmed)};
+}
+
+}  // namespace sluice
