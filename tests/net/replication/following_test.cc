@@ -42,6 +42,22 @@ TEST_F(Following, AnyNodeServesBothApisAndShowsWhatAnotherHasAnswered) {
   EXPECT_THAT(follower.sluice({"explain", "u5"}).out, HasSubstr("cpu"));
 }
 
+TEST_F(Following, ADeletionIsUndoneThroughAnyNodeAndUnderAnotherLeader) {
+  client::Client native = connect_to(follower.address());
+  for (const char* name : {"done", "running", "z", "a"})
+    must(native.perform(create(unit(name).cpu(4))));
+  must(native.perform({unit_key("done"), op::Finish{.result = "42"}}));
+  must(native.transact({{{unit_key("done"), op::Delete{}}, {unit_key("z"), op::Delete{}}}}));
+  EXPECT_TRUE(follower.sluice({"undelete", "--since", "1h", "z"}).ok());
+
+  leader.stop();
+  await_lead_of(follower);
+  EXPECT_EQ(follower.sluice({"undelete", "--since", "1h", "-o", "name"}).out, "unit/done\n");
+  EXPECT_EQ(follower.sluice({"result", "done"}).out, "42");
+  EXPECT_TRUE(follower.sluice({"finish", "running"}).ok());
+  EXPECT_EQ(follower.sluice({"get", "--phase", "admitted", "-o", "name"}).out, "unit/z\n");
+}
+
 TEST_F(Following, KubectlWorksAgainstAFollower) {
   if (!is_installed("kubectl")) GTEST_SKIP() << "kubectl is not on PATH";
   const Arguments kubectl{"kubectl", "--kubeconfig", follower.kubeconfig(), "--cache-dir",

@@ -74,7 +74,7 @@ TEST_F(Reading, HistoryNamesEachCauseAndWhoActed) {
   std::vector<Cause> causes;
   for (const api::HistoryEntry& past : run(history).value().entries) {
     causes.push_back(past.change.cause);
-    EXPECT_EQ(past.principal, "tester");
+    EXPECT_EQ(past.principal, past.change.cause == Cause::Admitted ? "" : "tester");
   }
   EXPECT_THAT(causes, ElementsAre(Cause::Created, Cause::Admitted, Cause::Finished));
 }

@@ -30,10 +30,14 @@ class SerialStore {
 
   // What the operations would do. It changes nothing.
   Result<Outcome> attempt(const Transaction& transaction, Timestamp time,
-                          const Text& principal = {}) {
+                          const Text& principal = {}, bool knows_deletions = true) {
     Draft draft(books_, head_, {.wall = time});
     Result<Outcome> outcome;
-    for (const Operation& operation : transaction.operations) {
+    for (Operation operation : transaction.operations) {
+      if (auto* undelete = std::get_if<op::Undelete>(&operation.action)) {
+        const auto known = deletions_.find(undelete->uid);
+        if (knows_deletions && known != deletions_.end()) *undelete = known->second;
+      }
       Written result = perform(draft, options_, Author(principal), operation);
       if (!result) {
         outcome = tl::unexpected(result.error());
@@ -50,10 +54,21 @@ class SerialStore {
     for (const Change& change : transaction.changes) {
       books_.put(change.key(), result_of(change) != nullptr ? change.object : nullptr);
       head_ = change.revision();
+      if (change.type == ChangeType::Deleted) note_deletion(change, transaction.time);
     }
   }
 
  private:
+  void note_deletion(const Change& change, Timestamp time) {
+    Object last = *change.object;
+    if (auto* unit = std::get_if<UnitStatus>(&last.status)) {
+      unit->progress = change.previous->status_as<UnitStatus>().progress;
+    }
+    const Uid uid = last.metadata().uid;
+    deletions_[uid] = {uid, std::make_shared<const Object>(std::move(last)), time};
+  }
+
+  std::map<Uid, op::Undelete> deletions_;
   EngineOptions options_;
   Books books_;
   Revision head_;
@@ -164,7 +179,9 @@ class Walk {
     if (!transaction) return explains_read(timeline_, store_.head(), request);
     const Reply* reply = request.success();
     if (reply != nullptr && reply->revision != store_.head()) return false;
-    const Result<Outcome> outcome = store_.attempt(*transaction, time_);
+    // The store may have trimmed a deletion, and then cannot undo it.
+    const bool is_missing = reply == nullptr && request.answer->error().code == Code::NotFound;
+    const Result<Outcome> outcome = store_.attempt(*transaction, time_, {}, !is_missing);
     if (reply == nullptr) {
       const Error& refusal = request.answer->error();
       return !outcome && outcome.error().code == refusal.code &&

@@ -7,6 +7,7 @@ using namespace std::chrono_literals;
 Asked Workload::next() {
   const auto transact = [&](Transaction transaction) {
     last_written_ = transaction.operations.front().key;
+    remember_deletions(transaction);
     return api::Transact{std::move(transaction), /*return_objects=*/true};
   };
   if (!known_.contains(key_of(Kind::ResourceFlavor, "f"))) return transact(story_.setting());
@@ -31,8 +32,20 @@ Asked Workload::next() {
     case 7:
     case 8:
       return transact({{contested_write()}});
+    case 9:
+      if (!undeletions_.empty()) return transact({{story_.pick(undeletions_)}});
+      [[fallthrough]];
     default:
       return transact(story_.next_step(known_));
+  }
+}
+
+void Workload::remember_deletions(const Transaction& transaction) {
+  for (const Operation& operation : transaction.operations) {
+    const auto seen = known_.find(operation.key);
+    if (!std::holds_alternative<op::Delete>(operation.action) || seen == known_.end()) continue;
+    if (undeletions_.size() == 4) undeletions_.erase(undeletions_.begin());
+    undeletions_.emplace_back(operation.key, op::Undelete{seen->second->metadata().uid});
   }
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <vector>
 
 #include "tests/simulation/checkers/history.h"
 #include "tests/support/random_story.h"
@@ -28,11 +29,13 @@ class Workload {
   Operation contested_write();
   Action some_step(const std::string& result);
   Operation workers_write();
+  void remember_deletions(const Transaction& transaction);
 
   const Contents& known_;
   std::function<Revision()> recent_revision_;
   RandomStory story_;
   Key last_written_;
+  std::vector<Operation> undeletions_;  // Of the last few objects that it has tried to delete.
 };
 
 }  // namespace sluice::test

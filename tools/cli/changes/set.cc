@@ -32,12 +32,13 @@ std::string flavor_names(const ResourceGroup& group) {
 // A misspelt resource would get a quota that nothing asks for.
 Result<> refuse_near_miss(const Key& owner, const ResourceGroup& group, const Text& resource) {
   for (const Text& covered : group.covered_resources) {
-    if (suggestion(resource, {covered}).empty() &&
-        !covered.view().ends_with("/" + resource.str())) {
-      continue;
-    }
-    return fail(Code::Invalid, fmt::format("{} has no quota of {}; did you mean {}?",
-                                           to_string(owner), quote(resource), quote(covered)));
+    // But gpu is no misspelling of cpu.
+    const bool is_close = !suggestion(resource, {covered}).empty() &&
+                          lower_case(resource)[0] == lower_case(covered)[0];
+    if (!is_close && !covered.view().ends_with("/" + resource.str())) continue;
+    return fail(Code::Invalid,
+                fmt::format("{} has no quota of {} (did you mean {}?); `sluice apply` can add one",
+                            to_string(owner), quote(resource), quote(covered)));
   }
   return {};
 }

@@ -19,7 +19,8 @@ constexpr std::size_t plain_value_bytes_max = 40;
 // These only repeat that something has changed.
 void drop_echoes(Json& document) {
   Json& metadata = document.edit("metadata");
-  for (const char* name : {"resourceVersion", "generation"}) metadata.take(name);
+  for (const char* name : {"resourceVersion", "generation", "deletionGracePeriodSeconds"})
+    metadata.take(name);
   if (metadata["annotations"].is_object()) {
     metadata.edit("annotations").take("kubectl.kubernetes.io/last-applied-configuration");
   }

@@ -5,6 +5,7 @@
 
 #include "tools/cli/cluster/job_names.h"
 #include "tools/cli/commands.h"
+#include "tools/cli/history/differences.h"
 #include "tools/cli/printer.h"
 
 namespace sluice::cli {
@@ -31,6 +32,12 @@ void link_versions(Source& source, api::HistoryPage& page) {
     }
     previous = change.object;
   }
+}
+
+// The engine's other notes on a queue, such as a new sample of its use, are figures too.
+bool changes_only_figures(const Change& change) {
+  return change.cause == Cause::Counters ||
+         (change.cause == Cause::Bookkeeping && change.previous && differences_of(change).empty());
 }
 
 Result<> show_history(const HistoryOptions& options, const Invocation& invocation) {
@@ -68,7 +75,7 @@ Result<api::HistoryPage> newest_history(const HistoryReader& read, const Key& ke
     all.more = page->more && !page->entries.empty();
     if (all.more) request.before = page->entries.front().change.revision();
     for (auto entry = page->entries.rbegin(); entry != page->entries.rend(); ++entry) {
-      if (may_skip && entry->change.cause == Cause::Counters) continue;
+      if (may_skip && changes_only_figures(entry->change)) continue;
       if (all.entries.size() == limit) {
         all.more = true;
         break;
