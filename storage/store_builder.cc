@@ -26,14 +26,15 @@ Result<> require_vacant(const Directory& directory, StoreBuilder::Purpose purpos
 }  // namespace
 
 Result<std::unique_ptr<StoreBuilder>> StoreBuilder::begin(const Directory& directory,
-                                                          Purpose purpose) {
+                                                          Purpose purpose,
+                                                          const DatabaseOptions& how) {
   // Before the lock too, which would leave a file in a directory that is not ours.
   SLUICE_TRY(require_vacant(directory, purpose));
   auto lock = directory.lock();
   SLUICE_TRY(lock);
   SLUICE_TRY(require_vacant(directory, purpose));
   SLUICE_TRY(directory.begin(purpose == Purpose::EmptyStore));
-  auto database = Database::open(directory, Database::Access::Create);
+  auto database = Database::open(directory, Database::Access::Create, how);
   SLUICE_TRY(database);
   return std::make_unique<StoreBuilder>(directory, std::move(*lock), std::move(*database));
 }

@@ -16,7 +16,8 @@ class StoreBuilder {
   enum class Purpose : std::uint8_t { EmptyStore, Copy };
 
   // Refuses a directory that holds anything but the remains of an earlier try.
-  static Result<std::unique_ptr<StoreBuilder>> begin(const Directory& directory, Purpose purpose);
+  static Result<std::unique_ptr<StoreBuilder>> begin(const Directory& directory, Purpose purpose,
+                                                     const DatabaseOptions& how = {});
 
   // Objects may come in any order. Requires a key and a `created_at` that no other object has.
   Result<> add(const Object& object);

@@ -2,7 +2,6 @@
 
 #include "storage/journal.h"
 #include "storage/offline/read_only.h"
-#include "storage/offline/table_check.h"
 #include "storage/snapshot_usage.h"
 
 namespace sluice::storage {
@@ -40,7 +39,8 @@ Result<> copy_store(Snapshot& source, StoreSink& sink, const Progress& progress,
 }
 
 Result<> DirectorySink::create() {
-  auto begun = StoreBuilder::begin(directory_, StoreBuilder::Purpose::Copy);
+  auto begun = StoreBuilder::begin(directory_, StoreBuilder::Purpose::Copy,
+                                   {.write_buffer_bytes = write_buffer_bytes_});
   SLUICE_TRY(begun);
   builder_ = std::move(*begun);
   return {};
@@ -49,6 +49,7 @@ Result<> DirectorySink::create() {
 Result<> DirectorySink::resume() {
   auto opened = Store::open({.directory = directory_.path(),
                              .reserve_bytes = 0,
+                             .write_buffer_bytes = write_buffer_bytes_,
                              .backup = identity_.backup,
                              .disk = directory_.shared_disk()});
   SLUICE_TRY(opened);
@@ -91,11 +92,12 @@ Result<> DirectorySink::write_entries() {
 }
 
 Result<std::optional<std::string>> find_fault_in_copy(const Directory& copy,
-                                                      const Progress& progress) {
+                                                      const Progress& progress,
+                                                      std::size_t memory_bytes) {
   auto written = open_read_only(copy.path(), copy.shared_disk());
   SLUICE_TRY(written);
   Findings findings;
-  SLUICE_TRY(check_tables(written->snapshot, findings, progress));
+  SLUICE_TRY(check_tables(written->snapshot, findings, progress, memory_bytes));
   if (findings.empty()) return std::nullopt;
   return findings.lines().front();
 }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "storage/offline/progress.h"
+#include "storage/offline/table_check.h"
 #include "storage/store.h"
 #include "storage/store_builder.h"
 
@@ -36,8 +37,11 @@ Result<> copy_store(Snapshot& source, StoreSink& sink, const Progress& progress 
 // The sink that writes the copy to a directory.
 class DirectorySink : public StoreSink {
  public:
-  DirectorySink(Directory directory, const Identity& identity)
-      : directory_(std::move(directory)), identity_(identity) {}
+  DirectorySink(Directory directory, const Identity& identity,
+                std::size_t write_buffer_bytes = write_buffer_bytes_max)
+      : directory_(std::move(directory)),
+        identity_(identity),
+        write_buffer_bytes_(write_buffer_bytes) {}
 
   // Call one of these first: to make a new copy, or to add entries to an earlier one.
   Result<> create();
@@ -59,6 +63,7 @@ class DirectorySink : public StoreSink {
 
   Directory directory_;
   Identity identity_;
+  std::size_t write_buffer_bytes_;
   std::unique_ptr<StoreBuilder> builder_;  // Until the floor,
   std::unique_ptr<Store> store_;           // and from there to the head.
   std::vector<std::string> entries_;       // Not written yet.
@@ -69,6 +74,7 @@ class DirectorySink : public StoreSink {
 
 // Reads a finished copy back with check_tables(), and returns the first finding, if any.
 Result<std::optional<std::string>> find_fault_in_copy(const Directory& copy,
-                                                      const Progress& progress);
+                                                      const Progress& progress,
+                                                      std::size_t memory_bytes = check_bytes_max);
 
 }  // namespace sluice::storage

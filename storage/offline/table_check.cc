@@ -11,8 +11,8 @@ namespace sluice::storage {
 namespace {
 
 constexpr std::size_t findings_max = 1000;
-// A larger store is gone through several times, each for a part of its objects.
-constexpr std::uint64_t objects_per_pass = 1'000'000;
+// A store that needs more memory is gone through several times, each for a part of its objects.
+constexpr std::size_t check_bytes_per_object = 60;
 
 // Hashes of an object's records, so that many objects fit in memory.
 struct Fingerprint {
@@ -194,11 +194,13 @@ std::vector<std::string> Findings::lines() const {
   return all;
 }
 
-Result<> check_tables(Snapshot& snapshot, Findings& findings, const Progress& progress) {
+Result<> check_tables(Snapshot& snapshot, Findings& findings, const Progress& progress,
+                      std::size_t memory_bytes) {
   SLUICE_TRY(findings.note(snapshot.database().verify_checksums()));
   for (Cursor* table : {&snapshot.tables().base, &snapshot.tables().current}) {
     SLUICE_TRY(findings.note(scan_hourly_usage(*table, {})));
   }
+  const std::uint64_t objects_per_pass = memory_bytes / check_bytes_per_object;
   const std::uint64_t passes = 1 + snapshot.database().row_count(Table::Current) / objects_per_pass;
   for (std::uint64_t pass = 0; pass < passes; ++pass) {
     SLUICE_TRY(

@@ -24,10 +24,14 @@ class Findings {
   std::size_t left_out_ = 0;
 };
 
+inline constexpr std::size_t check_bytes_max = 60 * limits::mib;
+
 // Checks every checksum, that no commit is missing, that each change follows its object's previous
 // one, that `base` plus the journal equals `current` byte for byte, that `live` agrees, and the
-// digests of the usage totals. It needs about 60 MiB of memory, however large the store.
-Result<> check_tables(Snapshot& snapshot, Findings& findings, const Progress& progress);
+// digests of the usage totals. It needs about `memory_bytes`, however large the store, and
+// takes longer with less.
+Result<> check_tables(Snapshot& snapshot, Findings& findings, const Progress& progress,
+                      std::size_t memory_bytes = check_bytes_max);
 
 // Visits each object at the head. One that cannot be decoded is a finding, and the scan goes on.
 Result<> scan_decodable_objects(Snapshot& snapshot, Findings& findings,
