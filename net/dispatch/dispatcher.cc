@@ -9,6 +9,7 @@
 #include "net/kube/status.h"
 #include "net/monitor/probes.h"
 #include "net/rest/routes.h"
+#include "net/service/observer.h"
 #include "net/web/page.h"
 
 namespace sluice::dispatch {
@@ -65,6 +66,7 @@ class Dispatcher final : public http::Handler {
     const bool is_proxied = authenticator_.is_front_proxy();
     if (const auto refusal = kube::check_site(message, authenticator_.uses_tls());
         refusal && !is_proxied) {
+      service_.observer().on_refused(responder_.peer(), {}, {Code::Forbidden, refusal->reason});
       return kube::describe_refusal(*refusal);
     }
     Result<http::Target> target = http::parse_target(message.target);
@@ -138,7 +140,11 @@ class Dispatcher final : public http::Handler {
 
   std::optional<http::Response> send_metrics() {
     const Result<> allowed = authenticator_.permissions().may_read_all("read the metrics");
-    if (!allowed) return kube::failure(403, allowed.error().message);
+    if (!allowed) {
+      service_.observer().on_refused(responder_.peer(), authenticator_.permissions().name,
+                                     allowed.error());
+      return kube::failure(403, allowed.error().message);
+    }
     job_ = monitor_.scrape(responder_);
     return std::nullopt;
   }

@@ -69,6 +69,10 @@ class TlsChannel final : public std::enable_shared_from_this<TlsChannel>, privat
             .is_front_proxy = session_.peer_is_front_proxy()};
   }
 
+  void tell_refusal_to(std::function<void(const Error&)> on_refused) {
+    on_refused_ = std::move(on_refused);
+  }
+
   void review(const tls::Context& context) {
     if (!session_.established()) {
       newer_context_ = context;
@@ -86,10 +90,11 @@ class TlsChannel final : public std::enable_shared_from_this<TlsChannel>, privat
   std::size_t on_data(std::string_view bytes) override {
     const auto self = shared_from_this();
     if (peer_ended_) return bytes.size();
-    bool intact = false;
-    with_wire(
-        [&](std::string& out) { intact = session_.receive(bytes, unused_, out).has_value(); });
+    Result<> intact;
+    with_wire([&](std::string& out) { intact = session_.receive(bytes, unused_, out); });
     if (!intact) {
+      if (on_refused_ && !finishing_ && intact.error().code == Code::Unauthenticated)
+        on_refused_(intact.error());
       break_off();
       return bytes.size();
     }
@@ -169,6 +174,7 @@ class TlsChannel final : public std::enable_shared_from_this<TlsChannel>, privat
   std::unique_ptr<Stream> wire_;  // Null once closed.
   tls::Session session_;
   Stream::Handler* handler_ = nullptr;
+  std::function<void(const Error&)> on_refused_;
   std::optional<Timer> handshake_;             // Until it is over.
   std::optional<tls::Context> newer_context_;  // It came during the handshake.
 
@@ -223,6 +229,7 @@ class TlsAcceptor::Accepted final : public TlsStream {
       : TlsStream(acceptor.loop_, std::move(plain), tls::Session::accept(acceptor.context_)),
         acceptor_(acceptor) {
     acceptor_.open_.insert(channel());
+    channel()->tell_refusal_to(acceptor_.on_refused_);
   }
   ~Accepted() override { acceptor_.open_.erase(channel()); }
 

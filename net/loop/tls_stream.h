@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <unordered_set>
 #include <utility>
@@ -14,7 +15,9 @@ class TlsChannel;
 // The server's side of TLS, for any number of listeners. It must outlive the streams that it makes.
 class TlsAcceptor {
  public:
-  TlsAcceptor(Loop& loop, tls::Context context) : loop_(loop), context_(std::move(context)) {}
+  // `on_refused` hears of each handshake that fails over a certificate.
+  TlsAcceptor(Loop& loop, tls::Context context, std::function<void(const Error&)> on_refused = {})
+      : loop_(loop), context_(std::move(context)), on_refused_(std::move(on_refused)) {}
   TlsAcceptor(const TlsAcceptor&) = delete;
   TlsAcceptor& operator=(const TlsAcceptor&) = delete;
 
@@ -30,6 +33,7 @@ class TlsAcceptor {
 
   Loop& loop_;
   tls::Context context_;
+  std::function<void(const Error&)> on_refused_;
   std::unordered_set<TlsChannel*> open_;
 };
 

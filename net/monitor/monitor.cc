@@ -23,7 +23,7 @@ class Monitor::Scrape final : public kube::Job {
       : monitor_(monitor),
         responder_(responder),
         timer_(monitor.sources_.loop, [this] { send_slice(); }),
-        queues_(monitor.sources_.service.health().role) {
+        queues_(monitor.sources_.service.health().role, monitor.sources_.executor.now().wall) {
     monitor_.awaiting_disk_.push_back(this);
     timer_.start(disk_timeout);
   }
@@ -91,6 +91,7 @@ void Monitor::write_own(Exposition& out) const {
   out.add_family({"sluice_loop_turn_seconds", "histogram",
                   "The work of one turn of the event loop, for which new requests wait."},
                  turn_seconds_);
+  write_backup_metrics(sources_.backups, sources_.executor.now().wall, out);
   if (disk_) write_disk_metrics(*disk_, out);
   write_process_metrics(started_, out);
 }

@@ -7,6 +7,7 @@
 
 #include "net/http/server.h"
 #include "net/kube/call.h"
+#include "net/monitor/backup_figures.h"
 #include "net/monitor/resources.h"
 #include "net/native/server.h"
 
@@ -22,6 +23,7 @@ class Monitor {
     const service::Service& service;
     const native::Server& native;
     const http::Server& http;
+    const BackupFigures& backups;
     std::string data_directory;
   };
 

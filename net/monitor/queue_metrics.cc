@@ -26,7 +26,8 @@ std::string_view role_name(api::ServerRole role) {
 struct Scope {
   const service::Meter& meter;
   const CohortFigures& figures;
-  const std::map<Text, service::PendingExceptions>& exceptions;  // By cluster queue.
+  const WaitFigures& waits;
+  Timestamp now;
   Exposition& out;
 };
 
@@ -85,10 +86,8 @@ const MeteredQueue* cluster_queue_of(const service::Meter& meter, const MeteredQ
 
 void write_pending(const MeteredQueue& queue, const Scope& scope) {
   const std::int64_t pending = counters_of(queue).pending_workloads;
-  const auto found = scope.exceptions.find(name_of(queue));
   const std::int64_t active = active_among(
-      pending, found != scope.exceptions.end() ? found->second : service::PendingExceptions(),
-      &queue, scope.meter);
+      pending, scope.waits.of_cluster_queue(name_of(queue)).exceptions, &queue, scope.meter);
   scope.out.add(active, {{"cluster_queue", name_of(queue)}, {"status", "active"}});
   scope.out.add(pending - active, {{"cluster_queue", name_of(queue)}, {"status", "inadmissible"}});
 }
@@ -96,14 +95,20 @@ void write_pending(const MeteredQueue& queue, const Scope& scope) {
 void write_local_pending(const MeteredQueue& queue, const Scope& scope) {
   const Key& key = queue.object->key();
   const std::int64_t pending = counters_of(queue).pending_workloads;
-  const auto& all = scope.meter.pending_exceptions();
+  const auto& all = scope.meter.waits().by_local_queue();
   const auto found = all.find(key);
-  const std::int64_t active =
-      active_among(pending, found != all.end() ? found->second : service::PendingExceptions(),
-                   cluster_queue_of(scope.meter, queue), scope.meter);
+  const std::int64_t active = active_among(
+      pending, found != all.end() ? found->second.exceptions : service::PendingExceptions(),
+      cluster_queue_of(scope.meter, queue), scope.meter);
   scope.out.add(active, {{"name", key.name}, {"namespace", key.ns}, {"status", "active"}});
   scope.out.add(pending - active,
                 {{"name", key.name}, {"namespace", key.ns}, {"status", "inadmissible"}});
+}
+
+void write_longest_wait(const MeteredQueue& queue, const Scope& scope) {
+  const Timestamp since = scope.waits.of_cluster_queue(name_of(queue)).oldest.value_or(scope.now);
+  scope.out.add(service::to_seconds(std::max(scope.now - since, Duration::zero())),
+                {{"cluster_queue", name_of(queue)}});
 }
 
 template <std::int32_t QueueStatus::*Count>
@@ -197,6 +202,8 @@ struct QueueFamily {
 
 constexpr auto queue_families = std::to_array<QueueFamily>({
     {{"kueue_pending_workloads", "gauge", "Units that wait for quota."}, write_pending},
+    {{"sluice_longest_wait_seconds", "gauge", "How long the oldest of them has waited so far."},
+     write_longest_wait},
     {{"kueue_reserving_active_workloads", "gauge", "Units that hold quota, admitted or not."},
      write_count<&QueueStatus::reserving_workloads>},
     {{"kueue_admitted_active_workloads", "gauge", "Units that are admitted and not finished."},
@@ -301,28 +308,14 @@ constexpr auto cohort_families = std::to_array<CohortFamily>({
      write_subtree_admissions},
 });
 
-// By cluster queue. The units of a stopped local queue do not count as pending.
-std::map<Text, service::PendingExceptions> sum_exceptions(const service::Meter& meter) {
-  std::map<Text, service::PendingExceptions> sums;
-  for (const auto& [key, counts] : meter.pending_exceptions()) {
-    const MeteredQueue* local = find_queue(meter, key);
-    if (local == nullptr || counters_of(*local).pending_workloads == 0) continue;
-    service::PendingExceptions& sum = sums[local->object->spec_as<LocalQueueSpec>().cluster_queue];
-    sum.active += counts.active;
-    sum.inadmissible += counts.inadmissible;
-  }
-  return sums;
-}
-
 }  // namespace
 
 bool QueueMetrics::write_slice(const service::Meter& meter, Exposition& out) {
   if (!has_figures_) {
-    has_figures_ = figures_.gather_slice(meter);
-    if (has_figures_) exceptions_ = sum_exceptions(meter);
+    has_figures_ = waits_.gather_slice(meter) && figures_.gather_slice(meter);
     return false;
   }
-  const Scope scope{meter, figures_, exceptions_, out};
+  const Scope scope{meter, figures_, waits_, now_, out};
   const Exposition::MetricLabel role{"replica_role", role_name(role_)};
   std::size_t visited = 0;
   const auto pauses_at = [&](const Key& key) {
@@ -347,6 +340,15 @@ bool QueueMetrics::write_slice(const service::Meter& meter, Exposition& out) {
       if (pauses_at({Kind::Cohort, {}, at->first})) return false;
       write(at->first, at->second, scope);
     }
+  }
+  if (!next_) {
+    out.begin({"sluice_units_without_queue", "gauge", "Units that wait for a missing queue."},
+              role);
+  }
+  for (auto at = waits_.without_queue().lower_bound(next_ ? next_->name : Text());
+       at != waits_.without_queue().end(); ++at) {
+    if (pauses_at({Kind::Namespace, {}, at->first})) return false;
+    out.add(at->second, {{"namespace", at->first}});
   }
   return true;
 }

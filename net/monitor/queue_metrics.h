@@ -1,11 +1,11 @@
 #pragma once
 
 #include <cstddef>
-#include <map>
 #include <optional>
 
 #include "net/monitor/cohort_figures.h"
 #include "net/monitor/exposition/exposition.h"
+#include "net/monitor/wait_figures.h"
 #include "net/protocol/api.h"
 #include "net/service/stats/meter.h"
 
@@ -14,15 +14,16 @@ namespace sluice::monitor {
 // The metrics of every queue and cohort, a slice at a time. They may come and go between slices.
 class QueueMetrics {
  public:
-  explicit QueueMetrics(api::ServerRole role) : role_(role) {}
+  QueueMetrics(api::ServerRole role, Timestamp now) : role_(role), now_(now) {}
 
   // Does a millisecond's work or so, and may add nothing. Returns whether that was the last.
   bool write_slice(const service::Meter& meter, Exposition& out);
 
  private:
   api::ServerRole role_;
+  Timestamp now_;
   CohortFigures figures_;
-  std::map<Text, service::PendingExceptions> exceptions_;
+  WaitFigures waits_;
   bool has_figures_ = false;
   std::size_t family_ = 0;
   std::optional<Key> next_;  // Set once the family has begun.

@@ -1,5 +1,8 @@
 #include "net/monitor/server_metrics.h"
 
+#include <algorithm>
+#include <limits>
+
 #include "net/service/stats/meter.h"
 
 namespace sluice::monitor {
@@ -100,6 +103,18 @@ void write_service_metrics(const service::Service& service, Exposition& out) {
                  load_stats.watches_behind);
   out.add_family({"sluice_watch_lag_revisions", "gauge", "How far the slowest watch is behind."},
                  load_stats.watch_lag);
+}
+
+void write_backup_metrics(const BackupFigures& backups, Timestamp now, Exposition& out) {
+  out.begin({"sluice_backup_age_seconds", "gauge", "Of the newest good scheduled backup."});
+  if (backups.has_looked) {
+    out.add(backups.newest ? service::to_seconds(std::max(now - *backups.newest, Duration::zero()))
+                           : std::numeric_limits<double>::infinity());
+  }
+  out.begin({"sluice_backup_interval_seconds", "gauge", "The value of --backup-every."});
+  if (backups.interval) out.add(service::to_seconds(*backups.interval));
+  out.begin({"sluice_backup_failures_total", "counter", "Scheduled backups that have failed."});
+  if (backups.interval) out.add(backups.failures);
 }
 
 void write_connection_metrics(const native::Server& native, const http::Server& http,

@@ -2,6 +2,7 @@
 
 #include "net/service/alarms.h"
 #include "net/service/attachments.h"
+#include "net/service/backups.h"
 #include "net/service/callers.h"
 #include "net/service/claims.h"
 #include "net/service/forecast_queue.h"
@@ -40,6 +41,8 @@ struct Backend {
   const Supervisor& supervisor;
   Replica& replica;
   KeyedWrites& keyed_writes;
+  Backups& backups;
+  Observer& observer;
 
   // Ends its waits and blocking claims, and starts the leases of the claims attached to it.
   void turn_away(const Caller& caller, const Error& why) const {

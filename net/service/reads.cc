@@ -4,8 +4,6 @@
 #include <utility>
 
 #include "engine/validation/validation.h"
-#include "net/address/path.h"
-#include "storage/offline/backup.h"
 #include "storage/offline/restore.h"
 #include "storage/snapshot_usage.h"
 
@@ -192,24 +190,6 @@ void Reads::usage(UsageQuery query, Timestamp now, Return<UsageReport> to) {
     if (!to.caller->open) return;
     // A long range must not hold up the watches that catch up from the store.
     workers_.run<UsageReport>(Lane::Forecast, workers_.on_snapshot<UsageReport>(work), done);
-  });
-}
-
-void Reads::backup(std::string directory, Return<api::BackupReceipt> to) {
-  if (const Result<> local = check_local_path(directory); !local) {
-    return pipeline_.answer(std::move(to), invalid("directory", local.error().message));
-  }
-  const auto work = [this, directory = std::move(directory)](storage::Snapshot& snapshot) {
-    const auto go_on = [this](std::string_view, std::uint64_t) { return !workers_.winding_down(); };
-    return storage::back_up(snapshot, directory, go_on).map([](const storage::BackupReport& made) {
-      return api::BackupReceipt{made.revision, made.bytes};
-    });
-  };
-  pipeline_.after_durable([this, work, to = std::move(to)](const Error* failure) {
-    if (failure != nullptr) return to(Pipeline::lost(*failure, false));
-    // Not through read(): damage that a backup meets may be the target's.
-    workers_.run<api::BackupReceipt>(Lane::Backup, workers_.on_snapshot<api::BackupReceipt>(work),
-                                     to);
   });
 }
 

@@ -21,7 +21,6 @@ class Reads {
   void history(api::History request, Return<api::HistoryPage> to);
   void applied_since(Revision since, Return<std::vector<storage::ClientTransaction>> to);
   void usage(UsageQuery query, Timestamp now, Return<UsageReport> to);
-  void backup(std::string directory, Return<api::BackupReceipt> to);
 
  private:
   bool is_newest(const api::AsOf& as_of) const;

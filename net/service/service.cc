@@ -12,7 +12,8 @@ namespace sluice::service {
 // Each is given those before it that it uses. What must reach a later one goes through a hook.
 struct Service::Components {
   Components(Executor& executor, const ServiceOptions& options)
-      : alarms(executor),
+      : observer(options.observer != nullptr ? *options.observer : no_observer),
+        alarms(executor),
         memory(alarms, options),
         workers(executor, report_failure()),
         pipeline(executor, alarms, workers, options.group, options.memory.plan.commit_backlog(),
@@ -32,7 +33,8 @@ struct Service::Components {
         supervisor(alarms, workers, pipeline, maintenance, watches, meter, memory,
                    supervisor_hooks(), options),
         replica(alarms, workers, pipeline, residency, supervisor, options.group),
-        keyed_writes(pipeline, workers, supervisor) {}
+        keyed_writes(pipeline, workers, supervisor),
+        backups(executor, pipeline, workers, observer, options.memory) {}
 
   std::function<void(const Error&)> report_failure() {
     return [this](const Error& cause) { supervisor.fail(cause); };
@@ -54,13 +56,16 @@ struct Service::Components {
       attachments.observe(changes);
       trend.count(changes, alarms.now().steady);
     };
-    hooks.on_recorded = [this](const storage::Origin& origin, Revision last) {
-      keyed_writes.note(origin, last);
+    hooks.on_recorded = [this](const storage::Origin& origin, std::span<const Change> changes,
+                               std::span<const OperationResult> results) {
+      keyed_writes.note(origin, changes.back().revision());
+      observer.on_recorded(origin, changes, results);
     };
     hooks.on_turn = [this] { claims.serve(); };
     hooks.on_durable = [this](const std::shared_ptr<const Batch>& batch) {
       watches.publish(batch);
       meter.count(*batch);
+      observer.on_durable(batch->commit.last());
       maintenance.note_commit();
     };
     hooks.on_failure = report_failure();
@@ -75,6 +80,7 @@ struct Service::Components {
   Supervisor::Hooks supervisor_hooks() {
     Supervisor::Hooks hooks;
     hooks.on_loaded = [this] {
+      observer.on_loaded();
       residency.start();
       trend.start(alarms.now().steady);
       keyed_writes.forget();
@@ -104,6 +110,8 @@ struct Service::Components {
     });
   }
 
+  Observer no_observer;
+  Observer& observer;
   Alarms alarms;
   Callers callers;
   RetryCache retry_cache;
@@ -124,9 +132,10 @@ struct Service::Components {
   Supervisor supervisor;
   Replica replica;
   KeyedWrites keyed_writes;
-  Backend backend{alarms,   callers,     retry_cache, trend,     memory,      workers,
-                  pipeline, residency,   reads,       forecasts, watches,     waiters,
-                  claims,   attachments, supervisor,  replica,   keyed_writes};
+  Backups backups;
+  Backend backend{alarms,     callers, retry_cache,  trend,   memory,  workers, pipeline,
+                  residency,  reads,   forecasts,    watches, waiters, claims,  attachments,
+                  supervisor, replica, keyed_writes, backups, observer};
 };
 
 Service::Service(Executor& executor, const ServiceOptions& options)
@@ -141,6 +150,8 @@ Health Service::health() const { return components_->supervisor.health(); }
 bool Service::ready() const { return components_->supervisor.ready(); }
 bool Service::congested() const { return components_->pipeline.congested(); }
 Replica& Service::replica() { return components_->replica; }
+Backups& Service::backups() { return components_->backups; }
+Observer& Service::observer() { return components_->observer; }
 const Meter& Service::meter() const { return components_->meter; }
 Backend& Service::backend() { return components_->backend; }
 

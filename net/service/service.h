@@ -34,8 +34,10 @@ struct Health {
   bool ready() const { return state == State::Ready; }
 };
 
+class Backups;
 class Group;
 class Meter;
+class Observer;
 class Replica;
 
 // How far the disk and the subscribers are behind, at this moment.
@@ -71,8 +73,9 @@ struct ServiceOptions {
   Transaction first;
   std::size_t objects_max = std::numeric_limits<std::size_t>::max();
   MemoryOptions memory;
-  Group* group = nullptr;  // If it is one node of a group, which must outlive it.
-  Task on_lead;            // It has taken the lead of its group, and is ready.
+  Group* group = nullptr;        // If it is one node of a group, which must outlive it.
+  Task on_lead;                  // It has taken the lead of its group, and is ready.
+  Observer* observer = nullptr;  // It must outlive the service.
 };
 
 // The engine and the store, joined so that nothing is shown before it is durable. The APIs use it
@@ -104,7 +107,9 @@ class Service {
   // on_relief; those that it still hands over are served. No claim expires meanwhile.
   bool congested() const;
 
-  Replica& replica();  // For its group.
+  Replica& replica();    // For its group.
+  Backups& backups();    // For a schedule.
+  Observer& observer();  // For a refusal of access that an API makes by itself.
 
   // For monitoring, in any state.
   const Meter& meter() const;

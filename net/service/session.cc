@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "engine/lifecycle/apply.h"
 #include "engine/validation/validation.h"
 #include "net/service/backend.h"
 
@@ -31,6 +32,14 @@ Result<> check_leading(const Backend& backend) {
   return fail(Code::Unavailable, "this node is no longer the leader");
 }
 
+// Passes the error on, and tells the observer if it refuses the caller access.
+tl::unexpected<Error> refuse(const Backend& backend, const Caller& caller, const Error& why) {
+  if (why.code == Code::Forbidden && !is_due_to_deletion(why) && caller.options.credentials) {
+    backend.observer.on_refused(caller.options.credentials->peer, caller.permissions->name, why);
+  }
+  return tl::unexpected(why);
+}
+
 // Calls `serve` with where to answer, unless the request is refused. `rule` checks the permissions.
 template <class T, class Rule, class Serve>
 void if_allowed(Backend& backend, const std::shared_ptr<Caller>& caller, Reply<T>& reply, Rule rule,
@@ -38,7 +47,8 @@ void if_allowed(Backend& backend, const std::shared_ptr<Caller>& caller, Reply<T
   Return<T> to{caller, std::move(reply)};
   const Result<> allowed =
       check_serving(backend, *caller).and_then([&] { return rule(*caller->permissions); });
-  if (!allowed) return backend.pipeline.answer(std::move(to), tl::unexpected(allowed.error()));
+  if (!allowed)
+    return backend.pipeline.answer(std::move(to), refuse(backend, *caller, allowed.error()));
   serve(std::move(to));
 }
 
@@ -112,6 +122,10 @@ Session::Session(Service& service, SessionOptions options)
 Session::Session(Backend& backend, SessionOptions options)
     : backend_(backend), caller_(std::make_shared<Caller>(Caller{std::move(options)})) {
   const std::shared_ptr<Caller> older = backend_.callers.add(caller_);
+  if (!caller_->permissions) {
+    backend_.observer.on_refused(caller_->options.credentials->peer, {},
+                                 caller_->permissions.error());
+  }
   if (!older) return;
   backend_.turn_away(*older, superseded_error());
   backend_.pipeline.after_durable([older](const Error*) {
@@ -154,6 +168,8 @@ void Session::submit(const Transaction& transaction, std::uint64_t sequence, Rep
       receipt->shown = shown;
       std::erase_if(receipt->changes,
                     [&](const Change& made) { return !permissions.sees(made.key()); });
+    } else {
+      receipt = refuse(backend_, *caller_, receipt.error());
     }
     if (!transaction.dry_run && backend_.pipeline.engine().head() == before) {
       cache_answer(backend_, *caller_, sequence, receipt);
@@ -228,7 +244,8 @@ std::size_t Session::count_claimable(const Key& key, std::size_t most) const {
 
 Result<ObjectPtr> Session::peek(const Wanted& wanted) const {
   SLUICE_TRY(check_serving(backend_, *caller_));
-  SLUICE_TRY(caller_->permissions->may_read(wanted.key));
+  const Result<> allowed = caller_->permissions->may_read(wanted.key);
+  if (!allowed) return refuse(backend_, *caller_, allowed.error());
   if (backend_.residency.has(wanted)) return backend_.pipeline.engine().find(wanted.key);
   return fail(Code::Unavailable, to_string(wanted.key) + " is being read from the disk; try again");
 }
@@ -352,15 +369,17 @@ void Session::dashboard(const Text& cluster_queue, Reply<Dashboard> reply) {
 
 void Session::call(api::Backup request, Reply<api::BackupReceipt> reply) {
   if (!is_next()) return when_at_hand({}, [=, this] { call(request, reply); });
-  if_allowed(backend_, caller_, reply, std::mem_fn(&Permissions::may_back_up),
-             [&](auto to) { backend_.reads.backup(std::move(request.directory), std::move(to)); });
+  if_allowed(backend_, caller_, reply, std::mem_fn(&Permissions::may_back_up), [&](auto to) {
+    backend_.backups.back_up(std::move(request.directory), std::move(to));
+  });
 }
 
 Result<std::unique_ptr<Watch>> Session::watch(api::Watch request, WatchSink& sink) {
   SLUICE_TRY(check_serving(backend_, *caller_));
   if (backend_.supervisor.state().is_cut_off())
     return tl::unexpected(backend_.supervisor.unavailable());
-  SLUICE_TRY(caller_->permissions->may_read(request.filter));
+  const Result<> allowed = caller_->permissions->may_read(request.filter);
+  if (!allowed) return refuse(backend_, *caller_, allowed.error());
   return backend_.watches.watch(std::move(request), sink);
 }
 

@@ -12,6 +12,7 @@
 
 #include "engine/model/limits.h"
 #include "engine/model/syntax.h"
+#include "tools/manifests/expansion.h"
 
 namespace sluice::manifests {
 namespace {
@@ -50,10 +51,12 @@ bool has_manifest_extension(const fs::path& path) {
   return extension == ".yaml" || extension == ".yml" || extension == ".json";
 }
 
-Result<std::vector<std::string>> expand(const std::string& path) {
+}  // namespace
+
+Result<Expansion> expand_path(const std::string& path) {
   std::error_code error;
-  if (path == "-" || !fs::is_directory(path, error)) return std::vector{path};
-  std::vector<std::string> found;
+  if (path == "-" || !fs::is_directory(path, error)) return Expansion{{path}};
+  Expansion found{.directories = {path}};
   // A mounted ConfigMap's folders are links, into the hidden one that holds its current version.
   fs::recursive_directory_iterator entry(path, fs::directory_options::follow_directory_symlink,
                                          error);
@@ -64,16 +67,15 @@ Result<std::vector<std::string>> expand(const std::string& path) {
       entry.disable_recursion_pending();
     } else if (entry->is_directory(unknown)) {
       if (!entered.insert(fs::canonical(*entry, unknown)).second) entry.disable_recursion_pending();
+      found.directories.push_back(entry->path());
     } else if (has_manifest_extension(*entry)) {
-      found.push_back(entry->path());
+      found.files.push_back(entry->path());
     }
   }
   if (error) return cannot_read(path, error);
-  std::ranges::sort(found);
+  std::ranges::sort(found.files);
   return found;
 }
-
-}  // namespace
 
 Result<> require_within_size(const FileText& file) {
   if (file.text.size() <= file_bytes_max) return {};
@@ -84,9 +86,9 @@ Result<> require_within_size(const FileText& file) {
 Result<std::vector<FileText>> read_paths(std::span<const std::string> paths) {
   std::vector<FileText> files;
   for (const std::string& path : paths) {
-    const Result<std::vector<std::string>> names = expand(path);
-    SLUICE_TRY(names);
-    for (const std::string& name : *names) {
+    const Result<Expansion> found = expand_path(path);
+    SLUICE_TRY(found);
+    for (const std::string& name : found->files) {
       Result<FileText> file = read_one(name);
       SLUICE_TRY(file);
       files.push_back(std::move(*file));

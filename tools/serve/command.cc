@@ -8,7 +8,7 @@
 #include "net/address/path.h"
 #include "tools/command/paths.h"
 #include "tools/serve/config.h"
-#include "tools/serve/log.h"
+#include "tools/serve/log/log.h"
 #include "tools/serve/process_memory.h"
 #include "tools/serve/readers.h"
 #include "tools/serve/server.h"
@@ -22,7 +22,7 @@ struct ServeFlags {
   std::optional<std::size_t> memory_max;
   std::optional<std::string> config;
   std::vector<std::string> apply;
-  LogFormat log_format = LogFormat::Text;
+  LogOptions log;
 
   // Those that are given replace what the config file says.
   std::optional<bool> fair_sharing;
@@ -87,10 +87,13 @@ std::vector<Option> serve_options(ServeFlags& flags) {
        into(server.store.retention.age_max)},
       {"--max-history", "SIZE", "Trim the oldest changes past this size (default: 2Gi)",
        into_bytes(server.store.retention.bytes_max)},
-      {"--apply", "PATH", "Create or update the queues in this file or directory at start",
+      {"--apply", "PATH",
+       "Create or update the queues in this file or directory, at start and when it changes",
        into(flags.apply), Use::Repeated},
       {"--log-format", "FORMAT", "text or json (default: text)",
-       into_choice(flags.log_format, {"text", "json"})},
+       into_choice(flags.log.format, {"text", "json"})},
+      {"--log-level", "LEVEL", "The least that is logged: info, warning or error (default: info)",
+       into_choice(flags.log.level, {"info", "warning", "error"})},
       {"--config", "FILE", "Options and settings, as YAML or JSON", into(flags.config)},
       {"--keep-finished", "DURATION",
        "Delete finished units after this, or keep them \"forever\" (default: 24h)",
@@ -102,7 +105,8 @@ std::vector<Option> serve_options(ServeFlags& flags) {
       {"--pods-ready-timeout", "DURATION",
        "Evict an admitted unit that does not report PodsReady within this time",
        into_positive(flags.pods_ready_timeout)}};
-  for (const auto& more : {security_options(server.security), group_options(server.group)}) {
+  for (const auto& more : {backup_options(server.backups), security_options(server.security),
+                           group_options(server.group)}) {
     options.insert(options.end(), more.begin(), more.end());
   }
   return options;
@@ -148,9 +152,10 @@ Result<> serve(ServeFlags& flags, const Invocation& invocation) {
   SLUICE_TRY(settings);
   if (flags.server.store.directory.empty()) return usage_error("--data is required");
   SLUICE_TRY(check_listeners(flags));
+  SLUICE_TRY(check_backups(flags.server.backups, flags.server.store.directory));
   SLUICE_TRY(complete_group(flags.server.group, flags.server.listen, flags.server.security));
 
-  set_log_format(flags.log_format);
+  set_log_options(flags.log);
   for (const std::string& name : *unread) {
     write_log(service::Severity::Warning, "ignoring the unknown variable " + name);
   }
@@ -165,7 +170,7 @@ Result<> serve(ServeFlags& flags, const Invocation& invocation) {
               fmt::format("--max-memory is more than the {} MiB of this container or machine",
                           available / limits::mib));
   }
-  Result<std::vector<manifests::File>> files = read_preload(flags.apply);
+  Result<PreloadFiles> files = read_preload(flags.apply);
   SLUICE_TRY(files);
   flags.server.preload = std::move(*files);
   flags.server.settings = overridden(*settings, flags);
@@ -176,12 +181,14 @@ Result<> serve(ServeFlags& flags, const Invocation& invocation) {
 // Whoever collects JSON logs needs the last line most.
 Result<> serve_and_report(ServeFlags& flags, Invocation& invocation) {
   Result<> served = serve(flags, invocation);
-  if (served || flags.log_format == LogFormat::Text || is_usage_error(served.error()))
-    return served;
-  set_log_format(flags.log_format);
-  write_log(service::Severity::Error, to_string(served.error()));
-  invocation.exit_code = EXIT_FAILURE;
-  return {};
+  if (!served && flags.log.format == LogFormat::Json && !is_usage_error(served.error())) {
+    set_log_options(flags.log);
+    write_log(service::Severity::Error, to_string(served.error()));
+    invocation.exit_code = EXIT_FAILURE;
+    served = {};
+  }
+  flush_log();
+  return served;
 }
 
 }  // namespace
@@ -192,12 +199,14 @@ Command serve_command() {
       .name = "serve",
       .summary = "Run the server on a data directory",
       .details =
-          "It logs to stderr, and drains on SIGTERM or SIGINT. An option such as --max-objects may "
+          "It logs to stderr, reads the files of --apply, --access and TLS again on SIGHUP, and "
+          "drains on SIGTERM or SIGINT. An option such as --max-objects may "
           "also come from the variable SLUICE_MAX_OBJECTS, or else from the key maxObjects of the "
           "config file. The settings that affect decisions replace the stored ones at each start.",
       .example =
           "sluice serve --data /var/lib/sluice\n"
           "sluice serve --data /var/lib/sluice --http 127.0.0.1:7401 --apply queues.yaml\n"
+          "sluice serve --data /var/lib/sluice --backup-to /backups/sluice --backup-every 1h\n"
           "sluice serve --data /var/lib/sluice --etcd http://127.0.0.1:2379 --listen "
           "127.0.0.1:7400",
       .options = serve_options(*flags),

@@ -6,7 +6,7 @@
 
 #include "engine/model/syntax.h"
 #include "net/client/keyring.h"
-#include "tools/serve/log.h"
+#include "tools/serve/log/log.h"
 #include "tools/serve/readers.h"
 
 namespace sluice {

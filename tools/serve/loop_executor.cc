@@ -51,7 +51,8 @@ class LoopExecutor::LaneThread {
 
   void work(Lane lane) {
     // Folding gives way to requests, but not far, since a commit may have to wait for its write.
-    if (lane == Lane::Maintenance) std::ignore = ::nice(5);
+    // So does a backup, which holds on to memory and files until it ends.
+    if (lane == Lane::Maintenance || lane == Lane::Backup) std::ignore = ::nice(5);
     for (Job job = take(); job.work; job = take()) {
       std::exchange(job.work, nullptr)();
       loop_.post(std::move(job.done));

@@ -6,17 +6,15 @@
 #include <csignal>
 #include <utility>
 
+#include "net/service/observer.h"
 #include "storage/codec/json/yaml.h"
 #include "tools/serve/access_file.h"
-#include "tools/serve/log.h"
+#include "tools/serve/log/log.h"
 #include "tools/serve/readers.h"
+#include "tools/serve/watched_paths.h"
 
 namespace sluice {
 namespace {
-
-// A file that changed by itself must read the same twice, this far apart. Half of one may be valid,
-// and may grant more than the whole.
-constexpr Duration settling_time = std::chrono::milliseconds(500);
 
 void log_reload(const Result<>& loaded, const std::string& path) {
   if (loaded) return write_log(service::Severity::Info, "reloaded", {{"file", path}});
@@ -170,7 +168,9 @@ Result<> Security::load_tls(const Result<tls::Files>& files) {
   if (acceptor_) {
     acceptor_->replace(*context);
   } else {
-    acceptor_.emplace(loop_, *context);
+    acceptor_.emplace(loop_, *context, [this](const Error& why) {
+      service_.observer().on_refused({.tls = true}, {}, why);
+    });
   }
   return {};
 }

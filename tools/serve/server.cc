@@ -17,9 +17,11 @@
 #include "storage/offline/leave.h"
 #include "storage/offline/upgrade.h"
 #include "tools/serve/config.h"
-#include "tools/serve/log.h"
+#include "tools/serve/log/audit.h"
+#include "tools/serve/log/log.h"
 #include "tools/serve/loop_executor.h"
 #include "tools/serve/process_memory.h"
+#include "tools/serve/run_marker.h"
 #include "tools/serve/systemd.h"
 
 namespace sluice {
@@ -57,12 +59,11 @@ class ServerProcess {
       SLUICE_TRY(open_as_node());
       service_.start([this] { go_on_if(open_socket()); });
     } else {
-      service_.start([this] {
-        preload_.apply(options_.preload,
-                       [this](const Result<>& applied) { on_preloaded(applied); });
-      });
+      service_.start(
+          [this] { preload_.apply([this](const Result<>& applied) { on_preloaded(applied); }); });
     }
     loop_.run();
+    audit_.flush();
     if (exit_status_) {
       write_log(Severity::Info, "stopped",
                 {{"revision", std::to_string(number(service_.health().head))}});
@@ -84,7 +85,8 @@ class ServerProcess {
         .on_stopped = [this](const Result<>& why) { on_stopped(why); },
         .objects_max = options_.objects_max,
         .memory = {options_.memory, is_resident_above},
-        .group = node_.get()};
+        .group = node_.get(),
+        .observer = &audit_};
     if (node_) made.on_lead = [this] { preload_as_leader(); };
     const Box<Definition> settings = settings_definition(options_.settings);
     made.first.operations.emplace_back(settings->key, op::Apply{settings});
@@ -98,12 +100,14 @@ class ServerProcess {
   }
 
   // Off the loop.
-  Result<std::unique_ptr<storage::Store>> open_store() const {
+  Result<std::unique_ptr<storage::Store>> open_store() {
     storage::StoreOptions options = options_.store;
     options.write_buffer_bytes = options_.memory.write_buffer(options.write_buffer_bytes);
     options.warn = [](std::string_view text) { write_log(Severity::Warning, text); };
     auto store = node_ ? node_->open_store(options) : open_alone(options);
-    if (store) SLUICE_TRY(restrict_directory(options.directory));
+    SLUICE_TRY(store);
+    SLUICE_TRY(restrict_directory(options.directory));
+    run_marker_.set((*store)->head().revision);
     return store;
   }
 
@@ -115,7 +119,7 @@ class ServerProcess {
 
   // A file that one leader cannot apply would stop each of the others in turn.
   void preload_as_leader() {
-    preload_.apply(options_.preload, [](const Result<>& applied) {
+    preload_.apply([](const Result<>& applied) {
       if (!applied) write_log(Severity::Error, "not applied: " + to_string(applied.error()));
     });
   }
@@ -168,6 +172,7 @@ class ServerProcess {
     SLUICE_TRY(check_default_directory(options_.socket, true));
     SLUICE_TRY(note("socket", native_.listen(options_.socket, security_.for_socket())));
 
+    preload_.watch();  // Before the line below, after which SIGHUP must have its effect.
     const service::Health health = service_.health();
     LogFields fields = listeners_;
     fields.emplace_back("data", options_.store.directory);
@@ -178,6 +183,7 @@ class ServerProcess {
     if ((options_.listen || options_.http) && options_.security.trust_loopback) {
       write_log(Severity::Warning, "--trust-loopback: whoever can reach loopback acts as admin");
     }
+    backups_.start();
     return {};
   }
 
@@ -188,6 +194,7 @@ class ServerProcess {
   }
 
   void on_stopped(const Result<>& why) {
+    if (why) run_marker_.clear();
     if (exit_status_) exit_status_ = why;
     if (!node_) return close_servers();
     node_->upstream().when_answered([this] { close_servers(); });
@@ -203,18 +210,22 @@ class ServerProcess {
   const ServerOptions& options_;
   Result<> exit_status_;
   LogFields listeners_;
+  RunMarker run_marker_{options_.store.directory};
   Loop loop_;
+  Audit audit_{loop_};
   Signal terminate_{loop_, SIGTERM, [this] { on_signal("SIGTERM"); }};
   Signal interrupt_{loop_, SIGINT, [this] { on_signal("SIGINT"); }};
   Signal hang_up_{loop_, SIGHUP, [] {}};  // Without a handler it would end a shutdown.
   std::unique_ptr<replication::Node> node_ = make_node();
   LoopExecutor executor_{loop_};
   service::Service service_{executor_, service_options()};
-  Preload preload_{service_};
+  Preload preload_{loop_, executor_, service_, options_.preload};
+  BackupSchedule backups_{loop_, executor_, service_, options_.backups};
   Security security_{loop_, service_, options_.security};
   native::Server native_{loop_, service_, upstream()};
   // Before the servers whose connections hold its scrapes; it does not use them until they listen.
-  monitor::Monitor monitor_{{loop_, executor_, service_, native_, http_, options_.store.directory}};
+  monitor::Monitor monitor_{
+      {loop_, executor_, service_, native_, http_, backups_.figures(), options_.store.directory}};
   http::Server http_{loop_, http_options()};
   monitor::Server monitor_server_{loop_, service_, monitor_};
   std::optional<replication::PeerListener> peer_listener_;

@@ -3,12 +3,12 @@
 #include <cstddef>
 #include <limits>
 #include <optional>
-#include <vector>
 
 #include "engine/model/settings.h"
 #include "net/address/address.h"
 #include "net/service/memory/plan.h"
 #include "storage/store.h"
+#include "tools/serve/backup_schedule.h"
 #include "tools/serve/group_flags.h"
 #include "tools/serve/preload.h"
 #include "tools/serve/security.h"
@@ -18,7 +18,8 @@ namespace sluice {
 struct ServerOptions {
   storage::StoreOptions store;
   Settings settings;
-  std::vector<manifests::File> preload;
+  PreloadFiles preload;
+  BackupFlags backups;
   std::size_t objects_max = std::numeric_limits<std::size_t>::max();
   service::MemoryPlan memory;
   Address socket;

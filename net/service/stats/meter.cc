@@ -43,41 +43,12 @@ Figure& for_class(std::map<Text, Figure>& by_class, const Text& name) {
   return by_class[by_class.size() <= classes_max ? name : Text("Other")];
 }
 
-// The count that the unit is in, or null.
-std::int64_t PendingExceptions::*pending_exception_of(const Object& unit) {
-  const UnitStatus& status = status_of(unit);
-  if (status.admission) return nullptr;
-  const Condition* why = find_condition(status.conditions, condition::quota_reserved);
-  if (why == nullptr || why->reason == reason::waiting_for_quota || !is_queued(unit))
-    return nullptr;
-  if (!is_ready(unit) || has_failed_check(unit) || why->reason == reason::misconfigured) {
-    return &PendingExceptions::inadmissible;
-  }
-  const bool is_active = why->reason == reason::waiting_for_victims ||
-                         why->reason == reason::waiting_for_pods_ready ||
-                         why->reason == reason::pending_evaluation;
-  return is_active ? &PendingExceptions::active : nullptr;
-}
-
 // The cohort that a queue or a cohort is a member of. Empty for none, and for a null object.
 Text cohort_named_by(const Object* member) {
   if (member == nullptr) return {};
   if (member->kind() == Kind::Cohort) return member->spec_as<CohortSpec>().parent_name;
   return member->kind() == Kind::ClusterQueue ? member->spec_as<ClusterQueueSpec>().cohort_name
                                               : Text();
-}
-
-// When a unit that is about to be admitted last began to wait.
-Timestamp waiting_since(const Object& unit) {
-  Timestamp since = unit.metadata().creation_time;
-  if (const Condition* requeued = find_true(conditions_of(unit), condition::requeued)) {
-    since = std::max(since, requeued->last_transition_time);
-    // Requeued stays true through a second preemption, and so keeps the time of the first.
-    if (const Condition* admitted = find_condition(conditions_of(unit), condition::admitted)) {
-      since = std::max(since, admitted->last_transition_time);
-    }
-  }
-  return since;
 }
 
 }  // namespace
@@ -106,8 +77,8 @@ void Meter::start(const Engine& engine) {
   }
   for (const ObjectPtr& object : gone) put(object->key(), nullptr);
 
-  pending_exceptions_.clear();
-  visit_all(Kind::Unit, [this](const ObjectPtr& unit) { count_pending(*unit, 1); });
+  waits_.clear();
+  visit_all(Kind::Unit, [this](const ObjectPtr& unit) { waits_.count(*unit, 1); });
   for (std::size_t kind = 0; kind < kind_count; ++kind) {
     objects_[kind] = engine.count(static_cast<Kind>(kind));
   }
@@ -134,8 +105,8 @@ void Meter::count(const Batch& durable) {
       put(change.key(), is_deleted ? nullptr : change.object);
       continue;
     }
-    if (change.previous) count_pending(*change.previous, -1);
-    if (!is_deleted) count_pending(*change.object, 1);
+    if (!is_deleted) waits_.count(*change.object, 1);
+    if (change.previous) waits_.count(*change.previous, -1);
     if (change.type == ChangeType::Updated && change.cause != Cause::Waiting) {
       count_transition(*change.previous, *change.object);
     }
@@ -180,15 +151,6 @@ void Meter::forget_if_unused(const Text& cohort) {
   const auto found = cohorts_.find(cohort);
   if (found == cohorts_.end() || found->second.object) return;
   if (found->second.queues.empty() && found->second.cohorts.empty()) cohorts_.erase(found);
-}
-
-void Meter::count_pending(const Object& unit, int sign) {
-  const auto exception = pending_exception_of(unit);
-  if (exception == nullptr) return;
-  const auto place = pending_exceptions_.try_emplace(local_queue_of(unit)).first;
-  PendingExceptions& counts = place->second;
-  counts.*exception += sign;
-  if (counts.active == 0 && counts.inadmissible == 0) pending_exceptions_.erase(place);
 }
 
 // By the conditions, since one write of a client can make several transitions under one cause.

@@ -9,6 +9,7 @@
 #include "engine/engine.h"
 #include "net/service/batch.h"
 #include "net/service/stats/histogram.h"
+#include "net/service/stats/waits.h"
 
 namespace sluice::service {
 
@@ -40,13 +41,6 @@ struct MeteredCohort {
   std::map<Text, std::uint64_t> admitted{{Text(), 0}};  // In its subtree, by priority class.
 };
 
-// Kueue calls a waiting unit active while it stays in line, and inadmissible once it is set aside.
-// That follows from the queueing strategy, except for the units that are counted here.
-struct PendingExceptions {
-  std::int64_t active = 0;        // They wait for victims, other pods or an external controller.
-  std::int64_t inadmissible = 0;  // They back off, have a failed check, or are misconfigured.
-};
-
 // Keeps the figures for monitoring. It follows the durable commits and never asks the engine, so
 // it shows nothing that could be lost, and can be read at once even while the disk hangs.
 class Meter {
@@ -63,8 +57,7 @@ class Meter {
   // The cluster queues and the local queues.
   const std::map<Key, MeteredQueue>& queues() const { return queues_; }
   const std::map<Text, MeteredCohort>& cohorts() const { return cohorts_; }
-  // By local queue, for those that have any.
-  const std::map<Key, PendingExceptions>& pending_exceptions() const { return pending_exceptions_; }
+  const Waits& waits() const { return waits_; }
   std::size_t objects(Kind kind) const { return objects_[static_cast<std::size_t>(kind)]; }
   std::uint64_t failures() const { return failures_; }
   const Histogram& commit_changes() const { return commit_changes_; }
@@ -77,7 +70,6 @@ class Meter {
   void move_member(std::set<Text> MeteredCohort::*members, const Text& name, const Object* before,
                    const Object* after);
   void forget_if_unused(const Text& cohort);
-  void count_pending(const Object& unit, int sign);
   void count_transition(const Object& before, const Object& unit);
   void count_in_cohorts(const Object& queue, const Text& priority_class);
   MeteredQueue* queue_of(const Object& before, const Object& unit);
@@ -85,7 +77,7 @@ class Meter {
   std::map<Key, MeteredQueue> queues_;
   MeteredQueue* last_used_ = nullptr;  // Runs of changes tend to be of one queue.
   std::map<Text, MeteredCohort> cohorts_;
-  std::map<Key, PendingExceptions> pending_exceptions_;
+  Waits waits_;
   std::array<std::size_t, kind_count> objects_{};
   std::uint64_t failures_ = 0;
   Histogram commit_changes_;

@@ -176,6 +176,41 @@ TEST_F(Metrics, PendingUnitsAreActiveOrInadmissible) {
   expect(0, 2);
 }
 
+TEST_F(Metrics, TheLongestWaitGrowsUntilTheUnitIsAdmitted) {
+  const std::string longest = "sluice_longest_wait_seconds" + of_q;
+  server().create_queue(4);
+  sluice("submit first --queue q --request cpu=4");
+  EXPECT_EQ(scrape().at(longest), 0);
+  sluice("submit second --queue q --request cpu=4");
+  const double waited = await("kueue_pending_workloads" + inadmissible_in_q, 1).at(longest);
+  EXPECT_GT(waited, 0);
+  server().restart();
+  EXPECT_GT(scrape().at(longest), waited);
+  sluice("finish first");
+  EXPECT_EQ(scrape().at(longest), 0);
+}
+
+TEST_F(Metrics, CountTheUnitsWhoseQueueIsMissing) {
+  const std::string lost = "sluice_units_without_queue" + labelled(R"(namespace="default")");
+  client::Client client = client::Client::connect({server().address(), wait_limit}).value();
+  server().create_queue(0);
+  sluice("submit waiting --queue q --request cpu=1");
+  EXPECT_FALSE(scrape().contains(lost));
+  Transaction misspelt;  // More names than one slice of a scrape takes.
+  for (int i = 0; i < 2500; ++i) {
+    misspelt.operations.push_back(
+        create(unit("u" + std::to_string(i)).in("q" + std::to_string(i))));
+  }
+  ASSERT_TRUE(client.transact(misspelt));
+  await(lost, 2500);
+  sluice("delete clusterqueue q");
+  await(lost, 2501);
+  ASSERT_TRUE(client.transact(working_queue(cluster_queue("q7").cpu(1))));
+  await(lost, 2500);
+  server().restart();
+  EXPECT_EQ(scrape().at(lost), 2500);
+}
+
 TEST_F(Metrics, CountersAreByPriorityClassUpToABound) {
   server().create_queue(100);
   for (int i = 0; i < 34; ++i) {

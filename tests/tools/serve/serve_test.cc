@@ -115,7 +115,8 @@ TEST(Serve, AStartLogsWhatItChangesInTheSettings) {
   EXPECT_THAT(server.process().err(), HasSubstr("change the stored settings"));
   EXPECT_THAT(server.process().err(), HasSubstr("fairSharing from {} to unset"));
   EXPECT_THAT(server.process().err(), HasSubstr("keepFinished from \"forever\" to \"24h"));
-  server.restart();
+  server.stop();
+  server.start();
   EXPECT_THAT(server.process().err(), testing::Not(HasSubstr("warning")));
 }
 
@@ -223,7 +224,10 @@ TEST(Serve, ComesToRestWhereItNeitherWritesNorWakes) {
 #ifdef __SANITIZE_THREAD__
   GTEST_SKIP() << "ThreadSanitizer has a thread of its own that never rests";
 #endif
-  Server server;
+  const TemporaryDirectory files;
+  Server server({"--apply",
+                 files.write("conf/q.yaml", read_file(source_path("examples/queues.yaml"))),
+                 "--backup-to", files / "backups"});
   client::Client client = client::Client::connect({.server = server.address()}).value();
   ASSERT_TRUE(client.transact(working_queue(cluster_queue("q").cpu(1))));
   ASSERT_TRUE(client.perform(create(unit("a").cpu(1))));

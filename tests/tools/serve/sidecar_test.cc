@@ -66,8 +66,9 @@ TEST(Sidecar, AppliesAMountedConfigMapAtEachStart) {
   server.restart();
   EXPECT_EQ(status_of_server(server), before);
 
+  server.kill();
   publish("..2030_01_01.2", flavor_manifest("extra", "{nodeLabels: {zone: east}}"));
-  server.restart();
+  server.start();
   EXPECT_THAT(server.sluice({"get", "flavor", "extra", "-o", "yaml"}).out, HasSubstr("east"));
 }
 

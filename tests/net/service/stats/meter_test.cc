@@ -51,6 +51,38 @@ TEST_F(Metering, AWaitRunsFromTheLastReturnToTheQueue) {
   EXPECT_EQ(tally().wait_seconds.sum(), 20 + 7 + 7);
 }
 
+TEST_F(Metering, KnowsSinceWhenTheOldestUnitWaitsWhateverItsPlaceInLine) {
+  const auto waited = [&]() -> std::optional<Duration> {
+    const auto& all = service->meter().waits().by_local_queue();
+    const auto oldest = all.empty() ? std::nullopt : all.at(local_queue_key("q")).oldest();
+    if (!oldest) return std::nullopt;
+    return std::chrono::floor<std::chrono::seconds>(executor.now().wall - *oldest);
+  };
+  commit(upsert(cluster_queue("q").cpu(4).strict()));
+  commit(create(unit("running").cpu(4)));
+  EXPECT_EQ(waited(), std::nullopt);
+  commit(create(unit("late").cpu(4).with([](UnitSpec& spec) { spec.start = StartRule{100s}; })));
+  EXPECT_EQ(waited(), std::nullopt);
+  commit(create(unit("ahead").cpu(4).priority(5)));
+  commit(create(unit("old").cpu(4)));
+  commit(erase("ahead"));
+  executor.pass(20s);
+  commit(create(unit("urgent").cpu(4).priority(9)));
+  executor.pass(5s);
+  EXPECT_EQ(waited(), 25s);
+  crash();
+  start();
+  EXPECT_EQ(waited(), 25s);
+
+  commit({unit_key("old"), op::Suspend{}});
+  EXPECT_EQ(waited(), 5s);
+  commit(erase("urgent"));
+  executor.pass(82s);
+  EXPECT_EQ(waited(), 7s);
+  commit(finish("running"));
+  EXPECT_THAT(service->meter().waits().by_local_queue(), IsEmpty());
+}
+
 TEST_F(Metering, GoesOnAcrossARecovery) {
   commit(create(unit("a").cpu(1)));
   disk.fail_after(0);

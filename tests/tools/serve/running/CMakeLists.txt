@@ -1,0 +1,1 @@
+sluice_end_to_end_tests(sluice_serve test_secure_server test_shortage fmt::fmt)
