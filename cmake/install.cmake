@@ -32,7 +32,7 @@ install(FILES deploy/sluice-work.service DESTINATION lib/systemd/user)
 install(FILES deploy/sysusers.conf DESTINATION lib/sysusers.d RENAME sluice.conf)
 install(FILES examples/queues.yaml examples/units.yaml examples/jobs.csv
               deploy/pod.yaml deploy/statefulset.yaml
-              deploy/alerts.yaml
+              deploy/alerts.yaml deploy/dashboard.json
         DESTINATION ${CMAKE_INSTALL_DOCDIR}/examples)
 
 # Schemas and headers name each other by their paths from the project's root, so they keep those.

@@ -69,6 +69,19 @@ groups:
         annotations:
           summary: A subscriber does not keep up. Its watch expires when history is trimmed past it.
 
+      - alert: SluiceBackupIsOld
+        expr: sluice_backup_age_seconds > 2 * sluice_backup_interval_seconds
+        for: 15m
+        labels: {severity: critical}
+        annotations:
+          summary: There is no good backup from the last two intervals. The log has the cause.
+
+      - alert: SluiceBackupsFail
+        expr: increase(sluice_backup_failures_total[1h]) >= 2
+        labels: {severity: warning}
+        annotations:
+          summary: A scheduled backup has failed more than once in an hour. The log has the cause.
+
       # Every node of a group exports the queues' figures, and one alert is enough.
       - alert: SluiceQueueIsInactive
         expr: |
@@ -90,3 +103,21 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Units wait in {{ $labels.cluster_queue }}, and none has got quota in 30 minutes.
+
+      # How long is too long depends on your work.
+      - alert: SluiceUnitWaitsLong
+        expr: sluice_longest_wait_seconds{replica_role!="follower"} > 24 * 3600
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            A unit has waited in {{ $labels.cluster_queue }} for over a day. `sluice explain` says why.
+
+      - alert: SluiceUnitsLackAQueue
+        expr: sluice_units_without_queue{replica_role!="follower"} > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: >-
+            Units in {{ $labels.namespace }} wait for a queue that does not exist. `sluice get units`
+            names it.

@@ -19,6 +19,12 @@ kinds: []       # Further kinds of job.
 
 certificateLife: 365d
 
+# Scheduled backups, on a PersistentVolumeClaim of yours. A group's must be ReadWriteMany.
+backups:
+  claimName: ""
+  every: 1h
+  keep: 7
+
 # For a rendered manifest. Helm has --create-namespace.
 createNamespace: false
 

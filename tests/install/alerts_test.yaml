@@ -176,3 +176,61 @@ tests:
       - expr: sum by (cluster_queue) (ALERTS{alertname="SluiceQueueIsStuck",alertstate="firing"})
         eval_time: 60m
         exp_samples: [{labels: '{cluster_queue="bad"}', value: 1}]
+
+  - name: SluiceBackupIsOld
+    interval: 1m
+    input_series:
+      - {series: 'sluice_backup_age_seconds{instance="bad"}', values: 7000+60x30}
+      - {series: 'sluice_backup_interval_seconds{instance="bad"}', values: 3600x30}
+      - {series: 'sluice_backup_age_seconds{instance="daily"}', values: 7000+60x30}
+      - {series: 'sluice_backup_interval_seconds{instance="daily"}', values: 86400x30}
+      - {series: 'sluice_backup_age_seconds{instance="one-missed"}', values: 3600+60x30}
+      - {series: 'sluice_backup_interval_seconds{instance="one-missed"}', values: 3600x30}
+    promql_expr_test:
+      - expr: sum by (instance) (ALERTS{alertname="SluiceBackupIsOld",alertstate="firing"})
+        eval_time: 30m
+        exp_samples: [{labels: '{instance="bad"}', value: 1}]
+
+  - name: SluiceBackupIsOld, with none at all
+    interval: 4m
+    input_series:
+      - {series: 'sluice_backup_age_seconds{instance="bad"}', values: Inf Inf Inf Inf Inf Inf}
+      - {series: 'sluice_backup_interval_seconds{instance="bad"}', values: 3600x5}
+      - {series: 'sluice_backup_age_seconds{instance="new"}', values: _ _ _ Inf Inf Inf}
+      - {series: 'sluice_backup_interval_seconds{instance="new"}', values: 3600x5}
+    promql_expr_test:
+      - expr: sum by (instance) (ALERTS{alertname="SluiceBackupIsOld",alertstate="firing"})
+        eval_time: 20m
+        exp_samples: [{labels: '{instance="bad"}', value: 1}]
+
+  - name: SluiceBackupsFail
+    interval: 1m
+    input_series:
+      - {series: 'sluice_backup_failures_total{instance="bad"}', values: 0x65 1 2 3x3}
+      - {series: 'sluice_backup_failures_total{instance="once"}', values: 0x65 1x5}
+    promql_expr_test:
+      - expr: sum by (instance) (ALERTS{alertname="SluiceBackupsFail",alertstate="firing"})
+        eval_time: 70m
+        exp_samples: [{labels: '{instance="bad"}', value: 1}]
+
+  - name: SluiceUnitWaitsLong
+    interval: 1m
+    input_series:
+      - {series: 'sluice_longest_wait_seconds{cluster_queue="bad",replica_role="leader"}', values: 86000+60x30}
+      - {series: 'sluice_longest_wait_seconds{cluster_queue="bad",replica_role="follower"}', values: 86000+60x30}
+      - {series: 'sluice_longest_wait_seconds{cluster_queue="good",replica_role="leader"}', values: 3600+60x30}
+    promql_expr_test:
+      - expr: sum by (cluster_queue) (ALERTS{alertname="SluiceUnitWaitsLong",alertstate="firing"})
+        eval_time: 30m
+        exp_samples: [{labels: '{cluster_queue="bad"}', value: 1}]
+
+  - name: SluiceUnitsLackAQueue
+    interval: 1m
+    input_series:
+      - {series: 'sluice_units_without_queue{namespace="bad",replica_role="leader"}', values: 2x20}
+      - {series: 'sluice_units_without_queue{namespace="bad",replica_role="follower"}', values: 2x20}
+      - {series: 'sluice_units_without_queue{namespace="new",replica_role="leader"}', values: _x15 2x5}
+    promql_expr_test:
+      - expr: sum by (namespace) (ALERTS{alertname="SluiceUnitsLackAQueue",alertstate="firing"})
+        eval_time: 20m
+        exp_samples: [{labels: '{namespace="bad"}', value: 1}]

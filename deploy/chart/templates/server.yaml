@@ -83,6 +83,11 @@ spec:
             - --tls-cert=/etc/sluice/tls/tls.crt
             - --tls-key=/etc/sluice/tls/tls.key
             - --tls-client-ca=/etc/sluice/tls/ca.crt
+            {{- if .Values.backups.claimName }}
+            - --backup-to=/var/backups/sluice
+            - --backup-every={{ .Values.backups.every }}
+            - --keep-backups={{ .Values.backups.keep }}
+            {{- end }}
             {{- if .Values.aggregation }}
             - --front-proxy-ca=/etc/sluice/tls/front-proxy-ca.crt
             - --front-proxy-names=/etc/sluice/tls/front-proxy-names.json
@@ -116,6 +121,9 @@ spec:
             - {name: socket, mountPath: /run/sluice}
             - {name: config, mountPath: /etc/sluice/config, readOnly: true}
             - {name: tls, mountPath: /etc/sluice/tls, readOnly: true}
+            {{- if .Values.backups.claimName }}
+            - {name: backups, mountPath: /var/backups/sluice}
+            {{- end }}
             {{- if .Values.group }}
             - {name: etcd, mountPath: /etc/sluice/etcd, readOnly: true}
             {{- end }}
@@ -123,6 +131,9 @@ spec:
         - {name: socket, emptyDir: {}}
         - {name: config, secret: {secretName: sluice-config, defaultMode: 0440}}
         - {name: tls, secret: {secretName: sluice-tls, defaultMode: 0440}}
+        {{- with .Values.backups.claimName }}
+        - {name: backups, persistentVolumeClaim: {claimName: {{ quote . }}}}
+        {{- end }}
         {{- if .Values.group }}
         - {name: etcd, secret: {secretName: sluice-etcd-tls, defaultMode: 0440}}
         {{- end }}
