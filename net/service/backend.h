@@ -6,6 +6,7 @@
 
 #include "net/service/alarms.h"
 #include "net/service/attachments.h"
+#include "net/service/backups.h"
 #include "net/service/callers.h"
 #include "net/service/claims.h"
 #include "net/service/forecast_queue.h"
@@ -44,6 +45,8 @@ struct Backend {
   const Supervisor& supervisor;
   Replica& replica;
   KeyedWrites& keyed_writes;
+  Backups& backups;
+  Observer& observer;
   // One for each undeletion that is being looked up: the uids that others have undeleted meanwhile.
   std::vector<std::weak_ptr<std::set<Uid>>> undeleted_meanwhile;
 
