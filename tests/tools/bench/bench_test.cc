@@ -38,6 +38,8 @@ TEST(Bench, EveryScenarioRunsAtASmallSizeAndLeavesNothing) {
       {{"kueue-baseline", "--cohorts", "1", "--queues", "2", "--speedup", "500"}, "preemptions"},
       {{"kueue-large-scale", "--cohorts", "2", "--queues", "4", "--speedup", "50"},
        "largeMeanWaitSeconds"},
+      {{"kueue-baseline", "--http", "--cohorts", "1", "--speedup", "100", "--percent", "10"},
+       "serverCpuMicros"},
   };
   for (auto [arguments, figure] : runs) {
     const TemporaryDirectory directory;

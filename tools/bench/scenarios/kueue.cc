@@ -2,203 +2,76 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <cmath>
 #include <memory>
 #include <optional>
-#include <queue>
-#include <vector>
 
 #include "tools/bench/harness/server.h"
-#include "tools/bench/harness/timing.h"
 #include "tools/bench/harness/workload.h"
 #include "tools/bench/scenarios/commands.h"
+#include "tools/bench/scenarios/kueue_http.h"
+#include "tools/bench/scenarios/kueue_play.h"
 
 namespace sluice::bench {
 namespace {
 
-constexpr std::size_t nominal_cores = 20;
-constexpr std::size_t borrowable_cores = 100;
-
-// Submits the units when they are due, and plays their owners: a unit finishes its run time after
-// its admission event, and a preempted one is released at once and starts over.
-class KueueDriver {
- public:
-  KueueDriver(client::Client& client, const KueueLoad& load)
-      : client_(client), load_(load), cohort_cores_(load.cohorts) {
-    for (const UnitClass& type : load.classes) {
-      for (std::size_t turn = 1; turn <= type.count; ++turn) {
-        const double due = scaled(static_cast<double>(turn) * type.interval_seconds);
-        for (std::size_t queue = 0; queue < load.queues(); ++queue) {
-          units_.push_back({&type, queue, due});
-        }
-      }
-    }
-    std::ranges::stable_sort(units_, {}, &Unit::due);
+Operation operation_for(const KueuePlay::Request& request, const KueuePlay::Unit& unit) {
+  if (request.type == KueuePlay::Request::Type::Submit) {
+    auto definition =
+        small_unit(request.index, {whole("cpu", unit.type->cores)}, unit.type->priority);
+    spec_of(definition).queue_name = numbered_queue(unit.queue);
+    return creation(std::move(definition));
   }
+  const bool finishes = request.type == KueuePlay::Request::Type::Finish;
+  return {unit_key(request.index),
+          finishes ? Action(op::Finish{}) : Action(op::Release{}),
+          {.epoch = request.epoch}};
+}
 
-  Result<> run() {
-    const auto watch = client_.watch({.filter = {.kind = Kind::Unit, .ns = default_namespace}},
-                                     {.on_start = [this](Revision) { clock_.emplace(); },
-                                      .on_events = [this](auto events) { follow(events); },
-                                      .on_end = [this](const Error& why) { calls_.note(why); }});
-    while (calls_.result && (finished_ < units_.size() || calls_.replies < requests_)) {
-      client_.poll(clock_ ? send_due() : std::nullopt);
-    }
-    client_.cancel(watch);
-    wall_seconds_ = clock_ ? clock_->seconds() : 0;
-    return calls_.result;
-  }
-
-  void report_to(Report& report) const {
-    const auto cores = static_cast<double>(load_.queues() * nominal_cores);
-    double work = 0;
-    for (const Unit& unit : units_) {
-      work += scaled(unit.type->run_seconds) * static_cast<double>(unit.type->cores);
-    }
-    report.count("units", "units, each finished once", static_cast<double>(units_.size()));
-    report.seconds("wall", "wall time", wall_seconds_);
-    report.seconds("quotaBound", "the quota alone needs", work / cores);
-    report.percent("utilisation", "quota reserved", reserved_core_seconds_ / cores / wall_seconds_);
-    report.percent("useful", "quota in runs that finished", work / cores / wall_seconds_);
-    report.count("preemptions", "preemptions", static_cast<double>(preemptions_));
-    for (const UnitClass& type : load_.classes) {
-      double waited = 0;
-      for (const Unit& unit : units_) {
-        if (unit.type == &type) waited += unit.first_admitted.value_or(unit.due) - unit.due;
-      }
-      report.seconds(fmt::format("{}MeanWait", type.name),
-                     fmt::format("mean wait for first admission, {}", type.name),
-                     waited / static_cast<double>(type.count * load_.queues()));
-    }
-  }
-
- private:
-  struct Unit {
-    const UnitClass* type = nullptr;
-    std::size_t queue = 0;
-    double due = 0;
-    std::optional<double> first_admitted;
-    std::optional<double> reserved_since;
-    Revision running_epoch{};  // None once its finish or release has been sent.
-    bool finished = false;
-  };
-  struct RunEnd {
-    double due = 0;
-    std::size_t index = 0;
-    Revision epoch{};
-
-    bool operator>(const RunEnd& other) const { return due > other.due; }
-  };
-
-  double scaled(double seconds) const { return seconds / static_cast<double>(load_.speedup); }
-
-  void send(Operation operation) {
-    client_.send(transaction_of(std::move(operation)), calls_.on_reply());
-    ++requests_;
-  }
-
-  // Returns when more will be due, unless that depends on the server.
-  std::optional<Duration> send_due() {
-    const double now = clock_->seconds();
-    for (; !ends_.empty() && ends_.top().due <= now; ends_.pop()) {
-      const RunEnd& end = ends_.top();
-      if (units_[end.index].running_epoch == end.epoch) stop(end.index, op::Finish{});
-    }
-    for (; submitted_ < units_.size() && units_[submitted_].due <= now; ++submitted_) {
-      const Unit& unit = units_[submitted_];
-      auto definition =
-          small_unit(submitted_, {whole("cpu", unit.type->cores)}, unit.type->priority);
-      spec_of(definition).queue_name = numbered_queue(unit.queue);
-      send(creation(std::move(definition)));
-    }
-    const double next = std::min(ends_.empty() ? HUGE_VAL : ends_.top().due,
-                                 submitted_ < units_.size() ? units_[submitted_].due : HUGE_VAL);
-    if (std::isinf(next)) return std::nullopt;
-    return std::chrono::ceil<Duration>(std::chrono::duration<double>(next - clock_->seconds()));
-  }
-
-  void stop(std::size_t index, Action action) {
-    const Revision epoch = std::exchange(units_[index].running_epoch, {});
-    send({unit_key(index), std::move(action), {.epoch = epoch}});
-  }
-
-  void follow(std::span<const client::Event> events) {
-    const double now = clock_->seconds();
-    for (const client::Event& event : events) {
-      const std::size_t index = unit_index(event.key);
-      Unit& unit = units_.at(index);
-      if (event.cause == Cause::Admitted) {
-        reserve(event.key, unit, now);
-        unit.running_epoch = event.revision;
-        ends_.push({now + scaled(unit.type->run_seconds), index, event.revision});
-      } else if (event.cause == Cause::Preempted) {
-        ++preemptions_;
-        // Otherwise its finish is on the way.
-        if (unit.running_epoch != Revision{}) stop(index, op::Release{});
-      } else if (event.cause == Cause::Released || event.cause == Cause::Finished) {
-        give_back(event.key, unit, now);
-        unit.finished = event.cause == Cause::Finished;
-        if (unit.finished) ++finished_;
-      }
-    }
-  }
-
-  void reserve(const Key& key, Unit& unit, double now) {
-    std::size_t& used = cohort_cores_[unit.queue / load_.queues_per_cohort];
-    used += unit.type->cores;
-    if (unit.reserved_since || unit.finished) wrong(key, "was admitted twice");
-    if (used > load_.queues_per_cohort * nominal_cores) wrong(key, "passed its cohort's quota");
-    unit.reserved_since = now;
-    if (!unit.first_admitted) unit.first_admitted = now;
-  }
-
-  void give_back(const Key& key, Unit& unit, double now) {
-    if (!unit.reserved_since) return wrong(key, "ended a run that had not begun");
-    cohort_cores_[unit.queue / load_.queues_per_cohort] -= unit.type->cores;
-    reserved_core_seconds_ += (now - *unit.reserved_since) * static_cast<double>(unit.type->cores);
-    unit.reserved_since.reset();
-  }
-
-  void wrong(const Key& key, std::string_view what) {
-    calls_.note({Code::Invalid, fmt::format("the run is wrong: {} {}", to_string(key), what)});
-  }
-
-  client::Client& client_;
-  const KueueLoad& load_;
-  std::vector<Unit> units_;  // In the order in which they are due.
-  std::priority_queue<RunEnd, std::vector<RunEnd>, std::greater<>> ends_;
-  std::vector<std::size_t> cohort_cores_;  // Reserved, as the events tell.
-  std::optional<Stopwatch> clock_;         // From the start of the watch.
-  FirstError calls_;
-  std::size_t requests_ = 0;
-  std::size_t submitted_ = 0;
-  std::size_t finished_ = 0;
-  std::size_t preemptions_ = 0;
-  double reserved_core_seconds_ = 0;
-  double wall_seconds_ = 0;
+struct KueueOptions {
+  KueueLoad load;
+  bool http = false;
 };
 
-Result<> measure_kueue_load(const KueueLoad& load, const Workspace& workspace, Report& report) {
-  const auto server = Server::start(workspace / "server");
+Result<> measure_kueue_load(const KueueOptions& options, const Workspace& workspace,
+                            Report& report) {
+  const KueueLoad& load = options.load;
+  std::vector<std::string> flags;
+  if (options.http) flags = {"--http", "127.0.0.1:0"};
+  const auto server = Server::start(workspace / "server", flags);
   SLUICE_TRY(server);
   auto client = (*server)->connect();
   SLUICE_TRY(client);
-  SLUICE_TRY(client->perform(flavor_creation()));
-  SLUICE_TRY(create_kueue_queues(*client, load));
+  Result<Address> address;
+  if (options.http) {
+    address = client->call(api::GetStatus{}).and_then([](const api::ServerStatus& status) {
+      return parse_address(status.http_address);
+    });
+    SLUICE_TRY(address);
+    SLUICE_TRY(create_kueue_queues_over_http(*address, load));
+  } else {
+    SLUICE_TRY(client->perform(flavor_creation()));
+    SLUICE_TRY(create_kueue_queues(*client, load));
+  }
 
   const double cpu_before = (*server)->cpu_seconds();
-  SLUICE_TRY(play_kueue_load(*client, load, report));
-  report.seconds("serverCpu", "server CPU", (*server)->cpu_seconds() - cpu_before);
+  SLUICE_TRY(options.http ? play_kueue_load_over_http(*address, load, report)
+                          : play_kueue_load(*client, load, report));
+  const double cpu = (*server)->cpu_seconds() - cpu_before;
+  report.seconds("serverCpu", "server CPU", cpu);
+  report.micros("serverCpu", "server CPU for a unit",
+                cpu * 1e6 / static_cast<double>(load.units()));
   report.mebibytes("serverMemory", "server memory at the end", (*server)->resident_bytes());
   for (std::size_t queue = 0; queue < load.queues(); ++queue) {
-    SLUICE_TRY(expect_queue(*client, 0, 0, numbered_queue(queue)));
+    SLUICE_TRY(
+        expect_queue(*client, 0, 0,
+                     options.http ? Text(runner_queue_name(load, queue)) : numbered_queue(queue)));
   }
   return {};
 }
 
 Command kueue_command(const std::string& name, std::string summary, const KueueLoad& full) {
-  auto load = std::make_shared<KueueLoad>(full);
+  auto options = std::make_shared<KueueOptions>(KueueOptions{full});
+  KueueLoad& load = options->load;
   return scenario_command(
       {.name = name,
        .summary = std::move(summary),
@@ -207,14 +80,18 @@ Command kueue_command(const std::string& name, std::string summary, const KueueL
                   "unit is released at once and starts over.",
        .example = "sluice-bench " + name,
        .options = {{"--cohorts", "N", fmt::format("Cohorts (default {})", full.cohorts),
-                    into(load->cohorts, 1, 1000)},
+                    into(load.cohorts, 1, 1000)},
                    {"--queues", "N",
                     fmt::format("Queues in each cohort (default {})", full.queues_per_cohort),
-                    into(load->queues_per_cohort, 1, 1000)},
+                    into(load.queues_per_cohort, 1, 1000)},
                    {"--speedup", "N", "Divide every interval and run time by this (default 1)",
-                    into(load->speedup, 1)}}},
-      [load](const Workspace& workspace, Report& report) {
-        return measure_kueue_load(*load, workspace, report);
+                    into(load.speedup, 1)},
+                   {"--percent", "N", "Play only this much of each queue's units (default 100)",
+                    into(load.percent, 1, 100)},
+                   {"--http", "", "Use the Kubernetes API, with the requests of Kueue's runner",
+                    into(options->http)}}},
+      [options](const Workspace& workspace, Report& report) {
+        return measure_kueue_load(*options, workspace, report);
       });
 }
 
@@ -230,8 +107,8 @@ KueueLoad kueue_large_scale_load() {
 
 Result<> create_kueue_queues(client::Client& client, const KueueLoad& load) {
   ResourceQuota quota{.name = "cpu"};
-  quota.nominal_quota = {std::to_string(nominal_cores)};
-  quota.borrowing_limit = Quantity{std::to_string(borrowable_cores)};
+  quota.nominal_quota = {std::to_string(KueueLoad::nominal_cores)};
+  quota.borrowing_limit = Quantity{std::to_string(KueueLoad::borrowable_cores)};
   for (std::size_t cohort = 0, queue = 0; cohort < load.cohorts; ++cohort) {
     const ClusterQueueSpec spec{
         .cohort_name = fmt::format("cohort-{}", cohort),
@@ -249,8 +126,29 @@ Result<> create_kueue_queues(client::Client& client, const KueueLoad& load) {
 }
 
 Result<> play_kueue_load(client::Client& client, const KueueLoad& load, Report& report) {
-  KueueDriver driver(client, load);
-  return driver.run().map([&] { driver.report_to(report); });
+  std::optional<KueuePlay> play;  // From the start of the watch.
+  FirstError calls;
+  const auto follow = [&](std::span<const client::Event> events) {
+    for (const client::Event& event : events) {
+      const Result<> right = play->follow(unit_index(event.key), event.cause, event.revision);
+      if (!right) calls.note(right.error());
+    }
+  };
+  const auto watch = client.watch({.filter = {.kind = Kind::Unit, .ns = default_namespace}},
+                                  {.on_start = [&](Revision) { play.emplace(load); },
+                                   .on_events = follow,
+                                   .on_end = [&](const Error& why) { calls.note(why); }});
+  while (calls.result && !play) client.poll();
+  for (std::size_t requests = 0; calls.result && (!play->is_over() || calls.replies < requests);) {
+    for (const KueuePlay::Request& request : play->take_due()) {
+      client.send(transaction_of(operation_for(request, play->unit(request.index))),
+                  calls.on_reply());
+      ++requests;
+    }
+    client.poll(play->time_until_due());
+  }
+  client.cancel(watch);
+  return calls.result.map([&] { play->report_to(report); });
 }
 
 Command kueue_baseline_command() {

@@ -22,15 +22,22 @@ struct UnitClass {
 };
 
 struct KueueLoad {
+  // Of each queue.
+  static constexpr std::size_t nominal_cores = 20;
+  static constexpr std::size_t borrowable_cores = 100;
+
   std::size_t cohorts = 0;
   std::size_t queues_per_cohort = 0;
   std::array<UnitClass, 3> classes;
   std::size_t speedup = 1;
+  std::size_t percent = 100;  // Of each class, only the first so many are played.
 
   std::size_t queues() const { return cohorts * queues_per_cohort; }
+  std::size_t count_of(const UnitClass& type) const { return (type.count * percent + 99) / 100; }
   std::size_t units() const {
-    return queues() * (classes[0].count + classes[1].count + classes[2].count);
+    return queues() * (count_of(classes[0]) + count_of(classes[1]) + count_of(classes[2]));
   }
+  double scaled(double seconds) const { return seconds / static_cast<double>(speedup); }
 };
 
 KueueLoad kueue_large_scale_load();
