@@ -17,7 +17,13 @@
 namespace sluice::bench {
 namespace {
 
-constexpr std::size_t units_under_way = 1024;
+constexpr std::size_t units_that_fit = 1024;
+
+struct JobForm {
+  std::string_view name;
+  std::size_t under_way;
+};
+constexpr std::array<JobForm, 2> job_forms{{{"fitting", units_that_fit}, {"backlog", 8192}}};
 
 struct PeerKind {
   std::string_view name;
@@ -30,15 +36,31 @@ struct Comparison {
   Workspace parent = Workspace::defaults();
   std::string programs = "/";
   std::size_t rounds = 5;
-  Duration duration = std::chrono::seconds(6);
+  Duration duration = std::chrono::seconds(4);
   std::optional<std::size_t> only;  // An index into peer_kinds.
+  std::optional<std::size_t> form;  // And one into job_forms.
   std::string chart;
   bool replicated = false;
 
   PeerSetup setup_in(const Workspace& workspace) const {
-    return {programs, workspace.directory, units_under_way, replicated ? 3U : 1U};
+    return {programs, workspace.directory, units_that_fit, replicated ? 3U : 1U};
   }
 };
+
+template <class Choice, std::size_t count>
+Reader into_choice(std::optional<std::size_t>& chosen, const std::array<Choice, count>& all) {
+  return [&chosen, &all](std::string_view word) {
+    std::vector<std::string_view> names(count);
+    std::ranges::transform(all, names.begin(), &Choice::name);
+    return choose(word, names).map([&](std::size_t at) { chosen = at; });
+  };
+}
+
+template <class Choice, std::size_t count>
+std::span<const Choice> one_or_all(std::optional<std::size_t> chosen,
+                                   const std::array<Choice, count>& all) {
+  return std::span(all).subspan(chosen.value_or(0), chosen ? 1 : count);
+}
 
 // A run starts with no other's writes waiting for the disk.
 template <class Run>
@@ -51,13 +73,14 @@ Result<double> run_alone(const Comparison& options, Run run) {
   return rate;
 }
 
-Result<double> run_sluice(const Comparison& options, double units) {
+Result<double> run_sluice(const Comparison& options, const JobForm& form, double units) {
   return run_alone(options, [&](const Workspace& workspace) -> Result<double> {
     const auto etcd =
         options.replicated ? options.setup_in(workspace).start_etcd_members() : EtcdMembers{};
     SLUICE_TRY(etcd);
     const LifecycleLoad load{.units = static_cast<std::size_t>(std::max(units, 1.0)),
-                             .window = units_under_way,
+                             .window = form.under_way,
+                             .quota = units_that_fit,
                              .tcp = true,
                              .etcd = etcd->urls()};
     return run_lifecycles(workspace / "sluice", load).map([&](const LifecycleRun& run) {
@@ -66,23 +89,23 @@ Result<double> run_sluice(const Comparison& options, double units) {
   });
 }
 
-Result<double> run_peer(const Comparison& options, const PeerKind& kind, StoreRates& measured) {
+Result<double> run_peer(const Comparison& options, const JobForm& form, const PeerKind& kind,
+                        StoreRates& measured) {
   return run_alone(options,
                    [&](const Workspace& workspace) -> Result<double> {
                      const auto peer = kind.start(options.setup_in(workspace));
                      SLUICE_TRY(peer);
                      measured.store = fmt::format("{} {}", kind.name, (*peer)->version());
                      sync();
-                     return run_job(**peer, units_under_way, options.duration);
+                     return run_job(**peer, units_that_fit, form.under_way, options.duration);
                    })
       .map_error([&](const Error& error) {
         return Error{error.code, fmt::format("{}: {}", kind.name, error.message)};
       });
 }
 
-Result<std::vector<StoreRates>> play_rounds(const Comparison& options) {
-  const auto kinds = options.only ? std::span(peer_kinds).subspan(*options.only, 1)
-                                  : std::span<const PeerKind>(peer_kinds);
+Result<std::vector<StoreRates>> play_rounds(const Comparison& options, const JobForm& form) {
+  const auto kinds = one_or_all(options.only, peer_kinds);
   std::vector<StoreRates> stores(1 + kinds.size());
   SLUICE_TRY(in_temporary_directory(options.parent, [&](const Workspace& workspace) {
     return Child::run({{workspace.sluice, "--version"}, workspace.directory + "/log"})
@@ -92,16 +115,17 @@ Result<std::vector<StoreRates>> play_rounds(const Comparison& options) {
   // Its scenario takes a count, so a trial tells how many units fill the time.
   constexpr double trial_units = 20'000;
   const double seconds = std::chrono::duration<double>(options.duration).count();
-  auto ours = run_sluice(options, trial_units);
+  auto ours = run_sluice(options, form, trial_units);
   SLUICE_TRY(ours);
   for (std::size_t round = 1; round <= options.rounds; ++round) {
-    ours = run_sluice(options, *ours * seconds);
+    ours = run_sluice(options, form, *ours * seconds);
     SLUICE_TRY(ours);
     stores.front().rates.add(*ours);
-    std::string line = fmt::format("round {} of {}: sluice {:.0f}/s", round, options.rounds, *ours);
+    std::string line =
+        fmt::format("{}, round {} of {}: sluice {:.0f}/s", form.name, round, options.rounds, *ours);
     for (std::size_t at = 0; at < kinds.size(); ++at) {
       StoreRates& measured = stores[at + 1];
-      const auto theirs = run_peer(options, kinds[at], measured);
+      const auto theirs = run_peer(options, form, kinds[at], measured);
       SLUICE_TRY(theirs);
       measured.rates.add(*theirs);
       measured.ratios.add(*ours / *theirs);
@@ -115,11 +139,17 @@ Result<std::vector<StoreRates>> play_rounds(const Comparison& options) {
 Result<> compare_stores(Comparison& options) {
   warn_if_in_memory(options.parent.directory);
   if (options.replicated) options.only = peer_kinds.size() - 1;
-  auto stores = play_rounds(options);
-  SLUICE_TRY(stores);
-  print_rates(*stores);
+  std::vector<FormRates> forms;
+  for (const JobForm& form : one_or_all(options.form, job_forms)) {
+    auto stores = play_rounds(options, form);
+    SLUICE_TRY(stores);
+    forms.push_back({fmt::format("{}: {} units under way, and room for {}", form.name,
+                                 form.under_way, units_that_fit),
+                     *std::move(stores)});
+  }
+  print_rates(forms);
   if (options.chart.empty()) return {};
-  if (std::ofstream(options.chart) << draw_chart(*stores) << std::flush) return {};
+  if (std::ofstream(options.chart) << draw_chart(forms) << std::flush) return {};
   return fail(Code::Io, "cannot write the chart to " + options.chart);
 }
 
@@ -127,24 +157,24 @@ Result<> compare_stores(Comparison& options) {
 
 Command peers_command() {
   auto options = std::make_shared<Comparison>();
-  const auto into_peer = [options](std::string_view word) {
-    std::vector<std::string_view> names(peer_kinds.size());
-    std::ranges::transform(peer_kinds, names.begin(), &PeerKind::name);
-    return choose(word, names).map([&](std::size_t at) { options->only = at; });
-  };
   Command command{
       .name = "peers",
       .summary = "Run the same lifecycles on sluice, Redis, PostgreSQL and etcd",
       .details =
-          "Each round runs every store in turn, on a new directory. `./dev bench` "
+          "Each round runs every store in turn, on a new directory. In one form of the job all "
+          "units "
+          "fit, and in the other most of them wait. `./dev bench` "
           "fetches the stores, and runs this with --programs.",
       .example = "sluice-bench peers --rounds 3 --chart chart.svg",
       .options = {{"--programs", "DIR", "Where Debian's packages are unpacked (default /)",
                    into_absolute(options->programs)},
                   {"--rounds", "N", "Rounds (default 5)", into(options->rounds, 1)},
-                  {"--for", "DURATION", "How long each store runs in a round (default 6s)",
+                  {"--for", "DURATION", "How long each store runs in a round (default 4s)",
                    into(options->duration)},
-                  {"--only", "STORE", "Compare with redis, postgresql or etcd alone", into_peer},
+                  {"--only", "STORE", "Compare with redis, postgresql or etcd alone",
+                   into_choice(options->only, peer_kinds)},
+                  {"--form", "FORM", "Run only one form of the job: fitting or backlog",
+                   into_choice(options->form, job_forms)},
                   {"--replicated", "",
                    "Compare three nodes on three members of etcd with those alone",
                    into(options->replicated)},

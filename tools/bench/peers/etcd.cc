@@ -7,6 +7,7 @@
 
 #include <fmt/core.h>
 
+#include <deque>
 #include <protozero/pbf_reader.hpp>
 #include <protozero/pbf_writer.hpp>
 #include <set>
@@ -23,6 +24,8 @@ namespace {
 constexpr std::string_view unit_prefix = "q/unit/";
 constexpr std::string_view state_prefix = "q/state/";
 constexpr std::size_t admissions_per_transaction_max = etcd_operations_max - 1;
+// etcd refuses writes while 5,000 wait to be applied.
+constexpr std::size_t open_submits_max = 2048;
 
 // The numbers of fields and enumerants in etcd's rpc.proto and kv.proto.
 namespace rpc {
@@ -132,13 +135,7 @@ class Etcd final : public Peer {
     return start_watch();
   }
 
-  void submit(std::size_t index) override {
-    const std::string key = fmt::format("{}{}", unit_prefix, index);
-    EtcdTransaction transaction;
-    transaction.require_version(key, 0);
-    transaction.put(key, fmt::format("{} {}", typical_priority(index), unit_body(index)));
-    transaction.send(*channel_, [this] { ++replies_->submits; });
-  }
+  void submit(std::size_t index) override { to_submit_.push_back(index); }
 
   void finish(std::size_t index) override {
     EtcdTransaction transaction;
@@ -150,6 +147,7 @@ class Etcd final : public Peer {
   Result<> exchange(PeerReplies& replies) override {
     replies_ = &replies;
     admit();
+    send_submits();
     return channel_->exchange();
   }
 
@@ -201,6 +199,21 @@ class Etcd final : public Peer {
     return {};
   }
 
+  void send_submits() {
+    for (; !to_submit_.empty() && open_submits_ < open_submits_max; to_submit_.pop_front()) {
+      const std::size_t index = to_submit_.front();
+      const std::string key = fmt::format("{}{}", unit_prefix, index);
+      EtcdTransaction transaction;
+      transaction.require_version(key, 0);
+      transaction.put(key, fmt::format("{} {}", typical_priority(index), unit_body(index)));
+      ++open_submits_;
+      transaction.send(*channel_, [this] {
+        --open_submits_;
+        ++replies_->submits;
+      });
+    }
+  }
+
   void follow(std::string_view key, std::string_view value) {
     const std::size_t index = leading_number(key.substr(key.rfind('/') + 1));
     if (key.starts_with(unit_prefix)) {
@@ -232,6 +245,8 @@ class Etcd final : public Peer {
   std::string version_;
   PeerReplies* replies_ = nullptr;
   bool watching_ = false;
+  std::deque<std::size_t> to_submit_;
+  std::size_t open_submits_ = 0;
 
   // The controller's.
   std::set<std::pair<std::int64_t, std::size_t>> pending_;  // By falling priority.

@@ -29,11 +29,11 @@ class Job {
     return drain();
   }
 
-  Result<double> measure(Duration duration) {
+  Result<double> measure(std::size_t under_way, Duration duration) {
     const std::size_t first = seen_.size();
     const Stopwatch stopwatch;
     do {
-      while (seen_.size() < replies_.finishes + quota_) submit();
+      while (seen_.size() < replies_.finishes + under_way) submit();
       SLUICE_TRY(exchange());
       while (!running_.empty()) finish_one();
     } while (stopwatch.micros() < static_cast<double>(duration.count()));
@@ -100,10 +100,10 @@ class Job {
 
 }  // namespace
 
-Result<double> run_job(Peer& peer, std::size_t quota, Duration duration) {
+Result<double> run_job(Peer& peer, std::size_t quota, std::size_t under_way, Duration duration) {
   Job job(peer, quota);
   SLUICE_TRY(job.check_admission_rules());
-  return job.measure(duration);
+  return job.measure(under_way, duration);
 }
 
 }  // namespace sluice::bench

@@ -22,9 +22,7 @@ std::string rate_text(double rate) {
   return with_commas(std::round(rate / step) * step);
 }
 
-}  // namespace
-
-void print_rates(std::span<StoreRates> stores) {
+void print_table(std::span<StoreRates> stores) {
   Table table(
       {"STORE", "LIFECYCLES/S", "LOWEST", "HIGHEST", "SLUICE / STORE", "LOWEST", "HIGHEST"});
   for (auto& [store, rates, ratios] : stores) {
@@ -39,19 +37,33 @@ void print_rates(std::span<StoreRates> stores) {
   table.print_rows();
 }
 
-std::string draw_chart(std::span<StoreRates> stores) {
+}  // namespace
+
+void print_rates(std::span<FormRates> forms) {
+  for (FormRates& form : forms) {
+    if (&form != forms.data()) print_line("");
+    print_line(form.title);
+    print_table(form.stores);
+  }
+}
+
+std::string draw_chart(std::span<FormRates> forms) {
   constexpr int width = 720;
   constexpr int left = 175;
   constexpr int bar_width_max = width - left - 90;
   constexpr int top = 44;
+  constexpr int title_height = 30;
   constexpr int row_height = 40;
   constexpr int bar_height = 26;
   constexpr std::string_view ink = "#757d87";
 
   double highest = 0;
-  for (StoreRates& measured : stores) highest = std::max(highest, measured.rates.percentile(100));
+  int bottom = top;
+  for (FormRates& form : forms) {
+    for (StoreRates& store : form.stores) highest = std::max(highest, store.rates.percentile(100));
+    bottom += title_height + row_height * static_cast<int>(form.stores.size());
+  }
   const auto x_of = [&](double rate) { return left + rate / highest * bar_width_max; };
-  const int bottom = top + row_height * static_cast<int>(stores.size());
 
   std::string svg = fmt::format(
       R"(<svg xmlns="http://www.w3.org/2000/svg" width="{0}" height="{1}" viewBox="0 0 {0} {1}" )"
@@ -63,7 +75,7 @@ std::string draw_chart(std::span<StoreRates> stores) {
       "Bars show the median round, and lines the lowest to the highest.</text>\n",
       width, bottom + 24, ink, left, bottom + 12);
   int y = top;
-  for (auto& [store, rates, ratios] : stores) {
+  const auto draw_bar = [&](const std::string& store, Samples& rates) {
     const int middle = y + bar_height / 2;
     const int baseline = middle + 5;
     const double high = x_of(rates.percentile(100));
@@ -80,6 +92,13 @@ std::string draw_chart(std::span<StoreRates> stores) {
                        "\n",
                        high + 10, baseline, rate_text(rates.median()));
     y += row_height;
+  };
+  for (FormRates& form : forms) {
+    svg += fmt::format(R"(<text x="{}" y="{}">{}</text>)"
+                       "\n",
+                       left, y + 16, form.title);
+    y += title_height;
+    for (StoreRates& measured : form.stores) draw_bar(measured.store, measured.rates);
   }
   return svg + "</svg>\n";
 }

@@ -2,6 +2,7 @@
 
 #include <span>
 #include <string>
+#include <vector>
 
 #include "tools/bench/harness/timing.h"
 
@@ -14,8 +15,14 @@ struct StoreRates {
   Samples ratios;  // Sluice's rate in the same round over this one.
 };
 
-void print_rates(std::span<StoreRates> stores);
+// Those of one form of the job. Sluice's come first.
+struct FormRates {
+  std::string title;
+  std::vector<StoreRates> stores;
+};
+
+void print_rates(std::span<FormRates> forms);
 // An SVG without a background, whose colours suit a light and a dark page.
-std::string draw_chart(std::span<StoreRates> stores);
+std::string draw_chart(std::span<FormRates> forms);
 
 }  // namespace sluice::bench

@@ -72,7 +72,9 @@ class LifecycleDriver {
       if (event.cause == Cause::Created) ++created_;
       if (event.cause == Cause::Finished) ++finished_;
       if (event.cause != Cause::Admitted) continue;
-      ++admitted_;
+      if (++admitted_ - finished_ > load_.quota && load_.quota != 0) {
+        calls_.note({Code::Invalid, "the run is wrong: more units hold quota than fit"});
+      }
       admission_micros_.add(clock_.micros() - submitted_at_.at(unit_index(event.key)));
       client_.send(transaction_of({event.key, op::Finish{}}), calls_.on_reply());
     }
@@ -137,6 +139,14 @@ Result<std::vector<std::unique_ptr<Server>>> start_followers(const Workspace& wo
   return followers;
 }
 
+double mean_cpu_seconds(const std::vector<std::unique_ptr<Server>>& servers) {
+  double mean = 0;
+  for (const auto& server : servers) {
+    mean += server->cpu_seconds() / static_cast<double>(servers.size());
+  }
+  return mean;
+}
+
 struct LifecycleOptions {
   LifecycleLoad load;
   std::size_t lone_units = 1000;
@@ -150,6 +160,10 @@ Result<> measure_lifecycles(const LifecycleOptions& options, const Workspace& wo
   report.count("lifecycles", "lifecycles, every event seen", units);
   report.rate("lifecycles", "pipelined lifecycles", units, run->seconds);
   report.micros("serverCpu", "server CPU for each", run->server_cpu_seconds * 1e6 / units);
+  if (!options.load.etcd.empty()) {
+    report.micros("followerCpu", "a follower's CPU for each",
+                  run->follower_cpu_seconds * 1e6 / units);
+  }
   report_admissions(*run, report);
   if (options.load.http) return {};
   return measure_lone_requests(workspace / "lone", options.lone_units, report);
@@ -190,6 +204,7 @@ Result<LifecycleRun> run_lifecycles(const Workspace& workspace, const LifecycleL
   auto client = (*server)->connect(address);
   SLUICE_TRY(client);
   SLUICE_TRY(create_queue(*client, {whole("cpu", load.quota == 0 ? load.window : load.quota)}));
+  const double followers_before = mean_cpu_seconds(*followers);
   auto run = drive_lifecycles(**server, *client, load);
   SLUICE_TRY(run);
   SLUICE_TRY(expect_queue(*client, 0, 0));
@@ -202,6 +217,7 @@ Result<LifecycleRun> run_lifecycles(const Workspace& workspace, const LifecycleL
         [&](client::Client reader) { return reader.get(unit_key(load.units - 1), status->head); }));
   }
   run->seconds += followers->empty() ? 0 : lag.seconds();
+  run->follower_cpu_seconds = mean_cpu_seconds(*followers) - followers_before;
   return run;
 }
 

@@ -24,7 +24,8 @@ struct LifecycleLoad {
 struct LifecycleRun {
   double seconds = 0;
   double server_cpu_seconds = 0;
-  Samples admission_micros;  // From a unit's submission to its admission event.
+  double follower_cpu_seconds = 0;  // The mean.
+  Samples admission_micros;         // From a unit's submission to its admission event.
 };
 
 // Takes every unit through its lifecycle, in a queue that the caller has made.
