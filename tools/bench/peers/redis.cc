@@ -16,7 +16,9 @@ namespace {
 // Redis syncs once for each turn of its loop, in which it reads a little from each connection.
 constexpr std::size_t redis_writers = 32;
 
-// While any quota is free no unit waits, so a unit that fits never touches the sorted set.
+// Units wait in a list for each priority, which costs less than one sorted set. While any quota is
+// free no unit waits, so a unit that fits never touches them.
+static_assert(typical_priorities == 10, "the finish script names the lists");
 constexpr std::string_view submit_script = R"(
   local unit, priority, body = KEYS[1], ARGV[1], ARGV[2]
   if redis.call('EXISTS', unit) == 1 then return redis.error_reply('the unit exists') end
@@ -25,7 +27,7 @@ constexpr std::string_view submit_script = R"(
     redis.call('XADD', 'admissions', '*', 'unit', unit)
   else
     redis.call('HSET', unit, 'state', 'pending', 'priority', priority, 'body', body)
-    redis.call('ZADD', 'pending', redis.call('INCR', 'arrivals') - priority * 2^40, unit)
+    redis.call('RPUSH', 'p' .. priority, unit)
   end
   return 1)";
 
@@ -37,7 +39,8 @@ constexpr std::string_view finish_script = R"(
   end
   redis.call('HSET', unit, 'state', 'finished')
   if redis.call('INCR', 'free') <= 0 then
-    local next = redis.call('ZPOPMIN', 'pending')[1]
+    local next = redis.call('LMPOP', '10', 'p9', 'p8', 'p7', 'p6', 'p5', 'p4', 'p3', 'p2', 'p1',
+                            'p0', 'LEFT')[2][1]
     redis.call('HSET', next, 'state', 'admitted')
     redis.call('XADD', 'admissions', '*', 'unit', next)
   end
