@@ -35,8 +35,9 @@ int Socket::open(std::vector<std::string> ways) {
   return try_next_way(EDESTADDRREQ);
 }
 
-void Socket::start_tls(const tls::Context& context, const std::string& host) {
-  tls_ = tls::Session::connect(context, host, encrypted_);
+void Socket::start_tls(const tls::Context& context, const std::string& host,
+                       std::string_view protocol) {
+  tls_ = tls::Session::connect(context, host, encrypted_, protocol);
 }
 
 int Socket::try_next_way(int error) {

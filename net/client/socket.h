@@ -24,7 +24,8 @@ class Socket {
   // Starts to connect, trying each of resolve()'s ways in turn. Output may be added at once.
   int open(std::vector<std::string> ways);
   // Right after open(). No output leaves before the server has shown that it is `host`.
-  void start_tls(const tls::Context& context, const std::string& host);
+  void start_tls(const tls::Context& context, const std::string& host,
+                 std::string_view protocol = {});
   const std::optional<Error>& tls_failure() const { return tls_failure_; }  // Behind an EPROTO.
   bool is_connecting() const { return connecting_; }
   void close();

@@ -5,7 +5,8 @@
 
 namespace sluice::http {
 
-Result<> BlockingConnection::open(const Address& address, const client::Credentials* tls) {
+Result<> BlockingConnection::open(const Address& address, const client::Credentials* tls,
+                                  std::string_view protocol) {
   close();
   if (const Result<> read = tls != nullptr ? keyring_.refresh(*tls) : Result<>(); !read) {
     return broken(read.error().message);
@@ -15,7 +16,7 @@ Result<> BlockingConnection::open(const Address& address, const client::Credenti
   if (const int error = socket_.open(*std::move(ways))) {
     return broken(std::generic_category().message(error));
   }
-  if (tls != nullptr) socket_.start_tls(keyring_.context(), address.host);
+  if (tls != nullptr) socket_.start_tls(keyring_.context(), address.host, protocol);
   open_ = true;
   return {};
 }

@@ -18,8 +18,9 @@ class BlockingConnection {
   explicit BlockingConnection(std::stop_token stop) : stop_(std::move(stop)) {}
 
   // Starts to connect, with TLS if `tls` is not null. The files are read each time, so they can be
-  // renewed.
-  Result<> open(const Address& address, const client::Credentials* tls);
+  // renewed. `protocol` is for ALPN.
+  Result<> open(const Address& address, const client::Credentials* tls,
+                std::string_view protocol = {});
   void close();
   bool is_open() const { return open_; }
 

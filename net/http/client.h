@@ -26,7 +26,6 @@ class Client {
   explicit Client(std::stop_token stop) : connection_(std::move(stop)) {}
 
   BlockingConnection& connection() { return connection_; }
-  const BlockingConnection& connection() const { return connection_; }
   void set_timeout(Duration timeout) { timeout_ = timeout; }  // For when nothing moves.
 
   Result<> send(std::string_view bytes);

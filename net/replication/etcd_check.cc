@@ -65,17 +65,22 @@ class MemberChecks {
   // etcd does not tell its --snapshot-count, which may come from a flag, a variable or a file. So
   // it is given one entry more than that should be, and must then have made a snapshot.
   void check_those_that_answer() {
-    std::map<std::size_t, MemberFigures> before;
+    std::map<std::size_t, Result<MemberFigures>> before;
     for (const std::size_t member : unchecked_) {
-      if (const auto figures = figures_of(member)) before[member] = *figures;
+      if (GroupLog(options_, stop_, member).read_once()) before[member] = figures_of(member);
     }
     if (before.empty()) return;
     GroupLog log(options_, stop_, before.begin()->first);
     if (!log.write_nothing(snapshot_count_max + 1)) return;
     snapshot_polls_ = 0;
     for (const auto& [member, figures] : before) {
-      check_snapshots(member, figures);
-      check_quota(member, figures);
+      if (figures) {
+        check_snapshots(member, *figures);
+        check_quota(member, *figures);
+      } else if (!stop_.stop_requested()) {
+        warn(member,
+             "gives no /metrics at that URL, so its --snapshot-count and its quota go unchecked");
+      }
       check_client_authentication(member);
       std::erase(unchecked_, member);
     }
@@ -111,10 +116,12 @@ class MemberChecks {
   void check_client_authentication(std::size_t member) const {
     Options anonymous = options_;
     anonymous.etcd_tls = {.ca_file = options_.etcd_tls.ca_file};
-    if (!Etcd(anonymous, stop_, member).run(Txn())) return;
+    anonymous.etcd_login = nullptr;
+    if (!GroupLog(anonymous, stop_, member).read_once()) return;
     warn(member,
-         "asks for no client certificate, so whoever can reach it, as any user of its machine can, "
-         "can act as an admin; give it TLS and --client-cert-auth");
+         "asks for no client certificate or password, so whoever can reach it, as any user of its "
+         "machine can, can act as an admin; give it TLS, and --client-cert-auth or `etcdctl auth "
+         "enable`");
   }
 
   void warn(std::size_t member, std::string_view what) const {

@@ -18,14 +18,12 @@ constexpr std::string_view head_name = "state/head";
 constexpr std::string_view leader_name = "state/leader";
 constexpr std::string_view after_leader = "state/leader0";
 constexpr std::string_view state_folder = "state/";
+constexpr std::string_view unused_name = "state/unused";
 constexpr std::string_view log_folder = "log/";
 constexpr std::string_view nodes_folder = "nodes/";
 constexpr std::string_view after_nodes = "nodes0";
 
-// Before 3.4.17, etcd's gateway passes no reply above 4 MiB. The pieces of 0.1.0 have up to 512
-// KiB, so a read that has failed is followed by a short one.
 constexpr std::uint64_t read_pieces_max = 64;
-constexpr std::uint64_t short_read_pieces_max = 6;
 // etcd does nothing else while it deletes.
 constexpr std::uint64_t trim_step_commits = 5000;
 
@@ -94,15 +92,9 @@ Result<GroupState> GroupLog::read_nodes() {
 
 // etcd counts every key of a range whatever the limit, so the range is short too.
 Result<GroupState> GroupLog::read_pieces(PieceName from) {
-  const std::uint64_t count = reads_short_ ? short_read_pieces_max : read_pieces_max;
   Txn txn;
-  read_state(txn).read(key(from), key(PieceName{from.commit + count}), count);
-  Result<GroupState> state = to_state(etcd_.run_on_any_member(txn));
-  // A longer read would fail again for as long as the pieces are that large.
-  reads_short_ = !state || std::ranges::any_of(state->pieces, [](const Piece& piece) {
-    return piece.bytes.size() > piece_bytes_max;
-  });
-  return state;
+  read_state(txn).read(key(from), key(PieceName{from.commit + read_pieces_max}), read_pieces_max);
+  return to_state(etcd_.run_on_any_member(txn));
 }
 
 Result<GroupState> GroupLog::read_once() {
@@ -110,13 +102,14 @@ Result<GroupState> GroupLog::read_once() {
   return to_state(etcd_.run(read_state(txn)));
 }
 
-Result<> GroupLog::watch(http::BlockingConnection& connection) const {
-  return etcd_.watch(connection, key(head_name), key(after_leader));
+Result<> GroupLog::watch(GrpcChannel& channel,
+                         const std::function<void(const WatchUpdate&)>& on_update) const {
+  return etcd_.watch(channel, key(head_name), key(after_leader), on_update);
 }
 
-// etcd takes a deletion for a write, even of an empty range.
+// etcd takes a deletion for a write, even of a missing key.
 Result<> GroupLog::write_nothing(std::size_t entries) {
-  const std::vector<Txn> txns(Etcd::parallel_txns_max, Txn().remove(prefix_, prefix_));
+  const std::vector<Txn> txns(Etcd::parallel_txns_max, Txn().remove(key(unused_name), {}));
   for (std::size_t written = 0; written < entries; written += txns.size()) {
     SLUICE_TRY(etcd_.run_in_parallel(txns));
   }

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "net/replication/etcd.h"
+#include "net/replication/etcd/client.h"
 #include "net/replication/records.h"
 
 namespace sluice::replication {
@@ -62,9 +62,11 @@ class GroupLog {
   Etcd& etcd() { return etcd_; }
 
   Result<GroupState> read_nodes();
-  Result<GroupState> read_pieces(PieceName from);              // A bounded number.
-  Result<GroupState> read_once();                              // From one member.
-  Result<> watch(http::BlockingConnection& connection) const;  // The head and the leader.
+  Result<GroupState> read_pieces(PieceName from);  // A bounded number.
+  Result<GroupState> read_once();                  // From one member.
+  // The head and the leader, as Etcd::watch() does.
+  Result<> watch(GrpcChannel& channel,
+                 const std::function<void(const WatchUpdate&)>& on_update) const;
 
   // Adds that many entries to etcd's own log, and changes no key.
   Result<> write_nothing(std::size_t entries);
@@ -102,7 +104,6 @@ class GroupLog {
 
   std::string prefix_;
   Etcd etcd_;
-  bool reads_short_ = false;
 };
 
 }  // namespace sluice::replication

@@ -20,7 +20,9 @@ class HeadWatch {
   void reconnect() { watch_.close(); }  // For when it has missed a change.
 
  private:
-  http::BlockingConnection watch_;
+  GrpcChannel watch_;
+  bool has_news_ = false;
+  bool is_canceled_ = false;
   std::size_t member_ = 0;
   int wake_descriptor_;
 };

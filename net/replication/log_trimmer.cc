@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 namespace sluice::replication {
 namespace {
@@ -54,7 +55,14 @@ Result<> LogTrimmer::trim(GroupLog& log, const ProgressReporter& reporter) {
   state = log.read_once();
   SLUICE_TRY(state);
   compacted_at_ = state->revision;
-  return log.etcd().compact(compacted_at_);
+  Result<> compacted = log.etcd().compact(compacted_at_);
+  const bool is_forbidden = !compacted && compacted.error().code == Code::Forbidden;
+  if (std::exchange(may_compact_, !is_forbidden) && is_forbidden) {
+    options_.log(service::Severity::Error,
+                 "etcd does not let this node's user compact, and will fill up; give that user the "
+                 "role root");
+  }
+  return compacted;
 }
 
 bool LogTrimmer::is_present(const NodeReport& node) {

@@ -39,6 +39,7 @@ class LogTrimmer {
   // Of the thread that trims.
   std::map<Uid, LastReport> last_reports_;
   std::int64_t compacted_at_ = 0;
+  bool may_compact_ = true;
 };
 
 }  // namespace sluice::replication

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <functional>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -13,6 +14,8 @@
 
 namespace sluice::replication {
 
+class EtcdLogin;
+
 struct EtcdMember {
   Address address;
   bool tls = false;
@@ -22,6 +25,7 @@ struct Options {
   std::vector<EtcdMember> etcd;
   std::string prefix = "/sluice/";  // Ends in a slash.
   client::Credentials etcd_tls;
+  std::shared_ptr<EtcdLogin> etcd_login;        // Set if the node has a password.
   std::optional<client::Credentials> node_tls;  // Set if the nodes serve TLS.
   std::size_t log_bytes_max = 512 * limits::mib;
   bool accept_one_copy = false;

@@ -130,7 +130,8 @@ Session Session::accept(const Context& server) {
   return session;
 }
 
-Session Session::connect(const Context& client, const std::string& host, std::string& wire) {
+Session Session::connect(const Context& client, const std::string& host, std::string& wire,
+                         std::string_view protocol) {
   Session session(client);
   SSL* ssl = session.state_->ssl.get();
   X509_VERIFY_PARAM* wanted = SSL_get0_param(ssl);
@@ -141,6 +142,11 @@ Session Session::connect(const Context& client, const std::string& host, std::st
     SLUICE_CHECK(*host.c_str() != '\0' &&
                  X509_VERIFY_PARAM_set1_host(wanted, host.c_str(), 0) == 1);
     SSL_set_tlsext_host_name(ssl, host.c_str());
+  }
+  if (!protocol.empty()) {
+    const std::string list = static_cast<char>(protocol.size()) + std::string(protocol);
+    SSL_set_alpn_protos(ssl, reinterpret_cast<const unsigned char*>(list.data()),
+                        static_cast<unsigned>(list.size()));
   }
   session.state_->ends = {{}, &wire};
   SSL_connect(ssl);  // It stops for want of input; any other failure shows in receive().

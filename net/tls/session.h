@@ -16,8 +16,10 @@ inline constexpr std::size_t record_bytes_max = std::size_t{16} * 1024;  // Of p
 class Session {
  public:
   static Session accept(const Context& server);
-  // The server's certificate must be for `host`, a name or a numeric address.
-  static Session connect(const Context& client, const std::string& host, std::string& wire);
+  // The server's certificate must be for `host`, a name or a numeric address. `protocol`, if
+  // given, is offered by ALPN.
+  static Session connect(const Context& client, const std::string& host, std::string& wire,
+                         std::string_view protocol = {});
 
   Session(Session&& other) noexcept;
   Session& operator=(Session&& other) noexcept;

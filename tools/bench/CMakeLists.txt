@@ -7,9 +7,10 @@ sluice_program(sluice-bench sluice_bench_heavy)
 add_dependencies(sluice-bench sluice)
 
 # Without the other stores' client libraries, only the command `peers` is missing.
-pkg_check_modules(peer_clients QUIET IMPORTED_TARGET hiredis libnghttp2 libpq)
+pkg_check_modules(peer_clients QUIET IMPORTED_TARGET hiredis libpq)
 if(peer_clients_FOUND)
-  sluice_library(bench_peers peers PRIVATE sluice_bench_scenarios PkgConfig::peer_clients)
+  sluice_library(bench_peers peers
+    PRIVATE sluice_bench_scenarios sluice_replication PkgConfig::peer_clients)
   target_link_libraries(sluice-bench PRIVATE sluice_bench_peers)
   target_compile_definitions(sluice-bench PRIVATE SLUICE_BENCH_PEERS)
 endif()

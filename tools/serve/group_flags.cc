@@ -6,6 +6,7 @@
 
 #include "engine/model/syntax.h"
 #include "net/client/keyring.h"
+#include "net/replication/etcd/login.h"
 #include "tools/serve/log.h"
 #include "tools/serve/readers.h"
 
@@ -38,6 +39,35 @@ bool is_wildcard(const Address& address) {
   return address.host == "0.0.0.0" || address.host == "::";
 }
 
+Result<> complete_etcd_access(GroupFlags& flags) {
+  replication::Options& node = flags.node;
+  const bool has_files = node.etcd_tls != client::Credentials{};
+  const bool has_user = !flags.etcd_user.empty();
+  if (node.etcd_tls.cert_file.empty() != node.etcd_tls.key_file.empty()) {
+    return usage_error("--etcd-cert and --etcd-key must be given together");
+  }
+  if (has_user == flags.etcd_password_file.empty()) {
+    return usage_error("--etcd-user and --etcd-password-file must be given together");
+  }
+  if (has_files && !std::ranges::all_of(node.etcd, &replication::EtcdMember::tls)) {
+    return usage_error("--etcd-ca and --etcd-cert need URLs with https://");
+  }
+  const bool has_identity = has_user || !node.etcd_tls.cert_file.empty();
+  for (const replication::EtcdMember& member : node.etcd) {
+    if (is_loopback(member.address) || (member.tls && has_identity)) continue;
+    return usage_error(fmt::format(
+        "--etcd: {} is beyond loopback, and whoever can use it can act as an admin; it needs "
+        "https://, with --etcd-cert and --etcd-key or with --etcd-user and --etcd-password-file",
+        to_string(member)));
+  }
+  if (has_files) SLUICE_TRY(client::Keyring().refresh(node.etcd_tls));
+  if (!has_user) return {};
+  SLUICE_TRY(replication::read_password(flags.etcd_password_file));
+  node.etcd_login =
+      std::make_shared<replication::EtcdLogin>(flags.etcd_user, flags.etcd_password_file);
+  return {};
+}
+
 }  // namespace
 
 std::vector<Option> group_options(GroupFlags& flags) {
@@ -53,6 +83,8 @@ std::vector<Option> group_options(GroupFlags& flags) {
       {"--etcd-cert", "FILE", "This node's certificate toward etcd",
        into_path(node.etcd_tls.cert_file)},
       {"--etcd-key", "FILE", "That certificate's private key", into_path(node.etcd_tls.key_file)},
+      {"--etcd-user", "NAME", "The user that this node is to etcd", into(flags.etcd_user)},
+      {"--etcd-password-file", "FILE", "That user's password", into_path(flags.etcd_password_file)},
       {"--advertise", "HOST:PORT", "Where the other nodes reach this one (default: as --listen)",
        into_tcp(flags.advertise)},
       {"--node-ca", "FILE", "Who vouches for the other nodes (default: the system's authorities)",
@@ -66,9 +98,9 @@ std::vector<Option> group_options(GroupFlags& flags) {
 Result<> complete_group(GroupFlags& flags, const std::optional<Address>& listen,
                         const SecurityOptions& security) {
   replication::Options& node = flags.node;
-  const bool has_etcd_files = node.etcd_tls != client::Credentials{};
   if (!flags.is_given()) {
-    const bool meant_a_group = has_etcd_files || flags.advertise ||
+    const bool meant_a_group = node.etcd_tls != client::Credentials{} || !flags.etcd_user.empty() ||
+                               !flags.etcd_password_file.empty() || flags.advertise ||
                                !flags.node_authorities.empty() || node.accept_one_copy ||
                                node.prefix != replication::Options().prefix;
     return meant_a_group ? usage_error("the flags of a group need --etcd") : Result<>();
@@ -79,24 +111,10 @@ Result<> complete_group(GroupFlags& flags, const std::optional<Address>& listen,
     return usage_error(
         "--advertise must name the host and port at which other nodes reach this one");
   }
-  if (node.etcd_tls.cert_file.empty() != node.etcd_tls.key_file.empty()) {
-    return usage_error("--etcd-cert and --etcd-key must be given together");
-  }
-  if (has_etcd_files && !std::ranges::all_of(node.etcd, &replication::EtcdMember::tls)) {
-    return usage_error("--etcd-ca and --etcd-cert need URLs with https://");
-  }
-  for (const replication::EtcdMember& member : node.etcd) {
-    if (is_loopback(member.address) || !node.etcd_tls.cert_file.empty()) continue;
-    return usage_error(
-        fmt::format("--etcd: {} is beyond loopback, and whoever can use it can act as an admin; it "
-                    "needs https://, "
-                    "--etcd-cert and --etcd-key, and etcd needs --client-cert-auth",
-                    to_string(member)));
-  }
   if (!flags.node_authorities.empty() && !security.uses_tls()) {
     return usage_error("--node-ca needs --tls-cert and --tls-key");
   }
-  if (has_etcd_files) SLUICE_TRY(client::Keyring().refresh(node.etcd_tls));
+  SLUICE_TRY(complete_etcd_access(flags));
   if (security.uses_tls()) {
     node.node_tls = {.ca_file = flags.node_authorities};
     SLUICE_TRY(client::Keyring().refresh(*node.node_tls));

@@ -14,6 +14,8 @@ struct GroupFlags {
   replication::Options node;
   std::optional<Address> advertise;
   std::string node_authorities;
+  std::string etcd_user;
+  std::string etcd_password_file;
 
   bool is_given() const { return !node.etcd.empty(); }
 };

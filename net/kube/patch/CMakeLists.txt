@@ -1,3 +1,2 @@
-find_path(protozero_headers protozero/pbf_reader.hpp REQUIRED)
 sluice_library(patch . PUBLIC sluice_json PRIVATE fmt::fmt)
 target_include_directories(sluice_patch SYSTEM PRIVATE ${protozero_headers})

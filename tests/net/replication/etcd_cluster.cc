@@ -48,7 +48,7 @@ void EtcdCluster::start() {
   for (std::size_t index = 0; index < size(); ++index) {
     if (members_[index].process) continue;
     ProcessOptions options{.environment = setup_.environment};
-    // The gateway reaches its own member, which a proxy could not.
+    // Its JSON gateway, through which tests add users, could not reach it through a proxy.
     options.environment.emplace_back("NO_PROXY=*");
     members_[index].process = std::make_unique<Process>(command(index), options);
     started.push_back(members_[index].process.get());

@@ -28,6 +28,7 @@ class EtcdCluster {
   void wipe();  // Requires that none runs.
 
   std::string urls() const;
+  std::string peer_url(std::size_t member) const { return members_.at(member).peer_url; }
   std::size_t size() const { return members_.size(); }
   int pid(std::size_t member) const { return members_.at(member).process->pid(); }
   const Host& host(std::size_t member) const { return members_.at(member).host; }

@@ -8,17 +8,6 @@ namespace {
 
 using testing::Not;
 
-Arguments flags_for(const EtcdCluster& etcd, Arguments more = {}) {
-  more.insert(more.end(), {"--etcd", etcd.urls(), "--listen", "127.0.0.1:0"});
-  return more;
-}
-
-std::string first_complaint(const Arguments& flags) {
-  Server node(Server::Unstarted{}, flags);
-  node.launch();
-  return node.process().await_err("cannot start yet");
-}
-
 // The warning about client certificates is the last about a member.
 std::string log_after_check(const EtcdCluster& etcd, const Arguments& more = {}) {
   Server node(flags_for(etcd, more));
@@ -27,11 +16,6 @@ std::string log_after_check(const EtcdCluster& etcd, const Arguments& more = {})
   });
   return node.process().err();
 }
-
-constexpr std::array<std::pair<const char*, const char*>, 3> steps_to_authentication{
-    {{"/v3/auth/user/add", R"({"name":"root","password":"secret"})"},
-     {"/v3/auth/user/grant", R"({"user":"root","role":"root"})"},
-     {"/v3/auth/enable", "{}"}}};
 
 TEST(EtcdSetup, ASnapshotCountThatIsTooHighIsNamedHoweverItIsGiven) {
   const auto warning = HasSubstr("start it with --snapshot-count 1000");
@@ -50,41 +34,38 @@ TEST(EtcdSetup, AQuotaThatTheLogCanFillIsNamed) {
   EXPECT_THAT(log_after_check(etcd, {"--etcd-prefix", "/other"}), Not(warning));
 }
 
-TEST(EtcdSetup, AGatewayThatIsOffIsNamedWithTheLineForAConfigFile) {
+TEST(EtcdSetup, ItsJsonGatewayMayBeOff) {
   const EtcdCluster etcd({.flags = {"--enable-grpc-gateway=false"}});
-  EXPECT_THAT(first_complaint(flags_for(etcd)), HasSubstr("`enable-grpc-gateway: true`"));
+  const KubeServer node(flags_for(etcd));
+  EXPECT_EQ(node.post(workloads, workload("name: a")).status, 201);
 }
 
-TEST(EtcdSetup, ItsOwnAuthenticationMustBeOff) {
+TEST(EtcdSetup, AUrlThatLeadsToSomethingElseIsNamed) {
+  const KubeServer other;
+  EXPECT_THAT(
+      first_complaint({"--listen", "127.0.0.1:0", "--etcd", "http://" + other.http_address()}),
+      HasSubstr("is this etcd's client port"));
+}
+
+// Its port for peers has gRPC alone, as its client port has under --listen-client-http-urls.
+TEST(EtcdSetup, AMemberWithoutMetricsIsUsedAndNamed) {
   const EtcdCluster etcd;
-  const auto client = must(
-      http::Client::connect(must(replication::parse_members(etcd.urls()))[0].address, wait_limit));
-  for (const auto& [path, body] : steps_to_authentication) {
-    ASSERT_EQ(must(client->call(http::format_request("POST", path, {}, body))).status, 200);
-  }
-  EXPECT_THAT(first_complaint(flags_for(etcd)),
-              HasSubstr("user name is empty; etcd's own authentication must be off"));
+  Server node({"--listen", "127.0.0.1:0", "--etcd", etcd.peer_url(0)});
+  eventually("etcd is checked",
+             [&] { return node.process().err().find("gives no /metrics") != std::string::npos; });
 }
 
-TEST(EtcdSetup, WithClientCertificatesTooItsRefusalIsQuoted) {
+TEST(EtcdSetup, AMemberWithTlsMustBeAskedWithItAndBeTrusted) {
   const ServerFiles files("");
   const Host host = own_loopback();
-  const Certificate own = files.authority.issue("etcd", {.names = "DNS:localhost,IP:" + host.ip});
-  own.save(files.secrets / "server");
+  files.authority.issue("etcd", {.names = "IP:" + host.ip}).save(files.secrets / "server");
   const EtcdCluster etcd({host}, files.secrets);
-  HttpsClient client(host.at(2379), own.files(files.authority));
-  for (const auto& [path, body] : steps_to_authentication) {
-    ASSERT_EQ(client.exchange(http::format_request("POST", path, {}, body)).status, 200);
-  }
-  const std::string complaint = first_complaint(
-      flags_for(etcd, {"--etcd-ca", files.secrets / "ca.crt", "--etcd-cert",
-                       files.secrets / "server.crt", "--etcd-key", files.secrets / "server.key"}));
-  EXPECT_THAT(complaint, HasSubstr("CommonName of client sending a request against gateway"));
-  EXPECT_THAT(complaint, HasSubstr("etcd's own authentication must be off"));
-  EXPECT_THAT(complaint, Not(HasSubstr("--enable-grpc-gateway")));
+  EXPECT_THAT(first_complaint(flags_for(etcd)), HasSubstr("its certificate cannot be trusted"));
+  EXPECT_THAT(first_complaint({"--listen", "127.0.0.1:0", "--etcd", "http://" + host.at(2379)}),
+              HasSubstr("does it want https?"));
 }
 
-TEST(EtcdSetup, BeyondLoopbackANodeNeedsACertificate) {
+TEST(EtcdSetup, BeyondLoopbackANodeNeedsACertificateOrAPassword) {
   // It is no address of loopback, and yet leads nowhere else.
   for (const char* url : {"http://0.0.0.0:0", "https://0.0.0.0:0"}) {
     Server node(Server::Unstarted{}, {"--listen", "127.0.0.1:0", "--etcd", url});

@@ -59,8 +59,7 @@ TEST_F(Fencing, EarlierPiecesAreFencedToo) {
   EXPECT_EQ(in_etcd().head, LogPosition{});
 }
 
-// Before 3.4.17, etcd's gateway refuses the first read here, and any other above 4 MiB.
-TEST_F(Fencing, TheLargePiecesOfTheFirstReleaseAreReadInShortReplies) {
+TEST_F(Fencing, TheLargePiecesOfTheFirstReleaseAreRead) {
   constexpr std::size_t old_piece_bytes = 512 * limits::kib;
   constexpr std::uint64_t count = 20;
   const replication::Term term = campaign({});
@@ -68,13 +67,9 @@ TEST_F(Fencing, TheLargePiecesOfTheFirstReleaseAreReadInShortReplies) {
     const replication::Piece old{{1, index}, std::string(old_piece_bytes, 'x')};
     must(log.stage(term, {}, {&old, 1}));
   }
-  std::ignore = log.read_pieces({1});
-  for (replication::PieceName next{1}; next.index < count;) {
-    const std::size_t got = must(log.read_pieces(next)).pieces.size();
-    ASSERT_GT(got, 0U);
-    EXPECT_LT(got * old_piece_bytes, 4 * limits::mib);
-    next.index += got;
-  }
+  const std::vector<replication::Piece> pieces = must(log.read_pieces({1})).pieces;
+  ASSERT_EQ(pieces.size(), count);
+  EXPECT_TRUE(pieces.back().bytes == std::string(old_piece_bytes, 'x'));
 }
 
 }  // namespace

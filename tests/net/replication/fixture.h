@@ -16,13 +16,24 @@ namespace sluice::test {
 
 using testing::HasSubstr;
 
+inline Arguments flags_for(const EtcdCluster& etcd, Arguments more = {}) {
+  more.insert(more.end(), {"--etcd", etcd.urls(), "--listen", "127.0.0.1:0"});
+  return more;
+}
+
+// Of a node that cannot start.
+inline std::string first_complaint(const Arguments& flags) {
+  Server node(Server::Unstarted{}, flags);
+  node.launch();
+  return node.process().await_err("cannot start yet");
+}
+
 // One member of etcd on loopback, and the nodes that a test adds. The first of them leads.
 class Group : public testing::Test {
  public:
-  Arguments node_flags(Arguments more = {}) const {
-    more.insert(more.end(), {"--etcd", etcd.urls(), "--listen", "127.0.0.1:0"});
-    return more;
-  }
+  explicit Group(EtcdSetup setup = {}) : etcd(std::move(setup)) {}
+
+  Arguments node_flags(Arguments more = {}) const { return flags_for(etcd, std::move(more)); }
   KubeServer& add_node(Arguments more = {}) {
     return nodes.emplace_back(node_flags(std::move(more)));
   }

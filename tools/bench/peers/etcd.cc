@@ -3,113 +3,33 @@
 // transaction.
 //
 // Keys: q/unit/N has the priority and the body, q/state/N comes with the admission, and `quota` has
-// the part in use.
+// the number of admissions so far and the part in use.
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <deque>
-#include <protozero/pbf_reader.hpp>
-#include <protozero/pbf_writer.hpp>
 #include <set>
 #include <utility>
 
+#include "net/replication/etcd/grpc_channel.h"
+#include "net/replication/etcd/messages.h"
 #include "tools/bench/harness/etcd_members.h"
 #include "tools/bench/harness/typical.h"
-#include "tools/bench/peers/grpc.h"
 #include "tools/bench/peers/peer.h"
 
 namespace sluice::bench {
 namespace {
+
+namespace rpc = replication::rpc;
+using replication::Txn;
 
 constexpr std::string_view unit_prefix = "q/unit/";
 constexpr std::string_view state_prefix = "q/state/";
 constexpr std::size_t admissions_per_transaction_max = etcd_operations_max - 1;
 // etcd refuses writes while 5,000 wait to be applied.
 constexpr std::size_t open_submits_max = 2048;
-
-// The numbers of fields and enumerants in etcd's rpc.proto and kv.proto.
-namespace rpc {
-constexpr int txn_compare = 1, txn_success = 2, txn_succeeded = 2, op_put = 2;
-constexpr int compare_target = 2, compare_key = 3, compare_version = 4, compare_value = 7;
-constexpr int target_version = 0, target_value = 3;
-constexpr int key = 1, put_value = 2, range_end = 2, range_kvs = 2, kv_value = 5;
-constexpr int watch_create = 1, watch_created = 3, watch_events = 11, event_kv = 2;
-constexpr int header = 1, header_member = 2, status_version = 2, status_leader = 4;
-}  // namespace rpc
-
-// The first field of bytes with that number, or nothing.
-std::string_view bytes_field(std::string_view message, int number) {
-  protozero::pbf_reader reader(message.data(), message.size());
-  if (!reader.next(number)) return {};
-  const protozero::data_view bytes = reader.get_view();
-  return {bytes.data(), bytes.size()};
-}
-
-std::uint64_t number_field(std::string_view message, int number) {
-  protozero::pbf_reader reader(message.data(), message.size());
-  return reader.next(number) ? reader.get_uint64() : 0;
-}
-
-// Protobuf leaves out a flag that is false.
-bool has_field(std::string_view message, int number) {
-  return protozero::pbf_reader(message.data(), message.size()).next(number);
-}
-
-template <class Visit>
-void visit_fields(std::string_view message, int number, Visit visit) {
-  for (protozero::pbf_reader reader(message.data(), message.size()); reader.next(number);) {
-    const protozero::data_view bytes = reader.get_view();
-    visit(std::string_view(bytes.data(), bytes.size()));
-  }
-}
-
-// For a range or a watch: every key with a prefix that ends in '/'.
-void add_prefix(protozero::pbf_writer& request, std::string_view prefix) {
-  std::string key(prefix);
-  request.add_bytes(rpc::key, key);
-  ++key.back();
-  request.add_bytes(rpc::range_end, key);
-}
-
-class EtcdTransaction {
- public:
-  // A missing key has the version 0.
-  void require_version(const std::string& key, std::int64_t version) {
-    protozero::pbf_writer compare(writer_, rpc::txn_compare);
-    compare.add_enum(rpc::compare_target, rpc::target_version);
-    compare.add_bytes(rpc::compare_key, key);
-    compare.add_int64(rpc::compare_version, version);
-  }
-
-  void require_value(const std::string& key, const std::string& value) {
-    protozero::pbf_writer compare(writer_, rpc::txn_compare);
-    compare.add_enum(rpc::compare_target, rpc::target_value);
-    compare.add_bytes(rpc::compare_key, key);
-    compare.add_bytes(rpc::compare_value, value);
-  }
-
-  void put(const std::string& key, const std::string& value) {
-    protozero::pbf_writer operation(writer_, rpc::txn_success);
-    protozero::pbf_writer request(operation, rpc::op_put);
-    request.add_bytes(rpc::key, key);
-    request.add_bytes(rpc::put_value, value);
-  }
-
-  void send(GrpcChannel& channel, std::function<void()> on_success) const {
-    channel.call("/etcdserverpb.KV/Txn", bytes_,
-                 [done = std::move(on_success)](std::string_view response) -> Result<> {
-                   if (!has_field(response, rpc::txn_succeeded)) {
-                     return fail(Code::Conflict, "a transaction's condition does not hold");
-                   }
-                   done();
-                   return {};
-                 });
-  }
-
- private:
-  std::string bytes_;
-  protozero::pbf_writer writer_{bytes_};
-};
+constexpr Duration etcd_timeout = std::chrono::minutes(1);
 
 std::string state_key(std::size_t index) { return fmt::format("{}{}", state_prefix, index); }
 
@@ -123,14 +43,14 @@ class Etcd final : public Peer {
     // The leader, which spares each write a hop.
     bool leads = false;
     for (std::size_t index = 0; !leads && index < members_.ports.size(); ++index) {
-      auto channel = GrpcChannel::connect(members_.ports[index]);
-      SLUICE_TRY(channel);
-      channel_ = *std::move(channel);
-      SLUICE_TRY(call("/etcdserverpb.Maintenance/Status", "", [&](std::string_view status) {
-        version_ = bytes_field(status, rpc::status_version);
-        leads = number_field(status, rpc::status_leader) ==
-                number_field(bytes_field(status, rpc::header), rpc::header_member);
-      }));
+      SLUICE_TRY(channel_.open({.host = "127.0.0.1", .port = members_.ports[index]}, nullptr));
+      // A member refuses calls until there is a leader.
+      SLUICE_TRY(
+          members_.children[index]->await([this] { return call(rpc::status, {}).has_value(); }));
+      const auto status = call(rpc::status, {}).and_then(rpc::read_status);
+      SLUICE_TRY(status);
+      version_ = status->version;
+      leads = status->is_leader;
     }
     return start_watch();
   }
@@ -138,64 +58,76 @@ class Etcd final : public Peer {
   void submit(std::size_t index) override { to_submit_.push_back(index); }
 
   void finish(std::size_t index) override {
-    EtcdTransaction transaction;
-    transaction.require_value(state_key(index), "admitted");
-    transaction.put(state_key(index), "finished");
-    transaction.send(*channel_, [this] { ++replies_->finishes; });
+    const std::string key = state_key(index);
+    send(Txn().if_value(key, "admitted").put(key, "finished"), [this] { ++replies_->finishes; });
   }
 
   Result<> exchange(PeerReplies& replies) override {
     replies_ = &replies;
     admit();
     send_submits();
-    return channel_->exchange();
+    return exchange();
   }
 
   Result<std::size_t> count_finished() override {
-    std::string request;
-    protozero::pbf_writer range(request);
-    add_prefix(range, state_prefix);
-    std::size_t finished = 0;
-    SLUICE_TRY(call("/etcdserverpb.KV/Range", request, [&](std::string_view response) {
-      visit_fields(response, rpc::range_kvs, [&](std::string_view pair) {
-        if (bytes_field(pair, rpc::kv_value) == "finished") ++finished;
-      });
-    }));
-    return finished;
+    return call(rpc::txn, Txn().read(state_prefix, "q/state0").bytes())
+        .and_then(rpc::read_txn_result)
+        .map([](const replication::TxnResult& states) -> std::size_t {
+          return std::ranges::count(states.pairs, "finished", &replication::KeyValue::value);
+        });
   }
 
   std::string version() const override { return version_; }
 
  private:
-  Result<> call(std::string_view method, std::string_view request,
-                const std::function<void(std::string_view)>& read) {
-    bool answered = false;
-    channel_->call(method, request, [&](std::string_view response) {
-      read(response);
-      answered = true;
-      return Result<>();
-    });
-    while (!answered) SLUICE_TRY(channel_->exchange());
-    return {};
+  Result<> exchange() {
+    SLUICE_TRY(channel_.exchange(etcd_timeout));
+    return result_;
+  }
+
+  void note(const Result<>& result) {
+    if (result_) result_ = result;
+  }
+
+  Result<std::string> call(std::string_view method, std::string_view request) {
+    std::string answer;
+    std::optional<Result<>> status;
+    channel_.start({.method = method,
+                    .request = request,
+                    .on_message = [&](std::string_view message) { answer = message; },
+                    .on_end = [&](const Result<>& end) { status = end; }});
+    while (!status) SLUICE_TRY(channel_.exchange(etcd_timeout));
+    SLUICE_TRY(*status);
+    return answer;
+  }
+
+  void send(const Txn& txn, std::function<void()> on_success) {
+    const auto on_message = [this, done = std::move(on_success)](std::string_view message) {
+      const auto result = rpc::read_txn_result(message);
+      if (result && result->succeeded) return done();
+      note(fail(Code::Conflict, "a transaction's condition does not hold"));
+    };
+    channel_.start({.method = rpc::txn,
+                    .request = txn.bytes(),
+                    .on_message = on_message,
+                    .on_end = [this](const Result<>& status) { note(status); }});
   }
 
   Result<> start_watch() {
-    std::string request;
-    {
-      protozero::pbf_writer watch(request);
-      protozero::pbf_writer create(watch, rpc::watch_create);
-      add_prefix(create, "q/");
-    }
-    const auto on_message = [this](std::string_view response) {
-      watching_ = watching_ || has_field(response, rpc::watch_created);
-      visit_fields(response, rpc::watch_events, [this](std::string_view event) {
-        const std::string_view pair = bytes_field(event, rpc::event_kv);
-        follow(bytes_field(pair, rpc::key), bytes_field(pair, rpc::kv_value));
-      });
-      return Result<>();
+    const auto on_message = [this](std::string_view message) {
+      watching_ = true;
+      note(rpc::read_watch_update(message).map([this](const replication::WatchUpdate& update) {
+        for (const replication::KeyValue& pair : update.pairs) follow(pair.key, pair.value);
+      }));
     };
-    channel_->call("/etcdserverpb.Watch/Watch", request, on_message, GrpcChannel::Shape::Stream);
-    while (!watching_) SLUICE_TRY(channel_->exchange());
+    channel_.start({.method = rpc::watch,
+                    .request = rpc::watch_request("q/", "q0"),
+                    .is_stream = true,
+                    .on_message = on_message,
+                    .on_end = [this](const Result<>&) {
+                      note(fail(Code::Unavailable, "the watch has ended"));
+                    }});
+    while (!watching_) SLUICE_TRY(exchange());
     return {};
   }
 
@@ -203,11 +135,11 @@ class Etcd final : public Peer {
     for (; !to_submit_.empty() && open_submits_ < open_submits_max; to_submit_.pop_front()) {
       const std::size_t index = to_submit_.front();
       const std::string key = fmt::format("{}{}", unit_prefix, index);
-      EtcdTransaction transaction;
-      transaction.require_version(key, 0);
+      Txn transaction;
+      transaction.if_created_at(key, 0);
       transaction.put(key, fmt::format("{} {}", typical_priority(index), unit_body(index)));
       ++open_submits_;
-      transaction.send(*channel_, [this] {
+      send(transaction, [this] {
         --open_submits_;
         ++replies_->submits;
       });
@@ -225,23 +157,29 @@ class Etcd final : public Peer {
     }
   }
 
-  // The quota's version keeps a second controller from admitting against the same room.
+  // The quota's value keeps a second controller from admitting against the same room.
   void admit() {
     if (admitting_ || pending_.empty() || used_ == quota_) return;
-    EtcdTransaction transaction;
-    transaction.require_version("quota", quota_version_++);
+    Txn transaction;
+    if (quota_value_.empty()) {
+      transaction.if_created_at("quota", 0);
+    } else {
+      transaction.if_value("quota", quota_value_);
+    }
     for (std::size_t count = 0;
          count < admissions_per_transaction_max && !pending_.empty() && used_ < quota_;
-         ++count, ++used_) {
+         ++count, ++used_, ++admissions_) {
       transaction.put(state_key(pending_.extract(pending_.begin()).value().second), "admitted");
     }
-    transaction.put("quota", std::to_string(used_));
+    quota_value_ = fmt::format("{} {}", admissions_, used_);
+    transaction.put("quota", quota_value_);
     admitting_ = true;
-    transaction.send(*channel_, [this] { admitting_ = false; });
+    send(transaction, [this] { admitting_ = false; });
   }
 
   EtcdMembers members_;
-  std::unique_ptr<GrpcChannel> channel_;
+  replication::GrpcChannel channel_{{}};
+  Result<> result_;  // The first failure of a call.
   std::string version_;
   PeerReplies* replies_ = nullptr;
   bool watching_ = false;
@@ -252,7 +190,8 @@ class Etcd final : public Peer {
   std::set<std::pair<std::int64_t, std::size_t>> pending_;  // By falling priority.
   std::size_t quota_ = 0;
   std::size_t used_ = 0;
-  std::int64_t quota_version_ = 0;
+  std::size_t admissions_ = 0;
+  std::string quota_value_;
   bool admitting_ = false;
 };
 
