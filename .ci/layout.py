@@ -25,7 +25,7 @@ class Ban(NamedTuple):
 
 
 # They need a rule about one object: its size, or a unit's charge or time of finishing.
-USE_OBJECT_RULES = r"(usage/accounting|snapshot|live_table|unloaded)\.cc"
+USE_OBJECT_RULES = r"(usage/accounting|snapshot(_search)?|live_table|unloaded)\.cc"
 
 BANS = [
     # A failed check prints its place before it aborts.

@@ -5,6 +5,8 @@
 #include "engine/admission/devices.h"
 #include "engine/admission/line.h"
 #include "engine/explain/answers.h"
+#include "engine/explain/overview.h"
+#include "engine/explain/unit_search.h"
 #include "engine/lifecycle/cascade.h"
 #include "engine/lifecycle/deadlines.h"
 #include "engine/lifecycle/operations.h"
@@ -254,6 +256,10 @@ Result<Deferred<Consequences>> Engine::what_if(std::vector<Transaction> files,
 }
 
 Overview Engine::overview(const OverviewQuery& query) { return overview_of(parts_->books, query); }
+
+SearchStep Engine::search(const UnitSearch& search) const {
+  return search_step(parts_->books, search);
+}
 
 std::vector<std::string> Engine::audit() const { return parts_->books.audit(); }
 

@@ -9,13 +9,17 @@
 #include <vector>
 
 #include "engine/explain/inquiry.h"
-#include "engine/explain/overview.h"
 #include "engine/lifecycle/author.h"
 #include "engine/lifecycle/options.h"
 #include "engine/model/error.h"
 #include "engine/model/transaction.h"
 
 namespace sluice {
+
+struct Overview;
+struct OverviewQuery;
+struct SearchStep;
+struct UnitSearch;
 
 struct QueuePosition {
   ObjectPtr unit;
@@ -103,7 +107,9 @@ class Engine {
   Result<Deferred<Estimates>> estimate(const Key& queue, const Inquiry& inquiry);
   Result<Deferred<Consequences>> what_if(std::vector<Transaction> files, const Inquiry& inquiry);
 
+  // engine/explain/overview.h and unit_search.h describe these.
   Overview overview(const OverviewQuery& query);
+  SearchStep search(const UnitSearch& search) const;
 
   // Recounts the books from the objects. One line for each disagreement.
   std::vector<std::string> audit() const;

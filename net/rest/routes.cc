@@ -10,6 +10,7 @@
 #include "net/kube/status.h"
 #include "net/rest/route_table.h"
 #include "net/rest/unit_reads.h"
+#include "net/rest/unit_search.h"
 #include "net/rest/unit_writes.h"
 #include "net/rest/usage_report.h"
 #include "storage/codec/json/fields.h"
@@ -136,6 +137,11 @@ constexpr Route routes[] = {
      "application/octet-stream"},
     {"GET", "namespaces/{namespace}/workloads", list_units, "list", "List units", nullptr,
      description_of<UnitList>, "queue phase outcome labelSelector limit continue"},
+    {"GET", "namespaces/{namespace}/workloads/{name}/details", describe_unit, "details",
+     "Read what a search shows of a unit, and more", nullptr, description_of<UnitDetails>},
+    waiting({"GET", "workloads", search_units, "search", "Search the units of all namespaces",
+             nullptr, description_of<SearchResult>,
+             "search namespace queue clusterQueue owner phases outcome limit continue"}),
     {"GET", "namespaces/{namespace}/changes", stream_changes, "watch",
      "Stream the changes of units, a line each. A Status ends the stream", nullptr,
      description_of<ChangeLine>, "queue phase outcome labelSelector after", "application/x-ndjson"},

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "engine/model/syntax.h"
+#include "net/rest/parameters.h"
 
 namespace sluice::rest {
 namespace {
@@ -21,29 +22,18 @@ UnitView whole_view_of(const Object& unit) {
   return view;
 }
 
-tl::unexpected<Error> bad_parameter(std::string_view name, std::string_view value,
-                                    std::string_view rule) {
-  return fail(Code::Malformed, fmt::format("{} must be {}, not {}", name, rule, quote(value)));
-}
-
-constexpr std::string_view phase_rule =
-    "pending, reserved, admitted, evicting, finished or inactive";
-
 Result<Filter> unit_filter_of(const Call& call) {
   const kube::Request& request = call.request;
   const Result<LabelSelector> labels = parse_label_selector(request.parameter("labelSelector"));
   SLUICE_TRY(labels);
   Filter filter{Kind::Unit, call.path[1], request.parameter("queue"), *labels};
   if (const std::string_view phase = request.parameter("phase"); !phase.empty()) {
-    if (!parse_phase(phase)) return bad_parameter("phase", phase, phase_rule);
+    SLUICE_TRY(phase_named("phase", phase));
     filter.fields.push_back({Field::Phase, phase});
   }
-  if (const std::string_view end = request.parameter("outcome"); !end.empty()) {
-    if (end != outcome::succeeded && end != outcome::failed) {
-      return bad_parameter("outcome", end, "succeeded or failed");
-    }
-    filter.fields.push_back({Field::Outcome, end});
-  }
+  const Result<Text> end = outcome_parameter(request);
+  SLUICE_TRY(end);
+  if (!end->empty()) filter.fields.push_back({Field::Outcome, *end});
   return filter;
 }
 
@@ -129,8 +119,8 @@ Result<> get_unit(const Call& call) {
   };
   const std::string_view wait = call.request.parameter("wait");
   const std::string_view goal = call.request.parameter("for");
-  const std::optional<Phase> phase = goal.empty() ? Phase::Finished : parse_phase(goal);
-  if (!phase) return bad_parameter("for", goal, phase_rule);
+  const Result<Phase> phase = goal.empty() ? Phase::Finished : phase_named("for", goal);
+  SLUICE_TRY(phase);
   if (wait.empty()) {
     call.session.call(get, answer);
     return {};

@@ -13,6 +13,7 @@
 #include "net/service/pipeline.h"
 #include "net/service/reads.h"
 #include "net/service/retry_cache.h"
+#include "net/service/searches.h"
 #include "net/service/stats/trend.h"
 #include "net/service/waiters.h"
 #include "net/service/watch/watch_manager.h"
@@ -40,6 +41,7 @@ struct Backend {
   const Supervisor& supervisor;
   Replica& replica;
   KeyedWrites& keyed_writes;
+  Searches& searches;
 
   // Ends its waits and blocking claims, and starts the leases of the claims attached to it.
   void turn_away(const Caller& caller, const Error& why) const {

@@ -32,7 +32,8 @@ struct Service::Components {
         supervisor(alarms, workers, pipeline, maintenance, watches, meter, memory,
                    supervisor_hooks(), options),
         replica(alarms, workers, pipeline, residency, supervisor, options.group),
-        keyed_writes(pipeline, workers, supervisor) {}
+        keyed_writes(pipeline, workers, supervisor),
+        searches(executor, pipeline, workers, [this] { return check_ready(); }) {}
 
   std::function<void(const Error&)> report_failure() {
     return [this](const Error& cause) { supervisor.fail(cause); };
@@ -124,9 +125,10 @@ struct Service::Components {
   Supervisor supervisor;
   Replica replica;
   KeyedWrites keyed_writes;
-  Backend backend{alarms,   callers,     retry_cache, trend,     memory,      workers,
-                  pipeline, residency,   reads,       forecasts, watches,     waiters,
-                  claims,   attachments, supervisor,  replica,   keyed_writes};
+  Searches searches;
+  Backend backend{alarms,   callers,     retry_cache, trend,     memory,       workers,
+                  pipeline, residency,   reads,       forecasts, watches,      waiters,
+                  claims,   attachments, supervisor,  replica,   keyed_writes, searches};
 };
 
 Service::Service(Executor& executor, const ServiceOptions& options)

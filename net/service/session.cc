@@ -50,6 +50,17 @@ auto readers_of(const What& what) {
   return [&what](const Permissions& permissions) { return permissions.may_read(what); };
 }
 
+// If the list is empty, it becomes that of the namespaces which the caller is limited to.
+auto readers_of_each(std::vector<Text>& namespaces) {
+  return [&namespaces](const Permissions& permissions) -> Result<> {
+    if (namespaces.empty()) namespaces = permissions.namespaces;
+    for (const Text& ns : namespaces) {
+      SLUICE_TRY(permissions.may_read(Filter{.kind = Kind::LocalQueue, .ns = ns}));
+    }
+    return {};
+  };
+}
+
 auto readers_of_positions(const Key& queue) {
   return [&queue](const Permissions& permissions) { return permissions.may_read_positions(queue); };
 }
@@ -284,14 +295,7 @@ void Session::call(api::History request, Reply<api::HistoryPage> reply) {
 void Session::call(api::Usage request, Reply<UsageReport> reply) {
   if (!is_next()) return when_at_hand({}, [=, this] { call(request, reply); });
   UsageQuery& query = request.query;
-  const auto readers_of_each = [&](const Permissions& permissions) -> Result<> {
-    if (query.namespaces.empty()) query.namespaces = permissions.namespaces;
-    for (const Text& ns : query.namespaces) {
-      SLUICE_TRY(permissions.may_read(Filter{.kind = Kind::LocalQueue, .ns = ns}));
-    }
-    return {};
-  };
-  if_allowed(backend_, caller_, reply, readers_of_each, [&](auto to) {
+  if_allowed(backend_, caller_, reply, readers_of_each(query.namespaces), [&](auto to) {
     backend_.reads.usage(std::move(query), backend_.alarms.now().wall, std::move(to));
   });
 }
@@ -348,6 +352,11 @@ void Session::dashboard(const Text& cluster_queue, Reply<Dashboard> reply) {
     shown.samples = backend_.trend.samples(query, shown.overview.backlog, now);
     backend_.pipeline.answer(std::move(to), std::move(shown));
   });
+}
+
+void Session::search(UnitSearch search, Reply<FoundUnits> reply) {
+  if_allowed(backend_, caller_, reply, readers_of_each(search.namespaces),
+             [&](auto to) { backend_.searches.start(std::move(search), std::move(to)); });
 }
 
 void Session::call(api::Backup request, Reply<api::BackupReceipt> reply) {

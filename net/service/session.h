@@ -15,6 +15,10 @@
 #include "net/service/watch/watch.h"
 #include "storage/snapshot.h"
 
+namespace sluice {
+struct FoundUnits;
+}
+
 namespace sluice::service {
 
 class Service;
@@ -136,8 +140,10 @@ class Session {
   // As api::Positions, but not cut to a page. The units may lack their large fields.
   void positions(const Key& queue, std::size_t offset, std::size_t limit,
                  Reply<std::vector<QueuePosition>> reply);
-  // With the waiting units of that cluster queue, or of all if the name is empty.
+  // Of that cluster queue, or of all if the name is empty.
   void dashboard(const Text& cluster_queue, Reply<Dashboard> reply);
+  // Among the session's namespaces, if it names none. Unavailable if too many are under way.
+  void search(UnitSearch search, Reply<FoundUnits> reply);
 
   // The sink is not called within this call, and must outlive the watch, which must not outlive
   // the service. Unavailable if the service is not ready or has too many watches.

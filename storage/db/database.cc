@@ -91,6 +91,11 @@ Result<> Cursor::seek(std::string_view key) {
   return to_result(iterator_->status());
 }
 
+Result<> Cursor::seek_before(std::string_view key) {
+  iterator_->SeekForPrev(key);
+  return valid() && this->key() == key ? previous() : to_result(iterator_->status());
+}
+
 Result<> Cursor::seek_last() {
   iterator_->SeekToLast();
   return to_result(iterator_->status());
@@ -98,6 +103,11 @@ Result<> Cursor::seek_last() {
 
 Result<> Cursor::next() {
   iterator_->Next();
+  return iterator_->Valid() ? Result<>() : to_result(iterator_->status());
+}
+
+Result<> Cursor::previous() {
+  iterator_->Prev();
   return iterator_->Valid() ? Result<>() : to_result(iterator_->status());
 }
 

@@ -42,9 +42,11 @@ class Cursor {
   ~Cursor();
 
   // Each fails if the disk does, and leaves valid() false if there is no such row.
-  Result<> seek(std::string_view key);  // The first row at or after it.
+  Result<> seek(std::string_view key);         // The first row at or after it.
+  Result<> seek_before(std::string_view key);  // The last row before it.
   Result<> seek_last();
   Result<> next();
+  Result<> previous();
 
   bool valid() const;
   std::string_view key() const;  // Both hold until the cursor moves.

@@ -4,6 +4,10 @@
 #include "storage/codec/describer.h"
 
 namespace sluice::codec {
+
+extern template const Description& description_of<Amounts>();
+extern template const Description& description_of<CheckState>();
+
 namespace {
 
 const Description& base64() {
@@ -14,6 +18,9 @@ const Description& base64() {
 constexpr std::string_view epoch_doc = "The claim's. It must be given while the unit is claimed.";
 constexpr std::string_view holder_doc = "The worker's name. The default is its identity's.";
 constexpr std::string_view lease_doc = "How long a claim lasts after each renewal: 30s by default.";
+constexpr std::string_view phase_doc =
+    "pending, reserved, admitted, evicting, finished or inactive.";
+constexpr std::string_view next_doc = "Of a list that goes on: the parameter for its next page.";
 constexpr std::string_view max_doc = "Take up to this many: 1 by default, and at most 1,000.";
 
 }  // namespace
@@ -105,7 +112,7 @@ SLUICE_STRUCT(rest::UnitView) {
   d("owner", &T::owner, "The identity that created it.");
   d("labels", &T::labels, "Names and values to select units by.");
   d("priority", &T::priority, "Higher goes first.");
-  d("phase", &T::phase, "pending, reserved, admitted, evicting, finished or inactive.").required();
+  d("phase", &T::phase, phase_doc).required();
   d("outcome", &T::outcome, "Of a finished unit: succeeded or failed.");
   d("reason", &T::reason, "Why it is in its phase, as one word for programs.");
   d("message", &T::message, "Why, for people.");
@@ -124,7 +131,47 @@ SLUICE_STRUCT(rest::UnitList) {
   d("revision", &T::revision, "The store's, as of this answer.");
   d("units", &T::units, "Of a write: as each operation left its unit, before any admission.")
       .required();
-  d("continue", &T::next, "Of a list that goes on: the parameter for its next page.");
+  d("continue", &T::next, next_doc);
+}
+
+SLUICE_STRUCT(rest::UnitDetails) {
+  d("namespace", &T::ns, "The unit's.").required();
+  d("name", &T::name, "Distinct within the namespace.").required();
+  d("queue", &T::queue, "Its local queue.");
+  d("clusterQueue", &T::cluster_queue, "In which it has quota, or had it when it finished.");
+  d("owner", &T::owner, "The identity that created it.");
+  d("priority", &T::priority, "Higher goes first.");
+  d("phase", &T::phase, phase_doc).required();
+  d("outcome", &T::outcome, "Of a finished unit: succeeded or failed.");
+  d("reason", &T::reason, "Why it is in its phase, as one word for programs.");
+  d("message", &T::message, "Why, for people.");
+  d("requests", &T::requests, "Of all its pods that count against quota.");
+  d("spotRequests", &T::spot_requests, "Of its spot pods.");
+  d("charged", &T::charged, "The quota that it has now.");
+  d("flavors", &T::flavors, "Those of its reservation.");
+  d("devices", &T::devices, "The names of those that it was given.");
+  d("holder", &T::holder, "The worker that has claimed it.");
+  d("unclaimed", &T::is_unclaimed, "It is admitted, and waits for a worker.");
+  d("created", &T::created, "When it was submitted.").required();
+  d("started", &T::started, "Its admission, or the claim that a worker still has.");
+  d("finished", &T::finished, "When it finished.");
+  d("runTimeSeconds", &T::run_time_seconds,
+    "Its expected duration or what is left of its time limit, whichever is less.");
+  d("failedAttempts", &T::failed_attempts, "Since its creation or its last retry.");
+  d("maxAttempts", &T::max_attempts, "Of a unit for workers.");
+  d("exitCode", &T::exit_code, "Of the command that last ended by itself.");
+  d("labels", &T::labels, "Like those below, only when it is read by name.");
+  d("errors", &T::errors, "The newest failed attempts, oldest first.");
+  d("checks", &T::checks, "Its admission checks.");
+  d("after", &T::after, "The units that must succeed first.");
+}
+
+SLUICE_STRUCT(rest::SearchResult) {
+  d("units", &T::units,
+    "Those that have quota and then those that have none, each by priority and arrival; then the "
+    "finished, newest first.")
+      .required();
+  d("continue", &T::next, next_doc);
 }
 
 SLUICE_STRUCT(rest::Renewal) {
@@ -145,8 +192,10 @@ template const Description& description_of<rest::FailBody>();
 template const Description& description_of<rest::FinishBody>();
 template const Description& description_of<rest::Renewal>();
 template const Description& description_of<rest::RetryBody>();
+template const Description& description_of<rest::SearchResult>();
 template const Description& description_of<rest::SubmitBody>();
 template const Description& description_of<rest::TransactionBody>();
+template const Description& description_of<rest::UnitDetails>();
 template const Description& description_of<rest::UnitList>();
 template const Description& description_of<rest::UnitView>();
 

@@ -5,7 +5,7 @@
 
 #include "engine/model/object.h"
 
-// The JSON bodies of the workers' routes. descriptions.cc says what each field means.
+// The JSON bodies of the routes about units. descriptions.cc says what each field means.
 namespace sluice::rest {
 
 inline constexpr Duration default_lease = std::chrono::seconds(30);
@@ -112,6 +112,43 @@ struct UnitView {
 struct UnitList {
   Revision revision{};
   std::vector<UnitView> units;
+  Text next;
+};
+
+// For people, where a UnitView is for workers.
+struct UnitDetails {
+  Text ns;
+  Text name;
+  Text queue;
+  Text cluster_queue;
+  Text owner;
+  std::int32_t priority = 0;
+  Text phase;
+  Text outcome;
+  Text reason;
+  Text message;
+  Amounts requests;
+  Amounts spot_requests;
+  Amounts charged;
+  List<Text> flavors;
+  List<Text> devices;
+  Text holder;
+  bool is_unclaimed = false;
+  Timestamp created;
+  std::optional<Timestamp> started;
+  std::optional<Timestamp> finished;
+  std::optional<std::int64_t> run_time_seconds;
+  std::int32_t failed_attempts = 0;
+  std::int32_t max_attempts = 0;
+  std::optional<std::int32_t> exit_code;
+  Labels labels;
+  List<FailedAttempt> errors;
+  List<CheckState> checks;
+  List<Text> after;
+};
+
+struct SearchResult {
+  std::vector<UnitDetails> units;
   Text next;
 };
 

@@ -155,7 +155,7 @@ TEST_F(Rest, TheOpenApiDocumentDescribesWhatIsServed) {
   EXPECT_EQ(at(claims, "requestBody.content.application/json.schema.properties.max.type"),
             "integer");
   EXPECT_THAT(at(claims, "parameters"), HasSubstr("Idempotency-Key"));
-  EXPECT_EQ(paths.members().size(), 18);
+  EXPECT_EQ(paths.members().size(), 20);
 }
 
 TEST_F(Rest, TheWrongProtocolOnAPortIsNamed) {

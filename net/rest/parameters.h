@@ -1,0 +1,15 @@
+#pragma once
+
+#include "net/kube/call.h"
+
+// The query parameters that several routes take. Errors are Malformed.
+namespace sluice::rest {
+
+// `rule` completes "must be ...".
+tl::unexpected<Error> bad_parameter(std::string_view name, std::string_view value,
+                                    std::string_view rule);
+
+Result<Phase> phase_named(std::string_view parameter, std::string_view value);
+Result<Text> outcome_parameter(const kube::Request& request);  // Empty if it is absent.
+
+}  // namespace sluice::rest
