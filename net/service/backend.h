@@ -18,6 +18,7 @@
 #include "net/service/pipeline.h"
 #include "net/service/reads.h"
 #include "net/service/retry_cache.h"
+#include "net/service/searches.h"
 #include "net/service/stats/trend.h"
 #include "net/service/waiters.h"
 #include "net/service/watch/watch_manager.h"
@@ -45,6 +46,7 @@ struct Backend {
   const Supervisor& supervisor;
   Replica& replica;
   KeyedWrites& keyed_writes;
+  Searches& searches;
   Backups& backups;
   Observer& observer;
   // One for each undeletion that is being looked up: the uids that others have undeleted meanwhile.

@@ -34,6 +34,7 @@ struct Service::Components {
                    supervisor_hooks(), options),
         replica(alarms, workers, pipeline, residency, supervisor, options.group),
         keyed_writes(pipeline, workers, supervisor),
+        searches(executor, pipeline, workers, [this] { return check_ready(); }),
         backups(executor, pipeline, workers, observer, options.memory) {}
 
   std::function<void(const Error&)> report_failure() {
@@ -132,10 +133,11 @@ struct Service::Components {
   Supervisor supervisor;
   Replica replica;
   KeyedWrites keyed_writes;
+  Searches searches;
   Backups backups;
-  Backend backend{alarms,     callers, retry_cache,  trend,   memory,  workers, pipeline,
-                  residency,  reads,   forecasts,    watches, waiters, claims,  attachments,
-                  supervisor, replica, keyed_writes, backups, observer};
+  Backend backend{alarms,     callers, retry_cache,  trend,    memory,  workers, pipeline,
+                  residency,  reads,   forecasts,    watches,  waiters, claims,  attachments,
+                  supervisor, replica, keyed_writes, searches, backups, observer};
 };
 
 Service::Service(Executor& executor, const ServiceOptions& options)
