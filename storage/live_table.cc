@@ -6,6 +6,7 @@
 #include "engine/books/unit_state.h"
 #include "engine/model/large_fields.h"
 #include "engine/model/limits.h"
+#include "storage/codec/unit_peek.h"
 #include "storage/object_table.h"
 
 namespace sluice::storage {
@@ -109,10 +110,10 @@ Result<> LiveTable::write_object(std::string_view id, const Fold::Folded& object
     return {};
   }
 
-  const std::string_view last_record = object.status.empty() ? object.whole : object.status;
-  Result<Conditions> conditions = codec::peek_unit_conditions(last_record);
-  SLUICE_TRY(conditions);
-  if (const std::optional<Timestamp> time = finished_at({.conditions = *std::move(conditions)})) {
+  const std::string& last_record = object.status.empty() ? object.whole : object.status;
+  const Result<codec::UnitPeek> peek = codec::peek_unit(last_record);
+  SLUICE_TRY(peek);
+  if (const std::optional<Timestamp> time = finished_at({.conditions = peek->conditions})) {
     if (may_be_live) erase_object(id);
     put_finished(name, {creation_of_id(id), object.revision, *time});
     return {};

@@ -51,7 +51,7 @@ Result<> FinishedSearch::add_unfolded(Snapshot& snapshot, Cursor& live) {
     if (!takes_name(live::name_of(key))) continue;
     const auto last = codec::peek_unit(records.status.empty() ? records.whole : records.status);
     SLUICE_TRY(last);
-    if (!last->outcome.empty()) SLUICE_TRY(look_up(snapshot, key));
+    if (is_true(last->conditions, condition::finished)) SLUICE_TRY(look_up(snapshot, key));
   }
   return {};
 }
@@ -127,9 +127,8 @@ Result<> FinishedSearch::add_if_taken(Snapshot& snapshot, const ObjectCursor& cu
   if (!takes_definition(key_of_id(cursor.id()).ns, peek->owner, peek->queue_name)) return {};
   if (!records.status.empty()) peek = codec::peek_unit(records.status);
   SLUICE_TRY(peek);
-  if (peek->outcome.empty() || (!search_.outcome.empty() && search_.outcome != peek->outcome)) {
-    return {};
-  }
+  const std::string_view outcome = outcome_of({.conditions = peek->conditions});
+  if (outcome.empty() || (!search_.outcome.empty() && search_.outcome != outcome)) return {};
 
   const Result<ObjectPtr> unit = decode_object(records, snapshot.tables().decoder);
   SLUICE_TRY(unit);

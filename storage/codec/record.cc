@@ -149,25 +149,6 @@ Result<RecordPeek> peek_record(std::string_view bytes) {
   return peek;
 }
 
-Result<Conditions> peek_unit_conditions(std::string_view bytes) {
-  Conditions conditions;
-  Decoding decoding(Decoding::Source::Server);
-  SLUICE_TRY(open_record(bytes, decoding, [&](const OpenRecord& in) {
-    const auto status = in.object.getStatus();
-    if (!status.isUnit()) return;
-    const auto stored = status.getUnit().getConditions();
-    conditions.reserve(stored.size());
-    for (const auto each : stored) {
-      const auto type = each.getType();
-      conditions.push_back(
-          {.type = std::string_view(type.begin(), type.size()),
-           .status = known_enumerant<Truth>(each.getStatus(), "status"),
-           .last_transition_time = Timestamp(Duration(each.getLastTransitionTime()))});
-    }
-  }));
-  return conditions;
-}
-
 Result<Record> decode_record(std::string_view bytes) { return decode_sharing(bytes, nullptr); }
 
 Result<Change> to_change(Record record, const Object* earlier) {

@@ -56,9 +56,6 @@ struct RecordPeek : RecordHeader {
 // are not looked at.
 Result<RecordPeek> peek_record(std::string_view bytes);
 
-// Only the type, the status and the time of each. None for another kind.
-Result<Conditions> peek_unit_conditions(std::string_view bytes);
-
 struct Record : RecordHeader {
   Key key;
   // Its definition is empty if the record has none. Before use, supply that of the same object's

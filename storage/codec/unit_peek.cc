@@ -2,8 +2,6 @@
 
 #include <capnp/serialize.h>
 
-#include "engine/model/reasons.h"
-#include "engine/model/unit.h"
 #include "storage/codec/decoding.h"
 #include "storage/codec/model.capnp.h"
 
@@ -16,22 +14,29 @@ Result<UnitPeek> peek_unit(const std::string& record) {
   UnitPeek peek;
   Decoding decoding(Decoding::Source::Server);
   SLUICE_TRY(decoding.guard(Code::Damaged, [&] {
+    const std::size_t words = record.size() / sizeof(capnp::word);
     // A string's own memory is aligned well enough.
     capnp::FlatArrayMessageReader message(
-        {reinterpret_cast<const capnp::word*>(record.data()), record.size() / sizeof(capnp::word)});
+        {reinterpret_cast<const capnp::word*>(record.data()), words},
+        {.traversalLimitInWords = 2 * words});
     const auto object = message.getRoot<schema::Record>().getObject();
-    peek.owner = view(object.getDefinition().getMetadata().getOwner());
-    if (const auto spec = object.getDefinition().getSpec(); spec.isUnit()) {
-      peek.queue_name = view(spec.getUnit().getQueueName());
+    const auto status = object.getStatus();
+    if (object.hasDefinition()) {
+      const auto definition = object.getDefinition();
+      const auto spec = definition.getSpec();
+      peek.owner = view(definition.getMetadata().getOwner());
+      if (spec.isUnit()) peek.queue_name = view(spec.getUnit().getQueueName());
     }
-    if (!object.getStatus().isUnit()) return;
-    for (const auto each : object.getStatus().getUnit().getConditions()) {
-      if (each.getStatus() != schema::Truth::IS_TRUE ||
-          view(each.getType()) != condition::finished) {
-        continue;
-      }
-      peek.outcome =
-          view(each.getReason()) == reason::succeeded ? outcome::succeeded : outcome::failed;
+    if (!status.isUnit()) return;
+    const auto conditions = status.getUnit().getConditions();
+    peek.conditions.reserve(conditions.size());
+    for (const auto each : conditions) {
+      if (each.getStatus() > schema::Truth::UNKNOWN) Decoding::refuse("has an unknown status");
+      peek.conditions.push_back(
+          {.type = view(each.getType()),
+           .status = static_cast<Truth>(each.getStatus()),
+           .reason = view(each.getReason()),
+           .last_transition_time = Timestamp(Duration(each.getLastTransitionTime()))});
     }
   }));
   return peek;

@@ -2,15 +2,17 @@
 
 #include <string>
 
+#include "engine/model/condition.h"
 #include "engine/model/error.h"
 
 namespace sluice::codec {
 
-// What a search asks of a unit's record, read in a small part of the time that decoding takes.
+// What a search or a fold asks of a unit's record, read in a small part of the time that decoding
+// takes.
 struct UnitPeek {
   Text owner;  // These two are empty if the record has no definition.
   Text queue_name;
-  std::string_view outcome;  // As outcome_of() has it.
+  Conditions conditions;  // Without their messages.
 };
 
 // Damaged if it is no record. Any thread may call it.
