@@ -19,3 +19,7 @@ pkg_check_modules(libcurl REQUIRED IMPORTED_TARGET libcurl)
 # RocksDB's own search uses the prefix lz4.
 pkg_check_modules(liblz4 REQUIRED IMPORTED_TARGET liblz4)
 include(${CMAKE_CURRENT_LIST_DIR}/llhttp.cmake)
+
+# The web page's: React 18 and Chart.js 3, as Debian installs them or in a node_modules folder.
+find_program(SLUICE_ESBUILD esbuild REQUIRED)
+find_path(SLUICE_NODE_MODULES react-dom/package.json PATHS /usr/share/nodejs REQUIRED)

@@ -81,13 +81,14 @@ write_basic_package_version_file(sluice-config-version.cmake COMPATIBILITY SameM
 install(FILES cmake/sluice-config.cmake ${PROJECT_BINARY_DIR}/sluice-config-version.cmake
         DESTINATION ${package_folder})
 
-# The notices of the libraries whose code is compiled in, whole or from their headers, as Debian
+# The notices of the libraries whose code is compiled in or bundled with the web page, as Debian
 # has them. Some refer to the text of a common licence. They are not among the docs, which slim
 # container images leave out.
 
 set(notices ${CMAKE_INSTALL_DATADIR}/sluice/notices)
 foreach(package libabsl-dev libcapnp-dev libexpected-dev libfmt-dev libprotozero-dev
-                librocksdb-dev libsimdjson-dev libspdlog-dev libyaml-cpp-dev node-llhttp)
+                librocksdb-dev libsimdjson-dev libspdlog-dev libyaml-cpp-dev node-llhttp
+                node-chart.js node-react node-react-dom node-scheduler)
   string(REGEX REPLACE "^lib|^node-|-dev$" "" library ${package})
   install(FILES /usr/share/doc/${package}/copyright DESTINATION ${notices} RENAME ${library} OPTIONAL)
 endforeach()

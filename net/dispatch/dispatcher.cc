@@ -9,6 +9,7 @@
 #include "net/kube/status.h"
 #include "net/monitor/probes.h"
 #include "net/rest/routes.h"
+#include "net/web/overview.h"
 #include "net/web/page.h"
 
 namespace sluice::dispatch {
@@ -84,7 +85,7 @@ class Dispatcher final : public http::Handler {
     }
     if (monitor::reads_metrics(request)) return send_metrics();
     const bool is_rest = rest::has_route(request);
-    if (!route && !is_rest && !web::is_page_overview(request))
+    if (!route && !is_rest && !web::asks_for_overview(request))
       return kube::serve_other_path(request, audience);
     const bool may_wait = is_rest && rest::may_wait(request);
     if (may_wait) responder_.end_with_client();
@@ -108,7 +109,7 @@ class Dispatcher final : public http::Handler {
       return kube::serve_resource(
           {loop_, service_, authenticator_.session(), responder_, job_, audience}, request, *route);
     }
-    web::serve_page_overview(authenticator_.session(), responder_, request);
+    web::serve_overview({loop_, service_, authenticator_.session(), responder_, job_}, request);
     return std::nullopt;
   }
 

@@ -165,6 +165,8 @@ std::string_view reason_phrase(int status) {
       return "OK";
     case 201:
       return "Created";
+    case 302:
+      return "Found";
     case 400:
       return "Bad Request";
     case 401:

@@ -349,7 +349,7 @@ void Session::dashboard(const Text& cluster_queue, Reply<Dashboard> reply) {
     const OverviewQuery query{cluster_queue, List<Text>(caller_->permissions->namespaces)};
     const Now now = backend_.alarms.now();
     Dashboard shown{now.wall, backend_.pipeline.engine().overview(query)};
-    shown.samples = backend_.trend.samples(query, shown.overview.backlog, now);
+    shown.samples = backend_.trend.samples(query, shown.overview.units.waiting, now);
     backend_.pipeline.answer(std::move(to), std::move(shown));
   });
 }

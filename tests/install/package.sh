@@ -25,7 +25,7 @@ internal=$(find "$prefix/include" -type f ! -path '*/engine/model/*' ! -path '*/
 for header in net/client/core.h net/client/socket.h engine/validation/rules.h; do
   [[ ! -e $prefix/include/sluice/$header ]] || die "$header is installed"
 done
-for library in absl expected fmt llhttp protozero Apache-2.0; do
+for library in absl chart.js expected fmt llhttp protozero react-dom Apache-2.0; do
   [[ -s $prefix/share/sluice/notices/$library ]] || die "no notice for $library"
 done
 

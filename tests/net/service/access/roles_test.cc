@@ -520,7 +520,7 @@ TEST(LimitedIdentity, IsToldNoNameOfAnotherNamespace) {
         gets("/sluice/v1/namespaces/default/localqueues/q/estimates"),
         gets("/sluice/v1/clusterqueues/q/estimates"),
         HttpStep{"POST", "/sluice/v1/what-if", workload("name: new", 4, 1)},
-        gets("/sluice/v1/usage"), gets("/ui/overview"), gets("/ui/overview?queue=q")}) {
+        gets("/sluice/v1/usage"), gets("/sluice/v1/workloads"), gets("/ui/overview?queue=q")}) {
     const auto answer_to = [&](std::string_view name) {
       const Answer answer = server.https(token_of(name))->send(step.method, step.target, step.body);
       EXPECT_EQ(answer.status, 200) << answer.message.body;
