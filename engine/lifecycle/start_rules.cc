@@ -7,6 +7,7 @@
 #include <numeric>
 #include <string>
 
+#include "engine/lifecycle/deletion.h"
 #include "engine/lifecycle/transitions.h"
 #include "engine/model/reasons.h"
 
@@ -98,6 +99,12 @@ void end_first_decided_wait(Draft& draft) {
   const Dependencies::Wait wait = draft.books().dependencies().first_decided();
   const ObjectPtr dependent = draft.books().objects().find(wait.dependent);
   Object next = *dependent;
+  // It is about to go too, and would be undeleted as a failure.
+  if (!wait.dependency && draft.books().is_terminating(next.key().ns) &&
+      can_go(next, draft.books())) {
+    draft.remove(*dependent, std::move(next));
+    return;
+  }
   if (!wait.dependency || outcome_of(status_of(*wait.dependency)) != outcome::succeeded) {
     const Text& name = spec_of(next).start->after[wait.place];
     finish(next, {reason::dependency_failed, why_dependency_failed(name, wait.dependency.get())},

@@ -116,6 +116,26 @@ TEST_F(Undeletion, ADependencyIsStillTheOlderUnit) {
   EXPECT_EQ(state("second"), "admitted");
 }
 
+TEST_F(Undeletion, ANamespaceThatGoesInManyStepsFailsNoDependent) {
+  Transaction chain{{create(unit("u1000").in_namespace("team"))}};
+  for (int i = 1001; i < 1600; ++i) {
+    const StartRule rule{.after = {"u" + std::to_string(i - 1)}};
+    chain.operations.push_back(
+        create(unit("u" + std::to_string(i)).in_namespace("team").with([&](UnitSpec& spec) {
+          spec.start = rule;
+        })));
+  }
+  run(chain);
+  remove(key_of(Kind::Namespace, "team"));
+  ASSERT_EQ(deletions.size(), 601U);
+  EXPECT_EQ(std::ranges::count_if(deletions,
+                                  [](const auto& each) {
+                                    return each.first.kind == Kind::Unit &&
+                                           is_finished(*each.second.last_state);
+                                  }),
+            0);
+}
+
 TEST_F(Undeletion, AMarkIsTakenOff) {
   const Key queue = key_of(Kind::ClusterQueue, "q");
   submit(unit("a").cpu(1).finalizer("example.com/keep"));
