@@ -97,7 +97,7 @@ std::vector<Option> history_options(HistoryOptions& options) {
 }
 
 Result<> print_history(const HistoryReader& read, const Key& key, const HistoryOptions& options) {
-  // Programs get every change, as they always have.
+  // A program may rely on getting every change.
   const bool with_counters = options.with_counters || !is_table(options.format);
   const Result<api::HistoryPage> history = newest_history(read, key, options.limit, with_counters);
   SLUICE_TRY(history);
