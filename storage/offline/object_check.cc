@@ -18,10 +18,12 @@ Result<> validate_stored(const Object& object) {
   }
   const Metadata& metadata = object.metadata();
   if (metadata.uid == Uid{}) return invalid("metadata.uid", "must be set");
-  if (metadata.created_at == Revision{} || metadata.created_at > object.defined_at ||
-      object.defined_at > object.edited_at || object.edited_at > object.revision) {
+  // Either may be the later: a priority class can be redefined without an edit of its value.
+  const auto [earlier, later] = std::minmax(object.defined_at, object.edited_at);
+  if (metadata.created_at == Revision{} || metadata.created_at > earlier ||
+      later > object.revision) {
     return invalid("metadata.resourceVersion",
-                   "must be at or after editedAt, definedAt and createdAt, in this order");
+                   "must be at or after editedAt and definedAt, and those at or after createdAt");
   }
   const auto* unit = std::get_if<UnitStatus>(&object.status);
   if (unit != nullptr && std::max({unit->epoch, unit->reserved_at, unit->requeued_at,

@@ -96,6 +96,19 @@ TEST_F(StoreCommands, AKilledStoreAnswersEveryQuestionAndStaysAsItWas) {
   EXPECT_TRUE(files() == before);
 }
 
+TEST_F(StoreCommands, APriorityClassWhoseLabelsWereEditedIsNoDamage) {
+  for (const std::string label : {"one", "two"}) {
+    std::ofstream(path("class.yaml"))
+        << "{apiVersion: kueue.x-k8s.io/v1beta2, kind: WorkloadPriorityClass, value: 5, "
+        << "metadata: {name: high, labels: {k: " << label << "}}}";
+    ok("apply -f " + path("class.yaml"));
+  }
+  server().kill();
+  EXPECT_TRUE(has(ok("store verify" + data()), "ok: "));
+  std::ofstream(path("export.jsonl")) << server().sluice(words("store export" + data())).out;
+  ok("store import -f " + path("export.jsonl") + " --data " + path("imported"));
+}
+
 TEST_F(StoreCommands, BesideAServerOnlyReadingIsAllowed) {
   EXPECT_TRUE(eventually([&] { return has(ok("store inspect" + data()), "finished=1"); }));
   EXPECT_EQ(json("store verify" + data())["ok"], true);
