@@ -2,9 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <map>
-
 #include "engine/model/syntax.h"
 #include "storage/codec/json/objects.h"
 #include "tools/command/output.h"
@@ -30,59 +27,6 @@ void drop_echoes(Json& document) {
   }
 }
 
-// The field by which the items of both lists can be told apart, or none.
-std::string_view naming_field(const Json& before, const Json& after) {
-  for (const std::string_view field : {"name", "type"}) {
-    const auto names_each = [&](const Json& list) {
-      std::map<Text, int> counts;
-      return std::ranges::all_of(list.items(), [&](const Json& item) {
-        return item[field].is_string() && ++counts[item[field].text()] == 1;
-      });
-    };
-    if (names_each(before) && names_each(after)) return field;
-  }
-  return {};
-}
-
-// The members of an object or the items of a list, each with the end of its path.
-using Parts = std::vector<std::pair<std::string, Json>>;
-
-Parts parts_of(const Json& value, std::string_view naming) {
-  Parts parts;
-  for (const Json::Member& member : value.members()) {
-    parts.emplace_back('.' + member.name.str(), member.value);
-  }
-  for (Json item : value.items()) {
-    const std::string name =
-        naming.empty() ? std::to_string(parts.size()) : item.take(naming).text().str();
-    parts.emplace_back('[' + name + ']', std::move(item));
-  }
-  return parts;
-}
-
-bool has_parts(const Json& value) {
-  return value.is_null() || value.is_object() ||
-         (value.is_array() && std::ranges::all_of(value.items(), &Json::is_object));
-}
-
-void compare_values(const std::string& path, const Json& before, const Json& after,
-                    std::vector<Difference>& found) {
-  if (before == after) return;
-  const std::size_t known = found.size();
-  if (has_parts(before) && has_parts(after)) {
-    const std::string_view naming = naming_field(before, after);
-    const Parts old_parts = parts_of(before, naming);
-    std::map<std::string, Json> left(old_parts.begin(), old_parts.end());
-    for (const auto& [name, value] : parts_of(after, naming)) {
-      const auto old = left.extract(name);
-      compare_values(path + name, old ? old.mapped() : Json(), value, found);
-    }
-    for (const auto& [name, value] : left) compare_values(path + name, value, Json(), found);
-  }
-  // Also a list in another order, and an empty selector in place of none.
-  if (found.size() == known && !path.empty()) found.push_back({path.substr(1), before, after});
-}
-
 enum class StatusPart : std::uint8_t { None, Conditions, All };
 
 Json comparable(const Object& object, StatusPart part) {
@@ -100,9 +44,7 @@ Json comparable(const Object& object, StatusPart part) {
 
 std::vector<Difference> compare_objects(const Object& before, const Object& after,
                                         StatusPart part) {
-  std::vector<Difference> found;
-  compare_values("", comparable(before, part), comparable(after, part), found);
-  return found;
+  return codec::differences_between(comparable(before, part), comparable(after, part));
 }
 
 std::string shown_value(const Json& value) {

@@ -6,16 +6,12 @@
 #include <vector>
 
 #include "engine/model/change.h"
-#include "storage/codec/json/value.h"
+#include "storage/codec/json/differences.h"
 
 // What tells two versions of an object apart, in their JSON form.
 namespace sluice::cli {
 
-struct Difference {
-  std::string path;    // "spec.podSets[main].count": an item by its name, or else by its number.
-  codec::Json before;  // Null if the field was absent.
-  codec::Json after;
-};
+using codec::Difference;
 
 std::vector<Difference> definition_differences(const Object& before, const Object& after);
 
