@@ -113,7 +113,7 @@ Result<> LiveTable::write_object(std::string_view id, const Fold::Folded& object
   const std::string& last_record = object.status.empty() ? object.whole : object.status;
   const Result<codec::UnitPeek> peek = codec::peek_unit(last_record);
   SLUICE_TRY(peek);
-  if (const std::optional<Timestamp> time = finished_at({.conditions = peek->conditions})) {
+  if (const std::optional<Timestamp> time = finished_at(peek->status)) {
     if (may_be_live) erase_object(id);
     put_finished(name, {creation_of_id(id), object.revision, *time});
     return {};

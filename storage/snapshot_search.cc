@@ -51,7 +51,7 @@ Result<> FinishedSearch::add_unfolded(Snapshot& snapshot, Cursor& live) {
     if (!takes_name(live::name_of(key))) continue;
     const auto last = codec::peek_unit(records.status.empty() ? records.whole : records.status);
     SLUICE_TRY(last);
-    if (is_true(last->conditions, condition::finished)) SLUICE_TRY(look_up(snapshot, key));
+    if (!outcome_of(last->status).empty()) SLUICE_TRY(look_up(snapshot, key));
   }
   return {};
 }
@@ -127,7 +127,7 @@ Result<> FinishedSearch::add_if_taken(Snapshot& snapshot, const ObjectCursor& cu
   if (!takes_definition(key_of_id(cursor.id()).ns, peek->owner, peek->queue_name)) return {};
   if (!records.status.empty()) peek = codec::peek_unit(records.status);
   SLUICE_TRY(peek);
-  const std::string_view outcome = outcome_of({.conditions = peek->conditions});
+  const std::string_view outcome = outcome_of(peek->status);
   if (outcome.empty() || (!search_.outcome.empty() && search_.outcome != outcome)) return {};
 
   const Result<ObjectPtr> unit = decode_object(records, snapshot.tables().decoder);

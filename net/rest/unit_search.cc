@@ -61,7 +61,8 @@ UnitDetails brief_details_of(const Object& unit) {
                       .is_unclaimed = is_claimable(unit),
                       .created = unit.metadata().creation_time,
                       .started = running_since(unit),
-                      .finished = finished_at(status),
+                      // By the conditions alone, since an undeletion is no end.
+                      .finished = finished_at({.conditions = status.conditions}),
                       .run_time_seconds = run_time_seconds_of(unit),
                       .failed_attempts = progress_of(status).failed_attempts,
                       .max_attempts = spec.claim_policy ? spec.claim_policy->max_attempts : 0,

@@ -28,11 +28,15 @@ Result<UnitPeek> peek_unit(const std::string& record) {
       if (spec.isUnit()) peek.queue_name = view(spec.getUnit().getQueueName());
     }
     if (!status.isUnit()) return;
-    const auto conditions = status.getUnit().getConditions();
-    peek.conditions.reserve(conditions.size());
+    const auto unit = status.getUnit();
+    if (const auto undeleted = unit.getProgress().getUndeletedAt(); undeleted.isValue()) {
+      peek.status.progress.edit().undeleted_at = Timestamp(Duration(undeleted.getValue()));
+    }
+    const auto conditions = unit.getConditions();
+    peek.status.conditions.reserve(conditions.size());
     for (const auto each : conditions) {
       if (each.getStatus() > schema::Truth::UNKNOWN) Decoding::refuse("has an unknown status");
-      peek.conditions.push_back(
+      peek.status.conditions.push_back(
           {.type = view(each.getType()),
            .status = static_cast<Truth>(each.getStatus()),
            .reason = view(each.getReason()),

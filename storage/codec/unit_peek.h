@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "engine/model/condition.h"
 #include "engine/model/error.h"
+#include "engine/model/unit.h"
 
 namespace sluice::codec {
 
@@ -12,7 +12,7 @@ namespace sluice::codec {
 struct UnitPeek {
   Text owner;  // These two are empty if the record has no definition.
   Text queue_name;
-  Conditions conditions;  // Without their messages.
+  UnitStatus status;  // Only what outcome_of() and finished_at() read.
 };
 
 // Damaged if it is no record. Any thread may call it.

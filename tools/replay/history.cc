@@ -39,9 +39,7 @@ class HistoryReader {
     life.started = true_since(unit, condition::admitted);
     if (life.started || is_ready(unit)) life.arrived = unit.metadata().creation_time;
     // The time of an undeletion is not that of the end.
-    const std::optional<Timestamp> ended = progress_of(status_of(unit)).undeleted_at
-                                               ? true_since(unit, condition::finished)
-                                               : finished_at(status_of(unit));
+    const std::optional<Timestamp> ended = finished_at({.conditions = conditions_of(unit)});
     follow(unit, ended.value_or(unit.metadata().creation_time), false);
   }
 

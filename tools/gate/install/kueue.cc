@@ -160,8 +160,9 @@ Result<> hand_back(cluster::Client& api, std::vector<ObjectPtr> objects) {
     return object->metadata().deletion_time ||
            (object->kind() == Kind::Unit && phase_of(*object) == Phase::Finished);
   });
-  std::ranges::sort(objects, {},
-                    [](const ObjectPtr& object) { return object->metadata().created_at; });
+  std::ranges::sort(objects, {}, [](const ObjectPtr& object) {
+    return object->kind() == Kind::Unit ? arrival_of(*object) : object->metadata().created_at;
+  });
   const std::size_t batch =
       (std::ranges::count_if(objects, waits) + ordered_seconds_max - 1) / ordered_seconds_max;
 
