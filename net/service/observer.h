@@ -20,9 +20,9 @@ class Observer {
   virtual ~Observer() = default;
 
   // A transaction that this node has decided, and that is not durable yet. One of the engine's own
-  // has no principal and no results.
-  virtual void on_recorded(const storage::Origin& /*origin*/, std::span<const Change> /*changes*/,
-                           std::span<const OperationResult> /*results*/) {}
+  // has no principal.
+  virtual void on_recorded(const storage::Origin& /*origin*/, std::span<const Change> /*changes*/) {
+  }
   virtual void on_durable(Revision /*head*/) {}
   // At the start and after a failure. What had not become durable may or may not be in the store.
   virtual void on_loaded() {}

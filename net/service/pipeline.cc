@@ -214,7 +214,7 @@ void Pipeline::record(std::vector<Change>& changes, Timestamp time, const storag
   if (changes.empty()) return;
   open_->commit.add(changes, time, origin, results);
   applied_ = changes.back().revision();
-  hooks_.on_recorded(origin, changes, results);
+  hooks_.on_recorded(origin, changes);
   hooks_.on_applied(changes);
   std::ranges::move(changes, std::back_inserter(open_->changes));
   open_->transaction_ends.push_back(open_->changes.size());

@@ -23,9 +23,7 @@ class Pipeline {
  public:
   struct Hooks {
     std::function<void(std::span<const Change>)> on_applied;  // It may answer, and not apply.
-    std::function<void(const storage::Origin&, std::span<const Change>,
-                       std::span<const OperationResult>)>
-        on_recorded;
+    std::function<void(const storage::Origin&, std::span<const Change>)> on_recorded;
     Task on_turn;  // The last chance to apply something that joins this turn's commit.
     std::function<void(const std::shared_ptr<const Batch>&)> on_durable;
     std::function<void(const Error&)> on_failure;  // It must call abandon().

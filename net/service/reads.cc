@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 #include <utility>
 
 #include "engine/validation/validation.h"
@@ -50,9 +51,16 @@ Result<Completed> look_up_undeletions(storage::Snapshot& snapshot, Transaction t
                                       const Permissions& permissions) {
   std::vector<Key> existing;
   std::size_t bytes = 0;
+  // Each look-up goes through all the objects that have had the name.
+  constexpr int look_ups_of_a_name_max = 4;
+  std::map<Key, int> look_ups;
   for (Operation& operation : transaction.operations) {
     auto* undelete = std::get_if<op::Undelete>(&operation.action);
     if (undelete == nullptr) continue;
+    if (++look_ups[operation.key] > look_ups_of_a_name_max) {
+      return fail(Code::TooLarge, fmt::format("the transaction undeletes {} more than {} times",
+                                              to_string(operation.key), look_ups_of_a_name_max));
+    }
     const Result<storage::LastKnown> known = permissions.sees(operation.key)
                                                  ? snapshot.last_known(operation.key, undelete->uid)
                                                  : storage::LastKnown{};

@@ -57,10 +57,9 @@ struct Service::Components {
       attachments.observe(changes);
       trend.count(changes, alarms.now().steady);
     };
-    hooks.on_recorded = [this](const storage::Origin& origin, std::span<const Change> changes,
-                               std::span<const OperationResult> results) {
+    hooks.on_recorded = [this](const storage::Origin& origin, std::span<const Change> changes) {
       keyed_writes.note(origin, changes.back().revision());
-      observer.on_recorded(origin, changes, results);
+      observer.on_recorded(origin, changes);
     };
     hooks.on_turn = [this] { claims.serve(); };
     hooks.on_durable = [this](const std::shared_ptr<const Batch>& batch) {

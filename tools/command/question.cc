@@ -11,11 +11,15 @@
 
 namespace sluice {
 
-bool can_ask() { return isatty(STDIN_FILENO) == 1 && stderr_is_terminal(); }
+bool can_ask() {
+  return isatty(STDIN_FILENO) == 1 && (stderr_is_terminal() || isatty(STDOUT_FILENO) == 1);
+}
 
 bool ask_yes_or_no(std::string_view question) {
   flush_output();
-  std::fputs((printable(question) + " [y/N] ").c_str(), stderr);
+  std::FILE* const terminal = stderr_is_terminal() ? stderr : stdout;
+  std::fputs((printable(question) + " [y/N] ").c_str(), terminal);
+  std::fflush(terminal);
   std::string line;
   if (!std::getline(std::cin, line)) report("");
   const std::string answer = lower_case(trim(line));

@@ -173,8 +173,11 @@ Result<> PermittedAuthor::may_submit(const Operation& operation, const Object* b
   if (!permissions_.covers(key.ns))
     return denied_change(permissions_, key, limitation(permissions_));
   const auto* undelete = std::get_if<op::Undelete>(&operation.action);
-  const Object* unit =
-      before == nullptr && undelete != nullptr ? undelete->last_state.get() : before;
+  // An undeletion writes an existing unit only if that is the very one, and is marked.
+  const bool writes_before =
+      undelete == nullptr || (before != nullptr && before->metadata().uid == undelete->uid &&
+                              before->metadata().deletion_time);
+  const Object* unit = writes_before ? before : undelete->last_state.get();
   if (unit != nullptr && unit->metadata().owner != permissions_.name) {
     const Text& owner = unit->metadata().owner;
     return denied_change(permissions_, key,

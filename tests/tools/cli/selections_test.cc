@@ -114,6 +114,7 @@ TEST_F(Selections, OnATerminalOnlyAYesDeletesMany) {
               "Delete 5 units in namespace default (2 pending, 2 admitted, 1 finished)? [y/N] ");
     EXPECT_EQ(session.answer(keys).code, 1);
   }
+  EXPECT_EQ(OnTerminal(command("delete --all"), STDOUT_FILENO).answer("n\n").code, 1);
   EXPECT_EQ(phases(), untouched);
   EXPECT_TRUE(has(OnTerminal(command("delete -l x=1")).answer("Y\n").out, "3 units deleted"));
 }

@@ -13,10 +13,11 @@
 
 namespace sluice::test {
 
-// A command whose stdin and stderr are a pseudo-terminal.
+// A command whose stdin and one of whose outputs are a pseudo-terminal.
 class OnTerminal {
  public:
-  explicit OnTerminal(const Arguments& command) : process_(redirected(command)) {}
+  explicit OnTerminal(const Arguments& command, int output = STDERR_FILENO)
+      : process_(redirected(command, output)) {}
   OnTerminal(const OnTerminal&) = delete;
   OnTerminal& operator=(const OnTerminal&) = delete;
   ~OnTerminal() {
@@ -47,12 +48,12 @@ class OnTerminal {
   Exit wait() { return process_.wait(); }
 
  private:
-  Arguments redirected(const Arguments& command) {
+  Arguments redirected(const Arguments& command, int output) {
     if (master_ < 0 || unlockpt(master_) != 0) throw std::runtime_error("no pseudo-terminal");
     const std::string path = ptsname(master_);
     // Otherwise the master reports a hang-up until the command has opened it.
     user_side_ = open(path.c_str(), O_RDWR | O_NOCTTY | O_CLOEXEC);
-    Arguments all{"sh", "-c", R"(exec "$@" <"$0" 2>"$0")", path};
+    Arguments all{"sh", "-c", R"(exec "$@" <"$0" )" + std::to_string(output) + R"(>"$0")", path};
     all.insert(all.end(), command.begin(), command.end());
     return all;
   }

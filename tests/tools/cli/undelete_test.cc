@@ -175,6 +175,31 @@ TEST_F(Undelete, AQueueThatWasGoingBeforeIsNotKept) {
   EXPECT_EQ(phases(), "a=admitted running=finished");
 }
 
+TEST_F(Undelete, AUnitWhoseDependencyIsLostIsReported) {
+  ok("submit first -q q");
+  ok("submit second -q q --after first");
+  const std::string since = from_now();
+  ok("delete second first");
+  ok("submit first -q q");
+  EXPECT_TRUE(has(refused("undelete second" + since), "cannot run, since first is not back"));
+  EXPECT_TRUE(has(refused("undelete --since 9 --until 8", 2), "--until is before --since"));
+  EXPECT_TRUE(has(refused("undelete --since 9999"), "there is no revision 9999 yet"));
+}
+
+TEST_F(Undelete, ANamespaceAndAQueueThatWereMadeAgainServeTheUnits) {
+  ok("create queue own -n team --quota cpu=1");
+  ok("submit a -q own -n team");
+  const std::string since = from_now();
+  ok("delete namespace/team");
+  ok("wait --for deleted namespace/team");
+  server().directory().write("own.yaml",
+                             "{apiVersion: kueue.x-k8s.io/v1beta2, kind: LocalQueue, "
+                             "metadata: {name: own, namespace: team}, spec: {clusterQueue: own}}");
+  ok("apply -f " + server().directory() / "own.yaml");
+  EXPECT_TRUE(has(ok("undelete namespace/team" + since), "1 object undeleted, 2 skipped"));
+  ok("wait --for admitted a -n team");
+}
+
 TEST_F(Undelete, WhatHasExpiredComesBackOnlyIfAsked) {
   server().flags() = {"--keep-finished", "1ms"};
   server().restart();

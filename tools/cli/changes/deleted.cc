@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "engine/books/unit_state.h"
+#include "engine/model/reasons.h"
 
 namespace sluice::cli {
 namespace {
@@ -69,7 +70,11 @@ Result<ObjectPtr> find_visible(client::Client& client, const Key& key, api::AsOf
 Error with_way_out(client::Client& client, const api::AsOf& since, Error expired) {
   const Result<api::ServerStatus> status = client.call(api::GetStatus{});
   const auto* revision = std::get_if<Revision>(&since);
-  if (!status || (revision != nullptr && *revision > status->head)) return expired;
+  if (!status) return expired;
+  if (revision != nullptr && *revision > status->head) {
+    return {Code::Invalid, fmt::format("there is no revision {} yet; the newest is {}",
+                                       number(*revision), number(status->head))};
+  }
   expired.message += fmt::format(
       ". --since {} brings back all that is kept; what was deleted before is only in a backup",
       number(next(status->floor)));
@@ -131,6 +136,31 @@ void DeletedObjects::add(const api::HistoryEntry& entry) {
   }
   known = {object.metadata().uid, object.revision,           entry.time,
            entry.principal,       rank_to_come_back(object), needs_of(object)};
+  if (object.kind() != Kind::Unit) return;
+  known.arrival = arrival_of(object);
+  const Condition* end = find_true(conditions_of(object), condition::finished);
+  known.has_failed_for_dependency = end != nullptr && end->reason == reason::dependency_failed;
+}
+
+Result<std::vector<std::pair<Key, Key>>> DeletedObjects::lost_dependencies() {
+  std::vector<std::pair<Key, Key>> lost;
+  std::map<Key, std::optional<Revision>> arrivals;
+  for (const auto& [key, deleted] : found_) {
+    for (const Key& need : deleted.needs) {
+      if (need.kind != Kind::Unit) continue;
+      const auto [known, is_new] = arrivals.try_emplace(need);
+      if (is_new) {
+        const Result<ObjectPtr> present = find_visible(client_, need);
+        SLUICE_TRY(present);
+        if (*present) known->second = arrival_of(**present);
+      }
+      // A later unit of that name is another one.
+      if (known->second && *known->second < deleted.arrival) continue;
+      lost.emplace_back(key, need);
+      break;
+    }
+  }
+  return lost;
 }
 
 Result<> DeletedObjects::add_if_deleted(const Key& key) {

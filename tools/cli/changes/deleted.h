@@ -18,6 +18,8 @@ struct Deleted {
   Text principal;
   Rank rank;               // Among those of its kind.
   std::vector<Key> needs;  // What it cannot exist or be admitted without.
+  Revision arrival{};      // Of a unit.
+  bool has_failed_for_dependency = false;
 };
 
 // Finds what has been deleted in a range of the server's history. Of the objects that have had one
@@ -38,6 +40,8 @@ class DeletedObjects {
   const std::map<Key, Deleted>& found() const { return found_; }
   // Other objects that have had the name of one that was found.
   const std::vector<std::pair<Key, Revision>>& passed_over() const { return passed_over_; }
+  // Each unit that was found and waits for one that is not there now, with that one.
+  Result<std::vector<std::pair<Key, Key>>> lost_dependencies();
 
  private:
   struct Search {

@@ -109,14 +109,44 @@ std::vector<Step> steps_for(const DeletedObjects& deleted, bool with_notes, std:
 
 // A namespace that is still being emptied loses objects until its deletion is called off, so the
 // history is read once more after that.
-Result<> bring_back(DeletedObjects& deleted, bool is_dry_run, Batches& batches) {
+Result<> bring_back(DeletedObjects& deleted, const std::vector<Key>& named, bool is_dry_run,
+                    Batches& batches) {
+  // A namespace or a queue that has been made again, as by --apply, serves the units as well.
+  const auto judge = [&](const Operation& operation, const Error& why) -> Result<Refusal> {
+    const Key& key = operation.key;
+    const bool is_asked_for = key.kind != Kind::Namespace && std::ranges::count(named, key) > 0;
+    if (why.code != Code::AlreadyExists || key.kind == Kind::Unit || is_asked_for) {
+      return Refusal::Report;
+    }
+    report(fmt::format("{} has been made again since, and stays as it is", to_string(key)));
+    return Refusal::Skip;
+  };
   std::set<Key> taken;
   const auto has_no_namespace = [](const Key& key) { return key.ns.empty(); };
-  SLUICE_TRY(batches.take(steps_for(deleted, is_dry_run, taken, has_no_namespace)));
+  SLUICE_TRY(batches.take(steps_for(deleted, is_dry_run, taken, has_no_namespace), judge));
   if (!is_dry_run && std::ranges::count(taken, Kind::Namespace, &Key::kind) > 0) {
     SLUICE_TRY(deleted.read());
   }
-  return batches.take(steps_for(deleted, is_dry_run, taken, [](const Key&) { return true; }));
+  return batches.take(steps_for(deleted, is_dry_run, taken, [](const Key&) { return true; }),
+                      judge);
+}
+
+Result<> report_dependents(DeletedObjects& deleted, Batches& batches) {
+  const auto failed = std::ranges::count_if(
+      deleted.found(), [](const auto& each) { return each.second.has_failed_for_dependency; });
+  if (failed > 0) {
+    report(
+        fmt::format("{} had failed for a dependency; if that was only deleted, use `sluice retry`",
+                    counted(failed, "unit")));
+  }
+  const auto lost = deleted.lost_dependencies();
+  SLUICE_TRY(lost);
+  for (const auto& [unit, dependency] : *lost) {
+    batches.refuse({Code::Conflict,
+                    fmt::format("{} cannot run, since {} is not back; undelete that, and retry it",
+                                to_string(unit), dependency.name)});
+  }
+  return {};
 }
 
 void report_what_is_left(const DeletedObjects& deleted, const std::vector<Key>& named,
@@ -136,6 +166,9 @@ void report_what_is_left(const DeletedObjects& deleted, const std::vector<Key>& 
 Result<> undelete(const UndeleteOptions& options, const Invocation& invocation) {
   const Choice& choice = options.choice;
   SLUICE_TRY(choice.check(invocation));
+  if (options.until.index() == options.since.index() && options.until < options.since) {
+    return usage_error("--until is before --since");
+  }
   Result<client::Client> client = connect(invocation);
   SLUICE_TRY(client);
   DeletedObjects deleted(*client, options.since, options.until);
@@ -154,7 +187,8 @@ Result<> undelete(const UndeleteOptions& options, const Invocation& invocation) 
   }
   Batches batches(*client, options.style,
                   {"object", {"already back", "undeleted", "no longer marked for deletion"}});
-  const Result<> outcome = bring_back(deleted, options.style.dry_run, batches);
+  Result<> outcome = bring_back(deleted, *named, options.style.dry_run, batches);
+  if (outcome && !options.style.dry_run) outcome = report_dependents(deleted, batches);
   report_what_is_left(deleted, *named, batches);
   return batches.finish(outcome);
 }

@@ -6,7 +6,7 @@
 
 #include "engine/books/unit_state.h"
 #include "engine/model/reasons.h"
-#include "net/service/node/differences.h"
+#include "storage/codec/json/differences.h"
 #include "storage/codec/json/objects.h"
 
 namespace sluice {
@@ -89,30 +89,37 @@ LogFields followed_by(LogFields first, const LogFields& second) {
 
 }  // namespace
 
-void Audit::on_recorded(const storage::Origin& origin, std::span<const Change> changes,
-                        std::span<const OperationResult> results) {
-  Revision last_asked{};  // The later changes are the engine's, whoever has set them off.
-  for (const OperationResult& result : results) {
-    if (result.effect != Effect::Unchanged) last_asked = result.object->revision;
-  }
-  Deletions deletions;
+void Audit::on_recorded(const storage::Origin& origin, std::span<const Change> changes) {
+  std::map<Text, Deletions> deletions;  // By identity.
   for (const Change& change : changes) {
-    const bool is_asked = change.revision() <= last_asked && !origin.principal.empty();
-    const Kind kind = change.object->kind();
-    if (kind == Kind::Unit) {
-      if (is_asked && begins_deletion(change)) {
-        deletions.add({1, is_finished(*change.previous) ? 0 : 1,
-                       Revision{number(changes.front().revision()) - 1}, change.key().ns});
-      } else if (!is_asked && expires_lease(change)) {
+    const bool is_asked = !change.is_follow_up && !origin.principal.empty();
+    const Key& key = change.key();
+    if (key.kind == Kind::Unit && begins_deletion(change)) {
+      const auto going = going_namespaces_.find(key.ns);
+      if (!is_asked && going == going_namespaces_.end()) continue;
+      const Deleter by = is_asked ? Deleter{origin.principal, change.revision()} : going->second;
+      deletions[by.identity].add({1, is_finished(*change.previous) ? 0 : 1, by.since, key.ns});
+    } else if (key.kind == Kind::Unit) {
+      if (!is_asked && expires_lease(change))
         not_durable_.push_back({change.revision(), {}, change});
-      }
-    } else if (is_configuration(kind) && (is_asked || change.type == ChangeType::Deleted)) {
+    } else if (is_configuration(key.kind) && (is_asked || change.type == ChangeType::Deleted)) {
       const bool ends_deletion = change.type == ChangeType::Deleted && !begins_deletion(change);
       not_durable_.push_back(
           {change.revision(), is_asked && !ends_deletion ? origin.principal : Text(), change});
+      if (key.kind == Kind::Namespace) follow_namespace(change, origin.principal);
     }
   }
-  if (deletions.count > 0) not_durable_.push_back({last_asked, origin.principal, deletions});
+  for (const auto& [identity, some] : deletions) {
+    not_durable_.push_back({changes.back().revision(), identity, some});
+  }
+}
+
+void Audit::follow_namespace(const Change& change, const Text& identity) {
+  if (change.type == ChangeType::Deleted || !change.object->metadata().deletion_time) {
+    going_namespaces_.erase(change.key().name);
+  } else if (begins_deletion(change)) {
+    going_namespaces_[change.key().name] = {identity, change.revision()};
+  }
 }
 
 void Audit::on_durable(Revision head) {
@@ -154,22 +161,23 @@ void Audit::log_definition(const Change& change, const LogFields& circumstances)
     write_log(Severity::Info, verb,
               followed_by(followed_by(fields_of(change.key()), details), circumstances));
   };
-  if (change.type != ChangeType::Updated || begins_deletion(change)) {
-    const std::string_view verb =
-        change.type == ChangeType::Updated ? "deleting" : to_string(change.type);
+  const bool is_back = change.cause == Cause::Undeleted;
+  if (change.type != ChangeType::Updated || is_back || begins_deletion(change)) {
+    std::string_view verb = is_back ? "undeleted" : to_string(change.type);
+    if (change.type == ChangeType::Updated && !is_back) verb = "deleting";
     if (admits(verb)) write(verb, {});
     return;
   }
   // Comparing the JSON is costly, so the allowance comes first.
   if (!changes_settings(*change.previous, *change.object) || !admits("changed")) return;
-  std::vector<service::Difference> all =
-      service::differences_between(settings_of(*change.previous), settings_of(*change.object));
+  std::vector<codec::Difference> all =
+      codec::differences_between(settings_of(*change.previous), settings_of(*change.object));
   // A quantity keeps its writer's choice between 4 and "4".
-  std::erase_if(all, [](const service::Difference& each) {
+  std::erase_if(all, [](const codec::Difference& each) {
     return each.before.quoted() == each.after.quoted();
   });
   const std::size_t shown = std::min(all.size(), changed_fields_max);
-  for (const service::Difference& each : std::span(all).first(shown)) {
+  for (const codec::Difference& each : std::span(all).first(shown)) {
     write("changed", {{"field", each.path},
                       {"old", spell_value(each.before)},
                       {"new", spell_value(each.after)}});

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <map>
 #include <string>
 #include <variant>
 
@@ -17,10 +18,12 @@ class Audit final : public service::Observer {
  public:
   explicit Audit(Loop& loop) : rate_(loop), mass_deletions_(loop, rate_) {}
 
-  void on_recorded(const storage::Origin& origin, std::span<const Change> changes,
-                   std::span<const OperationResult> results) override;
+  void on_recorded(const storage::Origin& origin, std::span<const Change> changes) override;
   void on_durable(Revision head) override;
-  void on_loaded() override { log_in_doubt(); }
+  void on_loaded() override {
+    log_in_doubt();
+    going_namespaces_.clear();
+  }
   void on_refused(const Peer& peer, const Text& identity, const Error& why) override;
   void on_backup(const Text& identity, const std::string& directory,
                  const Result<api::BackupReceipt>& made) override;
@@ -35,6 +38,12 @@ class Audit final : public service::Observer {
     std::variant<Change, Deletions> what;
   };
 
+  struct Deleter {
+    Text identity;
+    Revision since{};
+  };
+
+  void follow_namespace(const Change& change, const Text& identity);
   void log_in_doubt();
   void log(const Recorded& recorded, bool in_doubt);
   void log_definition(const Change& change, const LogFields& circumstances);
@@ -43,6 +52,7 @@ class Audit final : public service::Observer {
   LogRateLimit rate_;
   MassDeletions mass_deletions_;
   std::deque<Recorded> not_durable_;
+  std::map<Text, Deleter> going_namespaces_;  // Their units count as deleted by whoever asked.
 };
 
 }  // namespace sluice

@@ -12,7 +12,7 @@ namespace sluice {
 struct Deletions {
   std::int64_t count = 0;
   std::int64_t unfinished = 0;
-  Revision since{};  // The last revision that had them all.
+  Revision since{};  // The revision of the first, or of their namespace's.
   Text ns;           // Empty if they are of several.
   bool in_doubt = false;
 

@@ -41,7 +41,7 @@ function Owners({ found }) {
     }
     owners.set(owner, { count: count + 1, sums });
   }
-  if (owners.size === 0) return <p className="faint">Nobody has quota here.</p>;
+  if (owners.size === 0) return <p className="faint">No unit that you can see has quota here.</p>;
   return (
     <>
       <Table

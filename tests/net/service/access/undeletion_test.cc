@@ -42,6 +42,17 @@ TEST_F(UndeletionRights, OnlyItsOwnerAndAnAdminOfItsNamespaceMayAndTheOwnerStays
   }
 }
 
+TEST_F(UndeletionRights, WhatWouldChangeNothingIsNoMatterOfRights) {
+  const Operation undeletion = deleted("a");
+  client::Client bob = server.connect_as("bob");
+  must(bob.perform(create(unit("a").in_namespace("team"))));
+  EXPECT_EQ(code_of(ann.perform(undeletion)), Code::AlreadyExists);
+  must(bob.perform({undeletion.key, op::Delete{}}));
+  must(ann.perform(undeletion));
+  EXPECT_EQ(must(bob.perform(undeletion)).effect, Effect::Unchanged);
+  EXPECT_EQ(code_of(bob.transact({std::vector(5, undeletion)})), Code::TooLarge);
+}
+
 TEST_F(UndeletionRights, ASubmitterGetsNoPriorityPastItsCap) {
   const Operation undeletion = deleted("raised", 11);
   EXPECT_EQ(code_of(ann.perform(undeletion)), Code::Forbidden);

@@ -75,9 +75,22 @@ TEST_F(Log, ShowsAQuotaChangeWithOldAndNewFromEveryApi) {
 
 TEST_F(Log, NamesWhatIsAddedToAListAndShowsANewOrder) {
   must(client.perform(upsert(cluster_queue("q").cpu(4).quota("g", "cpu", "1").preempts())));
-  EXPECT_THAT(await(" changed "), HasSubstr("field=spec.resourceGroups[0].flavors[g] old=unset"));
+  EXPECT_THAT(await(" changed "),
+              HasSubstr("field=spec.resourceGroups[0].flavors[g].resources[cpu]."
+                        "nominalQuota old=unset new=1"));
   must(client.perform(upsert(cluster_queue("q").quota("g", "cpu", "1").cpu(4).preempts())));
   EXPECT_THAT(await(" changed "), HasSubstr("field=spec.resourceGroups[0].flavors old="));
+}
+
+TEST_F(Log, SumsUpAnEditOfVeryManyLabels) {
+  for (const char* value : {"old", "new"}) {
+    Object queue = make_object(local_queue_key("q"));
+    queue.edit_spec<LocalQueueSpec>().cluster_queue = "q";
+    Labels& labels = queue.definition.edit().metadata.labels;
+    for (int i = 10'000; i < 40'000; ++i) labels.push_back({std::to_string(i), value});
+    must(client.perform({queue.key(), op::Apply{queue.definition}}));
+    EXPECT_THAT(await("moreFields"), HasSubstr("moreFields=29980"));
+  }
 }
 
 TEST_F(Log, LeavesOutOrdinaryWorkAndWhatDidNotHappen) {
@@ -112,7 +125,21 @@ TEST_F(Log, SumsUpAMassDeletionAndSaysWhereToFindTheUnits) {
   EXPECT_THAT(line, HasSubstr("warning deleted units count=12 unfinished=11 namespace=team " +
                               by_me + " since="));
   const Revision since{std::stoull(line.substr(line.rfind('=') + 1))};
-  EXPECT_EQ(must(client.list({.kind = Kind::Unit}, since)).objects.size(), 12);
+  const Revision before{number(since) - 1};
+  EXPECT_EQ(must(client.list({.kind = Kind::Unit}, before)).objects.size(), 12);
+  EXPECT_EQ(must(client.list({.kind = Kind::Unit}, since)).objects.size(), 11);
+}
+
+TEST_F(Log, CountsTheUnitsOfADeletedNamespaceAndShowsItsReturn) {
+  submit_many(12, "team");
+  const Revision since =
+      must(client.perform({key_of(Kind::Namespace, "team"), op::Delete{}})).revision;
+  const std::string revision = std::to_string(number(since));
+  EXPECT_THAT(await("deleted units"), HasSubstr("warning deleted units count=12 unfinished=12 "
+                                                "namespace=team " +
+                                                by_me + " since=" + revision));
+  EXPECT_THAT(server.sluice({"undelete", "--since", revision}).out, HasSubstr("u11 undeleted"));
+  EXPECT_THAT(await(" undeleted "), HasSubstr("kind=Namespace name=team " + by_me));
 }
 
 TEST_F(Log, SeesAMassDeletionThatComesAsSingleRequests) {
