@@ -42,9 +42,13 @@ class BackgroundEnv : public rocksdb::EnvWrapper {
   }
   ~BackgroundEnv() override { thread_->WaitForJobsAndJoinAllThreads(); }
 
-  // A job is never taken back. One whose database is closing ends at once.
-  void Schedule(void (*job)(void*), void* argument, Priority /*pool*/, void* /*tag*/,
-                void (* /*on_taken_back*/)(void*)) override {
+  void Schedule(void (*job)(void*), void* argument, Priority pool, void* tag,
+                void (*on_taken_back)(void*)) override {
+    // A disk that has no threads, as a simulated one, decides by itself when jobs run.
+    if (target()->GetBackgroundThreads(Priority::LOW) == 0) {
+      return target()->Schedule(job, argument, pool, tag, on_taken_back);
+    }
+    // It is never taken back. One whose database is closing ends at once.
     thread_->SubmitJob([job, argument] { job(argument); });
   }
 

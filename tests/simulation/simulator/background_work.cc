@@ -46,7 +46,8 @@ class BackgroundWork::Env final : public rocksdb::EnvWrapper {
     }
     return cancelled;
   }
-  int GetBackgroundThreads(Priority pool) override { return pool == Priority::BOTTOM ? 0 : 1; }
+  // It has none. RocksDB asks about the high pool to choose where flushes go.
+  int GetBackgroundThreads(Priority pool) override { return pool == Priority::HIGH ? 1 : 0; }
   void IncBackgroundThreadsIfNeeded(int /*count*/, Priority /*pool*/) override {}
   void SleepForMicroseconds(int /*microseconds*/) override {}
 

@@ -181,7 +181,9 @@ TEST_F(Undelete, AUnitWhoseDependencyIsLostIsReported) {
   const std::string since = from_now();
   ok("delete second first");
   ok("submit first -q q");
-  EXPECT_TRUE(has(refused("undelete second" + since), "cannot run, since first is not back"));
+  const Exit exit = server().sluice(words("undelete second" + since));
+  EXPECT_EQ(exit.code, 1);
+  EXPECT_TRUE(has(exit.err, "cannot run, since first is not back"));
   EXPECT_TRUE(has(refused("undelete --since 9 --until 8", 2), "--until is before --since"));
   EXPECT_TRUE(has(refused("undelete --since 9999"), "there is no revision 9999 yet"));
 }
