@@ -22,7 +22,7 @@ namespace {
 constexpr std::size_t fold_batch_rows_min = 128;
 constexpr std::uint64_t trim_step_bytes_min = 96 * limits::kib;
 constexpr std::uint64_t trim_step_bytes_max = 512 * limits::kib;
-constexpr std::uint64_t fold_step_bytes = 4 * Store::fold_bytes_due;
+constexpr std::uint64_t fold_step_bytes = 2 * Store::fold_bytes_due;
 
 // `current` is flushed after this much of the journal, which bounds what a start has to replay.
 constexpr std::uint64_t replay_bytes_max = 32 * limits::mib;

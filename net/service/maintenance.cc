@@ -1,6 +1,5 @@
 #include "net/service/maintenance.h"
 
-#include <algorithm>
 #include <utility>
 
 namespace sluice::service {
@@ -60,9 +59,8 @@ void Maintenance::work() {
 
   const Now now = alarms_.now();
   const std::optional<Timestamp> trim_due = store->trim_due();
-  // A unit that is under way at a fold is written again at its end, so a busy server folds seldom.
-  const std::uint64_t due = std::max(storage::Store::fold_bytes_due, unfolded_bytes_max_ / 5);
-  const bool fold = unfolded > (std::exchange(fold_all_, false) ? 0 : due);
+  const bool fold =
+      unfolded > (std::exchange(fold_all_, false) ? 0 : storage::Store::fold_bytes_due);
   const bool trim = trim_due && *trim_due <= now.wall;
   if (!fold && unfolded > 0 && !tidy_alarm_.is_set()) tidy_alarm_.set_in(tidy_delay);
   if (!fold && !trim && store->is_scrubbed()) {
