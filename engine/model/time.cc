@@ -84,7 +84,7 @@ std::string format_timestamp(Timestamp time, int fraction_digits) {
   const auto midnight = chrono::floor<chrono::days>(time);
   const chrono::year_month_day date(midnight);
   const chrono::hh_mm_ss<Duration> clock(time - midnight);
-  // fmt takes ten times as long, and the JSON of a unit has many.
+  // fmt takes several times as long, and the JSON of a unit has many.
   std::string text = "0000-00-00T00:00:00.000000";
   const auto put = [&](std::size_t end, std::int64_t value) {
     for (; value > 0; value /= 10) text[--end] = static_cast<char>('0' + value % 10);

@@ -10,14 +10,21 @@
 #include "tools/command/output.h"
 
 namespace sluice {
+namespace {
 
-bool can_ask() {
-  return isatty(STDIN_FILENO) == 1 && (stderr_is_terminal() || isatty(STDOUT_FILENO) == 1);
+// Where a person would see a question. Null if neither output is a terminal.
+std::FILE* terminal_output() {
+  if (stderr_is_terminal()) return stderr;
+  return isatty(STDOUT_FILENO) == 1 ? stdout : nullptr;
 }
+
+}  // namespace
+
+bool can_ask() { return isatty(STDIN_FILENO) == 1 && terminal_output() != nullptr; }
 
 bool ask_yes_or_no(std::string_view question) {
   flush_output();
-  std::FILE* const terminal = stderr_is_terminal() ? stderr : stdout;
+  std::FILE* const terminal = terminal_output();
   std::fputs((printable(question) + " [y/N] ").c_str(), terminal);
   std::fflush(terminal);
   std::string line;

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "engine/books/unit_state.h"
+#include "engine/model/reasons.h"
 #include "engine/model/syntax.h"
 
 namespace sluice::cli {
@@ -141,6 +142,11 @@ Result<> change_chosen(client::Client& client, Chosen chosen, const BulkRule& ru
   Result<> outcome = batches.finish(batches.take(std::move(chosen.steps), judge));
   if (done && batches.changes()) done(*batches.changes());
   return outcome;
+}
+
+bool has_failed_for_dependency(const Object& unit) {
+  const Condition* end = find_true(conditions_of(unit), condition::finished);
+  return end != nullptr && end->reason == reason::dependency_failed;
 }
 
 }  // namespace sluice::cli

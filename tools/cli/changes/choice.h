@@ -64,4 +64,6 @@ Result<> change_chosen(client::Client& client, Chosen chosen, const BulkRule& ru
 Result<> each_listed(client::Client& client, const Filter& filter,
                      const std::function<void(const Object&)>& visit);
 
+bool has_failed_for_dependency(const Object& unit);
+
 }  // namespace sluice::cli

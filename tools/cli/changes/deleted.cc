@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "engine/books/unit_state.h"
-#include "engine/model/reasons.h"
 
 namespace sluice::cli {
 namespace {
@@ -138,8 +137,7 @@ void DeletedObjects::add(const api::HistoryEntry& entry) {
            entry.principal,       rank_to_come_back(object), needs_of(object)};
   if (object.kind() != Kind::Unit) return;
   known.arrival = arrival_of(object);
-  const Condition* end = find_true(conditions_of(object), condition::finished);
-  known.has_failed_for_dependency = end != nullptr && end->reason == reason::dependency_failed;
+  known.has_failed_for_dependency = has_failed_for_dependency(object);
 }
 
 Result<std::vector<std::pair<Key, Key>>> DeletedObjects::lost_dependencies() {

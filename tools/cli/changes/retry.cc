@@ -2,7 +2,6 @@
 #include <memory>
 
 #include "engine/books/unit_state.h"
-#include "engine/model/reasons.h"
 #include "tools/cli/changes/choice.h"
 #include "tools/cli/commands.h"
 
@@ -20,8 +19,7 @@ struct RetryOptions {
 // Any other has an owner that has seen it end, as `sluice run` has, and would hold quota idly.
 bool would_run_again(const Object& unit) {
   return outcome_of(status_of(unit)) == outcome::failed &&
-         (spec_of(unit).claim_policy ||
-          find_true(conditions_of(unit), condition::finished)->reason == reason::dependency_failed);
+         (spec_of(unit).claim_policy || has_failed_for_dependency(unit));
 }
 
 Action retry_of(const Object& unit) {
