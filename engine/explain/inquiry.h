@@ -25,6 +25,7 @@ struct Inquiry {
   Now now;
   Effort effort = thorough_effort;
   List<Text> namespaces;  // Units of any other are not named. Empty means all.
+  Text caller;            // The owner of the units that a what-if creates.
 };
 
 // The rest of an answer. It shares nothing that changes with the engine, so any thread may call it,

@@ -45,23 +45,12 @@ bool rewrites_waiting_units(const Change& change) {
   return checks && checks != std::get<ClusterQueueSpec>(spec).admission_checks_strategy;
 }
 
-// Only its owner may claim a command, and a new unit counts toward its owner's cap and turns.
-Author owner_of(const Books& books, const Operation& operation) {
-  if (const ObjectPtr& stored = books.objects().find(operation.key)) {
-    return Author(stored->metadata().owner);
-  }
-  Box<Definition> definition;
-  if (const auto* create = std::get_if<op::Create>(&operation.action))
-    definition = create->definition;
-  if (const auto* apply = std::get_if<op::Apply>(&operation.action)) definition = apply->definition;
-  return definition ? Author(definition->metadata.owner) : Author();
-}
-
 }  // namespace
 
 ScratchEngine::ScratchEngine(const StateCopy& state_copy, const Inquiry& inquiry)
     : state_copy_(state_copy),
       effort_(inquiry.effort),
+      caller_(inquiry.caller),
       options_(state_copy.options),
       now_(inquiry.now),
       head_(state_copy.head),
@@ -85,7 +74,10 @@ Result<> ScratchEngine::apply(std::span<const Operation> operations) {
   if (doubt_ != Doubt::None) return {};
   Draft draft(books_, head_, now_);
   for (const Operation& operation : operations) {
-    Written written = perform(draft, options_, owner_of(books_, operation), operation);
+    // Only its owner may claim a command.
+    const ObjectPtr& stored = books_.objects().find(operation.key);
+    const Author author(stored ? stored->metadata().owner : caller_);
+    Written written = perform(draft, options_, author, operation);
     if (written) continue;
     std::ranges::move(draft.changes(), std::back_inserter(log_));
     written.error().operation = static_cast<std::uint32_t>(&operation - operations.data());

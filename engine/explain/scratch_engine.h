@@ -76,6 +76,7 @@ class ScratchEngine {
 
   const StateCopy& state_copy_;
   const Effort effort_;
+  const Text caller_;
   EngineOptions options_;
   Now now_;
   Books books_;

@@ -42,7 +42,8 @@ bool ForecastQueue::start(const Begin<T>& begin, const Effort& effort, const Ret
     to(tl::unexpected(ready.error()));
     return false;
   }
-  const Inquiry inquiry{alarms_.now(), effort, List<Text>(to.caller->permissions->namespaces)};
+  const Permissions& caller = *to.caller->permissions;
+  const Inquiry inquiry{alarms_.now(), effort, List<Text>(caller.namespaces), caller.name};
   Result<Deferred<T>> deferred = begin(pipeline_.engine(), inquiry);
   if (!deferred) {
     pipeline_.answer(to, tl::unexpected(std::move(deferred.error())));

@@ -102,21 +102,6 @@ std::vector<api::Position> to_page(std::vector<QueuePosition> found) {
   return page;
 }
 
-// A forecast takes a new unit's owner from its definition.
-std::vector<Transaction> owned_by(const Text& owner, std::vector<Transaction> files) {
-  const auto stamp = [&](auto* write) {
-    if (write != nullptr && write->definition) write->definition.edit().metadata.owner = owner;
-  };
-  for (Transaction& file : files) {
-    for (Operation& operation : file.operations) {
-      if (operation.key.kind != Kind::Unit) continue;
-      stamp(std::get_if<op::Create>(&operation.action));
-      stamp(std::get_if<op::Apply>(&operation.action));
-    }
-  }
-  return files;
-}
-
 }  // namespace
 
 std::vector<Transaction> transactions_of(const api::WhatIf& request) {
@@ -371,8 +356,9 @@ void Session::call(const api::WhatIf& request, Reply<Consequences> reply) {
   };
   if_allowed(backend_, caller_, reply, readers_of_all, [&](auto to) {
     backend_.forecasts.ask<Consequences>(
-        [owned = owned_by(caller_->permissions->name, files), pin = backend_.residency.pin(wanted)](
-            Engine& engine, const Inquiry& how) { return engine.what_if(owned, how); },
+        [files, pin = backend_.residency.pin(wanted)](Engine& engine, const Inquiry& how) {
+          return engine.what_if(files, how);
+        },
         thorough_effort, std::move(to));
   });
 }
