@@ -3,12 +3,9 @@
 #include <absl/strings/escaping.h>
 #include <fmt/core.h>
 
-#include <cerrno>
 #include <cstdlib>
 #include <cstring>
 #include <filesystem>
-#include <fstream>
-#include <sstream>
 #include <string_view>
 
 #include "engine/model/syntax.h"
@@ -30,16 +27,6 @@ Result<Json> entry_named(const Json& config, const std::string& what, const Text
 Result<> read_embedded(const Json& section, std::string_view field, std::string& pem) {
   if (absl::Base64Unescape(section[field].text().str(), &pem)) return {};
   return fail(Code::Invalid, fmt::format("{} is not base64", field));
-}
-
-Result<std::string> read_trimmed(const std::string& path) {
-  std::ifstream file(path);
-  if (!file) return fail(Code::Io, fmt::format("cannot read {}: {}", path, std::strerror(errno)));
-  std::ostringstream content;
-  content << file.rdbuf();
-  std::string text = content.str();
-  text.erase(text.find_last_not_of(" \t\r\n") + 1);
-  return text;
 }
 
 Result<> refuse_unsupported(const Json& cluster, const Json& user) {
@@ -96,7 +83,7 @@ Result<Connection> connection_in(std::string_view text, const std::filesystem::p
                           std::string& file) -> Result<> {
     if (name.text().empty() || !embedded.empty()) return {};
     file = folder / name.text().view();
-    return read_trimmed(file).map([](const std::string&) {});
+    return tls::read_file(file).map([](const tls::File&) {});
   };
   SLUICE_TRY(locate((*cluster)["certificate-authority"], made.authority, made.authority_file));
   SLUICE_TRY(locate((*user)["client-certificate"], made.certificate, made.certificate_file));
@@ -109,9 +96,9 @@ Result<Connection> connection_in(std::string_view text, const std::filesystem::p
 }  // namespace
 
 Result<Connection> read_kubeconfig(const std::string& path, const std::string& context) {
-  const auto text = read_trimmed(path);
-  SLUICE_TRY(text);
-  auto made = connection_in(*text, std::filesystem::path(path).parent_path(), context);
+  const Result<tls::File> file = tls::read_file(path);
+  SLUICE_TRY(file);
+  auto made = connection_in(file->text, std::filesystem::path(path).parent_path(), context);
   if (!made) made.error().message = path + ": " + made.error().message;
   return made;
 }
@@ -126,9 +113,9 @@ Result<Connection> read_service_account(const std::string& folder) {
   made.server = std::strchr(host, ':') != nullptr ? fmt::format("https://[{}]:{}", host, port)
                                                   : fmt::format("https://{}:{}", host, port);
   SLUICE_TRY(tls::read_file(made.token_file).and_then(tls::token_in));
-  const auto space = read_trimmed(folder + "/namespace");
+  const auto space = tls::read_file(folder + "/namespace");
   SLUICE_TRY(space);
-  made.home_namespace = *space;
+  made.home_namespace = trim(space->text);
   return made;
 }
 

@@ -51,6 +51,13 @@ TEST_F(Kubeconfig, NamesWhatItCannotUse) {
   EXPECT_THAT(read("", "other").error().message, HasSubstr("no context \"other\""));
 }
 
+TEST_F(Kubeconfig, NamesAFileThatIsAFolderOrHasNoEnd) {
+  using testing::HasSubstr;
+  EXPECT_THAT(read("client-key: .").error().message, HasSubstr("Is a directory"));
+  EXPECT_THAT(read_kubeconfig(folder.path()).error().message, HasSubstr("Is a directory"));
+  EXPECT_EQ(read_kubeconfig("/dev/zero").error().code, Code::TooLarge);
+}
+
 TEST(ServiceAccount, IsFoundOnlyInAPod) {
   const test::TemporaryDirectory folder;
   unsetenv("KUBERNETES_SERVICE_HOST");
