@@ -45,6 +45,19 @@ TEST_F(Edits, AQuotaChangesOnlyWhatIsNamed) {
   EXPECT_TRUE(has(refused("set queue q --quota gpu=9"), "did you mean \"nvidia.com/gpu\""));
 }
 
+TEST_F(Edits, AnAnnotationTurnsARuleOnAndItsRemovalOff) {
+  EXPECT_TRUE(has(ok("set queue q --quota cpu=3 --annotation sluice/owner-cap=cpu=2,memory=1Gi"),
+                  "none -> cpu=2,memory=1Gi"));
+  ok("set queue q --annotation sluice/backfill=arrival");
+  EXPECT_EQ(phases(), "a=admitted b=admitted c=pending");
+  EXPECT_TRUE(has(refused("set queue q --annotation sluice/owner-cap=many"), "must be amounts"));
+  EXPECT_TRUE(has(refused("set queue q --annotation sluice/owner-cap", 2), "of the form"));
+  EXPECT_EQ(ok("set queue q --remove-annotation other"), "cluster queue q unchanged\n");
+  ok("set queue q --remove-annotation sluice/owner-cap");
+  EXPECT_EQ(phases(), "a=admitted b=admitted c=admitted");
+  EXPECT_TRUE(has(ok("get cq q -o yaml"), "sluice/backfill: arrival"));
+}
+
 TEST_F(Edits, OfSeveralFlavorsOneMustBeNamed) {
   client::Client client = connect_to(server().address());
   must(client.perform(create(cluster_queue("two").quota("x", "cpu", "1").quota("y", "cpu", "2"))));

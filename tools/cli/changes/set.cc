@@ -20,6 +20,8 @@ struct SetOptions {
   std::optional<std::int32_t> priority;
   List<ResourceQuantity> quota;
   Text flavor;
+  Labels annotations;
+  std::vector<std::string> removed_annotations;
   WriteStyle style;
 };
 
@@ -83,8 +85,33 @@ Result<> set_quota(Object& object, const ResourceQuantity& quota, const Text& fl
   return {};
 }
 
+// One at a time, since a value may have commas and equals signs.
+Reader into_annotations(Labels& annotations) {
+  return [&](std::string_view text) -> Result<> {
+    const std::size_t equals = text.find('=');
+    if (equals == 0 || equals == std::string_view::npos) {
+      return usage_error(quote(text) + " must be of the form sluice/backfill=arrival");
+    }
+    set_label(annotations, text.substr(0, equals), text.substr(equals + 1));
+    return {};
+  };
+}
+
+Labels edited_annotations(const Labels& before, const SetOptions& options) {
+  Labels after;
+  for (const Label& each : before) {
+    if (std::ranges::count(options.removed_annotations, each.name.view()) == 0)
+      after.push_back(each);
+  }
+  for (const Label& each : options.annotations) set_label(after, each.name, each.value);
+  return after;
+}
+
 Result<> check_settable(const SetOptions& options, const std::vector<Key>& keys) {
-  if (!options.priority && options.quota.empty()) return usage_error("give --priority or --quota");
+  if (!options.priority && options.quota.empty() && options.annotations.empty() &&
+      options.removed_annotations.empty()) {
+    return usage_error("give --priority, --quota, --annotation or --remove-annotation");
+  }
   if (!options.flavor.empty() && options.quota.empty())
     return usage_error("--flavor needs --quota");
   for (const Key& key : keys) {
@@ -98,7 +125,7 @@ Result<> check_settable(const SetOptions& options, const std::vector<Key>& keys)
   return {};
 }
 
-// A local queue's quota is that of its cluster queue.
+// A local queue's quota and rules are those of its cluster queue.
 Result<ObjectPtr> read_subject(client::Client& client, const Key& key) {
   Result<ObjectPtr> object = client.get(key);
   if (!object || key.kind != Kind::LocalQueue) return object;
@@ -122,6 +149,8 @@ Result<Edits> prepare_edits(client::Client& client, const SetOptions& options,
     for (const ResourceQuantity& quota : options.quota) {
       SLUICE_TRY(set_quota(after, quota, options.flavor));
     }
+    after.definition.edit().metadata.annotations =
+        edited_annotations(after.metadata().annotations, options);
     edits.operations.emplace_back(after.key(), op::Update{after.definition},
                                   Precondition{.revision = after.revision});
     edits.descriptions.push_back(summarize(definition_differences(**before, after)));
@@ -166,9 +195,13 @@ Command set_command() {
       {"--quota", "AMOUNTS", "Of a queue or a cohort, as in cpu=16,memory=64Gi",
        into_quantities(o->quota), Use::Repeated},
       {"--flavor", "NAME", "Whose quota to set, if there are several", into(o->flavor)},
+      {"--annotation", "KEY=VALUE", "As in sluice/owner-cap=cpu=8,memory=32Gi",
+       into_annotations(o->annotations), Use::Repeated},
+      {"--remove-annotation", "KEY", "As in sluice/owner-cap, which turns that rule off",
+       into(o->removed_annotations), Use::Repeated},
       namespace_option(o->targets.ns)};
   return {.name = "set",
-          .summary = "Change a unit's priority or a queue's quota",
+          .summary = "Change a unit's priority, a queue's quota, or annotations",
           .details =
               "A local queue stands for its cluster queue. Resources that are not named keep their "
               "quota, and a smaller quota evicts nothing.",
