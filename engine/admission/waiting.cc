@@ -28,6 +28,16 @@ Assignment full_size_pass(const Contender& contender, PassOptions::Standard stan
                         {.counts = full_counts(demand), .standard = standard, .explain = explain});
 }
 
+// For a unit that fits in the quota that is free.
+std::string_view why_held_back(const Contender& contender) {
+  const OwnerBooks& owners = contender.queue.book->owners;
+  const std::optional<Party> party =
+      party_of(contender.unit, owners.rules, contender.books.settings().resources);
+  if (party && owners.is_array_full(*party)) return "Its array runs as many units as it may";
+  if (party && !owners.lets_start(*party)) return "It would take its owner past the queue's cap";
+  return "Quota is kept for a workload that is ahead";
+}
+
 // A message has figures and is costly, so it is written only for a reason that is new.
 std::optional<Why> new_judged_reason(const Contender& contender, std::string_view shown) {
   using Standard = PassOptions::Standard;
@@ -36,7 +46,7 @@ std::optional<Why> new_judged_reason(const Contender& contender, std::string_vie
   if (found == shown) return std::nullopt;
   const std::string message =
       full_size_pass(contender, never ? Standard::Capacity : Standard::Any, true).explanation;
-  return Why{found, message.empty() ? "Quota is kept for a workload that is ahead" : message};
+  return Why{found, message.empty() ? why_held_back(contender) : message};
 }
 
 }  // namespace

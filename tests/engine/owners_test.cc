@@ -105,6 +105,7 @@ TEST_F(OwnersOfUnits, ACapHoldsBackOnlyWhatWouldPassIt) {
   sweep("b", 1);
   EXPECT_THAT(admitted(), ElementsAre("b0", "one", "two"));
   EXPECT_EQ(state("huge"), "pending ExceedsMaxQuota");
+  EXPECT_EQ(message("more"), "It would take its owner past the queue's cap");
   EXPECT_EQ(explain(*this, unit_key("more")).message,
             "Its owner has 3 cpu, needs 2 more for it, and may have only 3 in cluster queue q.");
   finish("two");
