@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <set>
+#include <map>
 
 #include "engine/model/syntax.h"
 #include "net/kube/status.h"
@@ -120,31 +120,40 @@ Result<Operation> operation_of(const Call& call, const Step& step) {
   return step.retry ? operation_on(unit, *step.retry) : Operation(unit, op::Delete{});
 }
 
+// For each queue that is missing, the first of the request's operations that submits to it.
+using MissingQueues = std::map<Key, std::uint32_t>;
+
+struct Batch {
+  Transaction transaction;
+  MissingQueues missing_queues;
+};
+
 // A unit in a queue that is misspelt would wait for ever, so each queue must exist.
 template <class Item, class Convert>
-Result<Transaction> transaction_of(const Call& call, const std::vector<Item>& items,
-                                   Convert convert) {
+Result<Batch> batch_of(const Call& call, const std::vector<Item>& items, Convert convert) {
   if (items.size() > limits::transaction_operations_max) {
     return fail(Code::TooLarge, fmt::format("the body has {} operations; the limit is {}",
                                             items.size(), limits::transaction_operations_max));
   }
-  Transaction transaction;
-  std::set<Key> queues;
+  Batch batch;
+  std::map<Key, std::uint32_t> queues;
   for (const Item& item : items) {
+    const auto index = static_cast<std::uint32_t>(&item - items.data());
     Result<Operation> operation = convert(item);
-    if (!operation) operation.error().operation = static_cast<std::uint32_t>(&item - items.data());
+    if (!operation) operation.error().operation = index;
     SLUICE_TRY(operation);
     if (const auto* create = std::get_if<op::Create>(&operation->action)) {
-      queues.insert({Kind::LocalQueue, operation->key.ns,
-                     std::get<UnitSpec>(create->definition->spec).queue_name});
+      const Text& queue = std::get<UnitSpec>(create->definition->spec).queue_name;
+      queues.try_emplace({Kind::LocalQueue, operation->key.ns, queue}, index);
     }
-    transaction.operations.push_back(*std::move(operation));
+    batch.transaction.operations.push_back(*std::move(operation));
   }
-  for (const Key& queue : queues) {
-    const bool exists = call.session.peek({queue}).value_or(ObjectPtr()) != nullptr;
-    if (!exists) transaction.operations.emplace_back(queue, op::Require{});
+  for (const auto& [queue, index] : queues) {
+    if (call.session.peek({queue}).value_or(ObjectPtr()) != nullptr) continue;
+    batch.transaction.operations.emplace_back(queue, op::Require{});
+    batch.missing_queues.emplace(queue, index);
   }
-  return transaction;
+  return batch;
 }
 
 bool is_fresh_claim(const Object& unit) {
@@ -165,22 +174,29 @@ http::Response response_for(const Result<Receipt>& receipt) {
   return {.body = json_text_of(list)};
 }
 
-Result<> start_write(const Call& call, const codec::Json& body, Write write) {
+Result<> start_write(const Call& call, const codec::Json& body, Write write,
+                     MissingQueues missing_queues = {}) {
   if (call.service.congested()) {
     call.responder.respond(kube::failure(429, "too many writes are waiting for the disk"));
     return {};
   }
-  return write_once(call, body, std::move(write),
-                    [&responder = call.responder](const Result<Receipt>& receipt) {
-                      responder.respond(response_for(receipt));
-                    });
+  return write_once(
+      call, body, std::move(write),
+      [&responder = call.responder, missing = std::move(missing_queues)](Result<Receipt> receipt) {
+        if (!receipt && receipt.error().subject && missing.contains(*receipt.error().subject)) {
+          receipt.error().operation = missing.at(*receipt.error().subject);
+        }
+        responder.respond(response_for(receipt));
+      });
 }
 
-Result<> start_transaction(const Call& call, const codec::Json& body, Transaction transaction) {
+Result<> start_transaction(const Call& call, const codec::Json& body, Batch batch) {
   return start_write(
-      call, body, [transaction = std::move(transaction)](auto& session, auto sequence, auto reply) {
+      call, body,
+      [transaction = std::move(batch.transaction)](auto& session, auto sequence, auto reply) {
         session.submit(transaction, sequence, std::move(reply), service::Shown::Keys);
-      });
+      },
+      std::move(batch.missing_queues));
 }
 
 template <class Body>
@@ -188,7 +204,7 @@ Result<> write_unit(const Call& call) {
   const Result<Parsed<Body>> parsed = read_message<Body>(call);
   SLUICE_TRY(parsed);
   return start_transaction(call, parsed->json,
-                           {{operation_on(call.key(Kind::Unit), parsed->body)}});
+                           {.transaction = {{operation_on(call.key(Kind::Unit), parsed->body)}}});
 }
 
 // The count holds only for this turn, so the units that the transaction names are read first.
@@ -217,11 +233,11 @@ Result<> check_max(std::string field, std::int32_t max) {
 Result<> submit_units(const Call& call) {
   const auto parsed = read_message<SubmitBody>(call);
   SLUICE_TRY(parsed);
-  Result<Transaction> transaction =
-      transaction_of(call, parsed->body.units,
-                     [&](const Submission& unit) { return creation_of(call, call.path[3], unit); });
-  SLUICE_TRY(transaction);
-  return start_transaction(call, parsed->json, *std::move(transaction));
+  Result<Batch> batch = batch_of(call, parsed->body.units, [&](const Submission& unit) {
+    return creation_of(call, call.path[3], unit);
+  });
+  SLUICE_TRY(batch);
+  return start_transaction(call, parsed->json, *std::move(batch));
 }
 
 Result<> claim_units(const Call& call) {
@@ -255,26 +271,29 @@ Result<> release_unit(const Call& call) { return write_unit<EpochBody>(call); }
 Result<> retry_unit(const Call& call) { return write_unit<RetryBody>(call); }
 
 Result<> delete_unit(const Call& call) {
-  return start_transaction(call, {}, {{Operation(call.key(Kind::Unit), op::Delete{})}});
+  return start_transaction(call, {},
+                           {.transaction = {{Operation(call.key(Kind::Unit), op::Delete{})}}});
 }
 
 Result<> transact(const Call& call) {
   const auto parsed = read_message<TransactionBody>(call);
   SLUICE_TRY(parsed);
-  Result<Transaction> transaction = transaction_of(
-      call, parsed->body.operations, [&](const Step& step) { return operation_of(call, step); });
-  SLUICE_TRY(transaction);
+  Result<Batch> batch = batch_of(call, parsed->body.operations,
+                                 [&](const Step& step) { return operation_of(call, step); });
+  SLUICE_TRY(batch);
   const Box<ClaimStep>& claim = parsed->body.claim;
-  if (!claim) return start_transaction(call, parsed->json, *std::move(transaction));
+  if (!claim) return start_transaction(call, parsed->json, *std::move(batch));
 
   SLUICE_TRY(check_max("claim.max", claim->max));
   const Operation taking({Kind::LocalQueue, call.path[1], claim->queue},
                          terms_of(call, claim->holder, claim->lease));
-  return start_write(call, parsed->json,
-                     [transaction = *std::move(transaction), taking, most = claim->max](
-                         auto& session, auto sequence, auto reply) {
-                       submit_and_claim(session, transaction, taking, most, sequence, reply);
-                     });
+  return start_write(
+      call, parsed->json,
+      [transaction = std::move(batch->transaction), taking, most = claim->max](
+          auto& session, auto sequence, auto reply) {
+        submit_and_claim(session, transaction, taking, most, sequence, reply);
+      },
+      std::move(batch->missing_queues));
 }
 
 }  // namespace sluice::rest

@@ -76,6 +76,14 @@ TEST_F(Rest, AClaimWaitsAndThenTakesUpToItsMaximum) {
   EXPECT_EQ(claim("{max: 9}")["units.0.name"], "c");
 }
 
+TEST_F(Rest, AMissingQueueIsChargedToTheOperationThatNamesIt) {
+  EXPECT_EQ(post("localqueues/lost/workloads", "units: [{}, {}]")["details.operation"], "0");
+  const std::string steps =
+      "operations: [{queue: q, submit: {}}, {queue: lost, submit: {}}, {queue: q, submit: {}}]";
+  EXPECT_EQ(post("transactions", steps)["details.operation"], "1");
+  EXPECT_EQ(post("transactions", steps + "\nclaim: {queue: q}")["details.operation"], "1");
+}
+
 TEST_F(Rest, ATransactionIsAllOrNothing) {
   submit("{name: a}, {name: b}");
   const std::string steps =
