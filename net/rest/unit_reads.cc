@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "engine/admission/device_variables.h"
+#include "engine/books/unit_state.h"
 #include "engine/model/syntax.h"
 #include "net/rest/parameters.h"
 
@@ -95,6 +97,7 @@ UnitView brief_view_of(const Object& unit) {
   const auto& spec = unit.spec_as<UnitSpec>();
   const auto& status = unit.status_as<UnitStatus>();
   const Condition* why = explaining_condition(spec, status);
+  const auto grants = is_reserved(unit) ? status.admission->devices : List<DeviceGrant>();
   return {.name = unit.key().name,
           .uid = unit.metadata().uid,
           .revision = unit.revision,
@@ -108,7 +111,9 @@ UnitView brief_view_of(const Object& unit) {
           .message = why != nullptr ? why->message : Text(),
           .epoch = status.epoch,
           .holder = status.claim ? status.claim->holder : Text(),
-          .failed_attempts = progress_of(status).failed_attempts};
+          .failed_attempts = progress_of(status).failed_attempts,
+          .devices = device_names(grants),
+          .environment = device_variables(grants)};
 }
 
 Result<> get_unit(const Call& call) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "engine/admission/device_variables.h"
 #include "engine/books/unit_state.h"
 #include "engine/model/annotations.h"
 #include "engine/model/syntax.h"
@@ -36,9 +37,7 @@ void add_reservation(const Object& unit, const Admission& admission, UnitDetails
       details.flavors.push_back(part.pair.flavor);
     }
   }
-  for (const DeviceGrant& grant : admission.devices) {
-    for (const Text& name : grant.names) details.devices.push_back(name);
-  }
+  details.devices = device_names(admission.devices);
 }
 
 UnitDetails brief_details_of(const Object& unit) {

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import socket
 import traceback
@@ -16,8 +17,8 @@ from ._leases import PARTING_TIMEOUT, Heartbeats, Lease
 from ._standing import can_never_fit, standing
 from .errors import (Conflict, Error, FinalError, Invalid, NotFound, OutcomeUnknown, ResultTooLarge,
                      Timeout, Unauthenticated)
-from .values import (Data, Json, Seconds, Submission, UnitSummary, base64, deadline_after, duration,
-                     seconds, submission_json, to_bytes)
+from .values import (Data, Json, Named, Seconds, Submission, UnitSummary, base64, deadline_after,
+                     duration, name_of, seconds, submission_json, to_bytes)
 
 RESULT_BYTES_MAX = 1 << 20
 # For tasks this short, in a loop that does nothing else, a report also claims the next unit.
@@ -44,7 +45,8 @@ def describe(error: BaseException) -> str:
 class Leased:
     """A unit whose lease this process renews."""
 
-    __slots__ = ("_connection", "_heartbeats", "_lease", "_has_seen_stop")
+    __slots__ = ("_connection", "_heartbeats", "_lease", "_has_seen_stop", "unit")
+    unit: UnitSummary  # As it was when it was claimed, or admitted.
 
     def __init__(self, connection: Connection, heartbeats: Heartbeats, lease: Lease) -> None:
         self._connection, self._heartbeats, self._lease = connection, heartbeats, lease
@@ -83,7 +85,7 @@ class Claim(Leased):
     """A unit to work on. Leaving its `with` block reports how that went."""
 
     # So that a misspelt `claim.result` is an error.
-    __slots__ = ("unit", "payload", "attempt", "_taker", "_result", "_follow_ups", "_began",
+    __slots__ = ("payload", "attempt", "_taker", "_result", "_follow_ups", "_began",
                  "_ended", "_may_claim_next", "_next", "_is_handed_out", "_is_entered")
 
     def __init__(self, taker: Taker, claimed: Json, sent: float) -> None:
@@ -121,9 +123,11 @@ class Claim(Leased):
                 f"the result has {len(result)} bytes; the limit is {RESULT_BYTES_MAX}")
         self._result = result
 
-    def submit_on_success(self, queue: str, unit: Submission) -> None:
+    def submit_on_success(self, queue: Named | str, unit: Submission) -> None:
         """Submits the unit in the transaction that records this one's success, or never."""
-        self._follow_ups.append({"queue": queue, "submit": submission_json(unit)})
+        step = {"queue": name_of(queue, "a queue"), "submit": submission_json(unit)}
+        json.dumps(step)  # So that a wrong type fails this attempt, and not the worker's loop.
+        self._follow_ups.append(step)
 
     async def finish(self) -> None:
         """Records the success and the result now. Raises Conflict if the claim has ended."""
@@ -315,6 +319,7 @@ class Hold(Leased):
             phase = await lease.renew(connection, patience)
             lease.epoch = unit.epoch
             if unit.phase == phase == "admitted":
+                self.unit = unit
                 return
             if unit.phase == "evicting":
                 await lease.give_back(connection)

@@ -11,7 +11,7 @@ from . import aio
 from ._claims import Leased
 from ._io import BlockingIo, iterate, run
 from ._nodes import File, Servers
-from .values import Change, Data, Seconds, Submission, UnitState, UnitSummary
+from .values import Change, Data, Named, Seconds, Submission, UnitState, UnitSummary
 
 if TYPE_CHECKING:
     from typing_extensions import Concatenate, ParamSpec
@@ -150,6 +150,11 @@ class BlockingLeased(Generic[L]):
         """The fencing token."""
         return self._inner.epoch
 
+    @property
+    def unit(self) -> UnitSummary:
+        """As it was when it was claimed, or admitted."""
+        return self._inner.unit
+
     @like(Leased.should_stop)
     def should_stop(self) -> bool:
         return self._inner.should_stop()
@@ -162,11 +167,11 @@ class BlockingLeased(Generic[L]):
 class Claim(BlockingLeased[aio.Claim]):
     """A unit to work on. Leaving its `with` block reports how that went."""
 
-    __slots__ = ("unit", "payload", "attempt")
+    __slots__ = ("payload", "attempt")
 
     def __init__(self, inner: aio.Claim) -> None:
         super().__init__(inner)
-        self.unit, self.payload, self.attempt = inner.unit, inner.payload, inner.attempt
+        self.payload, self.attempt = inner.payload, inner.attempt
 
     @property
     def result(self) -> Data | None:
@@ -178,7 +183,7 @@ class Claim(BlockingLeased[aio.Claim]):
         self._inner.result = value
 
     @like(aio.Claim.submit_on_success)
-    def submit_on_success(self, queue: str, unit: Submission) -> None:
+    def submit_on_success(self, queue: Named | str, unit: Submission) -> None:
         self._inner.submit_on_success(queue, unit)
 
     @like(aio.Claim.finish)

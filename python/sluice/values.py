@@ -27,6 +27,13 @@ class Named(Protocol):
 Dependencies = Union[Named, str, Iterable[Union[Named, str]]]
 
 
+def name_of(thing: Named | str, what: str) -> str:
+    name = thing if isinstance(thing, str) else getattr(thing, "name", None)
+    if not isinstance(name, str):
+        raise TypeError(f"expected {what} or its name, not {thing!r}")
+    return name
+
+
 def seconds(span: Seconds) -> float:
     if isinstance(span, timedelta):
         return span.total_seconds()
@@ -107,7 +114,7 @@ class Submission:
             "priorityClass": self.priority_class, "labels": dict(self.labels or {}),
             "maxAttempts": self.max_attempts,
             "notBefore": self.not_before and self.not_before.astimezone(timezone.utc).isoformat(),
-            "after": [unit if isinstance(unit, str) else unit.name for unit in after],
+            "after": [name_of(unit, "a unit") for unit in after],
             **{name: duration(span) for name, span in spans.items() if span is not None},
         }
         return {name: value for name, value in fields.items() if value not in (None, "", [], {})}
@@ -144,6 +151,8 @@ class UnitSummary:
     epoch: int
     holder: str
     failed_attempts: int
+    devices: list[str]  # Their names, while it has quota.
+    environment: dict[str, str] = field(repr=False)  # The variables that keep a program to them.
 
     @staticmethod
     def from_json(unit: Json) -> UnitSummary:
@@ -153,7 +162,8 @@ class UnitSummary:
             queue=get("queue", ""), owner=get("owner", ""), labels=get("labels", {}),
             priority=get("priority", 0), phase=unit["phase"], outcome=get("outcome"),
             reason=get("reason", ""), message=get("message", ""), epoch=int(get("epoch", 0)),
-            holder=get("holder", ""), failed_attempts=get("failedAttempts", 0))
+            holder=get("holder", ""), failed_attempts=get("failedAttempts", 0),
+            devices=get("devices", []), environment=get("environment", {}))
 
 
 @dataclass(frozen=True)

@@ -92,7 +92,7 @@ GUIDES = {
     "python": Guide(
         given="""sluice create queue gpus --quota nvidia.com/gpu=2
         cat >reader.py <<END
-import asyncio, functools, signal, sluice, sys, types
+import asyncio, functools, os, signal, sluice, sys, types
 for kind in (sluice.Queue, sluice.aio.Queue):
     kind.claims = functools.partialmethod(kind.claims, idle_timeout=0)
 queue = sluice.connect().queue("renders")

@@ -117,11 +117,18 @@ class Claims(QueueCase):
         unit = self.queue.submit(name="a", backoff=0)
         for name in ("a", "b"):
             with self.take() as claim:
-                claim.submit_on_success("q", Submission(name=name))
+                claim.submit_on_success(self.queue, Submission(name=name))
         state = unit.state()
         self.assertEqual((state.outcome, len(state.errors)), ("succeeded", 1))
         self.assertIn("already exists", state.errors[0].message)
         self.assertEqual(self.take().name, "b")
+
+    def test_a_follow_up_of_a_wrong_type_fails_the_attempt_and_not_the_worker(self):
+        for queue, follow_up in ((7, Submission()), ("q", Submission(labels={"a": b"b"}))):
+            unit = self.queue.submit(max_attempts=1)
+            with self.take() as claim:
+                claim.submit_on_success(queue, follow_up)
+            self.assertIn("TypeError", unit.state().errors[0].message)
 
     def test_several_are_taken_at_once_by_priority(self):
         self.queue.submit_many(Submission(name=f"u{n}", priority=n) for n in range(3))
@@ -163,6 +170,17 @@ class Holds(QueueCase):
             self.outlast(3)
             self.assertEqual(self.queue.take(timeout=0), [])
         self.assertEqual(seen.result(PATIENCE), "succeeded")
+
+    def test_a_script_and_a_worker_are_told_their_devices(self):
+        self.server.ok("create queue gpus --devices nvidia.com/gpu=0-2")
+        gpus = self.client.queue("gpus")
+        with gpus.hold({"nvidia.com/gpu": 2}) as hold:
+            one, _ = gpus.submit(requests={"nvidia.com/gpu": 1}), gpus.submit()
+            units = [hold.unit, *(claim.unit for claim in gpus.take(2))]
+        self.assertEqual([(unit.devices, unit.environment["CUDA_VISIBLE_DEVICES"]) for unit in units],
+                         [(["0", "1"], "0,1"), (["2"], "2"), ([], "")])
+        self.server.ok(f"finish {one.name} --force")
+        self.assertEqual((one.state().devices, one.state().environment), ([], {}))
 
     def test_a_timeout_says_why_and_leaves_the_line(self):
         self.queue.submit(requests={"cpu": 4})

@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "engine/admission/device_variables.h"
 #include "engine/books/unit_state.h"
 #include "engine/model/syntax.h"
 #include "engine/quota/requests.h"
@@ -10,7 +11,6 @@
 #include "tools/cli/cluster/job_names.h"
 #include "tools/cli/columns.h"
 #include "tools/cli/commands.h"
-#include "tools/cli/devices.h"
 #include "tools/cli/history/history.h"
 #include "tools/cli/names.h"
 #include "tools/cli/printer.h"

@@ -7,6 +7,7 @@
 #include <memory>
 #include <tuple>
 
+#include "engine/admission/device_variables.h"
 #include "engine/model/syntax.h"
 #include "tools/cli/range.h"
 #include "tools/cli/requests.h"
@@ -157,12 +158,6 @@ Reader into_devices(List<DevicePool>& pools) {
     pools.push_back(std::move(pool));
     return {};
   };
-}
-
-std::string format_devices(const Text& resource, const List<Text>& names) {
-  std::string text = resource.str() + '=';
-  for (const Text& name : names) text += (&name == names.begin() ? "" : ",") + name.str();
-  return text;
 }
 
 void add_devices(FlavorSpec& flavor, const List<DevicePool>& pools) {

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <string>
-
 #include "engine/model/queue.h"
 #include "tools/command/command.h"
 
@@ -9,7 +7,6 @@
 namespace sluice::cli {
 
 Reader into_devices(List<DevicePool>& pools);
-std::string format_devices(const Text& resource, const List<Text>& names);
 
 // Adds the names that the flavor does not have yet.
 void add_devices(FlavorSpec& flavor, const List<DevicePool>& pools);

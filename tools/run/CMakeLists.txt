@@ -1,1 +1,1 @@
-sluice_library(run . PUBLIC sluice_command PRIVATE sluice_books sluice_cli fmt::fmt)
+sluice_library(run . PUBLIC sluice_command PRIVATE sluice_admission sluice_cli fmt::fmt)

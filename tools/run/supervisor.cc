@@ -3,33 +3,16 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <map>
 #include <memory>
 
+#include "engine/admission/device_variables.h"
 #include "tools/cli/columns.h"
-#include "tools/cli/devices.h"
 #include "tools/command/output.h"
 
 namespace sluice::run {
 namespace {
 
 constexpr Duration longest_poll = std::chrono::hours(1);
-
-void add_device_variables(const List<DeviceGrant>& grants, Labels& environment) {
-  std::vector<std::string> all;
-  std::map<std::string_view, std::vector<std::string>> visible;  // By variable.
-  for (const DeviceGrant& grant : grants) {
-    if (!grant.names.empty()) all.push_back(cli::format_devices(grant.resource, grant.names));
-    const bool is_nvidia = grant.resource.view().starts_with("nvidia.com/");
-    if (!is_nvidia && grant.resource != "amd.com/gpu") continue;
-    auto& names = visible[is_nvidia ? "CUDA_VISIBLE_DEVICES" : "ROCR_VISIBLE_DEVICES"];
-    for (const Text& name : grant.names) names.push_back(name.str());
-    // A number must mean the same card to every command, and to nvidia-smi.
-    if (is_nvidia) set_label(environment, "CUDA_DEVICE_ORDER", "PCI_BUS_ID");
-  }
-  for (const auto& [variable, names] : visible) set_label(environment, variable, join(names, ","));
-  if (!grants.empty()) set_label(environment, "SLUICE_DEVICES", join(all, " "));
-}
 
 }  // namespace
 
@@ -38,7 +21,9 @@ Result<Supervisor::CommandEnd> Supervisor::run_command(Launch launch) {
   set_label(launch.environment, "SLUICE_EPOCH", std::to_string(number(epoch)));
   set_label(launch.environment, "SLUICE_NAMESPACE", unit().key().ns);
   set_label(launch.environment, "SLUICE_UNIT", unit().key().name);
-  add_device_variables(unit().status_as<UnitStatus>().admission->devices, launch.environment);
+  for (const Label& each : device_variables(unit().status_as<UnitStatus>().admission->devices)) {
+    set_label(launch.environment, each.name, each.value);
+  }
   ProcessTree& tree = tree_.emplace();
   Result<CommandEnd> end =
       tree.start(std::move(launch), signals_, kill_time())

@@ -119,6 +119,8 @@ SLUICE_STRUCT(rest::UnitView) {
   d("epoch", &T::epoch, "Of its last reservation or claim: the fencing token.");
   d("holder", &T::holder, "The worker that has claimed it.");
   d("failedAttempts", &T::failed_attempts, "Since its creation or its last retry.");
+  d("devices", &T::devices, "The names of those that it has, while it has quota.");
+  d("environment", &T::environment, "The variables that keep a program to those devices.");
   d("payload", &T::payload, "In base64. Only when it is claimed, or read by name.").as(base64());
   d("result", &T::result, "In base64. Like those below, only when it is read by name.")
       .as(base64());

@@ -102,6 +102,8 @@ struct UnitView {
   Revision epoch{};
   Text holder;
   std::int32_t failed_attempts = 0;
+  List<Text> devices;
+  Labels environment;
   Text payload;
   Text result;
   List<FailedAttempt> errors;
