@@ -106,12 +106,12 @@ class OneNode(InstallStory):
         manual = (DEPLOY.parent / "docs/cluster.md").read_text()
         queues, job = re.findall(r"(?s)```yaml\n(.*?)```", manual)
         for name in ("red", "blue"):
-            self.api.create(namespace(name))
             self.cluster.kubectl("apply", "-f", "-", stdin=queues.replace("red\n", f"{name}\n")
                                  .replace("red}", f"{name}}}"))
 
         def submit(space: str, name: str) -> None:
-            self.cluster.kubectl("create", "-n", space, "-f", "-", stdin=job.replace("train", name))
+            self.cluster.kubectl("create", "-f", "-",
+                                 stdin=job.replace("train", name).replace("red\n", f"{space}\n"))
 
         def wait_for_pods(space: str, count: int) -> None:
             wait_for(f"{count} pods in {space}",
