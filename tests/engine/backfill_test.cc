@@ -213,6 +213,31 @@ TEST_F(Backfill, AQueueStillReclaimsFromUnitsThatOutlastThePlan) {
   EXPECT_THAT(admitted(), ElementsAre("one", "owner"));
 }
 
+TEST_F(Backfill, ALongUnitDoesNotPreemptItsWayIntoTheOwnQuotaThatTheHeadNeeds) {
+  given(backfilling().cohort("lab").cpu(2).reclaims());
+  given(cluster_queue("other").cohort("lab").cpu(2));
+  submit(limited("running", 100).cpu(1));
+  submit(unit("theirs").in("other").cpu(1));
+  submit(unit("borrower").in("other").cpu(2));
+  submit(limited("wide", 100).cpu(2));
+  submit(limited("long", 999).cpu(1));
+  EXPECT_EQ(state("borrower"), "admitted");
+  finish("running");
+  release("borrower");
+  EXPECT_EQ(state("wide"), "admitted");
+}
+
+TEST_F(Backfill, ALongUnitDoesNotLeaveTheHeadToBorrow) {
+  given(backfilling().cohort("lab").cpu(2).reclaims());
+  given(cluster_queue("other").cohort("lab").cpu(1));
+  submit(limited("running", 100).cpu(2));
+  submit(limited("wide", 100).cpu(2));
+  submit(limited("long", 999).cpu(1));
+  submit(unit("theirs").in("other").cpu(1));
+  finish("running");
+  EXPECT_THAT(admitted(), ElementsAre("theirs", "wide"));
+}
+
 TEST_F(Backfill, ARestartOrAnEditKeepsThePlanAndRemovingTheAnnotationEndsIt) {
   given_a_plan();
   submit(limited("late", 101).cpu(3));
