@@ -21,11 +21,12 @@ bool is_judged(std::string_view shown) {
          shown == reason::no_matching_flavor;
 }
 
-Assignment full_size_pass(const Contender& contender, PassOptions::Standard standard,
-                          bool explain) {
+// With its fewest pods: a unit that may shrink is not too large while those fit.
+Assignment smallest_pass(const Contender& contender, PassOptions::Standard standard, bool explain) {
   const Demand demand = demand_of(contender.unit, contender.books.settings().resources);
-  return assign_flavors(contender, demand,
-                        {.counts = full_counts(demand), .standard = standard, .explain = explain});
+  PassOptions options{.standard = standard, .explain = explain};
+  for (const PodSetDemand& own : demand) options.counts.push_back(own.count_min());
+  return assign_flavors(contender, demand, options);
 }
 
 // For a unit that fits in the quota that is free.
@@ -41,11 +42,11 @@ std::string_view why_held_back(const Contender& contender) {
 // A message has figures and is costly, so it is written only for a reason that is new.
 std::optional<Why> new_judged_reason(const Contender& contender, std::string_view shown) {
   using Standard = PassOptions::Standard;
-  const std::optional<Misfit> never = full_size_pass(contender, Standard::Capacity, false).misfit;
+  const std::optional<Misfit> never = smallest_pass(contender, Standard::Capacity, false).misfit;
   const std::string_view found = reason_for(never.value_or(Misfit::WaitingForQuota));
   if (found == shown) return std::nullopt;
   const std::string message =
-      full_size_pass(contender, never ? Standard::Capacity : Standard::Any, true).explanation;
+      smallest_pass(contender, never ? Standard::Capacity : Standard::Any, true).explanation;
   return Why{found, message.empty() ? why_held_back(contender) : message};
 }
 
@@ -163,7 +164,7 @@ std::optional<Why> new_reason_to_wait(Books& books, const Object& unit, bool awa
 
 Why why_holding(Books& books, const Object& unit, std::size_t victims) {
   const Contender contender{books, books.forest().in_tree(*books.cluster_queue_of(unit)), unit};
-  const std::string lack = full_size_pass(contender, PassOptions::Standard::Any, true).explanation;
+  const std::string lack = smallest_pass(contender, PassOptions::Standard::Any, true).explanation;
   if (victims == 0) {
     return {reason::waiting_for_victims, lack + ". Pending the release of evicted workloads"};
   }

@@ -207,6 +207,16 @@ TEST_F(Flavors, PartialAdmissionTakesTheMostPodsThatFitAndNeverGrows) {
   EXPECT_EQ(reserved_cores("q"), 4);
 }
 
+TEST_F(Flavors, AUnitThatMayShrinkIsTooLargeOnlyIfItsFewestPodsAre) {
+  given(cluster_queue("q").cpu(4));
+  submit(unit("other").cpu(4));
+  submit(unit("elastic").cpu(1).pods(6, 2));
+  submit(unit("huge").cpu(1).pods(6, 5));
+  EXPECT_EQ(state("elastic"), "pending WaitingForQuota");
+  EXPECT_THAT(message("elastic"), HasSubstr("2 more needed"));
+  EXPECT_EQ(state("huge"), "pending ExceedsMaxQuota");
+}
+
 TEST_F(Flavors, SeveralPodSetsShrinkEachTowardItsOwnMinimum) {
   const auto pair = [](const char* name) {
     return unit(name).cpu(1).pods(5, 2).pod_set("other").cpu(1).pods(9, 3);
