@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
+#include "engine/model/annotations.h"
 #include "engine/validation/rules.h"
 
 namespace sluice::validation {
@@ -10,6 +13,21 @@ namespace {
 using validation::inspect_spec;
 
 constexpr std::int32_t user_priority_max = 1'000'000'000;
+
+// A misspelt resource would cap nothing.
+void inspect_owner_cap(const Inspector& at, const Labels& annotations,
+                       const ClusterQueueSpec& spec) {
+  const Text* cap = find_label(annotations, annotation::owner_cap);
+  if (cap == nullptr) return;
+  for (const ResourceAmount& amount : parse_amounts(*cap).value_or(Amounts())) {
+    const auto covers = [&](const ResourceGroup& group) {
+      return std::ranges::count(group.covered_resources, amount.name) > 0;
+    };
+    if (std::ranges::any_of(spec.resource_groups, covers)) continue;
+    at.entry(annotation::owner_cap)
+        .refuse(fmt::format("names {}, for which the queue has no quota", quote(amount.name)));
+  }
+}
 
 // Kubernetes keeps the prefix and the highest values for its own two classes.
 void inspect_system_names(const Inspector& root, const Key& key, std::int32_t value) {
@@ -124,6 +142,9 @@ void inspect_any_spec(const Inspector& root, const Definition& definition) {
   if (definition.spec.index() != kind.spec_index) return spec.refuse(of_another_kind);
   const Inspector& at = kind.spec_place == SpecPlace::TopLevel ? root : spec;
   std::visit(SpecRules{at, spec, definition.key}, definition.spec);
+  if (const auto* queue = std::get_if<ClusterQueueSpec>(&definition.spec)) {
+    inspect_owner_cap(root["metadata"]["annotations"], definition.metadata.annotations, *queue);
+  }
 }
 
 void inspect_any_status(const Inspector& at, const Object& object) {

@@ -211,6 +211,7 @@ TEST_F(OwnersOfUnits, ACommandSubmittedWithoutAWorkerPreemptsNobody) {
 TEST_F(OwnersOfUnits, BadSettingsAreRefused) {
   for (const auto& [name, value] : {std::pair(annotation::owner_turns, "0s"),
                                     {annotation::owner_cap, "cpu"},
+                                    {annotation::owner_cap, "gpu=1"},
                                     {annotation::owner_cap, "cpu=1,cpu=2"},
                                     {annotation::default_request, "cpu=-1"},
                                     {annotation::max_grace, "soon"}}) {

@@ -56,18 +56,16 @@ Object cluster_queue_for(const NewQueue& options) {
   return queue;
 }
 
-// A misspelt resource would cap nothing, or make every command too large.
-Result<> require_quota_for_rules(const Object& queue) {
+// A misspelt resource would make every command too large.
+Result<> require_quota_for_default_request(const Object& queue) {
   const List<Text>& covered =
       queue.spec_as<ClusterQueueSpec>().resource_groups.front().covered_resources;
-  for (const std::string_view rule : {annotation::owner_cap, annotation::default_request}) {
-    const Text* text = find_label(queue.metadata().annotations, rule);
-    if (text == nullptr) continue;
-    for (const ResourceAmount& amount : parse_amounts(*text).value_or(Amounts())) {
-      if (std::ranges::count(covered, amount.name) > 0) continue;
-      return usage_error(fmt::format("--{} names {}, for which the queue has no quota",
-                                     rule.substr(rule.find('/') + 1), quote(amount.name)));
-    }
+  const Text* text = find_label(queue.metadata().annotations, annotation::default_request);
+  if (text == nullptr) return {};
+  for (const ResourceAmount& amount : parse_amounts(*text).value_or(Amounts())) {
+    if (std::ranges::count(covered, amount.name) > 0) continue;
+    return usage_error(fmt::format("--default-request names {}, for which the queue has no quota",
+                                   quote(amount.name)));
   }
   return {};
 }
@@ -77,7 +75,7 @@ Result<> create_queue(const NewQueue& options, const Invocation& invocation) {
     return usage_error("--quota is required, unless there is --devices");
   }
   const Object cluster_queue = cluster_queue_for(options);
-  SLUICE_TRY(require_quota_for_rules(cluster_queue));
+  SLUICE_TRY(require_quota_for_default_request(cluster_queue));
   Result<client::Client> client = connect(invocation);
   SLUICE_TRY(client);
   std::vector<Operation> operations;

@@ -186,10 +186,9 @@ TEST_F(Detached, DevicesMayBeARangeAndRulesMustNameTheQueuesResources) {
   EXPECT_TRUE(has(refused("run -q cards -r example.com/fpga=3 -- true"),
                   "only 2 in flavor cards, with 2 devices out of service"));
   EXPECT_TRUE(has(refused("create queue a --devices x=3-1", 2), "a rising range"));
-  for (const std::string rule : {"--owner-cap", "--default-request"}) {
-    EXPECT_TRUE(has(refused("create queue a --quota cpu=1 " + rule + " gpu=1", 2),
-                    rule + R"( names "gpu", for which the queue has no quota)"));
-  }
+  const std::string unknown = R"(names "gpu", for which the queue has no quota)";
+  EXPECT_TRUE(has(refused("create queue a --quota cpu=1 --owner-cap gpu=1"), unknown));
+  EXPECT_TRUE(has(refused("create queue a --quota cpu=1 --default-request gpu=1", 2), unknown));
 }
 
 TEST_F(Detached, AWorkerRemovesTheFilesOfUnitsThatAreGone) {
