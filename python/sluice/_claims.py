@@ -125,7 +125,9 @@ class Claim(Leased):
 
     def submit_on_success(self, queue: Named | str, unit: Submission) -> None:
         """Submits the unit in the transaction that records this one's success, or never."""
-        step = {"queue": name_of(queue, "a queue"), "submit": submission_json(unit)}
+        namespace = self._connection.namespace
+        step = {"queue": name_of(queue, "a queue", namespace),
+                "submit": submission_json(unit, namespace)}
         json.dumps(step)  # So that a wrong type fails this attempt, and not the worker's loop.
         self._follow_ups.append(step)
 
@@ -287,7 +289,7 @@ class Hold(Leased):
         terms = {"holder": holder_name(), "lease": duration(length)}
         answer = await self._connection.write(
             f"localqueues/{segment(self._queue)}/workloads",
-            {"units": [{**self._submission.to_json(), "hold": terms}]})
+            {"units": [{**self._submission.to_json(self._connection.namespace), "hold": terms}]})
         unit = UnitSummary.from_json(answer["units"][0])
         self._lease, self._has_seen_stop = Lease(unit.name, unit.epoch, length, sent), False
         try:

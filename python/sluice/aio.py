@@ -121,7 +121,7 @@ class Client:
 class Queue:
     def __init__(self, connection: Connection, heartbeats: Heartbeats, name: str) -> None:
         self._connection, self._heartbeats = connection, heartbeats
-        self.name = name
+        self.name, self.namespace = name, connection.namespace
 
     async def submit(self, payload: Data = b"", *, requests: Requests | None = None,
                      name: str | None = None, count: int | None = None,
@@ -138,8 +138,9 @@ class Queue:
 
     async def submit_many(self, units: Iterable[Submission]) -> list[Unit]:
         """Adds all of up to 10,000 units, in order, or none."""
-        answer = await self._connection.write(f"localqueues/{segment(self.name)}/workloads",
-                                              {"units": [submission_json(unit) for unit in units]})
+        answer = await self._connection.write(
+            f"localqueues/{segment(self.name)}/workloads",
+            {"units": [submission_json(unit, self.namespace) for unit in units]})
         return [Unit(self._connection, unit["name"], unit["uid"]) for unit in answer["units"]]
 
     def claims(self, *, idle_timeout: Seconds | None = None, lease: Seconds = DEFAULT_LEASE,
@@ -171,7 +172,7 @@ class Unit:
     def __init__(self, connection: Connection, name: str, uid: str | None = None) -> None:
         self._connection, self._uid = connection, uid
         self._path = f"workloads/{segment(name)}"
-        self.name = name
+        self.name, self.namespace = name, connection.namespace
 
     def __repr__(self) -> str:
         return f"<unit {self._connection.namespace}/{self.name}>"

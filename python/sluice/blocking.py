@@ -80,7 +80,7 @@ class Client:
 class Queue:
     def __init__(self, inner: aio.Queue) -> None:
         self._inner = inner
-        self.name = inner.name
+        self.name, self.namespace = inner.name, inner.namespace
 
     @like(aio.Queue.submit)
     def submit(self, *arguments: Any, **options: Any) -> Unit:
@@ -110,7 +110,7 @@ class Queue:
 class Unit:
     def __init__(self, inner: aio.Unit) -> None:
         self._inner = inner
-        self.name = inner.name
+        self.name, self.namespace = inner.name, inner.namespace
 
     def __repr__(self) -> str:
         return repr(self._inner)

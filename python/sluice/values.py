@@ -27,10 +27,12 @@ class Named(Protocol):
 Dependencies = Union[Named, str, Iterable[Union[Named, str]]]
 
 
-def name_of(thing: Named | str, what: str) -> str:
+def name_of(thing: Named | str, what: str, namespace: str) -> str:
     name = thing if isinstance(thing, str) else getattr(thing, "name", None)
     if not isinstance(name, str):
         raise TypeError(f"expected {what} or its name, not {thing!r}")
+    if getattr(thing, "namespace", namespace) != namespace:
+        raise Invalid(f"expected {what} of namespace {namespace}, and {name} is of another")
     return name
 
 
@@ -98,7 +100,7 @@ class Submission:
     not_before: datetime | None = None  # Local time, unless it has a zone.
     after: Dependencies | None = None  # Units that must succeed first.
 
-    def to_json(self) -> Json:
+    def to_json(self, namespace: str) -> Json:
         if self.requests is not None and not isinstance(self.requests, Mapping):
             raise TypeError(f'requests must be as {{"cpu": 1}}, not {self.requests!r}')
         if self.not_before is not None and not isinstance(self.not_before, datetime):
@@ -114,16 +116,16 @@ class Submission:
             "priorityClass": self.priority_class, "labels": dict(self.labels or {}),
             "maxAttempts": self.max_attempts,
             "notBefore": self.not_before and self.not_before.astimezone(timezone.utc).isoformat(),
-            "after": [name_of(unit, "a unit") for unit in after],
+            "after": [name_of(unit, "a unit", namespace) for unit in after],
             **{name: duration(span) for name, span in spans.items() if span is not None},
         }
         return {name: value for name, value in fields.items() if value not in (None, "", [], {})}
 
 
-def submission_json(unit: Submission) -> Json:
+def submission_json(unit: Submission, namespace: str) -> Json:
     if not isinstance(unit, Submission):
         raise TypeError(f"a unit must be a sluice.Submission, not {type(unit).__name__}")
-    return unit.to_json()
+    return unit.to_json(namespace)
 
 
 @dataclass(frozen=True)

@@ -130,6 +130,14 @@ class Claims(QueueCase):
                 claim.submit_on_success(queue, follow_up)
             self.assertIn("TypeError", unit.state().errors[0].message)
 
+    def test_a_queue_or_a_unit_of_another_namespace_is_not_taken_for_its_namesake(self):
+        other = self.connect(self.server.address, namespace="other")
+        self.queue.submit(name="a")
+        self.assertRaises(sluice.Invalid, self.queue.submit, after=other.unit("a"))
+        with self.take() as claim:
+            self.assertRaises(sluice.Invalid, claim.submit_on_success, other.queue("q"),
+                              Submission())
+
     def test_several_are_taken_at_once_by_priority(self):
         self.queue.submit_many(Submission(name=f"u{n}", priority=n) for n in range(3))
         self.assertEqual([claim.name for claim in self.queue.take(2)], ["u2", "u1"])
@@ -177,8 +185,8 @@ class Holds(QueueCase):
         with gpus.hold({"nvidia.com/gpu": 2}) as hold:
             one, _ = gpus.submit(requests={"nvidia.com/gpu": 1}), gpus.submit()
             units = [hold.unit, *(claim.unit for claim in gpus.take(2))]
-        self.assertEqual([(unit.devices, unit.environment["CUDA_VISIBLE_DEVICES"]) for unit in units],
-                         [(["0", "1"], "0,1"), (["2"], "2"), ([], "")])
+        told = [(unit.devices, unit.environment["CUDA_VISIBLE_DEVICES"]) for unit in units]
+        self.assertEqual(told, [(["0", "1"], "0,1"), (["2"], "2"), ([], "")])
         self.server.ok(f"finish {one.name} --force")
         self.assertEqual((one.state().devices, one.state().environment), ([], {}))
 
