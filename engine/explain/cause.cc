@@ -370,10 +370,12 @@ class Diagnostician {
                                               format_age(std::max(left, Duration()))));
     }
     found_.needs_help = true;
-    if (!is_ready(unit_)) {
+    if (is_true(status_.conditions, condition::waiting_for_replacement_pods)) {
       return conclude(why.reason,
-                      "A condition that its controller has set keeps it out of line: "
-                      "Requeued is False, or WaitingForReplacementPods is True.");
+                      "Pods of its group are gone, and it joins its queue when they are replaced.");
+    }
+    if (!is_ready(unit_)) {
+      return conclude(why.reason, "It joins its queue when its condition Requeued is set to True.");
     }
     if (has_failed_check(unit_)) {
       return conclude(why.reason,
@@ -437,11 +439,12 @@ class Diagnostician {
     const FlavorStanding& flavor = choice->flavors[*choice->nearest];
     const ResourceStanding& resource = scarcest(flavor);
     conclude(reason::waiting_for_quota,
-             fmt::format("It needs {}, and {} leaves it {} in flavor {}{}.",
+             fmt::format("It needs {}, and {} leaves it {} in flavor {}{}{}.",
                          worded(resource.name, resource.requested), limit_of(resource),
                          resource.free == 0 ? "none"
                                             : "only " + format_amount(resource.name, resource.free),
-                         flavor.name, about_other_flavors(*choice)));
+                         flavor.name, about_other_flavors(*choice),
+                         about_devices({flavor.name, resource.name})));
     found_.notes.push_back(why_no_victims(contender.queue, flavor));
     if (auto passed = note_on_being_passed(inquiry_, contender, flavor)) {
       found_.notes.push_back(std::move(*passed));

@@ -102,6 +102,8 @@ TEST_F(Devices, OneThatIsOutOfServiceIsNoQuotaEither) {
   EXPECT_EQ(state("all"), "pending ExceedsMaxQuota");
   submit(on_cards("low", 3));
   EXPECT_EQ(cards_of("low"), "023");
+  submit(on_cards("next", 2));
+  EXPECT_THAT(explain(*this, unit_key("next")).message, HasSubstr("with 1 device out of service"));
   submit(on_cards("high", 1).priority(1));
   EXPECT_EQ(state("low"), "evicting Preempted");
   put(four_cards());

@@ -151,7 +151,7 @@ Result<> run_levels(std::vector<Level>& levels, const std::vector<Option>& share
   if (invocation.cluster.is_given() && !command.reads_cluster) {
     return usage_error(
         "only get, describe, explain and history go through a cluster's API server; "
-        "use kubectl, or reach sluice itself with --server");
+        "run others with `kubectl exec -n sluice-system sluice-0 -- sluice ...`");
   }
   if (command.run) return command.run(invocation);
   std::fputs(help_text(command, innermost.path, shared).c_str(), stderr);

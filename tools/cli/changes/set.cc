@@ -128,6 +128,9 @@ Result<> check_settable(const SetOptions& options, const std::vector<Key>& keys)
 // A local queue's quota and rules are those of its cluster queue.
 Result<ObjectPtr> read_subject(client::Client& client, const Key& key) {
   Result<ObjectPtr> object = client.get(key);
+  if (!object && object.error().code == Code::NotFound && key.kind == Kind::Cohort) {
+    object.error().message += "; a cohort that queues only name has no object until you apply one";
+  }
   if (!object || key.kind != Kind::LocalQueue) return object;
   return client.get({Kind::ClusterQueue, {}, (*object)->spec_as<LocalQueueSpec>().cluster_queue});
 }
