@@ -1,9 +1,9 @@
 # ccache and mold are used where they are installed.
 find_program(CCACHE_PROGRAM ccache)
 if(CCACHE_PROGRAM)
-  # With relative paths, checkouts in different folders share their results.
+  # With relative paths, and whatever the locale, checkouts in different folders share their results.
   set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} CCACHE_NOHASHDIR=1
-      CCACHE_SLOPPINESS=pch_defines,time_macros ccache)
+      CCACHE_SLOPPINESS=locale,pch_defines,time_macros ccache)
 endif()
 set(CMAKE_C_COMPILER_LAUNCHER ${CMAKE_CXX_COMPILER_LAUNCHER})
 
