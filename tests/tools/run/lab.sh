@@ -66,6 +66,7 @@ systemctl() {
   fi
   install -d -o sluice -g sluice /run/sluice /var/lib/sluice
   mapfile -t -O "${#variables[@]}" variables </etc/default/sluice
+  variables+=("TSAN_OPTIONS=${TSAN_OPTIONS:-}")  # Without them, RocksDB's atomics look like races.
   setpriv --reuid sluice --regid sluice --init-groups env -i "PATH=$PATH" "${variables[@]}" \
     "${command[@]}" 2>>server.log &
   server=$!
