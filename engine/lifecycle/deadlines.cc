@@ -9,7 +9,18 @@ namespace sluice {
 namespace {
 
 constexpr Duration event_lifetime = std::chrono::hours(1);
-constexpr Duration time_to_claim = std::chrono::seconds(15);
+constexpr Duration first_time_to_claim = std::chrono::seconds(15);
+constexpr std::int32_t time_to_claim_doublings_max = 4;
+
+// A command that met no worker is admitted again only once a worker has answered. That worker may
+// be far behind, since the answer requeues all of its owner's commands, so each try gets longer.
+Duration time_to_claim(const UnitStatus& status) {
+  for (const EvictionCount& evictions : status.evictions) {
+    if (evictions.reason != reason::no_worker) continue;
+    return first_time_to_claim * (1 << std::clamp(evictions.count, 0, time_to_claim_doublings_max));
+  }
+  return first_time_to_claim;
+}
 
 std::optional<Timestamp> pods_ready_deadline(const Object& unit, Timestamp started,
                                              const PodsReadySettings& settings) {
@@ -38,7 +49,8 @@ void add_reserved_deadlines(const Object& unit, Books& books, Now now, Deadlines
   // As with a lease, a server that starts gives the worker all of that time.
   if (is_claimable(unit) && is_detached_command(unit)) {
     deadlines.push_back({DeadlineKind::FirstClaim,
-                         static_cast<std::int64_t>(number(status.reserved_at)), time_to_claim});
+                         static_cast<std::int64_t>(number(status.reserved_at)),
+                         time_to_claim(status)});
   }
   const Condition* admitted = find_true(status.conditions, condition::admitted);
   if (admitted == nullptr || evicted != nullptr) return;

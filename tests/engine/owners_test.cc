@@ -196,6 +196,19 @@ TEST_F(OwnersOfUnits, ACommandThatMeetsNoWorkerTakesItsOwnersOthersOutOfLine) {
   for (const char* name : {"a599", "late"}) EXPECT_EQ(state(name), "pending WaitingForQuota");
 }
 
+TEST_F(OwnersOfUnits, AWorkerThatAnswersButIsTooSlowGetsLongerEachTime) {
+  given(cluster_queue("q").cpu(1));
+  submit(command("slow"));
+  for (const auto allowed : {15s, 30s, 60s, 120s, 240s, 240s}) {
+    SCOPED_TRACE(allowed.count());
+    pass(allowed - 1s);
+    EXPECT_EQ(state("slow"), "admitted");
+    pass(1s);
+    EXPECT_EQ(state("slow"), "pending NoWorker");
+    run({unit_key("slow"), op::SetCondition{{.type = "WorkerMissing", .reason = "WorkerStarted"}}});
+  }
+}
+
 TEST_F(OwnersOfUnits, ACommandSubmittedWithoutAWorkerPreemptsNobody) {
   given(cluster_queue("q").cpu(1).preempts());
   submit(unit("running").cpu(1));
