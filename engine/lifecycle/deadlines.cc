@@ -12,8 +12,8 @@ constexpr Duration event_lifetime = std::chrono::hours(1);
 constexpr Duration first_time_to_claim = std::chrono::seconds(15);
 constexpr std::int32_t time_to_claim_doublings_max = 4;
 
-// A command that met no worker is admitted again only once a worker has answered. That worker may
-// be far behind, since the answer requeues all of its owner's commands, so each try gets longer.
+// A command that met no worker is admitted again only once a worker has answered. Each try gets
+// longer, or one that is always too slow, as on an overloaded machine, would never start it.
 Duration time_to_claim(const UnitStatus& status) {
   for (const EvictionCount& evictions : status.evictions) {
     if (evictions.reason != reason::no_worker) continue;

@@ -33,7 +33,10 @@ class Dispatcher {
 
   // In a new slot, returns the unit that it is for. Otherwise empty, once the last slot has gone.
   Result<std::optional<Key>> run() {
-    for (const Text& ns : cli::namespaces_to_list(caller_)) unwatched_.insert(ns);
+    // A watch for each phase, so that an admission does not wait behind a long backlog's events.
+    for (const Text& ns : cli::namespaces_to_list(caller_)) {
+      for (const Phase phase : {Phase::Admitted, Phase::Pending}) unwatched_.emplace(ns, phase);
+    }
     while (!is_stopping_ || !slots_.empty()) {
       Instant next = Instant::max();
       if (!is_stopping_) {
@@ -92,21 +95,26 @@ class Dispatcher {
     if (unwatched_.empty()) return;
     next = std::min(next, watch_at_);
     if (steady_now() < watch_at_) return;
-    for (const Text& ns : std::exchange(unwatched_, {})) watch(ns);
+    for (const auto& [ns, phase] : std::exchange(unwatched_, {})) watch(ns, phase);
   }
 
-  void watch(const Text& ns) {
+  void watch(const Text& ns, Phase phase) {
     const auto is_in_it = [&](const auto& entry) { return ns.empty() || entry.first.ns == ns; };
-    std::erase_if(to_claim_, is_in_it);
-    std::erase_if(to_answer_, is_in_it);
+    if (phase == Phase::Admitted) {
+      std::erase_if(to_claim_, is_in_it);
+    } else {
+      std::erase_if(to_answer_, is_in_it);
+    }
     api::Watch request{.filter = own_units_in(ns), .snapshot = true, .whole_objects = true};
-    request.filter.fields.push_back({Field::Phase, to_string(Phase::Finished), /*negated=*/true});
+    request.filter.fields.push_back({Field::Phase, to_string(phase)});
     client::WatchHandlers handlers;
-    handlers.on_events = [this](std::span<const client::Event> events) {
-      for (const client::Event& event : events) on_event(event);
+    handlers.on_events = [this, phase](std::span<const client::Event> events) {
+      for (const client::Event& event : events) {
+        phase == Phase::Admitted ? on_admitted(event) : on_pending(event);
+      }
     };
-    handlers.on_end = [this, ns](const Error& why) {
-      unwatched_.insert(ns);
+    handlers.on_end = [this, ns, phase](const Error& why) {
+      unwatched_.emplace(ns, phase);
       watch_at_ = steady_now() + pause_after_slot;
       if (why.code != Code::Forbidden && why.code != Code::Unauthenticated) return;
       failure_ = why;
@@ -115,15 +123,24 @@ class Dispatcher {
     client_.watch(std::move(request), std::move(handlers));
   }
 
-  void on_event(const client::Event& event) {
-    to_claim_.erase(event.key);
-    to_answer_.erase(event.key);
-    if (event.sight == api::Sight::Left || event.sight == api::Sight::Deleted) return;
+  // Null if the unit has left the watch, or is no detached command.
+  static ObjectPtr command_in(const client::Event& event) {
+    if (event.sight == api::Sight::Left || event.sight == api::Sight::Deleted) return nullptr;
     const Result<ObjectPtr> unit = event.object();
-    if (!unit || !is_detached_command(**unit)) return;
-    if (reports_missing_worker(unit->get())) to_answer_[event.key] = *unit;
-    if (!is_claimable(**unit)) return;
-    if (files_.has_command_of(**unit)) {
+    return unit && is_detached_command(**unit) ? *unit : nullptr;
+  }
+
+  void on_pending(const client::Event& event) {
+    to_answer_.erase(event.key);
+    const ObjectPtr unit = command_in(event);
+    if (reports_missing_worker(unit.get())) to_answer_[event.key] = unit;
+  }
+
+  void on_admitted(const client::Event& event) {
+    to_claim_.erase(event.key);
+    const ObjectPtr unit = command_in(event);
+    if (!unit || !is_claimable(*unit)) return;
+    if (files_.has_command_of(*unit)) {
       to_claim_[event.key] = Instant{};
     } else {
       say_command_is_elsewhere(event.key, "left alone");
@@ -206,7 +223,7 @@ class Dispatcher {
   std::map<Key, Instant> to_claim_;     // With the time of the next try.
   std::map<Key, ObjectPtr> to_answer_;  // They report that there is no worker.
   std::map<Key, pid_t> slots_;
-  std::set<Text> unwatched_;
+  std::set<std::pair<Text, Phase>> unwatched_;
   Instant watch_at_;
   Instant tidy_at_;
   Instant answer_at_;
