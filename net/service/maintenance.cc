@@ -1,5 +1,6 @@
 #include "net/service/maintenance.h"
 
+#include <algorithm>
 #include <utility>
 
 namespace sluice::service {
@@ -7,6 +8,14 @@ namespace {
 
 // From a commit to its mark and its fold. The rest of the promised second is for the work.
 constexpr Duration tidy_delay = std::chrono::milliseconds(500);
+
+// What the engine's own work may write during one step of the fold. It leaves the last quarter of
+// the limit to requests, so that a long cascade does not shut them out. It always gets half a step,
+// so that requests cannot shut it out either.
+std::size_t own_bytes_allowed(std::uint64_t unfolded, std::uint64_t unfolded_max) {
+  const std::uint64_t own_max = unfolded_max - unfolded_max / 4;
+  return std::max(own_max - std::min(own_max, unfolded), storage::Store::fold_bytes_due);
+}
 
 }  // namespace
 
@@ -32,6 +41,7 @@ void Maintenance::stop() {
   tidy_alarm_.clear();
   trim_alarm_.clear();
   pipeline_.hold_back(false);
+  pipeline_.limit_own_bytes(Pipeline::unlimited);
 }
 
 void Maintenance::note_commit() {
@@ -56,6 +66,7 @@ void Maintenance::work() {
   const std::uint64_t unfolded = store->unfolded_bytes();
   pipeline_.hold_back(unfolded > unfolded_bytes_max_);
   if (working_) return;
+  pipeline_.limit_own_bytes(own_bytes_allowed(unfolded, unfolded_bytes_max_));
 
   const Now now = alarms_.now();
   const std::optional<Timestamp> trim_due = store->trim_due();

@@ -155,6 +155,10 @@ void Pipeline::hold_back(bool held) {
   if (std::exchange(held_back_, held) != held) schedule_turn();
 }
 
+void Pipeline::limit_own_bytes(std::size_t bytes) {
+  if (std::exchange(own_bytes_left_, bytes) == 0) schedule_turn();
+}
+
 void Pipeline::schedule_turn() {
   if (std::exchange(turn_scheduled_, true)) return;
   executor_.defer([this] { turn(); });
@@ -162,7 +166,7 @@ void Pipeline::schedule_turn() {
 
 bool Pipeline::may_advance() const {
   const bool is_ahead_of_the_disk = writing_ && own_changes_ >= own_changes_max;
-  return advancing_ && !congested_ && !is_ahead_of_the_disk && holds_lease();
+  return advancing_ && !congested_ && !is_ahead_of_the_disk && own_bytes_left_ > 0 && holds_lease();
 }
 
 void Pipeline::turn() {
@@ -205,7 +209,9 @@ void Pipeline::advance() {
     // It may have spent a whole budget on a search.
     if (changes.empty()) return;
     own_changes_ += changes.size();
+    const std::size_t bytes_before = open_->commit.bytes();
     record(changes, now.wall, {}, {});
+    own_bytes_left_ -= std::min(own_bytes_left_, open_->commit.bytes() - bytes_before);
   }
 }
 

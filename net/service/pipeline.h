@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <functional>
+#include <limits>
 #include <memory>
 #include <optional>
 #include <span>
@@ -93,6 +94,9 @@ class Pipeline {
   bool congested() const { return congested_; }
   // Counts as congestion, for work behind the commits that must catch up.
   void hold_back(bool held);
+  // The engine's own work pauses once it has written this much more, until the next call.
+  void limit_own_bytes(std::size_t bytes);
+  static constexpr std::size_t unlimited = std::numeric_limits<std::size_t>::max();
 
  private:
   struct Pending {
@@ -126,6 +130,7 @@ class Pipeline {
 
   std::shared_ptr<Batch> open_ = std::make_shared<Batch>();
   std::size_t own_changes_ = 0;  // In the open batch, of the engine's own transactions.
+  std::size_t own_bytes_left_ = unlimited;
   std::shared_ptr<Batch> writing_;
   std::size_t writing_bytes_ = 0;  // The lane may be changing that batch.
   std::size_t reading_bytes_ = 0;  // Of the large fields that answers wait for.
