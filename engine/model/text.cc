@@ -2,7 +2,6 @@
 
 #include <atomic>
 #include <cstdint>
-#include <cstdlib>
 #include <new>
 #include <ostream>
 
@@ -40,8 +39,7 @@ Text Text::on_disk(std::size_t size) {
 
 // Showing or storing an empty text in its place would lose the bytes.
 void Text::stop_for_view_of_nothing() {
-  SLUICE_CHECK(!"a text is read that is on disk");
-  std::abort();
+  fail_check("a text that is read is in memory", __FILE__, __LINE__);
 }
 
 void Text::retain() const noexcept {
