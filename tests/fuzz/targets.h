@@ -33,10 +33,13 @@ extern const Target routes_target;
 extern const Target replication_target;
 extern const Target configs_target;
 extern const Target jobs_target;
+extern const Target replies_target;
+extern const Target checkpoints_target;
 
 inline constexpr const Target* targets[] = {
     &frames_target,    &http_target,       &objects_target,     &patches_target, &protobuf_target,
     &selectors_target, &quantities_target, &manifests_target,   &imports_target, &records_target,
-    &workloads_target, &routes_target,     &replication_target, &configs_target, &jobs_target};
+    &workloads_target, &routes_target,     &replication_target, &configs_target, &jobs_target,
+    &replies_target,   &checkpoints_target};
 
 }  // namespace sluice::fuzz
