@@ -55,6 +55,10 @@ bool Sandbox::apply(const Transaction& transaction) { return accepted(attempt(tr
 
 bool Sandbox::store(const Box<Definition>& definition) {
   if (engine_.find(definition->key)) return apply({{test::upsert(definition)}});
+  const auto* unit = std::get_if<UnitSpec>(&definition->spec);
+  if (unit != nullptr && unit->start && !unit->start->after.empty()) {
+    return apply({{test::create(definition)}});
+  }
   require_ok(attempt({{test::create(definition)}}), "the engine accepts what is valid");
   return true;
 }

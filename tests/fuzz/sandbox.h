@@ -23,8 +23,8 @@ class Sandbox {
 
   // A refusal or a dry run must leave no trace.
   bool apply(const Transaction& transaction);
-  // Requires a definition that has passed validation, which the engine must then accept. A stored
-  // object of that key gets it applied, which may be refused.
+  // Requires a definition that has passed validation, which the engine must then accept. It may
+  // refuse only a unit that waits for others, and a change to a stored object.
   bool store(const Box<Definition>& definition);
   // Lets the next few timers ring.
   void wait();
