@@ -15,7 +15,9 @@
 namespace sluice::test {
 namespace {
 
-// Calls connect or bind on a new socket. Returns -1 if that fails.
+// Calls connect or bind on a new socket. Returns -1 if that fails. Linux restarts no call on a
+// socket with a time limit, and the end of a newer libuv's io_uring interrupts its thread, so each
+// call here is retried.
 int open_socket(const std::string& address, decltype(connect) attach) {
   const std::string way = parse_address(address).and_then(resolve).value().front();
   const auto* target = reinterpret_cast<const sockaddr*>(way.data());
@@ -23,14 +25,16 @@ int open_socket(const std::string& address, decltype(connect) attach) {
   const timeval wait_limit{.tv_sec = 60};
   setsockopt(descriptor, SOL_SOCKET, SO_RCVTIMEO, &wait_limit, sizeof wait_limit);
   setsockopt(descriptor, SOL_SOCKET, SO_SNDTIMEO, &wait_limit, sizeof wait_limit);
-  if (attach(descriptor, target, static_cast<socklen_t>(way.size())) == 0) return descriptor;
+  const auto size = static_cast<socklen_t>(way.size());
+  if (TEMP_FAILURE_RETRY(attach(descriptor, target, size)) == 0) return descriptor;
   close(descriptor);
   return -1;
 }
 
 bool send_all_bytes(int descriptor, std::string_view bytes) {
   while (!bytes.empty()) {
-    const ssize_t sent = send(descriptor, bytes.data(), bytes.size(), MSG_NOSIGNAL);
+    const ssize_t sent =
+        TEMP_FAILURE_RETRY(send(descriptor, bytes.data(), bytes.size(), MSG_NOSIGNAL));
     if (sent < 0) return false;
     bytes.remove_prefix(static_cast<std::size_t>(sent));
   }
@@ -39,7 +43,7 @@ bool send_all_bytes(int descriptor, std::string_view bytes) {
 
 std::string receive_some_bytes(int descriptor) {
   std::array<char, 65536> buffer;
-  const ssize_t got = recv(descriptor, buffer.data(), buffer.size(), 0);
+  const ssize_t got = TEMP_FAILURE_RETRY(recv(descriptor, buffer.data(), buffer.size(), 0));
   if (got < 0 && errno == EAGAIN) throw std::runtime_error("nothing arrived on the socket");
   return {buffer.data(), static_cast<std::size_t>(std::max<ssize_t>(got, 0))};
 }
@@ -81,7 +85,7 @@ void Proxy::redirect(std::string server) {
 void Proxy::serve() {
   for (;;) {
     const int client = accept4(listener_, nullptr, nullptr, SOCK_CLOEXEC);
-    if (client < 0 && errno == EAGAIN) continue;
+    if (client < 0 && (errno == EAGAIN || errno == EINTR)) continue;
     if (client < 0) return;
     std::unique_lock lock(mutex_);
     const int server = open_socket(server_, connect);

@@ -138,7 +138,7 @@ TEST(Sidecar, TellsSystemdWhenItIsReady) {
       sluice_command({"serve", "--data", directory / "data", "--socket", directory / "socket"}),
       {.environment = {"NOTIFY_SOCKET=" + directory / "notify"}});
   std::array<char, 64> state{};
-  recv(manager, state.data(), state.size() - 1, 0);
+  TEMP_FAILURE_RETRY(recv(manager, state.data(), state.size() - 1, 0));
   close(manager);
   EXPECT_STREQ(state.data(), "READY=1");
   EXPECT_TRUE(run(sluice_command({"--server", "unix:" + directory / "socket", "status"})).ok());
