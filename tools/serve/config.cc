@@ -195,8 +195,9 @@ Result<Settings> OptionSources::read_config(const std::string& path) {
   if (settings) return settings;
   std::string_view field = settings.error().field;
   if (document.value.find("spec") == nullptr) take_prefix(field, "spec.");
-  return refuse(document.lines.line_of(field),
-                fmt::format("{}{}{}", field, field.empty() ? "" : ": ", settings.error().message));
+  return refuse(
+      document.lines.line_of(field),
+      fmt::format("{}{}{}", printable(field), field.empty() ? "" : ": ", settings.error().message));
 }
 
 std::vector<std::string> own_environment() {

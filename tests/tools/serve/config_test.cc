@@ -71,6 +71,7 @@ TEST(Config, AMistakeIsNamedWithItsLine) {
       {"resources:\n  transformations:\n  - {imput: a}",
        R"(line 3: resources.transformations[0].imput: unknown key (did you mean "input"?))"},
       {"colour: red", "line 1: colour: unknown key"},
+      {R"("\e[2J": red)", R"(line 1: \x1b[2J: unknown key)"},
       {"spec: {}\ncolour: red", "line 2: colour: unknown key"},
       {"spec: {}\nkeepFinished: 1h", "line 2: keepFinished: belongs under spec"},
       {"\nmaxObjects: many", "line 2: maxObjects: \"many\" must be a whole number"},
