@@ -3,6 +3,7 @@
 
 #include <absl/strings/escaping.h>
 
+#include <algorithm>
 #include <map>
 #include <set>
 
@@ -50,6 +51,12 @@ Json reviewed(const Json& object, Review review) {
   return once;
 }
 
+// The API server checks this only after the webhooks.
+bool has_owners_with_uids(const Json& object) {
+  return std::ranges::none_of(object["metadata"]["ownerReferences"].items(),
+                              [](const Json& owner) { return owner["uid"].text().empty(); });
+}
+
 std::vector<ObjectPtr> site_without_units() {
   std::vector<ObjectPtr> objects = site();
   std::erase_if(objects, [](const ObjectPtr& object) { return object->kind() == Kind::Unit; });
@@ -77,7 +84,7 @@ class GatedNamespace {
     if (!reviewed(object, gate::webhook::review_maker).is_null()) return true;
     object =
         reviewed(object, [&](auto text) { return gate::webhook::review(kinds_, finders, text); });
-    if (object.is_null()) return false;
+    if (object.is_null() || !has_owners_with_uids(object)) return false;
 
     objects_[name] = object;
     settle();
